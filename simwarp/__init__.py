@@ -1,0 +1,1 @@
+"""Run, check and time GPU kernels on a CPU, warp by warp."""

@@ -1,0 +1,1 @@
+"""The engine: runs encoded programs, a whole warp at a step."""

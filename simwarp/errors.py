@@ -1,0 +1,55 @@
+"""The exceptions that simwarp raises."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from simwarp.findings import Finding
+from simwarp.source import Span
+
+if TYPE_CHECKING:
+    from simwarp.runtime.report import Report
+
+
+class SimwarpError(Exception):
+    """Base of every error that simwarp raises on purpose."""
+
+
+class CompileError(SimwarpError):
+    """The source is wrong, or needs something that simwarp does not implement."""
+
+    def __init__(self, message: str, span: Span | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.span = span
+
+    @property
+    def file(self) -> str | None:
+        return self.span.file if self.span else None
+
+    @property
+    def line(self) -> int | None:
+        return self.span.line if self.span else None
+
+    def __str__(self) -> str:
+        if self.span is None:
+            return self.message
+        return "\n".join(filter(None, [f"{self.span}: {self.message}", self.span.excerpt()]))
+
+
+class LaunchError(SimwarpError):
+    """The configuration or the arguments of a launch are wrong. Nothing was run."""
+
+
+class KernelError(SimwarpError):
+    """The kernel ran and did something wrong."""
+
+    def __init__(self, findings: Iterable[Finding], report: Report) -> None:
+        self.findings = tuple(findings)
+        self.report = report
+        super().__init__("\n\n".join(map(str, self.findings)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Keeps the rendered text, since the receiving process may not have the source.
+        return type(self), (self.findings, self.report), {"args": self.args}

@@ -1,0 +1,1 @@
+"""Front ends: each turns one source language into the IR."""

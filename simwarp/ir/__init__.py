@@ -1,0 +1,33 @@
+"""The intermediate representation that every front end produces and the engine runs."""
+
+from simwarp.ir.addresses import Space
+from simwarp.ir.code import Block, Function, Instruction, Note, Program
+from simwarp.ir.host import Failure, HostCall, HostThread
+from simwarp.ir.opcode import Effect, Opcode, Unit
+from simwarp.ir.operands import AddressOf, Arg, Imm, Operand, Reg, Special, Variable
+from simwarp.ir.types import TYPES, Type, Width
+
+__all__ = [
+    "TYPES",
+    "AddressOf",
+    "Arg",
+    "Block",
+    "Effect",
+    "Failure",
+    "Function",
+    "HostCall",
+    "HostThread",
+    "Imm",
+    "Instruction",
+    "Note",
+    "Opcode",
+    "Operand",
+    "Program",
+    "Reg",
+    "Space",
+    "Special",
+    "Type",
+    "Unit",
+    "Variable",
+    "Width",
+]

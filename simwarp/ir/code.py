@@ -1,0 +1,104 @@
+"""Programs: functions made of blocks of instructions on virtual registers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from simwarp.ir.addresses import fresh_address
+from simwarp.ir.opcode import Opcode
+from simwarp.ir.operands import Operand, Reg, Variable
+from simwarp.source import NOWHERE, Span
+
+
+@attrs.define(eq=False)
+class Instruction:
+    opcode: Opcode
+    outputs: tuple[Reg, ...] = ()
+    inputs: tuple[Operand, ...] = ()
+    span: Span = NOWHERE
+    """The user's line: for code inlined from a library, the line that called it."""
+    guard: Reg | None = None
+    """Only lanes where this predicate is true (false, if `negated`) execute it."""
+    negated: bool = False
+    offset: int = 0
+    """Added to the address of a load, store or atomic. It fits in 32 signed bits."""
+    detail: Any = None
+    """For `call` a `Function`, for `call.indirect` a tuple of the functions that it may reach,
+    for a host instruction a `HostCall`, for `note` a `Note`."""
+
+    def registers_read(self) -> list[Reg]:
+        read = [operand for operand in self.inputs if type(operand) is Reg]
+        return read if self.guard is None else [*read, self.guard]
+
+
+@attrs.frozen
+class Note:
+    """The inputs of a `note` are the new value of a variable of the source program."""
+
+    name: str
+    dtype: str
+    """NumPy's name for the value. A complex value has two inputs, any other one."""
+
+
+@attrs.define(eq=False)
+class Block:
+    """Straight-line code, and where it goes next.
+
+    With no successor the function returns, which in the kernel itself ends the thread. With one,
+    it jumps. With more, `selector` picks: a predicate picks the first if true and the second if
+    false, and a WORD picks by index (the last, if out of range).
+    """
+
+    instructions: list[Instruction] = attrs.Factory(list)
+    successors: tuple[Block, ...] = attrs.field(default=(), repr=False)
+    selector: Operand | None = None
+    span: Span = NOWHERE
+    """Of the branch or return."""
+
+
+@attrs.define(eq=False)
+class Function:
+    name: str
+    blocks: list[Block] = attrs.field(factory=list, repr=False)
+    """The first is the entry."""
+    parameters: tuple[Reg, ...] = ()
+    results: tuple[Reg, ...] = ()
+    """What these registers hold at a return goes to the outputs of the call."""
+    address: int = attrs.Factory(fresh_address)
+    """The value of a pointer to the function."""
+
+    def instructions(self) -> Iterator[Instruction]:
+        for block in self.blocks:
+            yield from block.instructions
+
+    def callees(self) -> list[Function]:
+        found: dict[Function, None] = {}
+        for instruction in self.instructions():
+            if instruction.opcode.name == "call":
+                found[instruction.detail] = None
+            elif instruction.opcode.name == "call.indirect":
+                found |= dict.fromkeys(instruction.detail)
+        return list(found)
+
+
+@attrs.define(eq=False)
+class Program:
+    """A kernel and all that it calls. A front end builds it once; launches never change it."""
+
+    kernel: Function
+    variables: tuple[Variable, ...] = ()
+    """Global and constant variables that it may reach through pointers, without naming them."""
+    fmad: bool = True
+    """Whether a `mul` and an `add` or `sub`, with no rounding suffix, are fused."""
+
+    def functions(self) -> list[Function]:
+        """The kernel, then everything that it can call."""
+        found = [self.kernel]
+        seen = {self.kernel}
+        for function in found:
+            found += [callee for callee in function.callees() if callee not in seen]
+            seen.update(found[len(seen) :])
+        return found

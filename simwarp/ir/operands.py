@@ -1,0 +1,107 @@
+"""What an instruction reads and writes."""
+
+from __future__ import annotations
+
+import enum
+import struct
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.ir.addresses import Space, fresh_address
+from simwarp.ir.types import F32, F64, Type, Width
+
+
+@attrs.frozen(eq=False)
+class Reg:
+    """A virtual register. It belongs to one function, and may be written many times."""
+
+    width: Width
+    name: str = ""
+
+
+@attrs.frozen
+class Imm:
+    """A constant, as its bits. It takes the width of the input that it is given for."""
+
+    bits: int = attrs.field(converter=lambda bits: int(bits) & 0xFFFF_FFFF_FFFF_FFFF)
+
+    @staticmethod
+    def of(value: float, type: Type) -> Imm:
+        """A Python number as an integer, predicate, f32 or f64."""
+        if type == F32:
+            with np.errstate(over="ignore"):
+                return Imm(np.float32(value).view(np.uint32))
+        if type == F64:
+            return Imm(struct.unpack("<Q", struct.pack("<d", value))[0])
+        return Imm(int(value) & ((1 << type.bits) - 1))
+
+
+@attrs.frozen
+class Arg:
+    """Bytes of the kernel's parameter buffer, extended by zeros."""
+
+    offset: int
+    size: int
+
+
+class Special(enum.Enum):
+    """A 32-bit value that is fixed for a thread throughout a launch."""
+
+    TID_X = "tid.x"
+    TID_Y = "tid.y"
+    TID_Z = "tid.z"
+    WARPID = "warpid"
+    CTAID_X = "ctaid.x"
+    CTAID_Y = "ctaid.y"
+    CTAID_Z = "ctaid.z"
+    SMID = "smid"
+    LANEID = "laneid"
+    NTID_X = "ntid.x"
+    NTID_Y = "ntid.y"
+    NTID_Z = "ntid.z"
+    NCTAID_X = "nctaid.x"
+    NCTAID_Y = "nctaid.y"
+    NCTAID_Z = "nctaid.z"
+    NSMID = "nsmid"
+    DYNAMIC_SMEM_SIZE = "dynamic_smem_size"
+    TOTAL_SMEM_SIZE = "total_smem_size"
+
+
+@attrs.define(eq=False)
+class Variable:
+    """A named piece of shared, local, global or constant memory.
+
+    A local variable belongs to the function that takes its address.
+    """
+
+    name: str
+    space: Space
+    size: int
+    align: int = 1
+    dynamic: bool = False
+    """Shared memory that the launch sizes. All such variables start at the same address."""
+    item_size: int = 0
+    """Bytes of an element, for messages; 0 if unknown."""
+    storage: NDArray[np.uint8] = attrs.field(init=False, repr=False)
+    """The bytes of a global or constant variable, which last from launch to launch."""
+    address: int = attrs.field(init=False, default=0)
+    """Of a global or constant variable. The encoder places the others."""
+
+    def __attrs_post_init__(self) -> None:
+        persistent = self.space in (Space.GLOBAL, Space.CONST)
+        self.storage = np.zeros(self.size if persistent else 0, np.uint8)
+        if persistent:
+            self.address = fresh_address(self.space)
+
+
+@attrs.frozen
+class AddressOf:
+    """A variable's address in its own space. Shared and local addresses fit in 32 bits."""
+
+    variable: Variable
+    offset: int = 0
+
+
+Operand = Reg | Imm | Arg | Special | AddressOf

@@ -1,0 +1,1 @@
+"""Launching: arguments, options, reports."""

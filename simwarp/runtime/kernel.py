@@ -1,0 +1,53 @@
+"""What every front end's kernels have in common."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+from numpy.typing import NDArray
+
+from simwarp.findings import Index3
+from simwarp.ir import Program
+from simwarp.runtime.memory import Allocation
+from simwarp.targets import Target
+
+
+@attrs.frozen(eq=False)
+class Pointer:
+    """An array argument. The launch maps the bytes that it spans, and gives it an address."""
+
+    offset: int
+    """Where in the parameter buffer the address of the element at index 0 goes."""
+    name: str
+    array: NDArray[Any]
+    allocation: Allocation | None = None
+    """For a device array, the memory that `array` is a view of."""
+
+
+@attrs.frozen(eq=False)
+class Binding:
+    """A program with the arguments of one launch."""
+
+    program: Program
+    """The same object whenever the code is the same: its encoded forms are cached by identity."""
+    parameters: bytearray
+    pointers: Sequence[Pointer] = ()
+    after: Callable[[], None] | None = None
+    """Runs once the kernel has stopped, however it stopped: copies back what had to be staged."""
+    shared_bytes: int = 0
+    """Dynamic shared memory that the compiler asks for."""
+    required_block: Index3 | None = None
+    max_threads: int | None = None
+    cooperative: bool = False
+    """Every block must be resident at once."""
+
+
+class Kernel(abc.ABC):
+    name: str
+
+    @abc.abstractmethod
+    def _bind(self, args: Sequence[Any], target: Target) -> Binding:
+        """Compiles if need be, and packs the arguments. Raises `CompileError` or `LaunchError`."""

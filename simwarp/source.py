@@ -1,0 +1,43 @@
+"""Places in the user's source, and how they are shown."""
+
+from __future__ import annotations
+
+import linecache
+
+import attrs
+
+
+@attrs.frozen(cache_hash=True)
+class Span:
+    """A line of source. Columns count characters from 1; 0 means unknown."""
+
+    file: str
+    line: int
+    column: int = 0
+    end_column: int = 0
+    """One past the last character."""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")
+
+    @property
+    def text(self) -> str:
+        return linecache.getline(self.file, self.line).rstrip()
+
+    def excerpt(self) -> str:
+        """The line with carets under the span, or nothing if the source cannot be read."""
+        text = self.text.replace("\t", " ")
+        indent = len(text) - len(text.lstrip())
+        if not text:
+            return ""
+        start = self.column - 1 if indent < self.column <= len(text) else indent
+        end = self.end_column - 1 if start < self.end_column - 1 <= len(text) else len(text)
+        return f"    {text[indent:]}\n    {' ' * (start - indent)}{'^' * (end - start)}"
+
+
+NOWHERE = Span("<unknown>", 0)
+
+
+def remember_source(file: str, text: str) -> None:
+    """Lets spans quote source that is not, or may not stay, on disk under this name."""
+    linecache.cache[file] = (len(text), None, [line + "\n" for line in text.split("\n")], file)
