@@ -93,6 +93,11 @@ class Lanes:
         """The same bits as another type."""
         return self._new(self.builder.bitcast(self.value, self._vector(type)), type)
 
+    def regroup(self, type: Type) -> Lanes:
+        """The same bits as more lanes of a narrower type, lowest part first, or the reverse."""
+        vector = llvm.VectorType(element_type(type), self.count * self.bits // type.bits)
+        return self._new(self.builder.bitcast(self.value, vector), type)
+
     def unsigned(self) -> Lanes:
         return self.view(integer(self.bits))
 
@@ -136,6 +141,16 @@ class Lanes:
         function = declare(self.builder, full_name, self.value.type, *(o.type for o in operands))
         return self._new(self.builder.call(function, operands))
 
+    def call(self, name: str, *others: Lanes) -> Lanes:
+        """A function of the C library that returns this type, called for each lane in turn."""
+        builder, result = self.builder, self.value
+        vectors = [operand.value for operand in (self, *others)]
+        function = declare(builder, name, result.type.element, *(v.type.element for v in vectors))
+        for lane in map(I32, range(self.count)):
+            value = builder.call(function, [builder.extract_element(v, lane) for v in vectors])
+            result = builder.insert_element(result, value, lane)
+        return self._new(result)
+
     def _suffix(self) -> str:
         return f"v{self.count}{'f' if self.type.is_native_float else 'i'}{self.bits}"
 
@@ -150,6 +165,13 @@ class Lanes:
 
     def is_nan(self) -> Lanes:
         return self._new(self.builder.fcmp_unordered("uno", self.value, self.value), PRED)
+
+    def sign_bit(self) -> Lanes:
+        """Whether the top bit is set: true of -0.0 too."""
+        return self.signed() < 0
+
+    def bit(self, place: Lanes | int) -> Lanes:
+        return ((self >> place) & 1) != 0
 
     def ballot(self) -> Lanes:
         """This predicate's mask, as a u64 in every lane."""

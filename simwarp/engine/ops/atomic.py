@@ -1,0 +1,105 @@
+"""Atomic updates. A body turns one lane's old value and operands into the new value."""
+
+from simwarp.engine.lanes import Lanes
+from simwarp.engine.ops import floats, halves, signs
+from simwarp.engine.ops.memory import SCOPES, VECTORS, vector_length
+from simwarp.engine.table import op
+from simwarp.ir import Effect, Type, Unit
+from simwarp.ir.types import F32
+
+WHOLE = "b32 b64 u32 u64 s32 s64"
+TYPES_OF_MODE = {
+    "add": f"{WHOLE} {floats.FLOATS} {halves.HALVES}",
+    "min": f"{WHOLE} {floats.FLOATS} {halves.HALVES}",
+    "max": f"{WHOLE} {floats.FLOATS} {halves.HALVES}",
+    "nanmin": floats.FLOATS,
+    "nanmax": floats.FLOATS,
+    "inc": "u32 u64",
+    "dec": "u32 u64",
+    "and": WHOLE,
+    "or": WHOLE,
+    "xor": WHOLE,
+    "exch": f"{WHOLE} {floats.FLOATS}",
+    "cas": f"b16 {WHOLE}",
+}
+MODIFIERS = "[.order][.scope][.space].mode[.noftz][.vector].type"
+SLOTS = {
+    "order": "relaxed acquire release acq_rel",
+    "scope": SCOPES,
+    "space": "global shared",
+    "vector": VECTORS,
+    "type": f"b16 {TYPES_OF_MODE['add']}",
+}
+
+
+def _allowed(mode: str, vector: str | None, type: Type) -> bool:
+    fits = vector is None or (not type.is_integer and type.size * vector_length(vector) <= 16)
+    return fits and type.name in TYPES_OF_MODE[mode].split()
+
+
+def _operands(mode: str, vector: str | None) -> str:
+    return f"u64 type*{2 if mode == 'cas' else vector_length(vector)}"
+
+
+def _float_sum(old: Lanes, value: Lanes, in_global: Lanes) -> Lanes:
+    kept, flushed = (
+        floats.add(old, value, type=old.type, rounding="rn", ftz=ftz, sat=False)
+        for ftz in (False, old.type == F32)
+    )
+    return in_global.where(flushed, kept)
+
+
+@op(
+    f"atom{MODIFIERS}",
+    lambda mode, vector: f"type*{vector_length(vector)} <- {_operands(mode, vector)}",
+    mode=" ".join(TYPES_OF_MODE),
+    valid=_allowed,
+    polls=True,
+    unit=Unit.MEMORY,
+    effect=Effect.ATOMIC,
+    **SLOTS,
+)
+@op(
+    f"red{MODIFIERS}",
+    lambda mode, vector: f"<- {_operands(mode, vector)}",
+    mode=" ".join(mode for mode in TYPES_OF_MODE if mode not in ("exch", "cas")),
+    valid=_allowed,
+    polls=False,
+    unit=Unit.MEMORY,
+    effect=Effect.ATOMIC,
+    **SLOTS,
+)
+def atomic(
+    old: Lanes, value: Lanes, *swap: Lanes, mode: str, type: Type, in_global: Lanes
+) -> Lanes:
+    """Updates memory in one step, lane by lane. `atom` gives the old value.
+
+    `inc` and `dec` count round from 0 to the operand. `cas` stores its second operand where it
+    finds its first. An f32 `add` flushes subnormals in global memory, but not in shared memory.
+    Beyond PTX, for f32 and f64: `min` and `max` store nothing if either value is NaN, and `nanmin`
+    and `nanmax` replace a NaN in memory.
+    """
+    if type.name in halves.HALVES.split():
+        combine = halves.arithmetic if mode == "add" else signs.extreme
+        return combine(old, value, name=mode)
+    match mode:
+        case "add":
+            return old + value if type.is_integer else _float_sum(old, value, in_global)
+        case "min" | "max":
+            return (value < old if mode == "min" else value > old).where(value, old)
+        case "nanmin" | "nanmax":
+            stays = value >= old if mode == "nanmin" else value <= old
+            return (stays | value.is_nan()).where(old, value)
+        case "inc":
+            return (old >= value).where(0, old + 1)
+        case "dec":
+            return ((old == 0) | (old > value)).where(value, old - 1)
+        case "and":
+            return old & value
+        case "or":
+            return old | value
+        case "xor":
+            return old ^ value
+        case "cas":
+            return (old == value).where(swap[0], old)
+    return value
