@@ -1,0 +1,270 @@
+"""The engine's state. A lane mask is a 64-bit integer at every warp width."""
+
+from typing import Annotated, Final
+
+from simwarp.native.structs import Bytes, Int32, Int32s, Int64s, Struct
+
+MAX_LANES: Final = 64
+MAX_OPERANDS: Final = 64
+BARRIERS: Final = 16
+NO_GUARD: Final = -1
+NO_JOIN: Final = -1
+
+# Instr.kind
+LANES, GUARDED_LANES, MEMORY, BRANCH, JOIN, COLLECTIVE, BARRIER, EXIT = range(8)
+CALL, RETURN, SPIN_ENTER, SPIN, FENCE, ROUTINE, HOST, NOTE = range(8, 16)
+
+# Instr.mode of a barrier
+SYNC, ARRIVE, POPC, ALL, ANY = range(5)
+
+# Path.state
+READY, AT_BARRIER, AT_COLLECTIVE, SPINNING = range(4)
+
+# Launch.barrier_rule, in the order of Target.barrier's choices
+LIVE_THREADS, LIVE_WARPS, ALL_THREADS = range(3)
+
+# Worker.status. Anything but RUNNING sends the engine back to Python.
+RUNNING, FINISHED, HOST_CALL, DEADLOCK, OUT_OF_MEMORY = range(5)
+OUT_OF_BOUNDS, MISALIGNED, READ_ONLY, INVALID_OPERAND, WATCHER_STOP = range(5, 10)
+
+# What `advance` did with a warp
+IDLE, PROGRESSED, WAITED = range(3)
+
+# Events for Watcher.on_event. Numbers from 32 belong to routines.
+BLOCK_STARTED: Final = 0
+"""The warp is the block's first; there is no instruction. Likewise BLOCK_ENDED."""
+BLOCK_ENDED: Final = 1
+BARRIER_REACHED: Final = 2
+"""The lanes arrive at barrier `Worker.barrier`."""
+BARRIER_OPENED: Final = 3
+"""Barrier `Worker.barrier` is complete, and is about to be reset. There is no instruction."""
+LANES_MET: Final = 4
+"""A collective is about to run for `Worker.group`, under the mask `Worker.members`. If the group
+is spread over several paths, each reports its own instruction and lanes."""
+FENCED: Final = 5
+EXITED: Final = 6
+DIVERGED: Final = 7
+"""A branch parts the path. The lanes are those that take it."""
+
+
+class Instr(Struct):
+    kind: Int32
+    guard: Int32
+    """Offset of the guarding predicate in the registers, or NO_GUARD."""
+    handler: int
+    operands: Int32s
+    """Offsets of the outputs' and then the inputs' rows; after them, a memory access's offset.
+    An offset counts from the warp's registers or, if negative, back from `Launch.constants`."""
+    flip: int
+    """XORed with the guard."""
+    target: Int32
+    join: Int32
+    """Where lanes that part at this branch meet again, or NO_JOIN."""
+    pc: Int32
+    pauses: Int32
+    """If set, `advance` stops here unless this is the first thing that it runs."""
+    widths: Bytes
+    """`Width` of each operand."""
+    outputs: Int32
+    inputs: Int32
+    space: Int32
+    size: Int32
+    """Bytes that each lane accesses."""
+    writes: Int32
+    mode: Int32
+    """The kind of barrier; for `spin`, whether the loop polls."""
+
+
+class Region(Struct):
+    """Bytes that a kernel may touch: an argument, or a variable."""
+
+    start: int
+    """Generic address."""
+    size: int
+    host: int
+    """Where the bytes are, counted from `Warp.bases[space]`."""
+    space: int
+    lane_stride: int
+    """Distance between lanes' copies, in local memory."""
+    writable: int
+    index: int
+
+
+class Launch(Struct):
+    """What stays the same throughout a launch."""
+
+    code: Instr
+    constants: int
+    """The end of the constant rows."""
+    regions: Region
+    """Sorted by address. The first is empty."""
+    region_count: int
+    grid: Annotated[Int64s, 3]
+    block: Annotated[Int64s, 3]
+    blocks: int
+    threads: int
+    warps: int
+    """In a block, as is `threads`."""
+    warp_size: int
+    register_bytes: int
+    shared_bytes: int
+    local_bytes: int
+    cleared_local_bytes: int
+    special_rows: Int32s
+    """For `Special.TID_X` to `Special.SMID`, the row in the registers, or -1."""
+    lockstep: int
+    barrier_rule: int
+    residency: int
+    """Blocks that the whole machine holds at once."""
+    multiprocessors: int
+    clock_mhz: int
+    seed: int
+
+
+class Join(Struct):
+    """Lanes that parted at a branch, and will meet at `pc`."""
+
+    pc: int
+    depth: int
+    pending: int
+    """Lanes still to come. A record with none is free."""
+    arrived: int
+    parent: "Join"
+    level: int
+
+
+class Path(Struct):
+    """Lanes that run together."""
+
+    pc: int
+    """While it waits at a barrier or collective, that instruction's."""
+    mask: int
+    join: Join
+    depth: int
+    """Calls that have not returned."""
+    state: int
+    waits_for: int
+    """The barrier's number, the lanes that a collective has yet to serve, or a spin's epoch."""
+
+
+class Barrier(Struct):
+    count: int
+    """Threads that have arrived, in whole warps."""
+    expected: int
+    """0 for the whole block."""
+    warps: int
+    """Mask of the warps that have arrived."""
+    votes: int
+    voters: int
+
+
+class Warp(Struct):
+    registers: int
+    worker: "Worker"
+    block: "Block"
+    paths: Path
+    """The last one runs."""
+    path_count: int
+    stepped: int
+    """While not 0, watchers get `on_step`. Each sets and clears its own `Watcher.bit`."""
+    live: int
+    bases: Annotated[Int64s, 6]
+    """By `Space`: where the block's shared and the warp's local memory are, and otherwise 0."""
+    index: int
+    launched: int
+    joins: Join
+    joins_used: int
+    arriving: int
+    """Mask of the barriers at which only some of its lanes have arrived."""
+    polls: int
+    clock: int
+    """Cycles, which a timing model keeps up to date; -1 without one."""
+    routine_state: int
+    """For routines to use. It lasts as long as the slot."""
+    arrived: Annotated[Int64s, BARRIERS]
+    spins: Int64s
+    """For the lowest lane of a path, a hash of the state in which it last went round a loop."""
+
+
+class Block(Struct):
+    """A slot, which runs one block after another."""
+
+    warps: Warp
+    number: int
+    """The block's place in the grid, x fastest."""
+    slot: int
+    """Counts the worker's slots from 0."""
+    live_warps: int
+    open_barriers: int
+    cursor: int
+    first_warp: int
+    ran: int
+    waited: int
+    patience: int
+    previous: "Block"
+    next: "Block"
+    routine_state: int
+    barriers: Annotated[Barrier, BARRIERS]
+
+
+class Watcher(Struct):
+    """Checks, tracing and timing hang on the engine by these. Each hook is an entry point, or 0.
+
+    on_access(watcher, warp, instr, lanes): the lanes are about to access `Worker.region`, validly,
+        at `Worker.offsets`. Lanes of one instruction that reach different regions come separately.
+    on_event(watcher, warp, instr, lanes, event)
+    on_step(watcher, warp, instr, lanes): before each instruction of a `Warp.stepped` warp.
+    on_run(watcher, warp, first, end, lanes): the path has run the instructions first to end - 1.
+    """
+
+    on_access: int
+    on_event: int
+    on_step: int
+    on_run: int
+    next: "Watcher"
+    state: int
+    bit: int
+
+
+class Worker(Struct):
+    """One host thread's share of a launch."""
+
+    launch: Launch
+    watchers: Watcher
+    hints: Int32s
+    """For each instruction, the region that it last touched."""
+    counts: Int64s
+    """For each instruction, how much more often it ran than the one before it."""
+    steps: int
+    epoch: int
+    """Moves on whenever something changes that a spinning thread could be waiting for."""
+    status: int
+    random: int
+
+    stopped_warp: Warp
+    stopped_pc: int
+    stopped_lanes: int
+    bad_address: int
+    bad_size: int
+    bad_writing: int
+    complaint: int
+    """For INVALID_OPERAND, picks one of the instruction's `complaints`; `bad_address` fills it in."""
+
+    current: Block
+    """In a ring of the resident blocks."""
+    spare: Block
+    resident: int
+    slots: int
+    idle_blocks: int
+    next_block: int
+    chunk: int
+    """A worker takes this many blocks in a row, then skips the other workers' `skip` blocks."""
+    skip: int
+    allocations: int
+    staging: int
+
+    barrier: int
+    group: int
+    members: int
+    region: Region
+    offsets: Annotated[Int64s, MAX_LANES]

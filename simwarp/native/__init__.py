@@ -1,0 +1,1 @@
+"""Native code: shared structures, Numba compilation and the cache of machine code."""

@@ -1,0 +1,125 @@
+"""Turns LLVM code into machine code once, and loads it in every later process.
+
+An object file is named for everything that went into it and is renamed into place whole, so
+processes can start cold together, and nothing is ever stale.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from simwarp.resources import PACKAGE, cache_folder
+
+statistics: Counter[str] = Counter()
+"""How many objects this process has "compiled" and "loaded"."""
+
+_lock = threading.RLock()
+_loaded: set[str] = set()
+# The C library and what LLVM itself calls. Anything else would stop the process when loaded.
+_NUMBA_RUNTIME = ("numba_", "NRT_", "Py", "_Py")
+
+
+@cache
+def _processor() -> tuple[str, str]:
+    """Follows Numba's variables, so that one setting chooses the processor for both."""
+    name = os.environ.get("NUMBA_CPU_NAME")
+    features = "" if name else llvm.get_host_cpu_features().flatten()
+    return name or llvm.get_host_cpu_name(), os.environ.get("NUMBA_CPU_FEATURES", features)
+
+
+def _new_machine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    name, features = _processor()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu=name, features=features, opt=2, jit=True)
+
+
+_machine = cache(_new_machine)
+
+
+@cache
+def _linker() -> Any:
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_machine())
+
+
+@cache
+def source_digest(*patterns: str) -> str:
+    """Stands for the package's files that match, and for the compiler and processor."""
+    numba = find_spec("numba")
+    assert numba is not None and numba.origin is not None
+    digest = hashlib.sha256(Path(numba.origin).with_name("_version.py").read_bytes())
+    digest.update(repr((llvmlite.__version__, llvm.get_process_triple(), _processor())).encode())
+    for pattern in patterns:
+        for path in sorted(PACKAGE.glob(pattern)):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _machine_code(module: Any) -> bytes:
+    machine = _machine()
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    builder.getModulePassManager().run(module, builder)
+    for function in module.functions:
+        if function.is_declaration and function.name.startswith(_NUMBA_RUNTIME):
+            raise RuntimeError(f"jitted code needs Numba's runtime: {function.name}")
+    return bytes(machine.emit_object(module))
+
+
+def _store(path: Path, code: bytes) -> None:
+    with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+            partial.write(hashlib.sha256(code).digest() + code)
+        os.chmod(partial.name, 0o644)
+        os.replace(partial.name, path)
+
+
+def _fetch(path: Path) -> bytes | None:
+    """The stored code, unless it is missing or damaged."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    return stored[32:] if hashlib.sha256(stored[32:]).digest() == stored[:32] else None
+
+
+def load(digest: str, builders: Mapping[str, Callable[[], Any]]) -> None:
+    """Makes these objects' symbols available. Each builder gives an LLVM module, if need be.
+
+    Objects loaded together lie together in memory, which the instruction cache likes.
+    """
+    with _lock:
+        for name, build in builders.items():
+            if name in _loaded:
+                continue
+            stem = hashlib.sha256(name.encode()).hexdigest()[:24]
+            path = cache_folder() / "native" / digest / f"{stem}.o"
+            code = _fetch(path)
+            statistics["loaded" if code else "compiled"] += 1
+            if code is None:
+                code = _machine_code(build())
+                _store(path, code)
+            _linker().add_object_file(llvm.ObjectFileRef.from_data(code))
+            _loaded.add(name)
+        _linker().finalize_object()
+
+
+def addresses(symbols: Iterable[str]) -> list[int]:
+    with _lock:
+        return [_linker().get_function_address(symbol) for symbol in symbols]

@@ -1,0 +1,143 @@
+"""What jitted code can do beyond Python's operators: bits, addresses and raw memory."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from llvmlite import ir as llvm
+from numba.core import cgutils, types
+
+from simwarp.native.jit import F, builtin, signature_from_hints
+from simwarp.native.pointers import I64
+
+P = TypeVar("P")
+_NATIVE = "only jitted code can call this"
+
+
+def primitive(emit: Callable[..., Any], signature_of: Any = None) -> Callable[[F], F]:
+    """Declares a function whose code is `emit(builder, *arguments)`, in llvmlite."""
+
+    def register(function: F) -> F:
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            result = emit(builder, *args)
+            return context.get_dummy_value() if signature.return_type == types.none else result
+
+        builtin(function, signature_of or (lambda *_: signature_from_hints(function)), lower)
+        return function
+
+    return register
+
+
+def _libc(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *args: Any) -> Any:
+        kind = llvm.FunctionType(I64, [I64] * len(args))
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return emit
+
+
+def _bytes(builder: Any, address: Any) -> Any:
+    return builder.inttoptr(address, llvm.IntType(8).as_pointer())
+
+
+def _call(builder: Any, function: Any, *args: Any) -> Any:
+    kind = llvm.FunctionType(I64, [I64] * len(args))
+    return builder.call(builder.inttoptr(function, kind.as_pointer()), args)
+
+
+@primitive(lambda builder, bits: builder.cttz(bits, llvm.IntType(1)(0)))
+def lowest(bits: int) -> int:
+    """Place of the lowest set bit; 64 if there is none."""
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(lambda builder, bits: builder.ctpop(bits))
+def popcount(bits: int) -> int:
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(lambda builder, bits, count: builder.lshr(bits, count))
+def shift_right(bits: int, count: int) -> int:
+    """Shifts zeros in."""
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(lambda builder, a, b: builder.icmp_unsigned("<", a, b))
+def below(a: int, b: int) -> bool:
+    """Compares as unsigned."""
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(lambda builder, a, b: builder.udiv(a, b))
+def quotient(a: int, b: int) -> int:
+    """Unsigned: cheaper to run and to compile than `//`."""
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(lambda builder, a, b: builder.urem(a, b))
+def remainder(a: int, b: int) -> int:
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(lambda builder, a, b: builder.select(builder.icmp_signed("<", a, b), a, b))
+def least(a: int, b: int) -> int:
+    """`min`, which Numba takes a tenth of a second to compile."""
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))
+def greatest(a: int, b: int) -> int:
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(lambda _, kind, value: value, lambda kind, _: kind.instance_type(kind, types.int64))
+def at(kind: type[P], address: int) -> P:
+    """A pointer to the structure or array at this address."""
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(lambda _, pointer: pointer, lambda pointer: types.int64(pointer))
+def address(pointer: object) -> int:
+    raise NotImplementedError(_NATIVE)
+
+
+def size_of(kind: type) -> int:
+    """Bytes of a structure."""
+    return ctypes.sizeof(kind)
+
+
+builtin(
+    size_of,
+    lambda kind: types.int64(kind),
+    lambda _, __, signature, ___: I64(size_of(signature.args[0].instance_type.pointee)),
+)
+
+
+@primitive(_call, lambda *args: types.int64(*(types.unliteral(arg) for arg in args)))
+def call(function: int, *args: object) -> int:
+    """Calls the entry point at this address, with integers and pointers."""
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(lambda builder, to, size: cgutils.memset(builder, _bytes(builder, to), size, 0))
+def clear(to: int, size: int) -> None:
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(
+    lambda b, to, source, size: cgutils.raw_memmove(b, _bytes(b, to), _bytes(b, source), size, 1)
+)
+def copy(to: int, source: int, size: int) -> None:
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(_libc("calloc"))
+def calloc(count: int, size: int) -> int:
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(_libc("free"))
+def free(memory: int) -> None:
+    raise NotImplementedError(_NATIVE)

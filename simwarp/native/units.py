@@ -1,0 +1,45 @@
+"""Entry points into jitted code. Numba is imported only when they have to be compiled."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from simwarp.native import cache as objects
+
+_SHARED_SOURCES = ("native/*.py", "engine/*.py", "ir/addresses.py")
+
+
+@cache
+def entry_points(module: str, *names: str) -> dict[str, int]:
+    """Addresses of a module's `@jitted` functions, compiled together on first use.
+
+    Each takes and returns 64-bit integers or pointers. The cache key covers the engine and the
+    module's own package, so jitted code must take its constants from nowhere else.
+    """
+    package = module.split(".")[1]
+    digest = objects.source_digest(
+        *_SHARED_SOURCES, *[f"{package}/**/*.py"] * (package != "engine")
+    )
+    unit = f"{module}:{','.join(names)}"
+    symbols = [f"{unit}:{name}" for name in names]
+
+    def build() -> Any:
+        from simwarp.native.jit import build_module
+
+        print(f"simwarp: compiling {module} (only the first time)", file=sys.stderr, flush=True)
+        source = importlib.import_module(module)
+        return build_module({s: getattr(source, name) for s, name in zip(symbols, names)})
+
+    objects.load(digest, {unit: build})
+    return dict(zip(names, objects.addresses(symbols)))
+
+
+@cache
+def callable_at(address: int, arguments: int) -> Callable[..., int]:
+    """An entry point as a Python function. The GIL is released while it runs."""
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * arguments)(address)
