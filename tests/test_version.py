@@ -5,7 +5,7 @@ from simwarp.version import Version, VersionError
 
 def test_fields_compare_as_integers():
     texts = ["7.8", "8.0", "8.10", "11.4.2", "12.0.100", "12.0.101", "12.1"]
-    assert sorted(texts[::-1], key=Version.parse) == texts
+    assert sorted(set(texts), key=Version.parse) == texts
     assert Version(12, 0, 100) != Version(12, 1, 0)
 
 
