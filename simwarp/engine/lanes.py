@@ -19,6 +19,10 @@ def element_type(type: Type) -> Any:
     return llvm.IntType(type.bits)
 
 
+def _scalar(number: float, type: Type) -> Any:
+    return element_type(type)(float(number) if type.is_native_float else int(number) % 2**type.bits)
+
+
 def declare(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     """An LLVM intrinsic or C library function."""
     module = builder.module
@@ -77,14 +81,9 @@ class Lanes:
         if isinstance(value, Lanes):
             return value
         type = type or self.type
-        element = element_type(type)
-
-        def scalar(number: float) -> Any:
-            return element(float(number) if type.is_native_float else int(number) % 2**type.bits)
-
         if isinstance(value, Sequence):
-            return self._new(llvm.Constant(self._vector(type), [scalar(v) for v in value]), type)
-        return Lanes.splat(self.builder, scalar(value), type, self.count)
+            return self._new(self._vector(type)([_scalar(v, type) for v in value]), type)
+        return Lanes.splat(self.builder, _scalar(value, type), type, self.count)
 
     def lane_ids(self, type: Type = U32) -> Lanes:
         return self.constant(range(self.count), type)
@@ -197,6 +196,18 @@ class Lanes:
             value = builder.extract_element(self.value, builder.extract_element(indices, lane))
             result = builder.insert_element(result, value, lane)
         return self._new(result)
+
+    def look_up(self, table: Sequence[float], type: Type) -> Lanes:
+        """Each lane's entry in a constant table. Every lane's index must be in range."""
+        builder, result = self.builder, self.constant(0, type).value
+        array = llvm.ArrayType(element_type(type), len(table))
+        stored = llvm.GlobalVariable(builder.module, array, builder.module.get_unique_name("table"))
+        stored.initializer = array([_scalar(entry, type) for entry in table])
+        stored.linkage, stored.global_constant = "private", True
+        for lane in map(I32, range(self.count)):
+            place = builder.gep(stored, [I32(0), builder.extract_element(self.value, lane)])
+            result = builder.insert_element(result, builder.load(place), lane)
+        return self._new(result, type)
 
     def _binary(
         self, other: Lanes | float, unsigned: str, signed: str = "", real: str = ""

@@ -2,6 +2,7 @@
 
 from simwarp.engine.lanes import Lanes
 from simwarp.engine.ops import floats, halves, signs
+from simwarp.engine.ops.formats import canonical, flush
 from simwarp.engine.ops.memory import SCOPES, VECTORS, vector_length
 from simwarp.engine.table import op
 from simwarp.ir import Effect, Type, Unit
@@ -42,11 +43,12 @@ def _operands(mode: str, vector: str | None) -> str:
 
 
 def _float_sum(old: Lanes, value: Lanes, in_global: Lanes) -> Lanes:
-    kept, flushed = (
-        floats.add(old, value, type=old.type, rounding="rn", ftz=ftz, sat=False)
-        for ftz in (False, old.type == F32)
-    )
-    return in_global.where(flushed, kept)
+    """The adder in global memory flushes f32 subnormals, and hands on an f64 NaN as it is."""
+    in_shared = canonical(old + value, old, value).unsigned()
+    if old.type == F32:
+        return in_global.where(canonical(flush(flush(old) + flush(value))).unsigned(), in_shared)
+    passed = value.is_nan().where(value.unsigned(), old.is_nan().where(old.unsigned(), in_shared))
+    return in_global.where(passed, in_shared)
 
 
 @op(

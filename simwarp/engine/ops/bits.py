@@ -63,13 +63,18 @@ def fns(mask: Lanes, base: Lanes, offset: Lanes) -> Lanes:
     place = base.constant(0)
     for step in (16, 8, 4, 2, 1):
         place += (popc(ahead & _low_bits(mask, place + step)) < wanted).where(step, 0, U32)
-    return (popc(ahead) < wanted).where(-1, down.where(31 - place, place))
+    return (popc(ahead).signed() < wanted).where(-1, down.where(31 - place, place))
+
+
+def _field(a: Lanes, start: Lanes, length: Lanes) -> tuple[Lanes, Lanes]:
+    """Only the 32-bit forms ignore the upper bytes of these, whatever the manual says."""
+    return (start & 0xFF, length & 0xFF) if a.bits == 32 else (start, length)
 
 
 @op("bfe.type", "type <- type u32 u32", type=TYPED, unit=Unit.INT)
 def bfe(a: Lanes, start: Lanes, length: Lanes) -> Lanes:
     """The field of c bits from place b, extended by its top bit for a signed type."""
-    start, length = start & 0xFF, length & 0xFF
+    start, length = _field(a, start, length)
     return _extend(shr(a, start), length)
 
 
@@ -81,7 +86,7 @@ def _extend(a: Lanes, length: Lanes) -> Lanes:
 @op("bfi.type", "type <- type type u32 u32", type=UNTYPED, unit=Unit.INT)
 def bfi(field: Lanes, base: Lanes, start: Lanes, length: Lanes) -> Lanes:
     """b, with the d bits from place c replaced by the low bits of a."""
-    start, length = start & 0xFF, length & 0xFF
+    start, length = _field(base, start, length)
     mask = shl(_low_bits(base, length), start)
     return (base & ~mask) | (shl(field, start) & mask)
 

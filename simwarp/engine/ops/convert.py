@@ -11,7 +11,7 @@ from simwarp.engine.ops.formats import (
     decode,
     element_of,
     encode,
-    flush,
+    format_of,
     is_pair,
     load,
     rectify,
@@ -20,7 +20,7 @@ from simwarp.engine.ops.integer import INTEGERS, limits, saturate
 from simwarp.engine.ops.rounding import NEAREST, ROUNDINGS, round_to
 from simwarp.engine.table import Body, op
 from simwarp.ir import Effect, Type, Unit
-from simwarp.ir.types import F32, F64, S32, U8, U16, U32, integer
+from simwarp.ir.types import BF16, F16, F32, F64, S32, U8, U16, U32, U64, integer
 
 SCALARS = "f16 bf16 f32 f64"
 TINY_PAIRS = "e4m3x2 e5m2x2 e2m3x2 e3m2x2 e2m1x2"
@@ -99,14 +99,29 @@ def _rounds_as_needed(type: Type, source: Type, rounding: str | None) -> bool:
     allowed=_rounds_as_needed,
 )
 def float_to_float(a: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat: bool) -> Lanes:
-    """Changes format, or rounds to a whole number. `.ftz` touches only f32 values."""
-    x = load(a, ftz and a.type == F32)
+    """Changes format, or rounds to a whole number. `.ftz` flushes f32s, except on the way to f16."""
+    x = load(a, ftz and a.type == F32 and type != F16)
     if rounding in TO_WHOLE:
-        x, rounding = x.intrinsic(TO_WHOLE[rounding]), None
+        whole = x.intrinsic(TO_WHOLE[rounding])
+        return canonical(round_to(clamp_to_unit(whole) if sat else whole, type, None), x)
     if sat:
         x = clamp_to_unit(x)
-    result = flush(round_to(x, type, rounding), ftz and type == F32)
-    return result if (a.type == F64) != (type == F64) else canonical(result, x)
+    result = round_to(x, type, rounding)
+    if ftz and type == F32:
+        result = rounded.flush_tiny(result, round_to(x + x, type, rounding))
+    if (a.type == F64) != (type == F64):
+        return _carry_nan(canonical(x) if ftz and a.type == F32 else x, result)
+    is_copy = type.is_native_float and a.type in (type, BF16) and not ftz
+    return result if is_copy else canonical(result)
+
+
+def _carry_nan(x: Lanes, result: Lanes) -> Lanes:
+    """To and from f64, a NaN is made quiet and keeps its sign and the top of its payload."""
+    source, format = format_of(x.type), format_of(result.type)
+    payload = (x.unsigned().to(U64) << (64 - source.fraction_bits)) >> (64 - format.fraction_bits)
+    nan = payload | format.infinity | (format.least_normal >> 1)
+    nan = x.sign_bit().where(nan | format.sign, nan).to(integer(result.bits))
+    return x.is_nan().where(nan, result.unsigned())
 
 
 @_conversion(".rounding[.relu][.satfinite]", "f16 bf16", "f32", rounding="rn rz")
@@ -154,7 +169,10 @@ def widen_pair(a: Lanes, *, type: Type, relu: bool) -> Lanes:
 def to_tf32(a: Lanes, *, type: Type, rounding: str, satfinite: bool, relu: bool) -> Lanes:
     """Rounds to 10 fraction bits, in the layout of an f32. `rna` rounds ties away from zero."""
     spare = FORMATS["f32"].fraction_bits - FORMATS["tf32"].fraction_bits
-    return encode(rectify(a) if relu else a, type, rounding, satfinite) << spare
+    bits = encode(rectify(a) if relu else a, type, rounding, satfinite) << spare
+    if rounding == "rna":  # ptxas does this with integers, and only cuts a NaN short
+        bits = a.is_nan().where(((a.unsigned() >> spare) - int(satfinite)) << spare, bits)
+    return bits
 
 
 @_conversion(

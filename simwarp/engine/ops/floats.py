@@ -9,7 +9,7 @@ from simwarp.engine.lanes import Lanes
 from simwarp.engine.ops import rounding as rounded
 from simwarp.engine.ops.formats import canonical, clamp_to_unit, element_of, flush, load
 from simwarp.engine.ops.integer import BINARY, TERNARY, UNARY
-from simwarp.engine.ops.rounding import ROUNDINGS
+from simwarp.engine.ops.rounding import ROUNDINGS, flush_tiny
 from simwarp.engine.table import Body, op
 from simwarp.ir import Type, Unit
 from simwarp.ir.types import F32, F64
@@ -25,8 +25,7 @@ def _allowed(type: Type, ftz: bool, sat: bool = False) -> bool:
     return type == F32 or not (sat or (ftz and type == F64))
 
 
-def _finish(result: Lanes, type: Type, ftz: bool, sat: bool, *operands: Lanes) -> Lanes:
-    result = flush(result, ftz)
+def _finish(result: Lanes, type: Type, sat: bool, *operands: Lanes) -> Lanes:
     return (clamp_to_unit(result) if sat else canonical(result, *operands)).regroup(type)
 
 
@@ -45,21 +44,24 @@ def _arithmetic(pattern: str, signature: str) -> Callable[[Body], Body]:
 def add(a: Lanes, b: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat: bool) -> Lanes:
     """Sum. With no rounding word it may be fused with the `mul` that feeds it."""
     a, b = load(a, ftz), load(b, ftz)
-    return _finish(rounded.add(a, b, rounding), type, ftz, sat, b, a)
+    return _finish(flush(rounded.add(a, b, rounding), ftz), type, sat, b, a)
 
 
 @_arithmetic("sub[.rounding][.ftz][.sat].type", BINARY)
 def sub(a: Lanes, b: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat: bool) -> Lanes:
     """Difference. With no rounding word it may be fused with the `mul` that feeds it."""
     a, b = load(a, ftz), load(b, ftz)
-    return _finish(rounded.add(a, -b, rounding), type, ftz, sat, b, a)
+    return _finish(flush(rounded.add(a, -b, rounding), ftz), type, sat, b, a)
 
 
 @_arithmetic("mul[.rounding][.ftz][.sat].type", BINARY)
 def mul(a: Lanes, b: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat: bool) -> Lanes:
     """Product."""
     a, b = load(a, ftz), load(b, ftz)
-    return _finish(rounded.multiply(a, b, rounding), type, ftz, sat, b, a)
+    result = rounded.multiply(a, b, rounding)
+    if ftz:
+        result = flush_tiny(result, rounded.multiply(a + a, b, rounding))
+    return _finish(result, type, sat, b, a)
 
 
 @_arithmetic("fma.rounding[.ftz][.sat].type", TERNARY)
@@ -67,7 +69,10 @@ def mul(a: Lanes, b: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat:
 def fma(a: Lanes, b: Lanes, c: Lanes, *, type: Type, rounding: str, ftz: bool, sat: bool) -> Lanes:
     """a * b + c, rounded once."""
     a, b, c = load(a, ftz), load(b, ftz), load(c, ftz)
-    return _finish(rounded.fused(a, b, c, rounding), type, ftz, sat, b, c, a)
+    result = rounded.fused(a, b, c, rounding)
+    if ftz:
+        result = flush_tiny(flush(result), rounded.fused(a + a, b, c + c, rounding))
+    return _finish(result, type, sat, b, c, a)
 
 
 def _iterated(name: str, signature: str) -> Callable[[Body], Body]:
@@ -76,7 +81,7 @@ def _iterated(name: str, signature: str) -> Callable[[Body], Body]:
         signature,
         rounding=ROUNDINGS,
         type=FLOATS,
-        valid=_allowed,
+        valid=None if name == "rcp" else _allowed,
         unit=Unit.SPECIAL,
     )
 
@@ -85,13 +90,16 @@ def _iterated(name: str, signature: str) -> Callable[[Body], Body]:
 def div(a: Lanes, b: Lanes, *, rounding: str, ftz: bool) -> Lanes:
     """Quotient, correctly rounded."""
     a, b = flush(a, ftz), flush(b, ftz)
-    return _finish(rounded.divide(a, b, rounding), a.type, ftz, False, a, b)
+    result = rounded.divide(a, b, rounding)
+    if ftz:
+        result = flush_tiny(result, rounded.divide(a, b * 0.5, rounding))
+    return canonical(result, a, b)
 
 
 @_iterated("rcp", UNARY)
 def rcp(a: Lanes, *, rounding: str, ftz: bool) -> Lanes:
     """Reciprocal, correctly rounded."""
-    return div(a.constant(1), a, rounding=rounding, ftz=ftz)
+    return div(a.constant(1), a, rounding=rounding, ftz=ftz and a.type == F32)
 
 
 @_iterated("sqrt", UNARY)

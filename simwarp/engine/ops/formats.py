@@ -105,7 +105,8 @@ def canonical(result: Lanes, *operands: Lanes) -> Lanes:
         nan = result.unsigned().constant(DEFAULT_NAN_F64)
         for operand in reversed(operands):
             nan = operand.is_nan().where(operand.unsigned() | QUIET_F64, nan)
-    return is_nan(result).where(nan.view(result.type), result)
+    # Chosen as integers: among floats, LLVM may take any NaN for any other.
+    return is_nan(result).where(nan, result.unsigned()).view(result.type)
 
 
 def decode(a: Lanes) -> Lanes:

@@ -8,7 +8,7 @@ import operator
 from simwarp.engine.lanes import Lanes
 from simwarp.engine.ops import floats
 from simwarp.engine.ops import rounding as rounded
-from simwarp.engine.ops.formats import clamp_to_unit, element_of, encode, flush, load, rectify
+from simwarp.engine.ops.formats import clamp_to_unit, element_of, encode, load, rectify
 from simwarp.engine.ops.integer import BINARY, TERNARY
 from simwarp.engine.table import op
 from simwarp.ir import Type, Unit
@@ -24,8 +24,10 @@ def _allowed(type: Type, ftz: bool, sat: bool, relu: bool = False) -> bool:
     return not (sat and relu) and (element_of(type) == F16 or not (ftz or sat))
 
 
-def store(x: Lanes, type: Type, ftz: bool = False, sat: bool = False) -> Lanes:
-    return flush(encode(clamp_to_unit(x) if sat else x, element_of(type)), ftz).regroup(type)
+def _store(x: Lanes, type: Type, ftz: bool, sat: bool) -> Lanes:
+    x, half = clamp_to_unit(x) if sat else x, element_of(type)
+    result = rounded.flush_tiny(encode(x, half), encode(x + x, half)) if ftz else encode(x, half)
+    return result.regroup(type)
 
 
 @op(
@@ -39,7 +41,7 @@ def store(x: Lanes, type: Type, ftz: bool = False, sat: bool = False) -> Lanes:
 )
 def arithmetic(a: Lanes, b: Lanes, *, name: str, ftz: bool = False, sat: bool = False) -> Lanes:
     """Sum, difference or product."""
-    return store(OPERATORS[name](load(a, ftz), load(b, ftz)), a.type, ftz, sat)
+    return _store(OPERATORS[name](load(a, ftz), load(b, ftz)), a.type, ftz, sat)
 
 
 @op(
@@ -60,7 +62,7 @@ def fma(a: Lanes, b: Lanes, c: Lanes, *, ftz: bool, sat: bool, oob: bool, relu: 
     if oob:
         first, second = ((v.regroup(F16).unsigned() & 0x7FFF) == OUT_OF_BOUNDS_NAN for v in (a, b))
         total = (first | second).where(0, total)
-    return store(rectify(total) if relu else total, a.type, ftz, sat)
+    return _store(rectify(total) if relu else total, a.type, ftz, sat)
 
 
 @op(

@@ -8,9 +8,9 @@ it is zero or NaN where the result is exact.
 import math
 
 from simwarp.engine.lanes import Lanes
-from simwarp.engine.ops.formats import FORMATS, encode
+from simwarp.engine.ops.formats import FORMATS, encode, format_of, magnitude, with_sign
 from simwarp.ir import Type
-from simwarp.ir.types import F32, F64
+from simwarp.ir.types import F32, F64, S64
 
 ROUNDINGS = "rn rz rm rp"
 NEAREST = (None, "rn")
@@ -35,15 +35,19 @@ def _sum_error(a: Lanes, b: Lanes) -> Lanes:
     return a_leads.where(b, a) - ((a + b) - a_leads.where(a, b))
 
 
-def _exponent(x: Lanes) -> Lanes:
+def exponent_of(x: Lanes) -> Lanes:
     return ((x.signed() >> 52) & 0x7FF) - FORMATS["f64"].bias
 
 
-def _scale_down(x: Lanes, exponent: Lanes) -> Lanes:
+def power_of_two(exponent: Lanes) -> Lanes:
+    return ((exponent + FORMATS["f64"].bias).to(S64) << 52).view(F64)
+
+
+def scale_down(x: Lanes, exponent: Lanes) -> Lanes:
     """x / 2**exponent, in steps that an f64 can hold."""
     for _ in range(3):
         part = exponent.clamp(-1000, 1000)
-        x, exponent = x * ((FORMATS["f64"].bias - part) << 52).view(F64), exponent - part
+        x, exponent = x * power_of_two(-part), exponent - part
     return x
 
 
@@ -54,9 +58,9 @@ def _excess(a: Lanes, b: Lanes, c: Lanes, guess: Lanes) -> Lanes:
         return (product + c != guess).where(product + c - guess, _sum_error(product, c))
     # Boldo and Muller's error of a fused multiply-add, scaled clear of overflow and underflow.
     no_product, plain = (a == 0) | (b == 0), c - guess
-    scale = (_exponent(a) + _exponent(b)).maximum(_exponent(c) - FAR_APART)
-    a, b = _scale_down(a, _exponent(a)), _scale_down(b, _exponent(b))
-    c, guess = _scale_down(c, scale.minimum(_exponent(c) + FAR_APART)), _scale_down(guess, scale)
+    scale = (exponent_of(a) + exponent_of(b)).maximum(exponent_of(c) - FAR_APART)
+    a, b = scale_down(a, exponent_of(a)), scale_down(b, exponent_of(b))
+    c, guess = scale_down(c, scale.minimum(exponent_of(c) + FAR_APART)), scale_down(guess, scale)
     total, high = a.intrinsic("fma", b, c), a * b
     low = a.intrinsic("fma", b, -high)
     error = ((high + (c + low)) - total) + _sum_error(high, c + low) + _sum_error(c, low)
@@ -95,6 +99,16 @@ def square_root(a: Lanes, rounding: str | None) -> Lanes:
     if rounding in NEAREST:
         return nearest
     return step(nearest, _excess(-nearest, nearest, a, a.constant(0)), rounding)
+
+
+def flush_tiny(result: Lanes, doubled: Lanes) -> Lanes:
+    """`.ftz` for a result, given that of the same operation at twice the scale.
+
+    The hardware rounds as if exponents had no floor, so a result that would only reach the least
+    normal number through the coarser rounding of subnormals is flushed too.
+    """
+    tiny = magnitude(doubled) < 2 * format_of(doubled.type).least_normal
+    return tiny.where(with_sign(result.constant(0), result), result)
 
 
 def round_to(x: Lanes, type: Type, rounding: str | None) -> Lanes:
