@@ -1,0 +1,36 @@
+"""The functions that the CUDA driver gives every module."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+from simwarp.findings import Kind
+from simwarp.frontend.ptx.lowering import Lowering
+from simwarp.frontend.ptx.printf import vprintf
+from simwarp.frontend.ptx.symbols import Refusal
+from simwarp.ir import HostThread, Reg
+
+EXTERNALS = {"vprintf": (1, 2), "__assertfail": (0, 5), "malloc": (1, 1), "free": (0, 1)}
+"""How many results and parameters each has."""
+
+
+def call_external(
+    lowering: Lowering, name: str, outputs: Sequence[Reg], inputs: Sequence[Reg]
+) -> None:
+    if (len(outputs), len(inputs)) != EXTERNALS[name]:
+        raise Refusal(f"{name} is declared with the wrong parameters")
+    if name == "vprintf":
+        lowering.emit(lowering.opcode("printf"), outputs, inputs, detail=vprintf)
+    elif name == "__assertfail":
+        lowering.emit(lowering.opcode("trap"), outputs, inputs, detail=_fail_assertion)
+    else:
+        lowering.unit.uses_heap = True
+        heap = lowering.linker.heap
+        host_call = heap.malloc if name == "malloc" else heap.free
+        lowering.emit(lowering.opcode(name), outputs, inputs, detail=host_call)
+
+
+def _fail_assertion(thread: HostThread) -> NoReturn:
+    condition = thread.read_string(thread.inputs[0]).decode(errors="replace")
+    thread.fail(Kind.ASSERTION, f"assertion `{condition}` failed")

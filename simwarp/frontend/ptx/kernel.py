@@ -1,0 +1,118 @@
+"""A kernel of a PTX module."""
+
+from __future__ import annotations
+
+import linecache
+import math
+import operator
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from simwarp.errors import CompileError
+from simwarp.frontend.ptx.arguments import pack
+from simwarp.frontend.ptx.function import kernel_parameters
+from simwarp.frontend.ptx.linker import Linked, Linker, Problem
+from simwarp.frontend.ptx.names import FunctionName
+from simwarp.frontend.ptx.signature import Parameter, describe
+from simwarp.frontend.ptx.special_registers import WORKSPACE
+from simwarp.frontend.ptx.symbols import MAX_PARAMETER_BYTES
+from simwarp.frontend.ptx.syntax import Routine
+from simwarp.runtime.kernel import Binding, Kernel, Pointer
+from simwarp.source import Span
+from simwarp.targets import Target
+from simwarp.targets.features import feature_refusal, instruction_refusal
+from simwarp.version import Version
+
+MAX_LISTED = 100
+_CLUSTER_DIRECTIVES = {"reqnctapercluster", "explicitcluster", "blocksareclusters"}
+
+
+class PtxKernel(Kernel):
+    """Lowered at its first launch, so that a module loads whatever its other kernels need."""
+
+    def __init__(
+        self, linker: Linker, routine: Routine, source: str | None, found_by: tuple[Any, str]
+    ) -> None:
+        """`source` is the C++ that simwarp compiled. `found_by` is a module and a key in it."""
+        self._linker = linker
+        self._routine = routine
+        self._source = source
+        self._found_by = found_by
+        self._function = FunctionName.of(routine.name)
+        self._accepted: dict[Target, Linked] = {}
+        self.name = self._function.name
+
+    def __repr__(self) -> str:
+        return f"<kernel {self._function.signature}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, self._found_by
+
+    @cached_property
+    def _layout(self) -> tuple[tuple[Parameter, ...], int]:
+        placed, size = kernel_parameters(self._routine)
+        start = self._linker.body(self._routine).source
+        trusted = self._source is not None
+        source = self._source or ""
+        if start is not None and self._function.identifier not in source:
+            # A name from a file that the PTX points to; which may be anything, even a device.
+            readable = start.file in linecache.cache or os.path.isfile(start.file)
+            source = "".join(linecache.getlines(start.file)) if readable else ""
+        # Room for a load that the compiler has rounded up.
+        return describe(placed, self._function, source, trusted), size + -size % 16
+
+    def _bind(self, args: Sequence[Any], target: Target) -> Binding:
+        linked = self._accepted.get(target) or self._accept(target)
+        buffer, pointers = pack(self.name, *self._layout, args)
+        if linked.cooperative:
+            pointers.append(Pointer(WORKSPACE.offset, "the grid barrier", np.zeros(2, np.uint32)))
+        directives = self._routine.directives
+        x, y, z, *_ = (*directives.get("reqntid", ()), 1, 1, 1)
+        return Binding(
+            linked.program,
+            buffer,
+            pointers,
+            required_block=(x, y, z) if "reqntid" in directives else None,
+            max_threads=math.prod(directives["maxntid"]) if "maxntid" in directives else None,
+            cooperative=linked.cooperative,
+        )
+
+    def _accept(self, target: Target) -> Linked:
+        outline, routine = self._linker.outline, self._routine
+        start = outline.text.span(routine.position)
+        if reason := feature_refusal("ptx", target):
+            raise CompileError(f"{self.name} is CUDA C++ or PTX, and {reason}")
+        linked, version = self._linker.link(routine), Version.parse(outline.version)
+        problems = list(linked.problems)
+        for spelling, span in linked.spellings.items():
+            if reason := instruction_refusal(spelling, version, outline.architecture, target):
+                problems.append((span, reason))
+        for directive in sorted(_CLUSTER_DIRECTIVES & routine.directives.keys()):
+            problems.append((start, f".{directive}: thread-block clusters are not supported"))
+        if sum(parameter.size for parameter in routine.parameters) > MAX_PARAMETER_BYTES:
+            problems.append((start, f"the parameters exceed {MAX_PARAMETER_BYTES} bytes"))
+        if problems:
+            raise _listed(self.name, problems)
+        self._accepted[target] = linked
+        return linked
+
+
+def _listed(kernel: str, problems: Iterable[Problem]) -> CompileError:
+    """One error that lists each problem once, with all its lines."""
+    places: dict[str, dict[Span, None]] = defaultdict(dict)
+    for span, message in problems:
+        places[message][Span(span.file, span.line)] = None
+    lines = [f"{kernel} cannot run:"]
+    for message, spans in list(places.items())[:MAX_LISTED]:
+        first, *others = spans
+        also = [str(span.line if span.file == first.file else span) for span in others[:20]]
+        more = f" (also at {', '.join(also)}{', ...' * (len(others) > 20)})" if others else ""
+        lines.append(f"  {first}: {message}{more}")
+    if len(places) > MAX_LISTED:
+        lines.append(f"  and {len(places) - MAX_LISTED} more")
+    return CompileError("\n".join(lines), next(iter(next(iter(places.values())))))

@@ -1,0 +1,213 @@
+"""Gathers what a kernel needs of its module: functions, lowered on demand, and variables."""
+
+from __future__ import annotations
+
+import re
+import threading
+from functools import cached_property
+
+import attrs
+
+from simwarp.errors import CompileError
+from simwarp.frontend.ptx.body import Body, parse_body
+from simwarp.frontend.ptx.constants import constant
+from simwarp.frontend.ptx.declarations import OPAQUE
+from simwarp.frontend.ptx.function import lower_function
+from simwarp.frontend.ptx.heap import Heap
+from simwarp.frontend.ptx.locations import is_library
+from simwarp.frontend.ptx.names import FunctionName, variable_name
+from simwarp.frontend.ptx.outline import Outline
+from simwarp.frontend.ptx.symbols import Refusal
+from simwarp.frontend.ptx.syntax import Declaration, Name, Routine, Scalar
+from simwarp.ir import Function, Program, Space, Variable
+from simwarp.ir.addresses import WINDOWS
+from simwarp.source import Span
+
+MAX_VARIABLE_BYTES = 1 << 32
+_MOVED_NAME = re.compile(r"\bmov\.[ub]64\s++[\w$%]++\s*+,\s*+([A-Za-z_$][\w$]*+)")
+
+Problem = tuple[Span, str]
+
+
+@attrs.define(eq=False)
+class Unit:
+    """A function, and what lowering it found out."""
+
+    routine: Routine
+    caller: Span | None
+    """The user's line that stands for lines of a library."""
+    function: Function
+    lowered: bool = False
+    callees: list[Unit] = attrs.Factory(list)
+    problems: list[Problem] = attrs.Factory(list)
+    spellings: dict[str, Span] = attrs.Factory(dict)
+    cooperative: bool = False
+    uses_heap: bool = False
+    parameters_on_stack: bool = False
+
+
+@attrs.frozen(eq=False)
+class Linked:
+    program: Program
+    problems: list[Problem]
+    spellings: dict[str, Span]
+    """Each instruction that is used, with the first place."""
+    cooperative: bool
+
+
+class Linker:
+    def __init__(self, outline: Outline, fmad: bool, relative: Linker | None = None) -> None:
+        """A `relative` was compiled from the same source, and shares its named variables."""
+        self.outline = outline
+        self._fmad = fmad
+        self._relative = relative
+        self._lock: threading.RLock = relative._lock if relative else threading.RLock()
+        self.heap: Heap = relative.heap if relative else Heap()
+        self._bodies: dict[Routine, Body] = {}
+        self._units: dict[tuple[Routine, Span | None], Unit] = {}
+        self._variables: dict[Declaration, Variable] = {}
+        self._unfilled: list[Declaration] = []
+        self._linked: dict[Routine, Linked] = {}
+
+    def link(self, kernel: Routine) -> Linked:
+        with self._lock:
+            if kernel not in self._linked:
+                self._linked[kernel] = self._link(kernel)
+            return self._linked[kernel]
+
+    def _link(self, kernel: Routine) -> Linked:
+        units = [self.unit(kernel)]
+        seen = set(units)
+        for unit in units:
+            if not unit.lowered:
+                self._lower(unit)
+            units += [callee for callee in dict.fromkeys(unit.callees) if callee not in seen]
+            seen.update(unit.callees)
+        reachable = list(self.persistent_variables().values())
+        reachable += [self.heap.memory] * any(unit.uses_heap for unit in units)
+        spellings: dict[str, Span] = {}
+        for unit in reversed(units):
+            spellings.update(unit.spellings)
+        return Linked(
+            Program(units[0].function, tuple(reachable), self._fmad),
+            [problem for unit in units for problem in unit.problems],
+            spellings,
+            any(unit.cooperative for unit in units),
+        )
+
+    def _lower(self, unit: Unit) -> None:
+        # An interrupt may have left an earlier attempt half done.
+        unit.function.blocks.clear()
+        unit.problems.clear()
+        lower_function(self, unit, self.body(unit.routine))
+        unit.lowered = True
+
+    def body(self, routine: Routine) -> Body:
+        assert routine.body is not None
+        if routine not in self._bodies:
+            self._bodies[routine] = parse_body(self.outline, routine.body)
+        return self._bodies[routine]
+
+    def unit(self, routine: Routine, caller: Span | None = None) -> Unit:
+        """A function of a library is lowered once for each of the user's lines that calls it."""
+        if caller is not None:
+            source = self.body(routine).source
+            in_ptx = caller.file == self.outline.text.file
+            if in_ptx or is_library(caller.file) or (source and not is_library(source.file)):
+                caller = None
+        if (routine, caller) not in self._units:
+            function = Function(FunctionName.of(routine.name).name)
+            self._units[routine, caller] = Unit(routine, caller, function)
+        return self._units[routine, caller]
+
+    def symbol(self, name: str) -> Variable | Function | None:
+        if name in self.outline.variables:
+            return self.variable(self.outline.variables[name])
+        routine = self.outline.routine(name)
+        return self.unit(routine).function if routine else None
+
+    @cached_property
+    def pointed_to(self) -> list[Routine]:
+        """The functions whose address is taken anywhere in the module."""
+        names = set(_MOVED_NAME.findall(self.outline.text.content))
+        for variable in self.outline.variables.values():
+            names.update(value.text for _, value in variable.initial if isinstance(value, Name))
+        routines = dict.fromkeys(map(self.outline.routine, sorted(names)))
+        return [each for each in routines if each and each.body and not each.is_kernel]
+
+    def variable(self, declaration: Declaration) -> Variable:
+        """Its initial value is filled in later, since variables may point at each other."""
+        if declaration in self._variables:
+            return self._variables[declaration]
+        variable = self._inherited(declaration) or _new_variable(declaration)
+        if variable.space is not Space.LOCAL:
+            self._variables[declaration] = variable
+        if declaration.initial and not self._inherited(declaration):
+            self._unfilled.append(declaration)
+        return variable
+
+    def _inherited(self, declaration: Declaration) -> Variable | None:
+        name = declaration.name
+        if self._relative is None or name.startswith(("$", "__")) or declaration.space == "shared":
+            return None
+        return self._relative.persistent_variables().get(name)
+
+    def persistent_variables(self) -> dict[str, Variable]:
+        """The module's global and constant variables, by symbol, with their initial values."""
+        with self._lock:
+            variables = self._module_variables
+            while self._unfilled:
+                self._fill(self._unfilled[-1])
+            return variables
+
+    @cached_property
+    def _module_variables(self) -> dict[str, Variable]:
+        return {
+            name: self.variable(declaration)
+            for name, declaration in self.outline.variables.items()
+            if declaration.space != "shared" and _obstacle(declaration) is None
+        }
+
+    def _fill(self, declaration: Declaration) -> None:
+        storage, size = self._variables[declaration].storage, declaration.type.size
+        try:
+            for element, value in declaration.initial:
+                bits = self._initial_bits(value, declaration) % (1 << 8 * size)
+                place = slice(element * size, (element + 1) * size)
+                storage.data[place] = bits.to_bytes(size, "little")
+        except Refusal as refusal:
+            raise CompileError(str(refusal), self.outline.text.span(declaration.position)) from None
+        self._unfilled.remove(declaration)
+
+    def _initial_bits(self, value: Scalar, declaration: Declaration) -> int:
+        if not isinstance(value, Name):
+            return constant(value, declaration.type).bits
+        symbol = self.symbol(value.text)
+        if symbol is None or (isinstance(symbol, Variable) and symbol.space in WINDOWS):
+            raise Refusal(f"{value.text} is not a function, or a global or constant variable")
+        if value.byte is None and declaration.type.bits < 64:
+            raise Refusal(f"the address of {value.text} does not fit a .{declaration.type}")
+        address = symbol.address + value.offset
+        return address if value.byte is None else address >> 8 * value.byte & 0xFF
+
+
+def _obstacle(declaration: Declaration) -> str | None:
+    name = variable_name(declaration.name)
+    if declaration.type is OPAQUE:
+        return f"{name}: textures and surfaces are not supported"
+    if declaration.extern and declaration.space != "shared":
+        return f"{name} is defined in another file, and linking is not supported"
+    if declaration.size > MAX_VARIABLE_BYTES:
+        return f"{name} has {declaration.size} bytes; the limit is {MAX_VARIABLE_BYTES}"
+    return None
+
+
+def _new_variable(declaration: Declaration) -> Variable:
+    if obstacle := _obstacle(declaration):
+        raise Refusal(obstacle)
+    name, size = variable_name(declaration.name), declaration.size
+    dynamic = declaration.space == "shared" and (declaration.extern or size == 0)
+    # Compilers declare every array as bytes, whatever its elements are.
+    item_size = declaration.type.size if declaration.type.bits > 8 else 0
+    space = Space[declaration.space.upper()]
+    return Variable(name, space, 0 if dynamic else size, declaration.align, dynamic, item_size)

@@ -1,0 +1,72 @@
+"""Follows `.loc` directives back to the user's own line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from simwarp.frontend.ptx.scanner import Scanner
+from simwarp.source import Span
+
+_LIBRARY = re.compile(
+    r"""/targets/[^/]+/include/ | ^/(usr/local|opt)/cuda[^/]*/(bin/\.\./+)?include/
+      | /CUDA/v[\d.]+/ | /nvidia/[^/]+/include/ | ^/usr/(include|lib)/ | /lib/clang/
+      | /include/(cccl|cub|thrust|crt|cooperative_groups|c\+\+|cutlass|cute)/
+      | /triton/language/ | /simwarp/frontend/cxx/include/ | __nv_nvrtc_builtin_header""",
+    re.VERBOSE,
+)
+_CALLERS = re.compile(r"@\[ ([^@\n]{1,1000}?):(\d{1,9}):(\d{1,9})")
+
+Place = tuple[int, int, int]
+
+
+@lru_cache(maxsize=1024)
+def is_library(file: str) -> bool:
+    """Whether the file belongs to a toolkit or a well-known library, not to the user."""
+    return _LIBRARY.search(file.replace("\\", "/")) is not None
+
+
+class Locations:
+    """Reads the `.loc` directives of one function, in order."""
+
+    def __init__(self, files: Mapping[int, str]) -> None:
+        self._files = files
+        self._seen: dict[Place, Span | None] = {}
+        self.current: Span | None = None
+        """The innermost frame outside libraries, or failing that the outermost frame."""
+
+    def read(self, scanner: Scanner) -> None:
+        place = _place(scanner)
+        caller = None
+        if scanner.accept(","):
+            scanner.expect("function_name")
+            scanner.take()
+            if scanner.accept("+"):
+                scanner.integer()
+            scanner.expect(",")
+            scanner.expect("inlined_at")
+            at = _place(scanner)
+            caller = self._seen.get(at) or self._span(at)
+        span = self._span(place)
+        if span is None or is_library(span.file):
+            comment = scanner.text.content[scanner.previous_end : scanner.position]
+            span = caller or self._commented_caller(comment.partition("\n")[0]) or span
+        self._seen[place] = span
+        self.current = span or self.current
+
+    def _span(self, place: Place) -> Span | None:
+        file, line, column = place
+        return Span(self._files[file], line, column) if line and file in self._files else None
+
+    def _commented_caller(self, comment: str) -> Span | None:
+        """LLVM's own back end, and so Triton, lists the callers in a comment, innermost first."""
+        for name, line, column in _CALLERS.findall(comment):
+            for file in self._files.values():
+                if f"/{file}".endswith(f"/{name.lstrip('/')}") and not is_library(file):
+                    return Span(file, int(line), int(column))
+        return None
+
+
+def _place(scanner: Scanner) -> Place:
+    return scanner.integer(), scanner.integer(), scanner.integer()

@@ -1,0 +1,140 @@
+"""Parses all of a module but the bodies of its functions."""
+
+from __future__ import annotations
+
+import re
+
+import attrs
+
+from simwarp.errors import CompileError
+from simwarp.frontend.ptx.declarations import (
+    LINKAGES,
+    SPACES,
+    declarations,
+    parameters,
+    skip_attribute,
+)
+from simwarp.frontend.ptx.scanner import Scanner, Text
+from simwarp.frontend.ptx.syntax import Declaration, Routine
+
+
+@attrs.define(eq=False)
+class Outline:
+    text: Text
+    version: str
+    architecture: str
+    """From `.target`, such as `sm_90a`."""
+    routines: dict[str, Routine] = attrs.Factory(dict)
+    variables: dict[str, Declaration] = attrs.Factory(dict)
+    aliases: dict[str, str] = attrs.Factory(dict)
+    files: dict[int, str] = attrs.Factory(dict)
+
+    def routine(self, name: str) -> Routine | None:
+        return self.routines.get(self.aliases.get(name, name))
+
+
+def parse_outline(text: Text) -> Outline:
+    scanner = Scanner(text)
+    outline = _header(scanner)
+    while scanner.kind != "end":
+        extern = False
+        while scanner.token in LINKAGES:
+            extern |= scanner.take() == ".extern"
+        if scanner.token in (".entry", ".func"):
+            _add_routine(outline, _routine(scanner))
+        elif scanner.token in SPACES:
+            for variable in declarations(scanner, extern):
+                _add_variable(outline, variable)
+        elif scanner.accept(".alias"):
+            alias = scanner.name()
+            scanner.expect(",")
+            outline.aliases[alias] = scanner.name()
+            scanner.expect(";")
+        elif scanner.accept(".section"):
+            scanner.take()
+            scanner.skip_braces()
+        elif not shared_directive(scanner, outline):
+            raise scanner.unexpected("a kernel, a function or a variable")
+    return outline
+
+
+def shared_directive(scanner: Scanner, outline: Outline) -> bool:
+    """Parses one of the directives that may stand inside or outside a function."""
+    if scanner.accept(".pragma"):
+        scanner.listed(scanner.string, ";")
+    elif scanner.accept(".file"):
+        number = scanner.integer()
+        outline.files[number] = scanner.string()
+        if scanner.kind == "string":  # Clang gives the folder and the name apart.
+            name = scanner.string()
+            absolute = name.startswith("/")
+            outline.files[number] = name if absolute else f"{outline.files[number]}/{name}"
+        while scanner.accept(","):
+            scanner.integer()
+    else:
+        return False
+    return True
+
+
+def _header(scanner: Scanner) -> Outline:
+    if not scanner.accept(".version"):
+        raise scanner.unexpected(".version, with which PTX starts")
+    if not re.fullmatch(r"\d{1,2}\.\d{1,2}", scanner.token):
+        raise scanner.unexpected("a version, such as 8.0")
+    version = scanner.take()
+    scanner.expect(".target")
+    if not re.fullmatch(r"(sm|compute)_\d{2,3}[af]?", scanner.token):
+        raise scanner.unexpected("an architecture, such as sm_90")
+    architecture = scanner.take().replace("compute", "sm")
+    while scanner.accept(","):
+        if scanner.token not in ("debug", "texmode_unified", "texmode_independent"):
+            raise scanner.error(f"the target option {scanner.token!r} is not supported")
+        scanner.take()
+    if not (scanner.accept(".address_size") and scanner.accept("64")):
+        raise scanner.error("32-bit addresses are not supported: expected .address_size 64")
+    return Outline(scanner.text, version, architecture)
+
+
+def _routine(scanner: Scanner) -> Routine:
+    position = scanner.position
+    is_kernel = scanner.take() == ".entry"
+    if scanner.accept(".attribute"):
+        skip_attribute(scanner)
+    results = () if is_kernel else parameters(scanner)
+    name = scanner.name()
+    inputs = parameters(scanner)
+    directives: dict[str, tuple[int, ...]] = {}
+    while scanner.kind == "directive" and scanner.token not in (*LINKAGES, ".entry", ".func"):
+        directive, numbers = scanner.take()[1:], []
+        if directive == "pragma":
+            scanner.listed(scanner.string, ";")
+        elif scanner.kind == "number":
+            numbers.append(scanner.integer())
+            while scanner.accept(","):
+                numbers.append(scanner.integer())
+        directives[directive] = tuple(numbers)
+    body = None
+    if not scanner.accept(";"):
+        body = scanner.position
+        scanner.skip_braces()
+    return Routine(name, is_kernel, results, inputs, directives, position, body)
+
+
+def _add_routine(outline: Outline, routine: Routine) -> None:
+    known = outline.routines.get(routine.name)
+    if known is None or known.body is None:
+        outline.routines[routine.name] = routine
+    elif routine.body is not None:
+        raise CompileError(f"{routine.name} is defined twice", outline.text.span(routine.position))
+
+
+def _add_variable(outline: Outline, variable: Declaration) -> None:
+    known = outline.variables.get(variable.name)
+    span = outline.text.span
+    if variable.space in ("reg", "param", "local") or variable.count is not None:
+        message = f"{variable.name} must be declared inside a function"
+        raise CompileError(message, span(variable.position))
+    if known is None or known.extern:
+        outline.variables[variable.name] = variable
+    elif not variable.extern:
+        raise CompileError(f"{variable.name} is defined twice", span(variable.position))

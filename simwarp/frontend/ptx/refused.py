@@ -1,0 +1,27 @@
+"""Whole families of PTX that simwarp does not implement, refused by name."""
+
+from __future__ import annotations
+
+from simwarp.frontend.ptx.lowering import Lowering, lowers
+from simwarp.frontend.ptx.symbols import Refusal
+from simwarp.frontend.ptx.syntax import Statement
+
+FAMILIES = {
+    "warpgroup matrix instructions": "wgmma",
+    "fifth-generation tensor cores": "tcgen05",
+    "thread-block clusters": "barrier.cluster mapa getctarank clusterlaunchcontrol st.async "
+    "red.async",
+    "textures and surfaces": "tex tld4 txq istypep suld sust sured suq",
+    "addresses that span several GPUs": "multimem",
+    "stack frames of variable size": "alloca stacksave stackrestore",
+}
+
+
+def _refuse(family: str, mnemonics: str) -> None:
+    @lowers(*mnemonics.split())
+    def refuse(lowering: Lowering, statement: Statement) -> None:
+        raise Refusal(f"{statement.spelling}: {family} are not supported")
+
+
+for _family in FAMILIES.items():
+    _refuse(*_family)
