@@ -21,7 +21,7 @@ TANH_SEGMENTS = dict(zip(range(-8, 3), [1, 1, 1, 2, 2, 4, 4, 4, 8, 16, 8]))
 KERNEL = """extern "C" __global__ void apply(float* values) {
   asm("%s %%0, %%0;" : "+f"(values[blockIdx.x * 256 + threadIdx.x]));
 }"""
-HEADING = '''"""The special function unit's quadratics: c0, c1 and c2 for each segment, in units of 2**-40.
+HEADING = '''"""Quadratics of the special function unit: c0, c1 and c2, in units of 2**-40.
 
 Written by benchmarks/fit_special_functions.py, from the results of an H100.
 """

@@ -4,6 +4,7 @@
     python benchmarks/record_instructions.py run FOLDER        # needs only a GPU and CuPy
     python -m benchmarks.record_instructions compare FOLDER    # shows each difference
     python -m benchmarks.record_instructions save FOLDER       # rewrites the tests' recording
+    python -m benchmarks.record_instructions check             # all of it; the tests take a sample
 
 The cases are all the forms in the op table that ptxas accepts for sm_90.
 """
@@ -195,7 +196,7 @@ def recorded(folder):
             yield case["name"], case["constant"], np.frombuffer(data, "<u8").reshape(-1, COUNT)
 
 
-def compare(folder, pattern=""):
+def compare(folder, pattern):
     from tests.support.instructions import simulate
 
     agreeing = total = 0
@@ -216,17 +217,30 @@ def compare(folder, pattern=""):
 def save(folder):
     from tests.support.instructions import RECORDING, digest
 
-    forms = {name: [constant, digest(values)] for name, constant, values in recorded(folder)}
-    RECORDING.write_bytes(lzma.compress(json.dumps({"version": 1, "forms": forms}).encode()))
+    cases = {name: [constant, digest(values)] for name, constant, values in recorded(folder)}
+    RECORDING.write_bytes(lzma.compress(json.dumps({"version": 1, "forms": cases}).encode()))
+
+
+def check():
+    from tests.support.instructions import digest, recording, simulate
+
+    cases = recording()
+    wrong = [
+        n for n, (constant, hashed) in cases.items() if digest(simulate(n, constant)[1]) != hashed
+    ]
+    print(*wrong, f"{len(cases) - len(wrong)} of {len(cases)} forms agree in every bit", sep="\n")
+    raise SystemExit(bool(wrong))
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (prepare, run, compare, save)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("step", choices=steps)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument(
-        "pattern", nargs="*", help="for compare: a regular expression for the forms"
-    )
-    arguments = parser.parse_args()
-    steps[arguments.step](arguments.folder, *arguments.pattern[:1])
+    steps = parser.add_subparsers(required=True)
+    for step in (prepare, run, compare, save, check):
+        command = steps.add_parser(step.__name__)
+        command.set_defaults(step=step)
+        if step is not check:
+            command.add_argument("folder", type=Path)
+        if step is compare:
+            command.add_argument("pattern", nargs="?", default="", help="picks forms by name")
+    arguments = vars(parser.parse_args())
+    arguments.pop("step")(**arguments)

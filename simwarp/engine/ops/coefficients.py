@@ -1,4 +1,4 @@
-"""The special function unit's quadratics: c0, c1 and c2 for each segment, in units of 2**-40.
+"""Quadratics of the special function unit: c0, c1 and c2, in units of 2**-40.
 
 Written by benchmarks/fit_special_functions.py, from the results of an H100.
 """

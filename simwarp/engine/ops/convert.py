@@ -99,7 +99,7 @@ def _rounds_as_needed(type: Type, source: Type, rounding: str | None) -> bool:
     allowed=_rounds_as_needed,
 )
 def float_to_float(a: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat: bool) -> Lanes:
-    """Changes format, or rounds to a whole number. `.ftz` flushes f32s, except on the way to f16."""
+    """Changes format, or rounds to a whole number. `.ftz` flushes f32s, unless bound for f16."""
     x = load(a, ftz and a.type == F32 and type != F16)
     if rounding in TO_WHOLE:
         whole = x.intrinsic(TO_WHOLE[rounding])

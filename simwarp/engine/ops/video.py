@@ -2,6 +2,15 @@
 
 PTX writes the choices on the operands, as in `a.b0`. Here every form takes a, b, c and a last
 operand that `selectors` makes from them. Where PTX has no c, any value will do.
+
+Recent GPUs have no scalar video instructions. ptxas builds them from others, and departs from the
+manual. These follow an H100 with ptxas 13.0:
+
+- `.sat` to u32 clamps only from below, except in shifts and `vmad`.
+- `.sat` to a byte or a half turns a negative result into the largest value.
+- A merge into `.h1` takes the result's upper half.
+- `vadd` and `vsub` wrap to s32 before a secondary `.min` or `.max`.
+- `vmad` takes its factors and c as s32.
 """
 
 import re
@@ -9,11 +18,11 @@ from collections.abc import Callable
 
 from simwarp.engine.lanes import Lanes
 from simwarp.engine.ops.compare import ORDER
-from simwarp.engine.ops.integer import WORDS, limits
-from simwarp.engine.ops.logic import bounded, concatenate
+from simwarp.engine.ops.integer import WORDS, limits, mul_wide
+from simwarp.engine.ops.logic import bounded, concatenate, shl
 from simwarp.engine.table import Body, op
 from simwarp.ir import Effect, Type, Unit
-from simwarp.ir.types import S32, S64, U32, integer
+from simwarp.ir.types import S32, S64, U32, U64, integer
 
 OPERATIONS: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
     "vadd": lambda a, b: a + b,
@@ -82,17 +91,20 @@ def _part(value: Lanes, code: Lanes) -> Lanes:
     return ((value << ((32 - start - width) & 31)) >> ((32 - width) & 31)).to(S64)
 
 
-def _deliver(
-    result: Lanes, c: Lanes, choice: Lanes, type: Type, sat: bool, secondary: str | None
-) -> Lanes:
-    start, width = (value.to(S64) for value in _place(choice >> 16))
-    ones = (1 << width) - 1
-    if sat:
-        result = result.clamp(~(ones >> 1), ones >> 1) if type.is_signed else result.clamp(0, ones)
-    c = c.view(type).to(S64)
+def _saturate(result: Lanes, choice: Lanes, type: Type) -> Lanes:
+    _, width = _place(choice >> 16)
+    whole = result.clamp(*limits(type)) if type.is_signed else result.maximum(0)
+    largest = (1 << (width - type.is_signed).to(U64)) - 1
+    return (width == 32).where(whole, result.unsigned().minimum(largest))
+
+
+def _deliver(result: Lanes, c: Lanes, choice: Lanes, type: Type, secondary: str | None) -> Lanes:
     if secondary:
-        return OPERATIONS[f"v{secondary}"](result, c).to(U32)
-    return ((c & ~(ones << start)) | ((result & ones) << start)).to(U32)
+        wide = integer(64, type.is_signed)
+        return OPERATIONS[f"v{secondary}"](result.view(wide), c.view(type).to(wide)).to(U32)
+    start, width = _place(choice >> 16)
+    mask = shl(~shl(c.constant(-1), width), start)
+    return (c & ~mask) | ((result.to(U32) << (width == 8).where(start, 0)) & mask)
 
 
 @_video(
@@ -113,7 +125,11 @@ def scalar(
 ) -> Lanes:
     """Works exactly on a part of a and of b. The result is combined with c, or merged into it."""
     result = OPERATIONS[name](_part(a, choice), _part(b, choice >> 8))
-    return _deliver(result, c, choice, type, sat, secondary)
+    if sat:
+        result = _saturate(result, choice, type)
+    if name in ("vadd", "vsub"):
+        result = result.to(S32).to(S64)
+    return _deliver(result, c, choice, type, secondary)
 
 
 @_video(
@@ -136,8 +152,12 @@ def shift(
 ) -> Lanes:
     """Shifts a part of a by a part of b; otherwise as `vadd`."""
     value, count = _part(a, choice), bounded(_part(b, choice >> 8), mode) & 63
-    result = ((value << count) << 30) >> 30 if name == "vshl" else value >> count
-    return _deliver(result, c, choice, type, sat, secondary)
+    result = value << count if name == "vshl" else value >> count
+    if sat:  # from 34 bits, and to a whole word even where a part is wanted
+        result = (result << 30) >> 30
+        upper_bits = 0 if type.is_signed else result.maximum(0) >> 32 << 32
+        result = result.clamp(*limits(type)) | upper_bits
+    return _deliver(result, c, choice, type, secondary)
 
 
 @_video("vset.first.second.relation[.secondary]", relation=" ".join(ORDER), secondary=SECONDARY)
@@ -146,7 +166,7 @@ def scalar_set(
 ) -> Lanes:
     """Compares a part of a with a part of b, giving 1 or 0; otherwise as `vadd`."""
     holds = ORDER[relation](_part(a, choice), _part(b, choice >> 8))
-    return _deliver(holds.to(S64), c, choice, U32, False, secondary)
+    return _deliver(holds.to(S64), c, choice, a.type, secondary)
 
 
 @_video("vmad.type.first.second[.po][.sat][.scale]", scale="shr7 shr15")
@@ -154,13 +174,13 @@ def multiply_add(
     a: Lanes, b: Lanes, c: Lanes, choice: Lanes, *, po: bool, sat: bool, scale: str | None
 ) -> Lanes:
     """A part of a times a part of b, plus c, plus one with `.po`; then shifted right."""
-    wide = integer(128, True)
     minus_product, minus_c = choice.bit(NEGATE_PRODUCT), choice.bit(NEGATE_ADDEND)
-    signed = minus_product | minus_c | (a.type.is_signed or b.type.is_signed)
-    product = _part(a, choice).to(wide) * _part(b, choice >> 8).to(wide)
-    addend = signed.where(c.signed().to(wide), c.to(wide))
+    product = mul_wide(_part(a, choice).to(S32), _part(b, choice >> 8).to(S32))
+    addend = c.signed().to(S64)
     total = minus_product.where(-product, product) + minus_c.where(-addend, addend) + int(po)
-    total >>= int(scale[3:]) if scale else 0
+    signed = minus_product | minus_c | (a.type.is_signed or b.type.is_signed)
+    if scale:
+        total = signed.where(total >> int(scale[3:]), total.unsigned() >> int(scale[3:]))
     if sat:
         total = signed.where(total.clamp(*limits(S32)), total.clamp(*limits(U32)))
     return total.to(U32)
