@@ -33,6 +33,19 @@ class Part:
     is_slot: bool
 
 
+@attrs.frozen
+class Routine:
+    """What the body of an `Effect.ROUTINE` instruction returns: the jitted function to run."""
+
+    module: str
+    unit: tuple[str, ...]
+    """All of the module's routines, which are compiled together."""
+    name: str
+    mode: int = 0
+    """For `Instr.mode`. `Instr.target` is free too, and holds `detail`."""
+    detail: int = 0
+
+
 @attrs.frozen(eq=False)
 class Definition:
     pattern: str
@@ -42,6 +55,8 @@ class Definition:
     unit: Unit | Callable[..., Unit]
     polls: bool | Callable[..., bool]
     valid: Callable[..., bool] | None
+    complaints: tuple[str, ...]
+    at_exit: str | None
     body: Callable[..., Any]
 
     @property
@@ -86,6 +101,8 @@ def op(
     effect: Effect = Effect.PURE,
     polls: bool | Callable[..., bool] = False,
     valid: Callable[..., bool] | None = None,
+    complaints: tuple[str, ...] = (),
+    at_exit: str | None = None,
     **slots: str,
 ) -> Callable[[Body], Body]:
     """Defines a family of instructions. The body's docstring is its entry in the manual.
@@ -99,6 +116,9 @@ def op(
     The body gets one `Lanes` for each input and returns one for each output. It, and any function
     given for `signature`, `unit`, `polls` or `valid`, receives the modifiers that it names as
     keyword arguments: a bool for an optional word, and for a slot a `Type`, a word or None.
+
+    `complaints` are format strings for the bad operands that jitted code may `complain` of.
+    `at_exit` names an instruction that threads run as they exit, in programs that use this one.
     """
     parts = tuple(
         Part(name, tuple(slots.get(name, name).split()), bool(bracket), name in slots)
@@ -106,7 +126,7 @@ def op(
     )
 
     def register(body: Body) -> Body:
-        definition = Definition(pattern, parts, signature, effect, unit, polls, valid, body)
+        definition = Definition(pattern, parts, signature, effect, unit, polls, valid, complaints, at_exit, body)
         for mnemonic in parts[0].choices:
             _definitions[mnemonic].append(definition)
         return body

@@ -41,8 +41,9 @@ _building: list[_Unit] = []
 def builtin(function: Any, signature_of: Callable[..., Any], emit: Callable[..., Any]) -> None:
     """Makes a Python function callable from jitted code, where `emit` writes its LLVM code."""
 
-    @infer_global(function)
     class Template(AbstractTemplate):  # type: ignore[misc]
+        key = function
+
         def generic(self, args: Any, keywords: Any) -> Any:
             signature = signature_of(*args)
             fits = not keywords and len(args) == len(signature.args)
@@ -50,6 +51,7 @@ def builtin(function: Any, signature_of: Callable[..., Any], emit: Callable[...,
                 return signature
             return None
 
+    infer_global(function, types.Function(Template))
     lower_builtin(function, types.VarArg(types.Any))(emit)
 
 

@@ -11,20 +11,18 @@ from typing import Any
 
 from simwarp.native import cache as objects
 
-_SHARED_SOURCES = ("native/*.py", "engine/*.py", "ir/addresses.py")
+_SHARED_SOURCES = ("native/*.py", "engine/*state.py", "engine/core/*.py", "ir/addresses.py")
 
 
 @cache
 def entry_points(module: str, *names: str) -> dict[str, int]:
     """Addresses of a module's `@jitted` functions, compiled together on first use.
 
-    Each takes and returns 64-bit integers or pointers. The cache key covers the engine and the
-    module's own package, so jitted code must take its constants from nowhere else.
+    Each takes and returns 64-bit integers or pointers. The cache key covers the engine's core
+    and state and the module's own folder, so jitted code must take nothing from elsewhere.
     """
-    package = module.split(".")[1]
-    digest = objects.source_digest(
-        *_SHARED_SOURCES, *[f"{package}/**/*.py"] * (package != "engine")
-    )
+    folder = "/".join(module.split(".")[1:-1])
+    digest = objects.source_digest(*_SHARED_SOURCES, f"{folder}/*.py")
     unit = f"{module}:{','.join(names)}"
     symbols = [f"{unit}:{name}" for name in names]
 

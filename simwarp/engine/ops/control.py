@@ -1,13 +1,15 @@
 """Barriers, calls, branches and what runs on the host."""
 
-from collections.abc import Callable
-from typing import Any
-
-from simwarp.engine.table import VARIADIC, op
+from simwarp.engine.table import VARIADIC, Routine, op
 from simwarp.ir import Effect, Unit
 
+_BAD_BARRIER = (
+    "there is no barrier {}: they are numbered 0 to 15",
+    "a barrier counts whole warps, and {} threads are not a whole number of them",
+)
 
-@op("bar.sync[.aligned]", "<- u32 u32", unit=Unit.CONTROL, effect=Effect.BARRIER)
+
+@op("bar.sync[.aligned]", "<- u32 u32", unit=Unit.CONTROL, effect=Effect.BARRIER, complaints=_BAD_BARRIER)
 def barrier() -> None:
     """Waits at the numbered barrier for so many threads; 0 threads means the whole block.
 
@@ -15,7 +17,7 @@ def barrier() -> None:
     """
 
 
-@op("bar.arrive[.aligned]", "<- u32 u32", unit=Unit.CONTROL, effect=Effect.BARRIER)
+@op("bar.arrive[.aligned]", "<- u32 u32", unit=Unit.CONTROL, effect=Effect.BARRIER, complaints=_BAD_BARRIER)
 def barrier_arrive() -> None:
     """Counts towards the numbered barrier, without waiting."""
 
@@ -27,7 +29,7 @@ def barrier_arrive() -> None:
     type="u32 pred",
     valid=lambda mode, type: (mode == "popc") == (type.name == "u32"),
     unit=Unit.CONTROL,
-    effect=Effect.BARRIER,
+    effect=Effect.BARRIER, complaints=_BAD_BARRIER,
 )
 def barrier_reduce() -> None:
     """A barrier that also counts or combines a predicate over the threads."""
@@ -89,8 +91,16 @@ def nanosleep() -> None:
 
 
 @op("clock[.nanoseconds]", "u64 <-", unit=Unit.CONTROL, effect=Effect.ROUTINE, polls=True)
-def clock() -> Callable[..., Any]:
+def clock(*, nanoseconds: bool) -> Routine:
     """Cycles, or nanoseconds, since the launch began. Without timing, a step is a cycle."""
-    from simwarp.engine.clock import read_clock
+    return Routine("simwarp.engine.routines.clock", ("read_clock",), "read_clock", nanoseconds)
 
-    return read_clock
+
+@op("spin.enter[.outermost]", "<-", unit=Unit.NONE, effect=Effect.CONTROL)
+def spin_enter() -> None:
+    """Starts a loop that may be waiting for another thread."""
+
+
+@op("spin[.polls]", VARIADIC, unit=Unit.NONE, effect=Effect.CONTROL)
+def spin() -> None:
+    """Goes round such a loop. The inputs are the registers that decide when it ends."""

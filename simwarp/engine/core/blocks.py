@@ -1,0 +1,125 @@
+"""Slots for resident blocks, and starting and ending the blocks that run in them."""
+
+from simwarp.engine.core.basics import allocate, mix, notify, random_bits
+from simwarp.engine.core.collectives import release_served_lanes
+from simwarp.engine.core.paths import add_path, give_up_join
+from simwarp.engine.state import BARRIERS, BLOCK_ENDED, BLOCK_STARTED, Barrier, Block, Instr, Join, Path, Warp, Worker
+from simwarp.ir.addresses import Space
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.primitives import address, at, clear, least, quotient, remainder, shift_right, size_of
+from simwarp.native.structs import Int64s, UInt32s
+
+_SHARED, _LOCAL = int(Space.SHARED), int(Space.LOCAL)
+# Places in Launch.special_rows
+_TID, _WARPID, _CTAID, _SMID = 0, 3, 4, 7
+
+
+@jitted
+def _set_special(warp: Warp, which: int, first: int, end: int, value: int) -> None:
+    offset = warp.worker.launch.special_rows[which]
+    if offset >= 0:
+        lanes = at(UInt32s, warp.registers + offset)
+        while first < end:
+            lanes[first] = value
+            first += 1
+
+
+@jitted
+def _set_coordinates(warp: Warp, which: int, first: int, end: int, number: int, shape: Int64s) -> None:
+    rest = quotient(number, shape[0])
+    _set_special(warp, which, first, end, remainder(number, shape[0]))
+    _set_special(warp, which + 1, first, end, remainder(rest, shape[1]))
+    _set_special(warp, which + 2, first, end, quotient(rest, shape[1]))
+
+
+@rare
+def new_slot(worker: Worker) -> Block:
+    """Null if the host has no memory for it."""
+    launch = worker.launch
+    lanes, warps = launch.warp_size, launch.warps
+    paths_bytes = (lanes + 1) * size_of(Path) + 2 * lanes * size_of(Join)
+    warp_bytes = (launch.register_bytes + paths_bytes + lanes * (8 + launch.local_bytes) + 63) & -64
+    headers = (size_of(Block) + warps * size_of(Warp) + 63) & -64
+    shared_bytes = (launch.shared_bytes + 63) & -64
+    memory = allocate(worker, headers + shared_bytes + warps * warp_bytes)
+    block = at(Block, memory)
+    if memory == 0:
+        return block
+    block.warps = at(Warp, memory + size_of(Block))
+    block.slot = worker.slots
+    worker.slots += 1
+    index = 0
+    while index < warps:
+        warp = block.warps[index]
+        warp.worker = worker
+        warp.block = block
+        warp.index = index
+        warp.clock = -1
+        warp.launched = shift_right(-1, 64 - least(lanes, launch.threads - index * lanes))
+        warp.registers = memory + headers + shared_bytes + index * warp_bytes
+        warp.paths = at(Path, warp.registers + launch.register_bytes)
+        warp.joins = at(Join, address(warp.paths[lanes + 1]))
+        warp.spins = at(Int64s, address(warp.paths) + paths_bytes)
+        warp.bases[_SHARED] = memory + headers
+        warp.bases[_LOCAL] = address(warp.spins) + 8 * lanes
+        _set_special(warp, _WARPID, 0, lanes, index)
+        lane = 0
+        while lane < lanes:
+            _set_coordinates(warp, _TID, lane, lane + 1, index * lanes + lane, launch.block)
+            lane += 1
+        index += 1
+    return block
+
+
+@jitted
+def start_block(block: Block, number: int, multiprocessor: int) -> None:
+    """Readies a slot to run the block with this place in the grid."""
+    worker = block.warps.worker
+    launch = worker.launch
+    block.number = number
+    block.live_warps = launch.warps
+    block.cursor = block.ran = block.waited = block.patience = 0
+    if launch.seed:
+        worker.random = mix(launch.seed, number)  # so a block's schedule is the same on any worker
+        block.first_warp = remainder(random_bits(worker), launch.warps)
+    if block.open_barriers:  # threads may exit after `bar.arrive`
+        clear(address(block.barriers), BARRIERS * size_of(Barrier))
+        block.open_barriers = 0
+    clear(block.warps.bases[_SHARED], launch.shared_bytes)
+    index = 0
+    while index < launch.warps:
+        warp = block.warps[index]
+        warp.live = warp.launched
+        warp.joins_used = warp.polls = warp.stepped = 0
+        if warp.arriving:
+            clear(address(warp.arrived), 8 * BARRIERS)
+            warp.arriving = 0
+        add_path(warp, 0, warp.launched, at(Join, 0), 0)
+        _set_coordinates(warp, _CTAID, 0, launch.warp_size, number, launch.grid)
+        _set_special(warp, _SMID, 0, launch.warp_size, multiprocessor)
+        lane = launch.warp_size if launch.cleared_local_bytes else 0
+        while lane:
+            lane -= 1
+            clear(warp.bases[_LOCAL] + lane * launch.local_bytes, launch.cleared_local_bytes)
+        index += 1
+    notify(block.warps, at(Instr, 0), 0, BLOCK_STARTED)
+
+
+@inlined
+def end_block(block: Block) -> None:
+    notify(block.warps, at(Instr, 0), 0, BLOCK_ENDED)
+
+
+@rare
+def unstick(block: Block) -> bool:
+    """When no warp of the block can run: lets some lanes stop waiting for their own warp.
+
+    False if there are none, so that only another block can help.
+    """
+    launch = block.warps.worker.launch
+    index = 0
+    while index < launch.warps and launch.lockstep == 0:
+        if release_served_lanes(block.warps[index]) or give_up_join(block.warps[index]):
+            return True
+        index += 1
+    return False

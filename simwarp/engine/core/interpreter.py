@@ -1,0 +1,203 @@
+"""Runs one warp."""
+
+from simwarp.engine.core.barriers import reach_barrier, recount_barriers
+from simwarp.engine.core.basics import lane_value, notify, set_lane_value, stop
+from simwarp.engine.core.collectives import meet, run_present_groups, wait_for_members
+from simwarp.engine.core.paths import (
+    add_path, arrive_at_join, choose_path, diverge, is_at_join, leave_joins, running_path,
+)
+from simwarp.engine.core.regions import access_by_region
+from simwarp.engine.core.spins import enter_loop, is_waiting
+from simwarp.engine.state import (
+    BARRIER, BRANCH, CALL, COLLECTIVE, EXIT, EXITED, FENCE, FENCED, GUARDED_LANES, HOST, HOST_CALL, IDLE, JOIN,
+    LANES, MEMORY, NO_GUARD, PROGRESSED, RETURN, ROUTINE, SPIN, SPIN_ENTER, SPINNING, WAITED, Instr, Warp,
+)
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.primitives import at, call, lowest
+from simwarp.native.structs import Int64s
+
+# What ends a run of instructions
+_GO_ON, _END_TURN, _SLEEP, _YIELD = range(4)
+
+
+@jitted
+def _exit_lanes(warp: Warp, instr: Instr, lanes: int) -> None:
+    notify(warp, instr, lanes, EXITED)
+    path = running_path(warp)
+    path.mask ^= lanes
+    if path.mask == 0:
+        warp.path_count -= 1
+    warp.live ^= lanes
+    if warp.live == 0:
+        warp.block.live_warps -= 1
+    if path.join:
+        leave_joins(warp, path.join, lanes)
+    if warp.path_count > 1 or path.mask == 0 and warp.path_count:
+        meet(warp)
+    if warp.arriving | warp.block.open_barriers:
+        recount_barriers(warp)
+
+
+@rare
+def _call(warp: Warp, instr: Instr) -> None:
+    path = running_path(warp)
+    path.depth += 1
+    path.pc = instr.target
+    lanes = path.mask
+    while lanes:
+        set_lane_value(warp, instr, 0, lowest(lanes), instr.pc + 1)
+        lanes &= lanes - 1
+
+
+@rare
+def _return(warp: Warp, instr: Instr) -> None:
+    """Lanes that met at a sync inside the function may have come from different calls."""
+    path = running_path(warp)
+    left, join, depth = path.mask, path.join, path.depth - 1
+    warp.path_count -= 1
+    while left:
+        pc, group, lanes = lane_value(warp, instr, 0, lowest(left)), 0, left
+        while lanes:
+            if lane_value(warp, instr, 0, lowest(lanes)) == pc:
+                group |= lanes & -lanes
+            lanes &= lanes - 1
+        add_path(warp, pc, group, join, depth)
+        left ^= group
+
+
+@inlined
+def _enabled(warp: Warp, instr: Instr, mask: int) -> int:
+    if instr.guard == NO_GUARD:
+        return mask
+    return mask & (at(Int64s, warp.registers + instr.guard)[0] ^ instr.flip)
+
+
+@rare
+def _announce_step(warp: Warp, instr: Instr, mask: int) -> None:
+    watcher = warp.worker.watchers
+    while watcher:
+        if warp.stepped & watcher.bit:
+            call(watcher.on_step, watcher, warp, instr, _enabled(warp, instr, mask))
+        watcher = watcher.next
+
+
+@inlined
+def _count_run(warp: Warp, first: int, end: int, mask: int) -> None:
+    worker = warp.worker
+    worker.counts[first] += 1
+    worker.counts[end] -= 1
+    worker.steps += end - first
+    watcher = worker.watchers
+    while watcher:
+        if watcher.on_run:
+            call(watcher.on_run, watcher, warp, first, end, mask)
+        watcher = watcher.next
+
+
+@inlined
+def _leave_run(warp: Warp, instr: Instr, lanes: int) -> int:
+    """Executes an instruction that may change which path runs. `Path.pc` is already past it."""
+    kind, path = instr.kind, running_path(warp)
+    if kind == BRANCH:
+        diverge(warp, instr, lanes)
+    elif kind == JOIN:
+        warp.path_count -= 1
+        arrive_at_join(warp, path.join, lanes)
+    elif kind == BARRIER:
+        path.pc = instr.pc
+        reach_barrier(warp, instr)
+    elif kind == EXIT:
+        _exit_lanes(warp, instr, lanes)
+    elif kind == COLLECTIVE:
+        path.pc = instr.pc
+        wait_for_members(warp, lanes)
+    elif kind == SPIN:
+        if is_waiting(warp, instr):
+            return _SLEEP if running_path(warp).state == SPINNING else _YIELD
+    elif kind == CALL:
+        _call(warp, instr)
+    elif kind == RETURN:
+        _return(warp, instr)
+    elif kind == HOST:
+        stop(warp, instr, lanes, HOST_CALL)
+    return _GO_ON
+
+
+@inlined
+def _run_path(warp: Warp, began: int, limit: int) -> int:
+    worker, path = warp.worker, running_path(warp)
+    code, constants, registers = worker.launch.code, worker.launch.constants, warp.registers
+    first, mask = path.pc, path.mask
+    following = code[first]
+    while True:
+        instr = following
+        following = instr[1]
+        kind = instr.kind
+        if kind == LANES and warp.stepped == 0:
+            call(instr.handler, instr, registers, constants, mask)
+            continue
+        if instr.pauses and (instr.pc != first or worker.steps != began):
+            path.pc = instr.pc
+            _count_run(warp, first, instr.pc, mask)
+            return _END_TURN
+        if warp.stepped:
+            _announce_step(warp, instr, mask)
+        lanes = _enabled(warp, instr, mask)
+        if lanes == 0:
+            continue
+        if kind == MEMORY:
+            region = worker.launch.regions[worker.hints[instr.pc]]
+            left = call(instr.handler, instr, registers, constants, lanes, region, warp)
+            if left:
+                access_by_region(warp, instr, left)
+            if worker.status == 0:
+                continue
+        elif kind == BRANCH:
+            if lanes == mask:
+                _count_run(warp, first, instr.pc + 1, mask)
+                first = instr.target
+                following = code[first]
+                if worker.steps < limit:
+                    continue
+                path.pc = first
+                return _END_TURN
+        elif kind <= GUARDED_LANES:
+            call(instr.handler, instr, registers, constants, lanes)
+            continue
+        elif kind == JOIN:
+            if not is_at_join(path.join, instr.pc, path.depth):
+                continue
+        elif kind == COLLECTIVE:
+            lanes = run_present_groups(warp, instr, lanes)
+            if lanes == 0:
+                continue
+        elif kind > SPIN_ENTER:
+            if kind == FENCE:
+                notify(warp, instr, lanes, FENCED)
+            elif kind == ROUTINE:
+                call(instr.handler, warp, instr, lanes)
+            if (kind != HOST) & (kind != SPIN) & (worker.status == 0):
+                continue
+        elif kind == SPIN_ENTER:
+            enter_loop(warp, instr, lanes)
+            continue
+        path.pc = instr.pc + 1
+        _count_run(warp, first, instr.pc + 1, mask)
+        return _leave_run(warp, instr, lanes)
+
+
+@jitted
+def advance(warp: Warp, budget: int) -> int:
+    """Runs a warp until it has to wait, the worker's status changes, or about `budget` steps are
+    spent (they are counted at jumps). Returns IDLE, PROGRESSED, or WAITED if it polled in vain."""
+    worker = warp.worker
+    began, outcome = worker.steps, IDLE
+    while choose_path(warp):
+        ending = _run_path(warp, began, began + budget)
+        if ending >= _SLEEP:
+            outcome = WAITED
+        elif outcome == IDLE:
+            outcome = PROGRESSED
+        if (ending & 1) | worker.status or worker.steps >= began + budget:
+            break
+    return outcome

@@ -1,0 +1,68 @@
+"""Finds the memory behind an address. A bad access is reported and never performed."""
+
+from simwarp.engine.core.basics import lane_value, stop
+from simwarp.engine.state import MISALIGNED, OUT_OF_BOUNDS, READ_ONLY, Instr, Region, Warp
+from simwarp.ir.addresses import LOCAL_WINDOW, SHARED_WINDOW, Space
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.primitives import at, below, call, lowest
+
+_GENERIC, _SHARED, _LOCAL = int(Space.GENERIC), int(Space.SHARED), int(Space.LOCAL)
+
+
+@jitted
+def locate(warp: Warp, instr: Instr, lane: int, space: int, address: int, size: int, alignment: int, writing: int) -> Region:
+    """The region that holds a lane's access, given its generic address. Null after a fault."""
+    worker = warp.worker
+    regions, low, high = worker.launch.regions, 0, worker.launch.region_count
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if below(address, regions[middle].start):
+            high = middle
+        else:
+            low = middle
+    region = regions[low]
+    status = OUT_OF_BOUNDS
+    in_space = (space == _GENERIC) | (space == region.space)
+    if in_space & (region.size >= size) & below(address - region.start, region.size - size + 1):
+        status = MISALIGNED
+        if address & (alignment - 1) == 0:
+            status = READ_ONLY
+            if region.writable >= writing:
+                return region
+    worker.bad_address = address
+    worker.bad_size = alignment if status == MISALIGNED else size
+    worker.bad_writing = writing
+    stop(warp, instr, 1 << lane, status)
+    return at(Region, 0)
+
+
+@inlined
+def host_address(warp: Warp, region: Region, lane: int, address: int) -> int:
+    """Where a lane's bytes at a located address really are."""
+    base = warp.bases[region.space] + lane * region.lane_stride
+    return base + region.host + address - region.start
+
+
+@inlined
+def generic_address(space: int, address: int) -> int:
+    """Of an address in this space."""
+    if space == _SHARED:
+        return address + SHARED_WINDOW
+    return address + LOCAL_WINDOW if space == _LOCAL else address
+
+
+@rare
+def access_by_region(warp: Warp, instr: Instr, lanes: int) -> None:
+    """Serves lanes that lie outside the region that this instruction touched last."""
+    worker = warp.worker
+    while lanes:
+        lane, first = lowest(lanes), instr.outputs
+        address = lane_value(warp, instr, first, lane) + instr.operands[first + instr.inputs]
+        if instr.widths[first] == 32:
+            address &= 0xFFFF_FFFF
+        address = generic_address(instr.space, address)
+        region = locate(warp, instr, lane, instr.space, address, instr.size, instr.size, instr.writes)
+        if not region:
+            return
+        worker.hints[instr.pc] = region.index
+        lanes = call(instr.handler, instr, warp.registers, worker.launch.constants, lanes, region, warp)

@@ -1,0 +1,1 @@
+"""Jitted instructions that need the engine state: `routine(warp, instr, lanes)`."""
