@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from simwarp.findings import Finding
@@ -52,4 +53,23 @@ class KernelError(SimwarpError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Keeps the rendered text, since the receiving process may not have the source.
-        return type(self), (self.findings, self.report), {"args": self.args}
+        also = type(self).__bases__[1] if len(type(self).__bases__) > 1 else None
+        return kernel_error, (self.findings, self.report, also), {"args": self.args}
+
+
+@cache
+def _error_class(also: type[Exception]) -> type[KernelError]:
+    def __init__(self: KernelError, findings: Iterable[Finding], report: Report) -> None:
+        self.findings, self.report = tuple(findings), report
+        self.args = KernelError(self.findings, report).args
+
+    members = {"__init__": __init__, "__str__": lambda self: self.args[0], "__module__": "simwarp"}
+    return type("KernelError", (KernelError, also), members)
+
+
+def kernel_error(
+    findings: Iterable[Finding], report: Report, also: type[Exception] | None = None
+) -> KernelError:
+    """A `KernelError` that `except also` catches too, as when a Python kernel raises."""
+    plain = also is None or issubclass(KernelError, also)
+    return (KernelError if plain else _error_class(also))(findings, report)

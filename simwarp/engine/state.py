@@ -6,6 +6,7 @@ from simwarp.native.structs import Bytes, Int32, Int32s, Int64s, Struct
 
 MAX_LANES: Final = 64
 MAX_OPERANDS: Final = 64
+JOINS_PER_LANE: Final = 4
 BARRIERS: Final = 16
 NO_GUARD: Final = -1
 NO_JOIN: Final = -1
@@ -59,7 +60,8 @@ class Instr(Struct):
     """XORed with the guard."""
     target: Int32
     join: Int32
-    """Where lanes that part at this branch meet again, or NO_JOIN."""
+    """Where lanes that part at this branch meet again, or NO_JOIN. For a join in a loop, where
+    lanes that leave the loop meet."""
     pc: Int32
     pauses: Int32
     """If set, `advance` stops here unless this is the first thing that it runs."""
@@ -255,6 +257,7 @@ class Worker(Struct):
     spare: Block
     resident: int
     slots: int
+    finished_blocks: int
     idle_blocks: int
     next_block: int
     chunk: int

@@ -69,13 +69,16 @@ class Definition:
         return ".".join(words)
 
     def match(self, words: Sequence[str]) -> dict[str, str] | None:
-        """The word that fills each part. Words may come in any order, as ptxas allows."""
+        """The word that fills each part. As in ptxas, only the types must keep their order."""
         filled: dict[str, str] = {}
         for word in words:
             part = next((p for p in self.parts if p.name not in filled and word in p.choices), None)
             if part is None:
                 return None
             filled[part.name] = word
+        typed = [name for name, word in filled.items() if word in TYPES]
+        if typed != [part.name for part in self.parts if part.name in typed]:
+            return None
         complete = all(part.optional or part.name in filled for part in self.parts)
         return filled if complete else None
 

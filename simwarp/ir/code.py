@@ -93,6 +93,8 @@ class Program:
     """Global and constant variables that it may reach through pointers, without naming them."""
     fmad: bool = True
     """Whether a `mul` and an `add` or `sub`, with no rounding suffix, are fused."""
+    unroll: bool = False
+    """Whether short constant loops are unrolled: for code that no compiler has seen before."""
 
     def functions(self) -> list[Function]:
         """The kernel, then everything that it can call."""

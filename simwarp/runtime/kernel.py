@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 from numpy.typing import NDArray
 
+from simwarp.errors import LaunchError
 from simwarp.findings import Index3
 from simwarp.ir import Program
 from simwarp.runtime.memory import Allocation
@@ -51,3 +52,34 @@ class Kernel(abc.ABC):
     @abc.abstractmethod
     def _bind(self, args: Sequence[Any], target: Target) -> Binding:
         """Compiles if need be, and packs the arguments. Raises `CompileError` or `LaunchError`."""
+
+    def _program(self, args: Sequence[Any], target: Target) -> Program:
+        """The code for such arguments. A kernel whose code does not depend on them ignores them."""
+        return self._bind(args, target).program
+
+    def listing(self, *args: Any) -> str:
+        """The instructions that run with checks off. A Python kernel needs example arguments."""
+        from simwarp.runtime.launch import listing
+
+        return listing(self, args)
+
+    def __getitem__(self, configuration: Any) -> Callable[..., Any]:
+        """`kernel[grid, block, stream, shared_bytes]`, as in Numba. Streams run in order."""
+        from simwarp.runtime.launch import launch
+
+        if not isinstance(configuration, tuple) or not 2 <= len(configuration) <= 4:
+            raise LaunchError(
+                "must specify at least the griddim and blockdim: "
+                f"write {self.name}[grid, block] or {self.name}[grid, block, stream, shared_bytes]"
+            )
+        grid, block, *rest = configuration
+
+        def configured(*args: Any) -> None:
+            launch(self, grid, block, args, shared_bytes=rest[1] if len(rest) == 2 else 0)
+
+        return configured
+
+    def __call__(self, *args: Any) -> Any:
+        raise LaunchError(
+            f"launch configuration was not specified: write {self.name}[grid, block](...)"
+        )

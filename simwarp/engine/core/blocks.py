@@ -3,7 +3,7 @@
 from simwarp.engine.core.basics import allocate, mix, notify, random_bits
 from simwarp.engine.core.collectives import release_served_lanes
 from simwarp.engine.core.paths import add_path, give_up_join
-from simwarp.engine.state import BARRIERS, BLOCK_ENDED, BLOCK_STARTED, Barrier, Block, Instr, Join, Path, Warp, Worker
+from simwarp.engine.state import BARRIERS, BLOCK_ENDED, BLOCK_STARTED, JOINS_PER_LANE, Barrier, Block, Instr, Join, Path, Warp, Worker
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address, at, clear, least, quotient, remainder, shift_right, size_of
@@ -37,7 +37,7 @@ def new_slot(worker: Worker) -> Block:
     """Null if the host has no memory for it."""
     launch = worker.launch
     lanes, warps = launch.warp_size, launch.warps
-    paths_bytes = (lanes + 1) * size_of(Path) + 2 * lanes * size_of(Join)
+    paths_bytes = (lanes + 1) * size_of(Path) + JOINS_PER_LANE * lanes * size_of(Join)
     warp_bytes = (launch.register_bytes + paths_bytes + lanes * (8 + launch.local_bytes) + 63) & -64
     headers = (size_of(Block) + warps * size_of(Warp) + 63) & -64
     shared_bytes = (launch.shared_bytes + 63) & -64
@@ -107,6 +107,7 @@ def start_block(block: Block, number: int, multiprocessor: int) -> None:
 
 @inlined
 def end_block(block: Block) -> None:
+    block.warps.worker.finished_blocks += 1
     notify(block.warps, at(Instr, 0), 0, BLOCK_ENDED)
 
 

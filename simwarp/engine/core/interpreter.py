@@ -4,13 +4,13 @@ from simwarp.engine.core.barriers import reach_barrier, recount_barriers
 from simwarp.engine.core.basics import lane_value, notify, set_lane_value, stop
 from simwarp.engine.core.collectives import meet, run_present_groups, wait_for_members
 from simwarp.engine.core.paths import (
-    add_path, arrive_at_join, choose_path, diverge, is_at_join, leave_joins, running_path,
+    add_path, choose_path, diverge, find_join, leave_joins, running_path,
 )
 from simwarp.engine.core.regions import access_by_region
 from simwarp.engine.core.spins import enter_loop, is_waiting
 from simwarp.engine.state import (
     BARRIER, BRANCH, CALL, COLLECTIVE, EXIT, EXITED, FENCE, FENCED, GUARDED_LANES, HOST, HOST_CALL, IDLE, JOIN,
-    LANES, MEMORY, NO_GUARD, PROGRESSED, RETURN, ROUTINE, SPIN, SPIN_ENTER, SPINNING, WAITED, Instr, Warp,
+    LANES, MEMORY, NO_GUARD, PROGRESSED, RETURN, ROUTINE, SPIN, SPIN_ENTER, SPINNING, WAITED, Instr, Join, Warp,
 )
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import at, call, lowest
@@ -31,7 +31,7 @@ def _exit_lanes(warp: Warp, instr: Instr, lanes: int) -> None:
     if warp.live == 0:
         warp.block.live_warps -= 1
     if path.join:
-        leave_joins(warp, path.join, lanes)
+        leave_joins(warp, path.join, lanes, at(Join, 0))
     if warp.path_count > 1 or path.mask == 0 and warp.path_count:
         meet(warp)
     if warp.arriving | warp.block.open_barriers:
@@ -102,7 +102,7 @@ def _leave_run(warp: Warp, instr: Instr, lanes: int) -> int:
         diverge(warp, instr, lanes)
     elif kind == JOIN:
         warp.path_count -= 1
-        arrive_at_join(warp, path.join, lanes)
+        leave_joins(warp, path.join, lanes, find_join(path.join, instr.pc, path.depth))
     elif kind == BARRIER:
         path.pc = instr.pc
         reach_barrier(warp, instr)
@@ -165,7 +165,7 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
             call(instr.handler, instr, registers, constants, lanes)
             continue
         elif kind == JOIN:
-            if not is_at_join(path.join, instr.pc, path.depth):
+            if not find_join(path.join, instr.pc, path.depth):
                 continue
         elif kind == COLLECTIVE:
             lanes = run_present_groups(warp, instr, lanes)

@@ -6,7 +6,7 @@ nothing else can run.
 """
 
 from simwarp.engine.core.basics import notify, random_bits
-from simwarp.engine.state import DIVERGED, NO_JOIN, READY, SPINNING, Instr, Join, Path, Warp
+from simwarp.engine.state import DIVERGED, JOINS_PER_LANE, NO_JOIN, READY, SPINNING, Instr, Join, Path, Warp
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address, at, copy, size_of
 
@@ -102,53 +102,61 @@ def _let_go(warp: Warp, join: Join) -> None:
 
 
 @inlined
-def is_at_join(join: Join, pc: int, depth: int) -> bool:
-    return bool(join) and (join.pc == pc) & (join.depth == depth)
+def find_join(join: Join, pc: int, depth: int) -> Join:
+    """The record for this place among a path's joins, or null."""
+    while join and join.depth == depth:
+        if join.pc == pc:
+            return join
+        join = join.parent
+    return at(Join, 0)
 
 
 @jitted
-def arrive_at_join(warp: Warp, join: Join, lanes: int) -> None:
-    join.arrived |= lanes
-    join.pending &= ~lanes
-    if join.pending == 0:
-        _let_go(warp, join)
-
-
-@jitted
-def leave_joins(warp: Warp, join: Join, lanes: int) -> None:
-    """Nobody waits for lanes that have exited."""
+def leave_joins(warp: Warp, join: Join, lanes: int, last: Join) -> None:
+    """The lanes arrive at `last`, or have exited if it is null. The joins inside it, which they
+    have broken out of, wait for them no longer."""
+    if last:
+        last.arrived |= lanes
     while join:
         join.pending &= ~lanes
         if (join.pending == 0) & (join.arrived != 0):
             _let_go(warp, join)
+        if address(join) == address(last):
+            break
         join = join.parent
 
 
 @jitted
-def _open_join(warp: Warp, path: Path, pc: int) -> Join:
-    if pc == NO_JOIN or is_at_join(path.join, pc, path.depth):
-        return path.join
-    place = 0
-    while place < warp.joins_used and warp.joins[place].pending:
-        place += 1
-    if place == warp.joins_used:
-        if place == 2 * warp.worker.launch.warp_size:
-            return path.join  # takes lanes that gave up many joins; they meet at the next one out
-        warp.joins_used += 1
-    join = warp.joins[place]
-    join.pc = pc
-    join.depth = path.depth
-    join.pending = path.mask
-    join.arrived = 0
-    join.parent = path.join
-    join.level = path.join.level + 1 if path.join else 1
-    return join
+def _open_joins(warp: Warp, path: Path, wanted: int) -> Join:
+    """Gives the path a record for this join, inside those for the exits of the loops around it."""
+    launch, inner = warp.worker.launch, path.join
+    while wanted != NO_JOIN and not find_join(inner, wanted, path.depth):
+        pc, outer = wanted, launch.code[wanted].join
+        while outer != NO_JOIN and not find_join(inner, outer, path.depth):
+            pc, outer = outer, launch.code[outer].join
+        place = 0
+        while place < warp.joins_used and warp.joins[place].pending:
+            place += 1
+        if place == warp.joins_used:
+            if place == JOINS_PER_LANE * launch.warp_size:
+                break  # the lanes will meet at the next join out
+            warp.joins_used += 1
+        join = warp.joins[place]
+        join.pc = pc
+        join.depth = path.depth
+        join.pending = path.mask
+        join.arrived = 0
+        join.parent = inner
+        join.level = inner.level + 1 if inner else 1
+        inner = join
+    return inner
 
 
 @jitted
 def _send(warp: Warp, pc: int, lanes: int, join: Join, depth: int) -> None:
-    if is_at_join(join, pc, depth):
-        arrive_at_join(warp, join, lanes)
+    last = find_join(join, pc, depth)
+    if last:
+        leave_joins(warp, join, lanes, last)
     else:
         add_path(warp, pc, lanes, join, depth)
 
@@ -158,7 +166,7 @@ def diverge(warp: Warp, instr: Instr, taken: int) -> None:
     """Parts the running path at a branch. Without a seed, the lanes that fall through go first."""
     notify(warp, instr, taken, DIVERGED)
     path, worker = running_path(warp), warp.worker
-    join, depth = _open_join(warp, path, instr.join), path.depth
+    join, depth = _open_joins(warp, path, instr.join), path.depth
     later, later_pc, sooner, sooner_pc = taken, instr.target, path.mask ^ taken, instr.pc + 1
     if worker.launch.seed and random_bits(worker) & 1:
         later, later_pc, sooner, sooner_pc = sooner, sooner_pc, later, later_pc

@@ -1,0 +1,123 @@
+"""Explains why the engine stopped."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from simwarp.engine import state
+from simwarp.engine.address_map import Area
+from simwarp.engine.execution import Execution, lanes_of
+from simwarp.engine.state import Join, Path, Warp, Worker
+from simwarp.findings import Finding, Kind, Site
+from simwarp.ir import Space
+from simwarp.ir.addresses import PACKED_BITS, SPACING
+from simwarp.native.structs import view
+
+_MOST_SITES = 8
+
+
+def _nearest(areas: Sequence[Area], address: int) -> Area | None:
+    """The area that a stray address was most likely meant for."""
+
+    def distance(area: Area) -> int:
+        return max(area.start - address, address - area.start - area.size, 0)
+
+    area = min(areas, key=distance)
+    packed = area.space in (Space.SHARED, Space.LOCAL)
+    return area if distance(area) < (1 << PACKED_BITS << 8 if packed else SPACING // 2) else None
+
+
+def bad_access(areas: Sequence[Area], status: int, address: int, size: int, writing: bool) -> tuple[Kind, str, str, str]:
+    """The finding's kind, message and help, and the site's action."""
+    address &= (1 << 64) - 1
+    area, verb = _nearest(areas, address), "writes" if writing else "reads"
+    access = f"{'write' if writing else 'read'} of {size} byte{'s' * (size != 1)}"
+    if area is None or area.start == 0:
+        where = "through a null pointer" if area else "where nothing is allocated"
+        message = f"{access} at address {address:#x}, {where}"
+        return Kind.OUT_OF_BOUNDS, message, "check where the pointer comes from", f"{verb} {address:#x}"
+    offset = address - area.start
+    element = area.element(offset)
+    if status == state.MISALIGNED:
+        message = f"misaligned access at byte {offset} of {area.name}: the address must be a multiple of {size}"
+        return Kind.MISALIGNED, message, "align the start and the pitch, or use narrower accesses", f"{verb} {element}"
+    if status == state.READ_ONLY:
+        message = f"{access} at {element}, which is read-only"
+        return Kind.READ_ONLY, message, "pass a writable array, such as a copy", f"{verb} {element}"
+    if 0 <= offset <= area.size - size:
+        message = f"{access} at {element}, in {area.space.name.lower()} memory, by an instruction for another space"
+        return Kind.OUT_OF_BOUNDS, message, "convert the pointer to the right space", f"{verb} {element}"
+    valid = f"bytes 0 to {area.size - 1}" if area.size else "no bytes"
+    if area.item_size and area.size >= area.item_size:
+        valid = f"elements 0 to {area.size // area.item_size - 1} ({valid})"
+    memory = "" if area.space is Space.GLOBAL else f" ({area.space.name.lower()} memory)"
+    at = element if element.startswith("byte ") else f"{element} (byte {offset})"
+    message = f"{access} at {at}, but {area.name}{memory} has {valid}"
+    cure = "guard the access with a test of the index"
+    if area.space is Space.SHARED:
+        cure += ", or give the array, or the launch's shared_bytes, more room"
+    return Kind.OUT_OF_BOUNDS, message, cure, f"{verb} {element}"
+
+
+def fault(execution: Execution, worker: Worker) -> Finding:
+    """For a status that one instruction caused."""
+    pc, warp, lane = worker.stopped_pc, view(Warp, worker.stopped_warp), lanes_of(worker.stopped_lanes)[0]
+    if worker.status == state.INVALID_OPERAND:
+        form = execution.encoded.flat.instructions[pc].opcode
+        message = form.definition.complaints[worker.complaint].format(worker.bad_address)
+        return Finding(Kind.INVALID_OPERAND, message, (execution.lane_site(pc, warp, lane, f"runs {form}"),))
+    kind, message, cure, action = bad_access(
+        execution.areas, worker.status, worker.bad_address, worker.bad_size, bool(worker.bad_writing)
+    )
+    return Finding(kind, message, (execution.lane_site(pc, warp, lane, action),), cure)
+
+
+def _whereabouts(execution: Execution) -> list[tuple[int, Site]]:
+    """Each place where threads are, with their `Path.state` (-1 at a join)."""
+    groups: dict[tuple[int, int, str], list[tuple[Warp, int]]] = defaultdict(list)
+    blocks = [block for worker in execution.workers for block in execution.resident(worker)]
+    for block in sorted(blocks, key=lambda block: block.number):
+        for warp in (view(Warp, block.warps, n) for n in range(execution.launch.warps)):
+            for path in (view(Path, warp.paths, n) for n in range(warp.path_count)):
+                doing = {
+                    state.READY: "is here",
+                    state.SPINNING: "spins",
+                    state.AT_BARRIER: f"waits at barrier {path.waits_for}",
+                    state.AT_COLLECTIVE: "waits for the other lanes of its mask",
+                }[path.state]
+                pc = path.pc - (path.state == state.SPINNING)
+                groups[path.state, pc, doing].append((warp, path.mask))
+            for join in (view(Join, warp.joins, n) for n in range(warp.joins_used)):
+                if join.arrived:
+                    groups[-1, join.pc, "waits for its warp to reconverge"].append((warp, join.arrived))
+    places = []
+    for (path_state, pc, doing), members in sorted(groups.items(), key=lambda item: -item[0][0]):
+        others = sum(len(lanes_of(mask)) for _, mask in members) - 1
+        action = doing + (f", with {others} more" if others else "")
+        places.append((path_state, execution.lane_site(pc, members[0][0], lanes_of(members[0][1])[0], action)))
+    return places[:_MOST_SITES]
+
+
+def deadlock(execution: Execution) -> list[Finding]:
+    places = _whereabouts(execution)
+    states, sites = {path_state for path_state, _ in places}, tuple(site for _, site in places)
+    cure = "make sure that every thread that a barrier counts can reach it"
+    if state.SPINNING in states:
+        cure = "a spin needs a thread that is free to run, and to write what ends it"
+        if execution.target.scheduling == "lockstep" and states & {state.READY, -1}:
+            cure = f"on {execution.target.name} a warp runs in lockstep, so its lanes cannot wait for each other"
+        elif any(worker.next_block < execution.shape.blocks for worker in execution.workers):
+            cure = f"only {execution.launch.residency} blocks are resident at once, and they cannot wait for later ones"
+    findings = [Finding(Kind.DEADLOCK, "no thread can go on", sites, cure)]
+    if state.AT_COLLECTIVE in states and state.SPINNING not in states:
+        message = "lanes wait for members of their mask that never come"
+        cure = "name in the mask only the lanes that reach this call, all with the same mask"
+        findings.insert(0, Finding(Kind.SYNC_MASK, message, sites, cure))
+    return findings
+
+
+def out_of_steps(execution: Execution, max_steps: int) -> Finding:
+    message = f"the kernel is still running after max_steps={max_steps} warp instructions"
+    sites = tuple(site for _, site in _whereabouts(execution))
+    return Finding(Kind.MAX_STEPS, message, sites, "check that the loop ends, or raise max_steps")

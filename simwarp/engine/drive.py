@@ -1,0 +1,77 @@
+"""Drives the engine in short slices, so that Ctrl-C, progress and `max_steps` get their turn."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+import time
+from collections.abc import Callable
+
+from simwarp.engine import diagnose, state
+from simwarp.engine.execution import Execution
+from simwarp.engine.host import Stopped, run_host_call
+from simwarp.engine.state import Worker
+from simwarp.native.units import callable_at
+
+_FIRST_SLICE = 1 << 14
+_SLICE_SECONDS = 0.03
+
+
+class Drive:
+    def __init__(self, execution: Execution, max_steps: int | None, write: Callable[[str], None], progress: Callable[[int], None]) -> None:
+        self.execution, self.max_steps = execution, max_steps
+        self.write, self.progress = write, progress
+        self._cancelled = False
+
+    def _work(self, worker: Worker) -> None:
+        """Runs one worker until its status is final, the steps are spent, or another has failed."""
+        step, address = callable_at(self.execution.driver, 2), ctypes.addressof(worker)
+        workers, size = self.execution.workers, _FIRST_SLICE
+        while not self._cancelled:
+            allowed = size
+            if self.max_steps is not None:
+                allowed = min(size, self.max_steps + 1 - sum([w.steps for w in workers]))
+                if allowed <= 0:
+                    return
+            began = time.perf_counter()
+            step(address, worker.steps + allowed)
+            if worker.status == state.FINISHED:
+                return
+            if worker.status == state.HOST_CALL and len(workers) == 1:
+                run_host_call(self.execution, worker, self.write)
+            elif worker.status != state.RUNNING:
+                self._cancelled = True
+            elif time.perf_counter() - began < _SLICE_SECONDS:
+                size *= 2
+            else:
+                size = max(1024, size // 2)
+            if worker is workers[0]:
+                self.progress(sum([w.finished_blocks for w in workers]))
+
+    def run(self) -> None:
+        """Runs the kernel to its end, or raises `Stopped`."""
+        first, *others = workers = self.execution.workers
+        threads = [threading.Thread(target=self._work, args=(worker,)) for worker in others]
+        try:
+            for thread in threads:
+                thread.start()
+            self._work(first)
+            for thread in threads:
+                thread.join()
+        finally:
+            self._cancelled = True
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
+        for worker in workers:
+            if worker.status == state.HOST_CALL:  # with several workers, only ever a failure
+                run_host_call(self.execution, worker, self.write)
+            elif worker.status == state.OUT_OF_MEMORY:
+                raise MemoryError("the host has no memory left for the simulated threads")
+            elif worker.status == state.DEADLOCK:
+                raise Stopped(*diagnose.deadlock(self.execution))
+            elif worker.status == state.WATCHER_STOP:
+                raise Stopped
+            elif worker.status > state.FINISHED:
+                raise Stopped(diagnose.fault(self.execution, worker))
+        if any([worker.status != state.FINISHED for worker in workers]):
+            raise Stopped(diagnose.out_of_steps(self.execution, self.max_steps or 0))

@@ -1,0 +1,183 @@
+"""One run of an encoded program: the engine's state, as Python sets it up and reads it."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.engine import state
+from simwarp.engine.address_map import Area, region_table
+from simwarp.engine.encode import Encoded, fill_row
+from simwarp.engine.state import Block, Launch, Warp, Watcher, Worker
+from simwarp.findings import Index3, Site
+from simwarp.ir import Arg, Special, Width
+from simwarp.native.structs import address_of, aligned_bytes, view, view_array
+from simwarp.native.units import callable_at, entry_points
+from simwarp.targets import Target
+
+_BARRIER_RULES = {
+    "live-threads": state.LIVE_THREADS,
+    "live-warps": state.LIVE_WARPS,
+    "all-threads": state.ALL_THREADS,
+}
+_CHUNKS_PER_WORKER = 32
+
+
+def core() -> dict[str, int]:
+    """The addresses of the core's entry points."""
+    return entry_points(
+        "simwarp.engine.core.scheduler",
+        *("advance", "end_block", "free_allocations", "new_slot", "run", "start_block", "unstick"),
+    )
+
+
+def coordinates(number: int, shape: Index3) -> Index3:
+    rest, x = divmod(number, shape[0])
+    return x, rest % shape[1], rest // shape[1]
+
+
+def lanes_of(mask: int) -> list[int]:
+    return [lane for lane in range(state.MAX_LANES) if mask >> lane & 1]
+
+
+@attrs.frozen
+class Shape:
+    grid: Index3
+    block: Index3
+    shared_bytes: int
+    """Dynamic."""
+
+    @property
+    def threads(self) -> int:
+        """In a block."""
+        return math.prod(self.block)
+
+    @property
+    def blocks(self) -> int:
+        return math.prod(self.grid)
+
+
+def resident_blocks(target: Target, threads: int, shared_bytes: int) -> int:
+    """How many blocks one multiprocessor holds, registers aside."""
+    rounded_threads = -(-threads // target.warp_size) * target.warp_size
+    by_threads = target.max_threads_per_multiprocessor // rounded_threads
+    by_shared = target.shared_per_multiprocessor // max(shared_bytes, 1)
+    return max(1, min(target.max_blocks_per_multiprocessor, by_threads, by_shared))
+
+
+class Execution:
+    """A context manager: on leaving it, the engine's memory is freed and must not be read."""
+
+    def __init__(self, encoded: Encoded, target: Target, shape: Shape, areas: Sequence[Area], parameters: NDArray[np.uint8], seed: int, workers: int) -> None:
+        self.encoded, self.target, self.shape, self.areas = encoded, target, shape, areas
+        self.driver = core()["run"]
+        """The entry point `driver(worker, limit)` that schedules: see `scheduler.run`."""
+        self.shared_bytes = encoded.static_shared_bytes + shape.shared_bytes
+        self._constants = self._fill_constants(parameters)
+        self._watchers: list[Watcher] = []
+        threads, blocks = shape.threads, shape.blocks
+        stack = next((v.size for v in encoded.placed if v.name == "the call stack"), 0)
+        self.launch = Launch(
+            constants=address_of(self._constants) + self._constants.size,
+            region_count=len(areas),
+            grid=shape.grid,
+            block=shape.block,
+            blocks=blocks,
+            threads=threads,
+            warps=-(-threads // target.warp_size),
+            warp_size=target.warp_size,
+            register_bytes=encoded.register_bytes,
+            shared_bytes=self.shared_bytes,
+            local_bytes=encoded.local_bytes,
+            cleared_local_bytes=encoded.local_bytes if not stack else 0,
+            lockstep=target.scheduling == "lockstep",
+            barrier_rule=_BARRIER_RULES[target.barrier],
+            residency=target.multiprocessors * resident_blocks(target, threads, self.shared_bytes),
+            multiprocessors=target.multiprocessors,
+            clock_mhz=target.clock_mhz,
+            seed=seed,
+        ).fill(code=encoded.code, regions=region_table(areas, encoded.local_bytes), special_rows=encoded.special_rows)
+        # The second half of a row holds the hints; the padding keeps workers off each other's lines.
+        self._tallies = np.zeros((workers, 2, len(encoded.code) + 16), np.int64)
+        tallies, (per_worker, per_row, _) = address_of(self._tallies), self._tallies.strides
+        chunk = max(1, blocks // (workers * _CHUNKS_PER_WORKER))
+        self.workers = [
+            Worker(
+                launch=ctypes.addressof(self.launch),
+                counts=tallies + n * per_worker,
+                hints=tallies + n * per_worker + per_row,
+                next_block=n * chunk,
+                chunk=chunk,
+                skip=(workers - 1) * chunk,
+            )
+            for n in range(workers)
+        ]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for worker in self.workers:
+            callable_at(core()["free_allocations"], 1)(ctypes.addressof(worker))
+
+    def _fill_constants(self, parameters: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        encoded, shape = self.encoded, self.shape
+        constants = aligned_bytes(encoded.constants.size)
+        constants[:] = encoded.constants
+        packed = parameters.tobytes()
+        for (key, width), offset in encoded.launch_constants.items():
+            if isinstance(key, Arg):
+                value = int.from_bytes(packed[key.offset : key.offset + key.size], "little")
+            elif key.value.startswith(("ntid.", "nctaid.")):
+                value = (shape.block if key.value[1] == "t" else shape.grid)["xyz".index(key.value[-1])]
+            elif key is Special.NSMID:
+                value = self.target.multiprocessors
+            else:
+                value = shape.shared_bytes if key is Special.DYNAMIC_SMEM_SIZE else self.shared_bytes
+            fill_row(constants, offset, width, encoded.warp_size, value)
+        return constants
+
+    def watch(self, watcher: Watcher) -> None:
+        """Hangs a watcher on the engine, which must have a single worker, and gives it its bit."""
+        (worker,) = self.workers
+        watcher.fill(bit=1 << len(self._watchers), next=worker.watchers)
+        worker.fill(watchers=watcher)
+        self._watchers.append(watcher)
+
+    def counts(self) -> NDArray[np.int64]:
+        """How often each instruction has run."""
+        counts: NDArray[np.int64] = self._tallies[:, 0, : len(self.encoded.code)].sum(0).cumsum()
+        return counts
+
+    def site(self, pc: int, block: int, thread: int, action: str = "") -> Site:
+        """`block` and `thread` count in order, x fastest."""
+        span = self.encoded.flat.instructions[pc].span
+        return Site(span, coordinates(block, self.shape.grid), coordinates(thread, self.shape.block), action)
+
+    def lane_site(self, pc: int, warp: Warp, lane: int, action: str = "") -> Site:
+        thread = warp.index * self.target.warp_size + lane
+        return self.site(pc, view(Block, warp.block).number, thread, action)
+
+    def resident(self, worker: Worker) -> Iterator[Block]:
+        """The blocks in the worker's ring."""
+        pointer = worker.current
+        for _ in range(worker.resident):
+            block = view(Block, pointer)
+            yield block
+            pointer = block.next
+
+    def row(self, warp: Warp, pc: int, place: int) -> NDArray[Any]:
+        """An operand's lanes, outputs first. A predicate is one 64-bit mask."""
+        instr = view(state.Instr, self.launch.code, pc)
+        offset = int(view_array(np.int32, instr.operands, place + 1)[place])
+        width = int(view_array(np.uint8, instr.widths, place + 1)[place])
+        start = offset + (self.launch.constants if offset < 0 else warp.registers)
+        if width == Width.PRED:
+            return view_array(np.uint64, start, 1)
+        return view_array(f"u{width // 8}", start, self.target.warp_size)

@@ -1,0 +1,81 @@
+"""From a front end's program to the flat list that the engine's encoder takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+
+import attrs
+
+from simwarp.engine.listing import Flat
+from simwarp.engine.ops import opcode
+from simwarp.ir import Function, Instruction, Program
+from simwarp.passes.calls import expand_indirect_calls
+from simwarp.passes.dead import remove_dead_code
+from simwarp.passes.flow import expand_switches, make_exits_explicit, simplify_flow
+from simwarp.passes.fuse import fuse_multiplies
+from simwarp.passes.inline import copy_program, inline_calls
+from simwarp.passes.layout import lay_out
+from simwarp.passes.registers import clear_unset_registers, coalesce_copies
+from simwarp.passes.spins import mark_spins
+from simwarp.passes.webs import isolate_interface, split_webs
+
+enabled = ContextVar("simwarp.passes.enabled", default=True)
+"""False leaves out every pass that only makes code faster: for testing those passes."""
+
+
+@attrs.frozen(cache_hash=True)
+class Recipe:
+    """Which form of a program is wanted."""
+
+    checks: bool = False
+    """Keep `check` instructions, and every memory access as the source has it."""
+    notes: bool = False
+    optimise: bool = True
+    machine: Callable[[Function], None] | None = None
+    """Runs last, on each function: a timing model's picture of the vendor's assembler."""
+
+
+def _optimise(function: Function, recipe: Recipe, unroll: bool) -> None:
+    remove_dead_code(function)
+
+
+def _add_exit_work(functions: list[Function]) -> None:
+    forms = {i.opcode for function in functions for i in function.instructions()}
+    work = sorted({form.definition.at_exit for form in forms} - {None})
+    for block in [block for function in functions for block in function.blocks] if work else ():
+        instructions, block.instructions = block.instructions, []
+        for i in instructions:
+            if i.opcode.name == "exit":
+                block.instructions += [Instruction(opcode(name), (), (), i.span, i.guard, i.negated) for name in work]
+            block.instructions.append(i)
+
+
+def prepare(source: Program, recipe: Recipe) -> Flat:
+    dropped = {"check"} if not recipe.checks else set()
+    program = copy_program(source, dropped | (set() if recipe.notes else {"note"}))
+    for function in program.functions():
+        expand_indirect_calls(function)
+    inline_calls(program)
+    for function in program.functions():
+        expand_switches(function)
+        simplify_flow(function)
+        isolate_interface(function)
+        split_webs(function)
+        if program.fmad:
+            fuse_multiplies(function)
+        if recipe.optimise:
+            _optimise(function, recipe, program.unroll)
+        if recipe.machine:
+            recipe.machine(function)
+        clear_unset_registers(function)
+        if recipe.optimise:
+            coalesce_copies(function)
+        simplify_flow(function)
+    functions = program.functions()
+    make_exits_explicit(program.kernel)
+    _add_exit_work(functions)
+    calls_poll = any(i.opcode.polls for function in functions[1:] for i in function.instructions())
+    for function in functions:
+        mark_spins(function, calls_poll)
+    return lay_out(program)

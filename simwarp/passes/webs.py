@@ -1,0 +1,67 @@
+"""Gives unrelated uses of one register registers of their own."""
+
+from __future__ import annotations
+
+from simwarp.ir import Function, Reg
+from simwarp.ir.graph import Graph
+from simwarp.passes.editing import move, rename, rename_everywhere
+
+
+class Classes:
+    """Disjoint sets of registers."""
+
+    def __init__(self) -> None:
+        self._parent: dict[Reg, Reg] = {}
+
+    def find(self, reg: Reg) -> Reg:
+        root = reg
+        while root in self._parent:
+            root = self._parent[root]
+        while reg is not root:
+            self._parent[reg], reg = root, self._parent[reg]
+        return root
+
+    def unite(self, keep: Reg, other: Reg) -> None:
+        keep, other = self.find(keep), self.find(other)
+        if keep is not other:
+            self._parent[other] = keep
+
+    def names(self) -> dict[Reg, Reg]:
+        return {reg: self.find(reg) for reg in list(self._parent)}
+
+
+def isolate_interface(function: Function) -> None:
+    """Parameters are copied in and results out, so that no pass has to look after them."""
+    parameters = tuple(Reg(reg.width) for reg in function.parameters)
+    results = tuple(Reg(reg.width) for reg in function.results)
+    entry = function.blocks[0]
+    entry.instructions[:0] = [move(*pair, entry.span) for pair in zip(function.parameters, parameters)]
+    for block in function.blocks:
+        if not block.successors:
+            block.instructions += [move(*pair, block.span) for pair in zip(results, function.results)]
+    function.parameters, function.results = parameters, results
+
+
+def split_webs(function: Function) -> None:
+    graph, classes = Graph(function), Classes()
+    seen, repeated = set[Reg](), set[Reg]()
+    for instruction in function.instructions():
+        for reg in instruction.outputs:
+            (repeated if reg in seen else seen).add(reg)
+    repeated.difference_update(function.results)
+    if not repeated:
+        return
+    incoming = {b: {r: Reg(r.width, r.name) for r in graph.live_in[b] & repeated} for b in graph.order}
+    for block in graph.order:
+        names = dict(incoming[block])
+        for instruction in block.instructions:
+            rename(instruction, names)
+            if instruction.guard is None:
+                names |= {r: Reg(r.width, r.name) for r in instruction.outputs if r in repeated}
+            instruction.outputs = tuple([names.get(reg, reg) for reg in instruction.outputs])
+        if isinstance(block.selector, Reg):
+            block.selector = names.get(block.selector, block.selector)
+        for successor in block.successors:
+            for reg, there in incoming[successor].items():
+                classes.unite(names[reg], there)
+    rename_everywhere(graph.order, classes.names())

@@ -1,0 +1,40 @@
+"""The encoded forms of a program, each made once."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any
+
+from simwarp.engine.encode import Encoded, encode
+from simwarp.ir import Effect, Failure, Program, Space
+from simwarp.passes import Recipe, prepare
+
+_forms: weakref.WeakKeyDictionary[Program, dict[Any, Encoded]] = weakref.WeakKeyDictionary()
+_COMMUTING = ("add", "min", "max", "and", "or", "xor")
+
+
+def encoded_form(program: Program, recipe: Recipe, warp_size: int, concurrent: bool = False) -> Encoded:
+    forms = _forms.setdefault(program, {})
+    key = recipe, warp_size, concurrent
+    if key not in forms:
+        forms[key] = encode(prepare(program, recipe), warp_size, concurrent)
+    return forms[key]
+
+
+def blocks_are_independent(encoded: Encoded) -> bool:
+    """Whether the order of the blocks cannot show in a kernel that has no race."""
+    updates = set()
+    for instruction in encoded.flat.instructions:
+        form = instruction.opcode
+        if form.effect is Effect.HOST and not isinstance(instruction.detail, Failure):
+            return False
+        if form.space in (Space.SHARED, Space.LOCAL):
+            continue
+        if form.effect is Effect.ATOMIC:
+            mode, type = form.modifiers["mode"], form.modifiers["type"]
+            if form.outputs or mode not in _COMMUTING or not type.is_integer:
+                return False
+            updates.add((mode, type.bits, type.is_signed and mode in ("min", "max")))
+        elif form.family == "clock" or (form.polls and form.effect is Effect.LOAD):
+            return False
+    return len(updates) <= 1  # an add and a max on one cell would not commute

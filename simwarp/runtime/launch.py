@@ -1,0 +1,171 @@
+"""Launches a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Any, Unpack
+
+import attrs
+import numpy as np
+
+from simwarp import passes
+from simwarp.engine.address_map import Area, Buffer, map_memory
+from simwarp.engine.drive import Drive
+from simwarp.engine.encode import Encoded
+from simwarp.engine.execution import Execution, Shape
+from simwarp.engine.host import Stopped
+from simwarp.errors import LaunchError, kernel_error
+from simwarp.findings import Finding
+from simwarp.ir import Space
+from simwarp.runtime.compiled import blocks_are_independent, encoded_form
+from simwarp.runtime.kernel import Binding, Kernel
+from simwarp.runtime.memory import Allocation, exposed_allocations
+from simwarp.runtime.options import Options, Settings, current_options, record
+from simwarp.runtime.report import Report
+from simwarp.runtime.shape import check_resources, make_shape
+from simwarp.runtime.terminal import Terminal
+
+_HAS_CHECKS = find_spec("simwarp.checks") is not None
+
+
+@attrs.frozen
+class _Outcome:
+    report: Report
+    findings: list[Finding]
+    also: type[Exception] | None
+
+
+def _as_kernel(kernel: Any, block: Any) -> Kernel:
+    if isinstance(kernel, Kernel):
+        return kernel
+    if type(kernel).__module__.partition(".")[0] == "triton":
+        from simwarp.frontend.triton import as_kernel
+
+        return as_kernel(kernel, block)
+    raise LaunchError(
+        f"{kernel!r} is not a kernel: use simwarp's @cuda.jit, @triton.jit, or module[name] from simwarp.load"
+    )
+
+
+def _device(allocation: Allocation | None) -> Any:
+    return allocation and (allocation.address, allocation.storage, allocation.undefined)
+
+
+class _Launch:
+    def __init__(self, name: str, binding: Binding, shape: Shape, options: Options) -> None:
+        self.name, self.binding, self.shape, self.options = name, binding, shape, options
+        self.exposed = exposed_allocations()
+
+    def form(self, checked: bool, timed: bool, traced: bool) -> tuple[Encoded, int]:
+        """The code to run, and on how many workers."""
+        machine, program, target = None, self.binding.program, self.options.target
+        if timed:
+            from simwarp.timing import machine_pass
+
+            machine = machine_pass(target)
+        recipe = passes.Recipe(checked, traced, passes.enabled.get(), machine)
+        encoded = encoded_form(program, recipe, target.warp_size)
+        check_resources(encoded, self.shape, self.binding, target)
+        workers = min(self.options.workers, self.shape.blocks)
+        if workers == 1 or checked or timed or traced or not blocks_are_independent(encoded):
+            return encoded, 1
+        return encoded_form(program, recipe, target.warp_size, concurrent=True), workers
+
+    def map(self, encoded: Encoded) -> list[Area]:
+        pointers, parameters = self.binding.pointers, self.binding.parameters
+        buffers = [Buffer(p.name, p.array, _device(p.allocation)) for p in pointers]
+        buffers += [Buffer("", a.storage, _device(a)) for a in self.exposed]
+        areas = map_memory(encoded, buffers, np.frombuffer(parameters, np.uint8), self.shape.shared_bytes)
+        for pointer, buffer in zip(pointers, buffers):
+            parameters[pointer.offset : pointer.offset + 8] = buffer.address.to_bytes(8, "little")
+        return areas
+
+    def execute(self, checked: bool, timed: bool, traced: bool, quiet: bool = False) -> _Outcome:
+        options, shape = self.options, self.shape
+        encoded, workers = self.form(checked, timed, traced)
+        areas, parameters = self.map(encoded), np.frombuffer(self.binding.parameters, np.uint8)
+        checker = timer = tracer = also = None
+        findings: list[Finding] = []
+        with (
+            Execution(encoded, options.target, shape, areas, parameters, options.seed, workers) as execution,
+            Terminal(self.name, shape.blocks, quiet) as terminal,
+        ):
+            if checked and _HAS_CHECKS:
+                from simwarp.checks import Checker
+
+                checker = Checker(execution, options.allow)
+            if timed:
+                from simwarp.timing import Timer
+
+                timer = Timer(execution, options.registers)
+            if traced:
+                from simwarp.tracing import Tracer
+
+                tracer = Tracer(execution, options.trace)
+            try:
+                Drive(execution, options.max_steps, terminal.write, terminal.progress).run()
+            except Stopped as stopped:
+                findings, also = list(stopped.findings), stopped.also
+            finally:
+                if not options.check:
+                    for area in areas:  # nobody watched which bytes were written
+                        if area.undefined is not None:
+                            area.undefined[:] = 0
+            if checker:
+                findings = checker.finish(findings)
+            timing, trace = timer and timer.finish(), tracer and tracer.finish()
+            totals = np.bincount(encoded.opcode_numbers, execution.counts()).tolist()
+        opcodes = {name: int(n) for name, n in zip(encoded.opcode_names, totals) if n}
+        report = Report(self.name, options.target, shape.grid, shape.block, opcodes, terminal.output, timing, trace)
+        return _Outcome(report, findings, also)
+
+    def check_then_time(self, traced: bool) -> _Outcome:
+        """Checks the kernel as written, puts memory back, and times the optimised form."""
+        areas = self.map(self.form(False, True, traced)[0]) + self.map(self.form(True, False, False)[0])
+        writable = {a.start: a for a in areas if a.space is Space.GLOBAL and a.writable and a.size}
+        saved = [(area.bytes(), area.bytes().copy()) for area in writable.values()]
+        try:
+            checked = self.execute(True, False, False, quiet=True)
+        finally:
+            for memory, before in saved:
+                memory[:] = before
+        timed = self.execute(False, True, traced)
+        return attrs.evolve(checked, report=timed.report) if checked.findings else timed
+
+    def run(self) -> _Outcome:
+        options = self.options
+        traced = options.trace is not False and options.trace is not None
+        try:
+            if options.check and options.timing:
+                return self.check_then_time(traced)
+            return self.execute(options.check, options.timing, traced)
+        finally:
+            if self.binding.after:
+                self.binding.after()
+
+
+def launch(kernel: Any, grid: Any, block: Any, args: Sequence[Any] = (), *, shared_bytes: int = 0, **settings: Unpack[Settings]) -> Report:
+    """Runs a kernel from any front end, and changes its array arguments in place.
+
+    `grid` and `block` are an integer or up to three. An option that is left out comes from the
+    enclosing `options(...)`, or else is: target="h100", check=True, timing=False, trace=False,
+    seed=0, workers=1, max_steps=None, allow=(), registers=None.
+    """
+    options = current_options().updated(settings)
+    runnable = _as_kernel(kernel, block)
+    if not isinstance(args, tuple | list):
+        raise LaunchError(f"args must be a tuple or a list, not {type(args).__name__}: write (x,) for one argument")
+    binding = runnable._bind(args, options.target)
+    shape = make_shape(grid, block, shared_bytes, binding, options.target)
+    outcome = _Launch(runnable.name, binding, shape, options).run()
+    record(outcome.report)
+    if outcome.findings:
+        raise kernel_error(outcome.findings, outcome.report, outcome.also)
+    return outcome.report
+
+
+def listing(kernel: Kernel, args: Sequence[Any]) -> str:
+    target = current_options().target
+    program = kernel._program(args, target)
+    return passes.prepare(program, passes.Recipe(optimise=passes.enabled.get())).listing()
