@@ -36,7 +36,8 @@ class CompileError(SimwarpError):
     def __str__(self) -> str:
         if self.span is None:
             return self.message
-        return "\n".join(filter(None, [f"{self.span}: {self.message}", self.span.excerpt()]))
+        first, _, rest = self.message.partition("\n")
+        return "\n".join(filter(None, [f"{self.span}: {first}", self.span.excerpt(), rest]))
 
 
 class LaunchError(SimwarpError):

@@ -74,11 +74,17 @@ def _bounds(array: NDArray[Any]) -> tuple[int, int, int]:
 
 def _map_buffers(buffers: Sequence[Buffer]) -> list[Area]:
     """Arrays that overlap become one area, so that they keep their relative offsets."""
-    spans = sorted((b.device[0] if b.device else 0, *_bounds(b.array), n) for n, b in enumerate(buffers))
+    spans = sorted(
+        (b.device[0] if b.device else 0, *_bounds(b.array), n) for n, b in enumerate(buffers)
+    )
     groups: list[list[tuple[int, int, int, int, int]]] = []
     end = 0
     for span in spans:
-        if groups and span[0] == groups[-1][0][0] and (span[1] < end or span[1] == groups[-1][0][1]):
+        if (
+            groups
+            and span[0] == groups[-1][0][0]
+            and (span[1] < end or span[1] == groups[-1][0][1])
+        ):
             groups[-1].append(span)
             end = max(end, span[2])
         else:
@@ -100,7 +106,11 @@ def _map_buffers(buffers: Sequence[Buffer]) -> list[Area]:
             start = base + offset
             undefined = None if undefined is None else undefined[offset : offset + size]
         else:
-            start = FIRST_ARGUMENT + min([span[4] for span in group]) * SPACING + (low - widest[1]) % 256
+            start = (
+                FIRST_ARGUMENT
+                + min([span[4] for span in group]) * SPACING
+                + (low - widest[1]) % 256
+            )
         for span, member in zip(group, members):
             member.address = start + span[3] - low
         covers = widest[2] - widest[1] == size
@@ -108,15 +118,29 @@ def _map_buffers(buffers: Sequence[Buffer]) -> list[Area]:
         name = lead.name if covers and lead.name else " or ".join(names) or "a device array"
         writable = any([member.array.flags.writeable for member in members])
         item_size, array = (lead.array.itemsize, lead.array) if covers else (0, None)
-        areas.append(Area(start, size, low, Space.GLOBAL, name, writable, item_size, array, undefined))
+        areas.append(
+            Area(start, size, low, Space.GLOBAL, name, writable, item_size, array, undefined)
+        )
     return areas
 
 
-def map_memory(encoded: Encoded, buffers: Sequence[Buffer], parameters: NDArray[np.uint8], dynamic_shared_bytes: int) -> list[Area]:
+def map_memory(
+    encoded: Encoded,
+    buffers: Sequence[Buffer],
+    parameters: NDArray[np.uint8],
+    dynamic_shared_bytes: int,
+) -> list[Area]:
     """Every area by address, after an empty one. Sets each buffer's `address`."""
     areas = [
         Area(0, 0, 0, Space.GLOBAL, "null", False),
-        Area(PARAM_ADDRESS, parameters.size, address_of(parameters), Space.PARAM, "the parameters", False),
+        Area(
+            PARAM_ADDRESS,
+            parameters.size,
+            address_of(parameters),
+            Space.PARAM,
+            "the parameters",
+            False,
+        ),
         *_map_buffers(buffers),
     ]
     starts = set()
@@ -125,9 +149,19 @@ def map_memory(encoded: Encoded, buffers: Sequence[Buffer], parameters: NDArray[
         size = dynamic_shared_bytes if variable.dynamic else variable.size
         if start not in starts:
             starts.add(start)
-            areas.append(Area(start, size, packed, variable.space, variable.name, True, variable.item_size))
+            areas.append(
+                Area(start, size, packed, variable.space, variable.name, True, variable.item_size)
+            )
     areas += [
-        Area(v.address, v.size, address_of(v.storage), v.space, v.name, v.space is Space.GLOBAL, v.item_size)
+        Area(
+            v.address,
+            v.size,
+            address_of(v.storage),
+            v.space,
+            v.name,
+            v.space is Space.GLOBAL,
+            v.item_size,
+        )
         for v in encoded.persistent
     ]
     areas.sort(key=lambda area: area.start)
@@ -138,7 +172,15 @@ def region_table(areas: Sequence[Area], local_bytes: int) -> NDArray[np.int64]:
     """The areas as `Region`s."""
     return np.array(
         [
-            (a.start, a.size, a.host, a.space, local_bytes if a.space is Space.LOCAL else 0, a.writable, n)
+            (
+                a.start,
+                a.size,
+                a.host,
+                a.space,
+                local_bytes if a.space is Space.LOCAL else 0,
+                a.writable,
+                n,
+            )
             for n, a in enumerate(areas)
         ],
         np.int64,

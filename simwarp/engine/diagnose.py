@@ -28,7 +28,9 @@ def _nearest(areas: Sequence[Area], address: int) -> Area | None:
     return area if distance(area) < (1 << PACKED_BITS << 8 if packed else SPACING // 2) else None
 
 
-def bad_access(areas: Sequence[Area], status: int, address: int, size: int, writing: bool) -> tuple[Kind, str, str, str]:
+def bad_access(
+    areas: Sequence[Area], status: int, address: int, size: int, writing: bool
+) -> tuple[Kind, str, str, str]:
     """The finding's kind, message and help, and the site's action."""
     address &= (1 << 64) - 1
     area, verb = _nearest(areas, address), "writes" if writing else "reads"
@@ -36,18 +38,33 @@ def bad_access(areas: Sequence[Area], status: int, address: int, size: int, writ
     if area is None or area.start == 0:
         where = "through a null pointer" if area else "where nothing is allocated"
         message = f"{access} at address {address:#x}, {where}"
-        return Kind.OUT_OF_BOUNDS, message, "check where the pointer comes from", f"{verb} {address:#x}"
+        return (
+            Kind.OUT_OF_BOUNDS,
+            message,
+            "check where the pointer comes from",
+            f"{verb} {address:#x}",
+        )
     offset = address - area.start
     element = area.element(offset)
     if status == state.MISALIGNED:
         message = f"misaligned access at byte {offset} of {area.name}: the address must be a multiple of {size}"
-        return Kind.MISALIGNED, message, "align the start and the pitch, or use narrower accesses", f"{verb} {element}"
+        return (
+            Kind.MISALIGNED,
+            message,
+            "align the start and the pitch, or use narrower accesses",
+            f"{verb} {element}",
+        )
     if status == state.READ_ONLY:
         message = f"{access} at {element}, which is read-only"
         return Kind.READ_ONLY, message, "pass a writable array, such as a copy", f"{verb} {element}"
     if 0 <= offset <= area.size - size:
         message = f"{access} at {element}, in {area.space.name.lower()} memory, by an instruction for another space"
-        return Kind.OUT_OF_BOUNDS, message, "convert the pointer to the right space", f"{verb} {element}"
+        return (
+            Kind.OUT_OF_BOUNDS,
+            message,
+            "convert the pointer to the right space",
+            f"{verb} {element}",
+        )
     valid = f"bytes 0 to {area.size - 1}" if area.size else "no bytes"
     if area.item_size and area.size >= area.item_size:
         valid = f"elements 0 to {area.size // area.item_size - 1} ({valid})"
@@ -62,13 +79,23 @@ def bad_access(areas: Sequence[Area], status: int, address: int, size: int, writ
 
 def fault(execution: Execution, worker: Worker) -> Finding:
     """For a status that one instruction caused."""
-    pc, warp, lane = worker.stopped_pc, view(Warp, worker.stopped_warp), lanes_of(worker.stopped_lanes)[0]
+    pc, warp, lane = (
+        worker.stopped_pc,
+        view(Warp, worker.stopped_warp),
+        lanes_of(worker.stopped_lanes)[0],
+    )
     if worker.status == state.INVALID_OPERAND:
         form = execution.encoded.flat.instructions[pc].opcode
         message = form.definition.complaints[worker.complaint].format(worker.bad_address)
-        return Finding(Kind.INVALID_OPERAND, message, (execution.lane_site(pc, warp, lane, f"runs {form}"),))
+        return Finding(
+            Kind.INVALID_OPERAND, message, (execution.lane_site(pc, warp, lane, f"runs {form}"),)
+        )
     kind, message, cure, action = bad_access(
-        execution.areas, worker.status, worker.bad_address, worker.bad_size, bool(worker.bad_writing)
+        execution.areas,
+        worker.status,
+        worker.bad_address,
+        worker.bad_size,
+        bool(worker.bad_writing),
     )
     return Finding(kind, message, (execution.lane_site(pc, warp, lane, action),), cure)
 
@@ -90,12 +117,16 @@ def _whereabouts(execution: Execution) -> list[tuple[int, Site]]:
                 groups[path.state, pc, doing].append((warp, path.mask))
             for join in (view(Join, warp.joins, n) for n in range(warp.joins_used)):
                 if join.arrived:
-                    groups[-1, join.pc, "waits for its warp to reconverge"].append((warp, join.arrived))
+                    groups[-1, join.pc, "waits for its warp to reconverge"].append(
+                        (warp, join.arrived)
+                    )
     places = []
     for (path_state, pc, doing), members in sorted(groups.items(), key=lambda item: -item[0][0]):
         others = sum(len(lanes_of(mask)) for _, mask in members) - 1
         action = doing + (f", with {others} more" if others else "")
-        places.append((path_state, execution.lane_site(pc, members[0][0], lanes_of(members[0][1])[0], action)))
+        places.append(
+            (path_state, execution.lane_site(pc, members[0][0], lanes_of(members[0][1])[0], action))
+        )
     return places[:_MOST_SITES]
 
 

@@ -18,7 +18,13 @@ _SLICE_SECONDS = 0.03
 
 
 class Drive:
-    def __init__(self, execution: Execution, max_steps: int | None, write: Callable[[str], None], progress: Callable[[int], None]) -> None:
+    def __init__(
+        self,
+        execution: Execution,
+        max_steps: int | None,
+        write: Callable[[str], None],
+        progress: Callable[[int], None],
+    ) -> None:
         self.execution, self.max_steps = execution, max_steps
         self.write, self.progress = write, progress
         self._cancelled = False

@@ -14,7 +14,20 @@ from simwarp.engine.handlers import LANE_EFFECTS, MEMORY_EFFECTS, Variant, handl
 from simwarp.engine.listing import Flat
 from simwarp.engine.table import Routine, call_with
 from simwarp.errors import CompileError
-from simwarp.ir import AddressOf, Arg, Effect, Imm, Instruction, Operand, Reg, Space, Special, Unit, Variable, Width
+from simwarp.ir import (
+    AddressOf,
+    Arg,
+    Effect,
+    Imm,
+    Instruction,
+    Operand,
+    Reg,
+    Space,
+    Special,
+    Unit,
+    Variable,
+    Width,
+)
 from simwarp.ir.addresses import PACKED_BITS
 from simwarp.native.structs import address_of, aligned_bytes
 from simwarp.native.units import entry_points
@@ -71,7 +84,9 @@ def _place(variables: list[Variable], placed: dict[Variable, int]) -> int:
     """Packs one space's variables, the dynamic ones last. Returns where those start."""
     static = [variable for variable in variables if not variable.dynamic]
     if len(static) > 4000:
-        raise CompileError(f"the kernel has {len(static)} variables in one space; the limit is 4000")
+        raise CompileError(
+            f"the kernel has {len(static)} variables in one space; the limit is 4000"
+        )
     end = 0
     for number, variable in enumerate(static, 1):
         end += -end % variable.align
@@ -120,11 +135,19 @@ class _Rows:
         rows = aligned_bytes(self.constant_bytes)
         for (key, width), offset in self.constant_rows.items():
             if isinstance(key, int) or key is Special.LANEID:
-                fill_row(rows, offset, width, self.lanes, key if isinstance(key, int) else range(self.lanes))
+                fill_row(
+                    rows,
+                    offset,
+                    width,
+                    self.lanes,
+                    key if isinstance(key, int) else range(self.lanes),
+                )
         return rows
 
 
-def fill_row(constants: NDArray[np.uint8], offset: int, width: Width, lanes: int, value: int | range) -> None:
+def fill_row(
+    constants: NDArray[np.uint8], offset: int, width: Width, lanes: int, value: int | range
+) -> None:
     if width is Width.PRED:
         value, width, lanes = (1 << lanes) - 1 if value else 0, Width.DOUBLE, 1
     row = np.frombuffer(constants, f"u{width // 8}", lanes, len(constants) + offset)
@@ -133,7 +156,13 @@ def fill_row(constants: NDArray[np.uint8], offset: int, width: Width, lanes: int
 
 def _input_width(instruction: Instruction, place: int) -> Width:
     form, operand = instruction.opcode, instruction.inputs[place]
-    own = operand.width if isinstance(operand, Reg) else Width.WORD if isinstance(operand, Special) else None
+    own = (
+        operand.width
+        if isinstance(operand, Reg)
+        else Width.WORD
+        if isinstance(operand, Special)
+        else None
+    )
     if form.variadic:
         return own or Width.DOUBLE
     is_address = form.effect in MEMORY_EFFECTS and place == 0
@@ -148,14 +177,32 @@ def _widths(instruction: Instruction) -> list[Width]:
     """Of each operand. A mismatch would let a handler run past the end of a row, so it is refused."""
     form, operands = instruction.opcode, (*instruction.outputs, *instruction.inputs)
     counts = len(instruction.outputs), len(instruction.inputs)
-    if len(operands) > state.MAX_OPERANDS and form.effect is Effect.COLLECTIVE or not (form.variadic or counts == (len(form.outputs), len(form.inputs))):
+    if (len(operands) > state.MAX_OPERANDS and form.effect is Effect.COLLECTIVE) or not (
+        form.variadic or counts == (len(form.outputs), len(form.inputs))
+    ):
         raise CompileError(f"`{form}` has the wrong number of operands", instruction.span)
-    widths = [reg.width for reg in instruction.outputs] if form.variadic else [t.width for t in form.outputs]
+    widths = (
+        [reg.width for reg in instruction.outputs]
+        if form.variadic
+        else [t.width for t in form.outputs]
+    )
     widths += [_input_width(instruction, place) for place in range(counts[1])]
     for place, (operand, width) in enumerate(zip(operands, widths)):
-        own = operand.width if isinstance(operand, Reg) else Width.WORD if isinstance(operand, Special) else width
-        if own is not width or (width is Width.PRED and not form.variadic and (*form.outputs, *form.inputs)[place].bits > 1):
-            raise CompileError(f"operand {place + 1} of `{form}` has the wrong width", instruction.span)
+        own = (
+            operand.width
+            if isinstance(operand, Reg)
+            else Width.WORD
+            if isinstance(operand, Special)
+            else width
+        )
+        if own is not width or (
+            width is Width.PRED
+            and not form.variadic
+            and (*form.outputs, *form.inputs)[place].bits > 1
+        ):
+            raise CompileError(
+                f"operand {place + 1} of `{form}` has the wrong width", instruction.span
+            )
     if instruction.guard and instruction.guard.width is not Width.PRED:
         raise CompileError(f"the guard of `{form}` is not a predicate", instruction.span)
     return widths
@@ -164,7 +211,11 @@ def _widths(instruction: Instruction) -> list[Width]:
 def _mode(instruction: Instruction) -> int:
     form = instruction.opcode
     if form.effect is Effect.BARRIER:
-        return state.ARRIVE if form.family == "bar.arrive" else _BARRIER_MODES.get(form.modifiers.get("mode", ""), state.SYNC)
+        return (
+            state.ARRIVE
+            if form.family == "bar.arrive"
+            else _BARRIER_MODES.get(form.modifiers.get("mode", ""), state.SYNC)
+        )
     if form.effect is Effect.COLLECTIVE:
         return isinstance(instruction.inputs[-1], Imm | Arg)
     return form.effect is Effect.CONTROL and any(form.modifiers.values())
@@ -174,7 +225,9 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
     """`concurrent`: several host threads will run it at once."""
     if sum(flat.row_counts.values()) > MAX_ROWS:
         raise CompileError(f"`{flat.name}` holds more than {MAX_ROWS} values at once")
-    named = {o.variable: None for i in flat.instructions for o in i.inputs if isinstance(o, AddressOf)}
+    named = {
+        o.variable: None for i in flat.instructions for o in i.inputs if isinstance(o, AddressOf)
+    }
     placed: dict[Variable, int] = {}
     shared_bytes = _place([v for v in named if v.space is Space.SHARED], placed)
     local_bytes = _place([v for v in named if v.space is Space.LOCAL], placed)
@@ -188,8 +241,12 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
         form, own = instruction.opcode, _widths(instruction)
         plain = state.GUARDED_LANES if instruction.guard else state.LANES
         record = {
-            "kind": _BY_FAMILY[form.family] if form.effect is Effect.CONTROL else _BY_EFFECT.get(form.effect, plain),
-            "guard": rows.offset(instruction.guard, Width.PRED) if instruction.guard else state.NO_GUARD,
+            "kind": _BY_FAMILY[form.family]
+            if form.effect is Effect.CONTROL
+            else _BY_EFFECT.get(form.effect, plain),
+            "guard": rows.offset(instruction.guard, Width.PRED)
+            if instruction.guard
+            else state.NO_GUARD,
             "flip": -instruction.negated,
             "operands": 4 * len(offsets),
             "widths": len(widths),
@@ -201,16 +258,30 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
             "mode": _mode(instruction),
         }
         if form.effect in MEMORY_EFFECTS:
-            record |= {"space": form.space, "size": form.access_size, "writes": form.effect is not Effect.LOAD}
-            shared_by_threads = concurrent and form.effect is Effect.ATOMIC and form.space is not Space.SHARED
+            record |= {
+                "space": form.space,
+                "size": form.access_size,
+                "writes": form.effect is not Effect.LOAD,
+            }
+            shared_by_threads = (
+                concurrent and form.effect is Effect.ATOMIC and form.space is not Space.SHARED
+            )
             variants[pc] = Variant(form, warp_size, own[len(form.outputs)], shared_by_threads)
         elif form.effect in LANE_EFFECTS:
             variants[pc] = Variant(form, warp_size)
         elif form.effect is Effect.ROUTINE:
             routine: Routine = call_with(form.definition.body, form.modifiers)
             handler = entry_points(routine.module, *routine.unit)[routine.name]
-            record |= {"handler": handler, "mode": routine.mode, "target": routine.detail, "space": form.space}
-        offsets += [*map(rows.offset, (*instruction.outputs, *instruction.inputs), own), instruction.offset]
+            record |= {
+                "handler": handler,
+                "mode": routine.mode,
+                "target": routine.detail,
+                "space": form.space,
+            }
+        offsets += [
+            *map(rows.offset, (*instruction.outputs, *instruction.inputs), own),
+            instruction.offset,
+        ]
         widths += own
         records.append(record)
 
@@ -234,7 +305,9 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
         code=code,
         tables=tables,
         register_bytes=rows.register_bytes,
-        special_rows=np.array([rows.specials.get(special, -1) for special in WARP_SPECIALS], np.int32),
+        special_rows=np.array(
+            [rows.specials.get(special, -1) for special in WARP_SPECIALS], np.int32
+        ),
         constants=rows.constants(),
         launch_constants={
             (key, width): offset
@@ -246,5 +319,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
         static_shared_bytes=shared_bytes,
         local_bytes=local_bytes + -local_bytes % 32,
         opcode_names=names,
-        opcode_numbers=np.array([numbers.get(i.opcode.name, len(names)) for i in flat.instructions], np.intp),
+        opcode_numbers=np.array(
+            [numbers.get(i.opcode.name, len(names)) for i in flat.instructions], np.intp
+        ),
     )

@@ -74,7 +74,16 @@ def resident_blocks(target: Target, threads: int, shared_bytes: int) -> int:
 class Execution:
     """A context manager: on leaving it, the engine's memory is freed and must not be read."""
 
-    def __init__(self, encoded: Encoded, target: Target, shape: Shape, areas: Sequence[Area], parameters: NDArray[np.uint8], seed: int, workers: int) -> None:
+    def __init__(
+        self,
+        encoded: Encoded,
+        target: Target,
+        shape: Shape,
+        areas: Sequence[Area],
+        parameters: NDArray[np.uint8],
+        seed: int,
+        workers: int,
+    ) -> None:
         self.encoded, self.target, self.shape, self.areas = encoded, target, shape, areas
         self.driver = core()["run"]
         """The entry point `driver(worker, limit)` that schedules: see `scheduler.run`."""
@@ -102,7 +111,11 @@ class Execution:
             multiprocessors=target.multiprocessors,
             clock_mhz=target.clock_mhz,
             seed=seed,
-        ).fill(code=encoded.code, regions=region_table(areas, encoded.local_bytes), special_rows=encoded.special_rows)
+        ).fill(
+            code=encoded.code,
+            regions=region_table(areas, encoded.local_bytes),
+            special_rows=encoded.special_rows,
+        )
         # The second half of a row holds the hints; the padding keeps workers off each other's lines.
         self._tallies = np.zeros((workers, 2, len(encoded.code) + 16), np.int64)
         tallies, (per_worker, per_row, _) = address_of(self._tallies), self._tallies.strides
@@ -135,11 +148,15 @@ class Execution:
             if isinstance(key, Arg):
                 value = int.from_bytes(packed[key.offset : key.offset + key.size], "little")
             elif key.value.startswith(("ntid.", "nctaid.")):
-                value = (shape.block if key.value[1] == "t" else shape.grid)["xyz".index(key.value[-1])]
+                value = (shape.block if key.value[1] == "t" else shape.grid)[
+                    "xyz".index(key.value[-1])
+                ]
             elif key is Special.NSMID:
                 value = self.target.multiprocessors
             else:
-                value = shape.shared_bytes if key is Special.DYNAMIC_SMEM_SIZE else self.shared_bytes
+                value = (
+                    shape.shared_bytes if key is Special.DYNAMIC_SMEM_SIZE else self.shared_bytes
+                )
             fill_row(constants, offset, width, encoded.warp_size, value)
         return constants
 
@@ -158,7 +175,9 @@ class Execution:
     def site(self, pc: int, block: int, thread: int, action: str = "") -> Site:
         """`block` and `thread` count in order, x fastest."""
         span = self.encoded.flat.instructions[pc].span
-        return Site(span, coordinates(block, self.shape.grid), coordinates(thread, self.shape.block), action)
+        return Site(
+            span, coordinates(block, self.shape.grid), coordinates(thread, self.shape.block), action
+        )
 
     def lane_site(self, pc: int, warp: Warp, lane: int, action: str = "") -> Site:
         thread = warp.index * self.target.warp_size + lane

@@ -47,7 +47,9 @@ class _Thread:
     def print(self, text: str) -> None:
         self._write(text)
 
-    def fail(self, kind: Kind, message: str, help: str = "", also: type[Exception] | None = None) -> NoReturn:
+    def fail(
+        self, kind: Kind, message: str, help: str = "", also: type[Exception] | None = None
+    ) -> NoReturn:
         raise Stopped(Finding(kind, message, (self.site,), help), also=also)
 
     def _locate(self, address: int, size: int) -> tuple[int, int]:
@@ -58,7 +60,9 @@ class _Thread:
         if not 0 <= offset <= area.size - size:
             self.fail(*bad_access(areas, state.OUT_OF_BOUNDS, address, size, False)[:3])
         stride = self.execution.encoded.local_bytes if area.space is Space.LOCAL else 0
-        return self.warp.bases[area.space] + self.lane * stride + area.host + offset, area.size - offset
+        return self.warp.bases[
+            area.space
+        ] + self.lane * stride + area.host + offset, area.size - offset
 
     def read(self, address: int, size: int) -> bytes:
         return ctypes.string_at(self._locate(address, size)[0], size)
@@ -80,7 +84,9 @@ def run_host_call(execution: Execution, worker: Worker, write: Callable[[str], N
     outputs = len(instruction.outputs)
     rows = [execution.row(warp, pc, place) for place in range(outputs + len(instruction.inputs))]
     for lane in lanes_of(worker.stopped_lanes):
-        inputs = [int(row[lane]) if len(row) > 1 else int(row[0]) >> lane & 1 for row in rows[outputs:]]
+        inputs = [
+            int(row[lane]) if len(row) > 1 else int(row[0]) >> lane & 1 for row in rows[outputs:]
+        ]
         thread = _Thread(execution, warp, lane, execution.lane_site(pc, warp, lane), inputs, write)
         for row, bits in zip(rows[:outputs], instruction.detail(thread) or ()):
             if len(row) > 1:

@@ -129,7 +129,9 @@ def op(
     )
 
     def register(body: Body) -> Body:
-        definition = Definition(pattern, parts, signature, effect, unit, polls, valid, complaints, at_exit, body)
+        definition = Definition(
+            pattern, parts, signature, effect, unit, polls, valid, complaints, at_exit, body
+        )
         for mnemonic in parts[0].choices:
             _definitions[mnemonic].append(definition)
         return body

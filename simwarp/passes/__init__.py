@@ -47,7 +47,9 @@ def _add_exit_work(functions: list[Function]) -> None:
         instructions, block.instructions = block.instructions, []
         for i in instructions:
             if i.opcode.name == "exit":
-                block.instructions += [Instruction(opcode(name), (), (), i.span, i.guard, i.negated) for name in work]
+                block.instructions += [
+                    Instruction(opcode(name), (), (), i.span, i.guard, i.negated) for name in work
+                ]
             block.instructions.append(i)
 
 

@@ -13,7 +13,18 @@ from typing import Any
 from simwarp.engine.ops import opcode
 from simwarp.findings import Kind
 from simwarp.ir import (
-    AddressOf, Block, Failure, Function, Imm, Instruction, Operand, Program, Reg, Space, Variable, Width,
+    AddressOf,
+    Block,
+    Failure,
+    Function,
+    Imm,
+    Instruction,
+    Operand,
+    Program,
+    Reg,
+    Space,
+    Variable,
+    Width,
 )
 from simwarp.ir.graph import Graph
 from simwarp.passes.editing import move
@@ -30,7 +41,9 @@ _OVERFLOW = Failure(
 _WILD_CALL = Failure(Kind.INVALID_OPERAND, "call through a pointer that is no function's address")
 
 
-def _make(name: str, outputs: Iterable[Reg], inputs: Iterable[Operand], span: Span, **fields: Any) -> Instruction:
+def _make(
+    name: str, outputs: Iterable[Reg], inputs: Iterable[Operand], span: Span, **fields: Any
+) -> Instruction:
     return Instruction(opcode(name), tuple(outputs), tuple(inputs), span, **fields)
 
 
@@ -44,10 +57,20 @@ def expand_indirect_calls(function: Function) -> None:
             rest = Block([], block.successors, block.selector, block.span)
             pointer, *arguments = call.inputs
             cases = [
-                (f.address, Block([_make("call", call.outputs, arguments, call.span, detail=f)], (rest,), None, call.span))
+                (
+                    f.address,
+                    Block(
+                        [_make("call", call.outputs, arguments, call.span, detail=f)],
+                        (rest,),
+                        None,
+                        call.span,
+                    ),
+                )
                 for f in call.detail
             ]
-            wild = Block([_make("trap", (), (), call.span, detail=_WILD_CALL)], (rest,), None, call.span)
+            wild = Block(
+                [_make("trap", (), (), call.span, detail=_WILD_CALL)], (rest,), None, call.span
+            )
             function.blocks += [*(case for _, case in cases), wild, rest]
             block.span = call.span
             branch_on_equal(function, block, pointer, cases, wild)
@@ -85,19 +108,28 @@ class CallLowering:
 
     def _add_entry_and_exit(self, function: Function) -> None:
         entry, way_back = function.blocks[0], Reg(Width.WORD)
-        received = zip((*function.parameters, way_back), (*self._mailboxes_for(function.parameters), self.link))
+        received = zip(
+            (*function.parameters, way_back), (*self._mailboxes_for(function.parameters), self.link)
+        )
         entry.instructions[:0] = [move(*pair, entry.span) for pair in received]
         returning = [block for block in function.blocks if not block.successors]
         last = Block(span=returning[0].span if returning else entry.span)
         for block in returning:
             block.successors = (last,)
         sent = zip(self._mailboxes_for(function.results), function.results)
-        last.instructions += [*(move(*pair, last.span) for pair in sent), _make("ret", (), [way_back], last.span)]
+        last.instructions += [
+            *(move(*pair, last.span) for pair in sent),
+            _make("ret", (), [way_back], last.span),
+        ]
         function.blocks.append(last)
 
     def _lower_calls(self, function: Function) -> None:
         places: dict[Variable, int] = {}
-        frame = self._move_locals_to_stack(function, places) if function in self.reachable[function] else 0
+        frame = (
+            self._move_locals_to_stack(function, places)
+            if function in self.reachable[function]
+            else 0
+        )
         graph = Graph(function)
         for block in graph.order:
             live, lowered = graph.live_at_end(block), []
@@ -127,10 +159,14 @@ class CallLowering:
                             size += -operand.variable.size // 32 * -32
                         inputs[n] = address = Reg(Width.WORD)
                         offset = Imm(places[operand.variable] + operand.offset)
-                        block.instructions.append(_make("add.u32", [address], [self.top, offset], instruction.span))
+                        block.instructions.append(
+                            _make("add.u32", [address], [self.top, offset], instruction.span)
+                        )
                         if instruction.opcode.variadic or instruction.opcode.inputs[n].bits == 64:
                             inputs[n] = wide = Reg(Width.DOUBLE)
-                            block.instructions.append(_make("cvt.u64.u32", [wide], [address], instruction.span))
+                            block.instructions.append(
+                                _make("cvt.u64.u32", [wide], [address], instruction.span)
+                            )
                 instruction.inputs = tuple(inputs)
                 block.instructions.append(instruction)
         return size
@@ -143,9 +179,13 @@ class CallLowering:
             _make("trap", (), (), span, guard=full, detail=_OVERFLOW),
         ]
 
-    def _call(self, caller: Function, call: Instruction, live: set[Reg], frame: int) -> list[Instruction]:
+    def _call(
+        self, caller: Function, call: Instruction, live: set[Reg], frame: int
+    ) -> list[Instruction]:
         callee, span = call.detail, call.span
-        code = [move(*pair, span) for pair in zip(self._mailboxes_for(callee.parameters), call.inputs)]
+        code = [
+            move(*pair, span) for pair in zip(self._mailboxes_for(callee.parameters), call.inputs)
+        ]
         code.append(_make("jsr", [self.link], (), span, detail=callee))
         restore: list[Instruction] = []
         if caller is callee or caller in self.reachable[callee]:

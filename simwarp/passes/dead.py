@@ -35,12 +35,16 @@ def _drop_result(atomic: Instruction) -> None:
 
 def remove_dead_code(function: Function) -> None:
     instructions = list(function.instructions())
-    roots = [r for i in instructions if i.opcode.effect is not Effect.PURE for r in i.registers_read()]
+    roots = [
+        r for i in instructions if i.opcode.effect is not Effect.PURE for r in i.registers_read()
+    ]
     roots += [block.selector for block in function.blocks if isinstance(block.selector, Reg)]
     needed = backward_slice(instructions, [*roots, *function.results])
     for block in function.blocks:
         block.instructions = [
-            i for i in block.instructions if i.opcode.effect is not Effect.PURE or not needed.isdisjoint(i.outputs)
+            i
+            for i in block.instructions
+            if i.opcode.effect is not Effect.PURE or not needed.isdisjoint(i.outputs)
         ]
     graph = Graph(function)
     for block in graph.order:

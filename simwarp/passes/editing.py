@@ -26,7 +26,9 @@ def is_copy(instruction: Instruction) -> bool:
 
 def rename(instruction: Instruction, names: Mapping[Any, Any]) -> None:
     """Replaces the registers that it reads."""
-    instruction.inputs = tuple([names.get(o, o) if type(o) is Reg else o for o in instruction.inputs])
+    instruction.inputs = tuple(
+        [names.get(o, o) if type(o) is Reg else o for o in instruction.inputs]
+    )
     instruction.guard = names.get(instruction.guard, instruction.guard)
 
 
@@ -43,7 +45,9 @@ def copy_blocks(blocks: Iterable[Block]) -> dict[Block, Block]:
     copies = {
         block: Block(
             [
-                Instruction(i.opcode, i.outputs, i.inputs, i.span, i.guard, i.negated, i.offset, i.detail)
+                Instruction(
+                    i.opcode, i.outputs, i.inputs, i.span, i.guard, i.negated, i.offset, i.detail
+                )
                 for i in block.instructions
             ],
             block.successors,
@@ -58,7 +62,9 @@ def copy_blocks(blocks: Iterable[Block]) -> dict[Block, Block]:
 
 
 def redirect(block: Block, old: Block, new: Block) -> None:
-    block.successors = tuple(new if successor is old else successor for successor in block.successors)
+    block.successors = tuple(
+        new if successor is old else successor for successor in block.successors
+    )
 
 
 def insert_before(function: Function, block: Block, sources: Iterable[Block]) -> Block:
@@ -98,7 +104,10 @@ def stable_registers(graph: Graph) -> set[Reg]:
 def reads(function: Function) -> Counter[Reg]:
     """How often each register is read, leaving out what only a trace reads."""
     counts = Counter(
-        reg for i in function.instructions() if i.opcode.name != "note" for reg in i.registers_read()
+        reg
+        for i in function.instructions()
+        if i.opcode.name != "note"
+        for reg in i.registers_read()
     )
     counts.update(block.selector for block in function.blocks if isinstance(block.selector, Reg))
     counts.update(function.results)

@@ -28,12 +28,20 @@ def lift_guards(function: Function) -> None:
             block = rest
 
 
-def branch_on_equal(function: Function, block: Block, value: Operand, cases: list[tuple[int, Block]], otherwise: Block) -> None:
+def branch_on_equal(
+    function: Function,
+    block: Block,
+    value: Operand,
+    cases: list[tuple[int, Block]],
+    otherwise: Block,
+) -> None:
     """Ends the block with a chain of comparisons."""
     bits = value.width if isinstance(value, Reg) else 64
     for number, target in cases:
         equal, rest = Reg(Width.PRED), Block(span=block.span)
-        compare = Instruction(opcode(f"setp.eq.b{bits}"), (equal,), (value, Imm(number)), block.span)
+        compare = Instruction(
+            opcode(f"setp.eq.b{bits}"), (equal,), (value, Imm(number)), block.span
+        )
         block.instructions.append(compare)
         block.successors, block.selector = (target, rest), equal
         function.blocks.append(rest)
@@ -66,7 +74,9 @@ def simplify_flow(function: Function) -> None:
     for block in function.blocks:
         if isinstance(block.selector, Imm):
             bits, count = block.selector.bits, len(block.successors)
-            block.successors = (block.successors[int(not bits) if count == 2 else min(bits, count - 1)],)
+            block.successors = (
+                block.successors[int(not bits) if count == 2 else min(bits, count - 1)],
+            )
     for block in function.blocks:
         block.successors = tuple(map(_skip_empty, block.successors))
         if len(set(block.successors)) <= 1:
@@ -75,11 +85,17 @@ def simplify_flow(function: Function) -> None:
     edges = Counter(successor for block in order for successor in block.successors)
     merged = set()
     for block in order:
-        while block not in merged and len(block.successors) == 1 and edges[block.successors[0]] == 1:
+        while (
+            block not in merged and len(block.successors) == 1 and edges[block.successors[0]] == 1
+        ):
             following = block.successors[0]
             merged.add(following)
             block.instructions += following.instructions
-            block.successors, block.selector, block.span = following.successors, following.selector, following.span
+            block.successors, block.selector, block.span = (
+                following.successors,
+                following.selector,
+                following.span,
+            )
     function.blocks = [block for block in order if block not in merged]
 
 

@@ -40,7 +40,14 @@ def fuse_multiplies(function: Function) -> None:
             for reg in instruction.outputs:
                 products.pop(reg, None)
             plain = instruction.guard is None
-            if read and plain and (is_copy(instruction) or (form.family == "neg" and form.inputs == read[0][1].opcode.outputs)):
+            if (
+                read
+                and plain
+                and (
+                    is_copy(instruction)
+                    or (form.family == "neg" and form.inputs == read[0][1].opcode.outputs)
+                )
+            ):
                 products[instruction.outputs[0]] = read[0][1], read[0][2] ^ (form.family == "neg")
                 continue
             if form.name != "note":
@@ -49,8 +56,10 @@ def fuse_multiplies(function: Function) -> None:
                 products[instruction.outputs[0]], homes[instruction] = (instruction, False), block
             elif _is_loose(instruction, "add", "sub"):
                 alike = [
-                    r for r in read
-                    if r[1].opcode.outputs == form.outputs and r[1].opcode.modifiers.get("ftz") == form.modifiers.get("ftz")
+                    r
+                    for r in read
+                    if r[1].opcode.outputs == form.outputs
+                    and r[1].opcode.modifiers.get("ftz") == form.modifiers.get("ftz")
                 ]
                 sums.append((instruction, [r for r in alike if homes[r[1]] is block]))
         for reg in [reg for reg in products if reg not in stable]:
@@ -65,15 +74,21 @@ def fuse_multiplies(function: Function) -> None:
         type = total.opcode.outputs[0]
         if multiply not in factors:  # its own inputs may be overwritten before the sum
             factors[multiply] = [Reg(type.width), Reg(type.width)]
-            before[multiply] = [move(*pair, multiply.span) for pair in zip(factors[multiply], multiply.inputs)]
+            before[multiply] = [
+                move(*pair, multiply.span) for pair in zip(factors[multiply], multiply.inputs)
+            ]
         inputs: list[Operand] = [*factors[multiply], total.inputs[1 - place]]
         subtracts = total.opcode.family == "sub"
         before[total] = []
         for n, negate in ((0, negated ^ (subtracts and place == 1)), (2, subtracts and place == 0)):
             if negate:
                 negative = Reg(type.width)
-                before[total].append(Instruction(opcode(f"neg.{type}"), (negative,), (inputs[n],), total.span))
+                before[total].append(
+                    Instruction(opcode(f"neg.{type}"), (negative,), (inputs[n],), total.span)
+                )
                 inputs[n] = negative
         total.opcode, total.inputs = opcode("fma.rn" + total.opcode.name[3:]), tuple(inputs)
     for block in graph.order:
-        block.instructions = [new for old in block.instructions for new in (*before.get(old, ()), old)]
+        block.instructions = [
+            new for old in block.instructions for new in (*before.get(old, ()), old)
+        ]

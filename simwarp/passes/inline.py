@@ -60,7 +60,10 @@ def reachable_functions(program: Program) -> dict[Function, set[Function]]:
 
 def _splice(function: Function, block: Block, call: Instruction) -> Block:
     """Ends the block with the callee's body. Returns the block in which the caller goes on."""
-    callee, rest = _copy_function(call.detail), Block([], block.successors, block.selector, block.span)
+    callee, rest = (
+        _copy_function(call.detail),
+        Block([], block.successors, block.selector, block.span),
+    )
     block.instructions += [move(*pair, call.span) for pair in zip(callee.parameters, call.inputs)]
     block.successors, block.selector, block.span = (callee.blocks[0],), None, call.span
     for inner in callee.blocks:
@@ -72,7 +75,9 @@ def _splice(function: Function, block: Block, call: Instruction) -> Block:
 
 def inline_calls(program: Program) -> None:
     reachable = reachable_functions(program)
-    calls = Counter(i.detail for f in reachable for i in f.instructions() if i.opcode.name == "call")
+    calls = Counter(
+        i.detail for f in reachable for i in f.instructions() if i.opcode.name == "call"
+    )
     inlinable = set()
     for function in sorted(reachable, key=lambda f: len(reachable[f] | {f})):  # callees first
         for block in list(function.blocks):
@@ -84,5 +89,8 @@ def inline_calls(program: Program) -> None:
                     block.instructions.append(instruction)
         # Notes and checks are not counted, so that every mode inlines, and so fuses, alike.
         size = sum(i.opcode.name not in ("note", "check") for i in function.instructions())
-        if function not in reachable[function] and size * (calls[function] - 1) <= _GROWTH_PER_FUNCTION:
+        if (
+            function not in reachable[function]
+            and size * (calls[function] - 1) <= _GROWTH_PER_FUNCTION
+        ):
             inlinable.add(function)

@@ -49,10 +49,14 @@ def find_joins(graph: Graph) -> Joins:
         leaving = dict.fromkeys(s for b in blocks for s in b.successors if s not in blocks)
         targets = [s for s in leaving if inside(s, region) and rank[s] > start]
         private = [
-            s for s in targets
-            if s in dead_ends and all(p in blocks or graph.dominates(s, p) for p in graph.predecessors[s])
+            s
+            for s in targets
+            if s in dead_ends
+            and all(p in blocks or graph.dominates(s, p) for p in graph.predecessors[s])
         ]
-        targets = [s for s in targets if s not in private] or sorted(private, key=dead_ends.__getitem__)[-1:]
+        targets = [s for s in targets if s not in private] or sorted(
+            private, key=dead_ends.__getitem__
+        )[-1:]
         frontier = set(targets)
         while len(frontier) > 1:
             first = min(frontier, key=rank.__getitem__)
@@ -77,7 +81,9 @@ def find_joins(graph: Graph) -> Joins:
     for block in graph.order:
         loop = loop_of.get(block)
         stays = loop is None or all(successor in loop.blocks for successor in block.successors)
-        if len(block.successors) > 1 and (join := (after[block] if stays else None) or exit_join(loop)):
+        if len(block.successors) > 1 and (
+            join := (after[block] if stays else None) or exit_join(loop)
+        ):
             of_branch[block] = join
     for join in set(of_branch.values()):
         while outer := exit_join(loop_of.get(join)):

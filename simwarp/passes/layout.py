@@ -65,7 +65,9 @@ def lay_out(program: Program) -> Flat:
             if block in joins.enclosing:
                 meetings[len(code)] = joins.enclosing[block]
             if block in marked:
-                code.append(Instruction(opcode("join"), span=(block.instructions or [block])[0].span))
+                code.append(
+                    Instruction(opcode("join"), span=(block.instructions or [block])[0].span)
+                )
             for instruction in block.instructions:
                 if instruction.opcode.name == "jsr":
                     targets[len(code)] = instruction.detail

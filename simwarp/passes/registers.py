@@ -58,10 +58,14 @@ def coalesce_copies(function: Function) -> None:
             clashes[keep] |= clashes.pop(other, set())
     rename_everywhere(function.blocks, classes.names())
     for block in function.blocks:
-        block.instructions = [i for i in block.instructions if i.outputs != i.inputs or not is_copy(i)]
+        block.instructions = [
+            i for i in block.instructions if i.outputs != i.inputs or not is_copy(i)
+        ]
 
 
-def assign_rows(graph: Graph, order: Sequence[Block], skipped: Container[Reg], used: Counter[Width]) -> dict[Reg, int]:
+def assign_rows(
+    graph: Graph, order: Sequence[Block], skipped: Container[Reg], used: Counter[Width]
+) -> dict[Reg, int]:
     """Numbers each register's row among those of its width, from `used` on, and updates `used`."""
     first: dict[Reg, int] = {}
     last: dict[Reg, int] = {}

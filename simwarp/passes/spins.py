@@ -19,7 +19,9 @@ def _marker(graph: Graph, loop: Loop, calls_poll: bool) -> Instruction | None:
     conditions += [i.guard for i in body if i.guard and i.opcode.name == "exit"]
     deciding = backward_slice(body, conditions)
     polls = any(i.opcode.polls or (calls_poll and i.opcode.effect is Effect.CALL) for i in body)
-    polls &= any(i.opcode.effect in _READS_MEMORY and not deciding.isdisjoint(i.outputs) for i in body)
+    polls &= any(
+        i.opcode.effect in _READS_MEMORY and not deciding.isdisjoint(i.outputs) for i in body
+    )
 
     acting = [reg for i in body if i.opcode.effect in _ACTS for reg in i.registers_read()]
     relevant = backward_slice(body, [*conditions, *acting]) & graph.live_in[loop.header]
@@ -37,7 +39,7 @@ def mark_spins(function: Function, calls_poll: bool) -> None:
     edits = []
     for loop in graph.loops:
         marker = _marker(graph, loop, calls_poll)
-        if marker and marker.opcode.modifiers["polls"] or loop.parent in polling:
+        if (marker and marker.opcode.modifiers["polls"]) or loop.parent in polling:
             polling.add(loop)
         if marker:
             edits.append((loop, marker))

@@ -35,10 +35,14 @@ def isolate_interface(function: Function) -> None:
     parameters = tuple(Reg(reg.width) for reg in function.parameters)
     results = tuple(Reg(reg.width) for reg in function.results)
     entry = function.blocks[0]
-    entry.instructions[:0] = [move(*pair, entry.span) for pair in zip(function.parameters, parameters)]
+    entry.instructions[:0] = [
+        move(*pair, entry.span) for pair in zip(function.parameters, parameters)
+    ]
     for block in function.blocks:
         if not block.successors:
-            block.instructions += [move(*pair, block.span) for pair in zip(results, function.results)]
+            block.instructions += [
+                move(*pair, block.span) for pair in zip(results, function.results)
+            ]
     function.parameters, function.results = parameters, results
 
 
@@ -51,7 +55,9 @@ def split_webs(function: Function) -> None:
     repeated.difference_update(function.results)
     if not repeated:
         return
-    incoming = {b: {r: Reg(r.width, r.name) for r in graph.live_in[b] & repeated} for b in graph.order}
+    incoming = {
+        b: {r: Reg(r.width, r.name) for r in graph.live_in[b] & repeated} for b in graph.order
+    }
     for block in graph.order:
         names = dict(incoming[block])
         for instruction in block.instructions:

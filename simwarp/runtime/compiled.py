@@ -13,7 +13,9 @@ _forms: weakref.WeakKeyDictionary[Program, dict[Any, Encoded]] = weakref.WeakKey
 _COMMUTING = ("add", "min", "max", "and", "or", "xor")
 
 
-def encoded_form(program: Program, recipe: Recipe, warp_size: int, concurrent: bool = False) -> Encoded:
+def encoded_form(
+    program: Program, recipe: Recipe, warp_size: int, concurrent: bool = False
+) -> Encoded:
     forms = _forms.setdefault(program, {})
     key = recipe, warp_size, concurrent
     if key not in forms:

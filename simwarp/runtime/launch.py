@@ -76,7 +76,9 @@ class _Launch:
         pointers, parameters = self.binding.pointers, self.binding.parameters
         buffers = [Buffer(p.name, p.array, _device(p.allocation)) for p in pointers]
         buffers += [Buffer("", a.storage, _device(a)) for a in self.exposed]
-        areas = map_memory(encoded, buffers, np.frombuffer(parameters, np.uint8), self.shape.shared_bytes)
+        areas = map_memory(
+            encoded, buffers, np.frombuffer(parameters, np.uint8), self.shape.shared_bytes
+        )
         for pointer, buffer in zip(pointers, buffers):
             parameters[pointer.offset : pointer.offset + 8] = buffer.address.to_bytes(8, "little")
         return areas
@@ -88,7 +90,9 @@ class _Launch:
         checker = timer = tracer = also = None
         findings: list[Finding] = []
         with (
-            Execution(encoded, options.target, shape, areas, parameters, options.seed, workers) as execution,
+            Execution(
+                encoded, options.target, shape, areas, parameters, options.seed, workers
+            ) as execution,
             Terminal(self.name, shape.blocks, quiet) as terminal,
         ):
             if checked and _HAS_CHECKS:
@@ -117,12 +121,23 @@ class _Launch:
             timing, trace = timer and timer.finish(), tracer and tracer.finish()
             totals = np.bincount(encoded.opcode_numbers, execution.counts()).tolist()
         opcodes = {name: int(n) for name, n in zip(encoded.opcode_names, totals) if n}
-        report = Report(self.name, options.target, shape.grid, shape.block, opcodes, terminal.output, timing, trace)
+        report = Report(
+            self.name,
+            options.target,
+            shape.grid,
+            shape.block,
+            opcodes,
+            terminal.output,
+            timing,
+            trace,
+        )
         return _Outcome(report, findings, also)
 
     def check_then_time(self, traced: bool) -> _Outcome:
         """Checks the kernel as written, puts memory back, and times the optimised form."""
-        areas = self.map(self.form(False, True, traced)[0]) + self.map(self.form(True, False, False)[0])
+        areas = self.map(self.form(False, True, traced)[0]) + self.map(
+            self.form(True, False, False)[0]
+        )
         writable = {a.start: a for a in areas if a.space is Space.GLOBAL and a.writable and a.size}
         saved = [(area.bytes(), area.bytes().copy()) for area in writable.values()]
         try:
@@ -145,7 +160,15 @@ class _Launch:
                 self.binding.after()
 
 
-def launch(kernel: Any, grid: Any, block: Any, args: Sequence[Any] = (), *, shared_bytes: int = 0, **settings: Unpack[Settings]) -> Report:
+def launch(
+    kernel: Any,
+    grid: Any,
+    block: Any,
+    args: Sequence[Any] = (),
+    *,
+    shared_bytes: int = 0,
+    **settings: Unpack[Settings],
+) -> Report:
     """Runs a kernel from any front end, and changes its array arguments in place.
 
     `grid` and `block` are an integer or up to three. An option that is left out comes from the
@@ -155,7 +178,9 @@ def launch(kernel: Any, grid: Any, block: Any, args: Sequence[Any] = (), *, shar
     options = current_options().updated(settings)
     runnable = _as_kernel(kernel, block)
     if not isinstance(args, tuple | list):
-        raise LaunchError(f"args must be a tuple or a list, not {type(args).__name__}: write (x,) for one argument")
+        raise LaunchError(
+            f"args must be a tuple or a list, not {type(args).__name__}: write (x,) for one argument"
+        )
     binding = runnable._bind(args, options.target)
     shape = make_shape(grid, block, shared_bytes, binding, options.target)
     outcome = _Launch(runnable.name, binding, shape, options).run()

@@ -35,7 +35,9 @@ class Settings(TypedDict, total=False):
 
 
 def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
-    is_whole = type(value) is int or (isinstance(value, numbers.Integral) and not isinstance(value, bool))
+    is_whole = type(value) is int or (
+        isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    )
     if not is_whole:
         raise LaunchError(f"{name} must be an integer, not {value!r}")
     if not least <= value <= most:

@@ -17,7 +17,9 @@ from simwarp.targets import Target
 
 
 def _dimensions(name: str, given: Any, limits: Index3, target: Target) -> Index3:
-    is_sequence = isinstance(given, tuple | list) or (isinstance(given, np.ndarray) and given.ndim > 0)
+    is_sequence = isinstance(given, tuple | list) or (
+        isinstance(given, np.ndarray) and given.ndim > 0
+    )
     sizes = list(given) if is_sequence else [given]
     if not 1 <= len(sizes) <= 3:
         raise LaunchError(f"{name} must have one to three dimensions, not {given!r}")
@@ -49,7 +51,9 @@ def make_shape(grid: Any, block: Any, shared_bytes: Any, binding: Binding, targe
     if binding.required_block not in (None, shape.block):
         assert binding.required_block is not None
         threads = math.prod(binding.required_block)
-        raise LaunchError(f"the kernel needs a block of {binding.required_block} ({threads} threads), not {shape.block}")
+        raise LaunchError(
+            f"the kernel needs a block of {binding.required_block} ({threads} threads), not {shape.block}"
+        )
     return shape
 
 

@@ -3,8 +3,20 @@
 from simwarp.engine.core.basics import complain, lane_value, notify, row, set_lane_value
 from simwarp.engine.core.paths import merge_paths, running_path
 from simwarp.engine.state import (
-    ALL, ALL_THREADS, ARRIVE, AT_BARRIER, BARRIER_OPENED, BARRIER_REACHED, BARRIERS, LIVE_THREADS,
-    POPC, READY, Barrier, Block, Instr, Warp,
+    ALL,
+    ALL_THREADS,
+    ARRIVE,
+    AT_BARRIER,
+    BARRIER_OPENED,
+    BARRIER_REACHED,
+    BARRIERS,
+    LIVE_THREADS,
+    POPC,
+    READY,
+    Barrier,
+    Block,
+    Instr,
+    Warp,
 )
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address, at, clear, lowest, popcount, size_of

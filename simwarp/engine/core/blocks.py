@@ -3,10 +3,31 @@
 from simwarp.engine.core.basics import allocate, mix, notify, random_bits
 from simwarp.engine.core.collectives import release_served_lanes
 from simwarp.engine.core.paths import add_path, give_up_join
-from simwarp.engine.state import BARRIERS, BLOCK_ENDED, BLOCK_STARTED, JOINS_PER_LANE, Barrier, Block, Instr, Join, Path, Warp, Worker
+from simwarp.engine.state import (
+    BARRIERS,
+    BLOCK_ENDED,
+    BLOCK_STARTED,
+    JOINS_PER_LANE,
+    Barrier,
+    Block,
+    Instr,
+    Join,
+    Path,
+    Warp,
+    Worker,
+)
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import address, at, clear, least, quotient, remainder, shift_right, size_of
+from simwarp.native.primitives import (
+    address,
+    at,
+    clear,
+    least,
+    quotient,
+    remainder,
+    shift_right,
+    size_of,
+)
 from simwarp.native.structs import Int64s, UInt32s
 
 _SHARED, _LOCAL = int(Space.SHARED), int(Space.LOCAL)
@@ -25,7 +46,9 @@ def _set_special(warp: Warp, which: int, first: int, end: int, value: int) -> No
 
 
 @jitted
-def _set_coordinates(warp: Warp, which: int, first: int, end: int, number: int, shape: Int64s) -> None:
+def _set_coordinates(
+    warp: Warp, which: int, first: int, end: int, number: int, shape: Int64s
+) -> None:
     rest = quotient(number, shape[0])
     _set_special(warp, which, first, end, remainder(number, shape[0]))
     _set_special(warp, which + 1, first, end, remainder(rest, shape[1]))

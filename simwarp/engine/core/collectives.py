@@ -2,7 +2,16 @@
 
 from simwarp.engine.core.basics import allocate, lane_value, notify, row, set_lane_value, store_lane
 from simwarp.engine.core.paths import add_path, merge_paths, running_path
-from simwarp.engine.state import AT_COLLECTIVE, LANES_MET, MAX_LANES, MAX_OPERANDS, READY, Instr, Path, Warp
+from simwarp.engine.state import (
+    AT_COLLECTIVE,
+    LANES_MET,
+    MAX_LANES,
+    MAX_OPERANDS,
+    READY,
+    Instr,
+    Path,
+    Warp,
+)
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address, at, call, copy, lowest, size_of
 from simwarp.native.structs import Int32s, Int64s, UInt32s
@@ -108,7 +117,9 @@ def _run_across_paths(warp: Warp, model: Instr, group: int, members: int) -> Non
                     if handing_back:
                         value = at(Int64s, start)[0] >> lane
                         if width > 1:
-                            value = at(Int64s, start)[lane] if width == 64 else at(UInt32s, start)[lane]
+                            value = (
+                                at(Int64s, start)[lane] if width == 64 else at(UInt32s, start)[lane]
+                            )
                         set_lane_value(warp, instr, place, lane, value)
                     else:
                         store_lane(start, width, lane, lane_value(warp, instr, place, lane))

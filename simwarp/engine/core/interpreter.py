@@ -4,13 +4,42 @@ from simwarp.engine.core.barriers import reach_barrier, recount_barriers
 from simwarp.engine.core.basics import lane_value, notify, set_lane_value, stop
 from simwarp.engine.core.collectives import meet, run_present_groups, wait_for_members
 from simwarp.engine.core.paths import (
-    add_path, choose_path, diverge, find_join, leave_joins, running_path,
+    add_path,
+    choose_path,
+    diverge,
+    find_join,
+    leave_joins,
+    running_path,
 )
 from simwarp.engine.core.regions import access_by_region
 from simwarp.engine.core.spins import enter_loop, is_waiting
 from simwarp.engine.state import (
-    BARRIER, BRANCH, CALL, COLLECTIVE, EXIT, EXITED, FENCE, FENCED, GUARDED_LANES, HOST, HOST_CALL, IDLE, JOIN,
-    LANES, MEMORY, NO_GUARD, PROGRESSED, RETURN, ROUTINE, SPIN, SPIN_ENTER, SPINNING, WAITED, Instr, Join, Warp,
+    BARRIER,
+    BRANCH,
+    CALL,
+    COLLECTIVE,
+    EXIT,
+    EXITED,
+    FENCE,
+    FENCED,
+    GUARDED_LANES,
+    HOST,
+    HOST_CALL,
+    IDLE,
+    JOIN,
+    LANES,
+    MEMORY,
+    NO_GUARD,
+    PROGRESSED,
+    RETURN,
+    ROUTINE,
+    SPIN,
+    SPIN_ENTER,
+    SPINNING,
+    WAITED,
+    Instr,
+    Join,
+    Warp,
 )
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import at, call, lowest
@@ -32,7 +61,7 @@ def _exit_lanes(warp: Warp, instr: Instr, lanes: int) -> None:
         warp.block.live_warps -= 1
     if path.join:
         leave_joins(warp, path.join, lanes, at(Join, 0))
-    if warp.path_count > 1 or path.mask == 0 and warp.path_count:
+    if warp.path_count > 1 or (path.mask == 0 and warp.path_count):
         meet(warp)
     if warp.arriving | warp.block.open_barriers:
         recount_barriers(warp)

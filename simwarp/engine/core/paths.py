@@ -6,7 +6,17 @@ nothing else can run.
 """
 
 from simwarp.engine.core.basics import notify, random_bits
-from simwarp.engine.state import DIVERGED, JOINS_PER_LANE, NO_JOIN, READY, SPINNING, Instr, Join, Path, Warp
+from simwarp.engine.state import (
+    DIVERGED,
+    JOINS_PER_LANE,
+    NO_JOIN,
+    READY,
+    SPINNING,
+    Instr,
+    Join,
+    Path,
+    Warp,
+)
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address, at, copy, size_of
 

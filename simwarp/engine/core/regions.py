@@ -10,7 +10,16 @@ _GENERIC, _SHARED, _LOCAL = int(Space.GENERIC), int(Space.SHARED), int(Space.LOC
 
 
 @jitted
-def locate(warp: Warp, instr: Instr, lane: int, space: int, address: int, size: int, alignment: int, writing: int) -> Region:
+def locate(
+    warp: Warp,
+    instr: Instr,
+    lane: int,
+    space: int,
+    address: int,
+    size: int,
+    alignment: int,
+    writing: int,
+) -> Region:
     """The region that holds a lane's access, given its generic address. Null after a fault."""
     worker = warp.worker
     regions, low, high = worker.launch.regions, 0, worker.launch.region_count
@@ -61,8 +70,12 @@ def access_by_region(warp: Warp, instr: Instr, lanes: int) -> None:
         if instr.widths[first] == 32:
             address &= 0xFFFF_FFFF
         address = generic_address(instr.space, address)
-        region = locate(warp, instr, lane, instr.space, address, instr.size, instr.size, instr.writes)
+        region = locate(
+            warp, instr, lane, instr.space, address, instr.size, instr.size, instr.writes
+        )
         if not region:
             return
         worker.hints[instr.pc] = region.index
-        lanes = call(instr.handler, instr, warp.registers, worker.launch.constants, lanes, region, warp)
+        lanes = call(
+            instr.handler, instr, warp.registers, worker.launch.constants, lanes, region, warp
+        )

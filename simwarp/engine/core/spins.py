@@ -31,7 +31,10 @@ def is_waiting(warp: Warp, instr: Instr) -> bool:
     path, worker = running_path(warp), warp.worker
     state, place = mix(mix(mix(instr.pc, path.mask), worker.epoch), path.depth), 0
     while place < instr.inputs:
-        words, count = at(Int64s, row(warp, instr, place)), instr.widths[place] * worker.launch.warp_size
+        words, count = (
+            at(Int64s, row(warp, instr, place)),
+            instr.widths[place] * worker.launch.warp_size,
+        )
         word = 0
         while word * 64 < count:
             state = mix(state, words[word])

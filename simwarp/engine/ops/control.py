@@ -9,7 +9,13 @@ _BAD_BARRIER = (
 )
 
 
-@op("bar.sync[.aligned]", "<- u32 u32", unit=Unit.CONTROL, effect=Effect.BARRIER, complaints=_BAD_BARRIER)
+@op(
+    "bar.sync[.aligned]",
+    "<- u32 u32",
+    unit=Unit.CONTROL,
+    effect=Effect.BARRIER,
+    complaints=_BAD_BARRIER,
+)
 def barrier() -> None:
     """Waits at the numbered barrier for so many threads; 0 threads means the whole block.
 
@@ -17,7 +23,13 @@ def barrier() -> None:
     """
 
 
-@op("bar.arrive[.aligned]", "<- u32 u32", unit=Unit.CONTROL, effect=Effect.BARRIER, complaints=_BAD_BARRIER)
+@op(
+    "bar.arrive[.aligned]",
+    "<- u32 u32",
+    unit=Unit.CONTROL,
+    effect=Effect.BARRIER,
+    complaints=_BAD_BARRIER,
+)
 def barrier_arrive() -> None:
     """Counts towards the numbered barrier, without waiting."""
 
@@ -29,7 +41,8 @@ def barrier_arrive() -> None:
     type="u32 pred",
     valid=lambda mode, type: (mode == "popc") == (type.name == "u32"),
     unit=Unit.CONTROL,
-    effect=Effect.BARRIER, complaints=_BAD_BARRIER,
+    effect=Effect.BARRIER,
+    complaints=_BAD_BARRIER,
 )
 def barrier_reduce() -> None:
     """A barrier that also counts or combines a predicate over the threads."""
