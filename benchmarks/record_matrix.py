@@ -27,7 +27,7 @@ def run(case, trials, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recording", type=Path)
-    parser.add_argument("--trials", type=int, default=10 * REGIMES)
+    parser.add_argument("--trials", type=int, default=6 * REGIMES)
     parser.add_argument("--results", type=Path)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -16,7 +16,7 @@ BITS |= {"tf32": 32, "f32": 32, "s32": 32, "f64": 64}
 EXPONENT_BITS = {"e4m3": 4, "e5m2": 5, "f16": 5, "bf16": 8, "tf32": 8, "f32": 8, "f64": 11}
 LAYOUTS = ("row", "col")
 HEADER = ".version 8.7\n.target sm_90\n.address_size 64\n"
-REGIMES = 12
+REGIMES = 14
 """Block n draws its inputs in regime `n % REGIMES`."""
 
 
@@ -96,6 +96,8 @@ def draw(rng, type, count, regime, role):
         (bias, 2),  # with infinities and NaNs
         (bias, 12),  # mostly zeros
         (bias, 6),  # short fractions: ties and cancellation
+        (bias // 2 - 5, 2),  # tiny products and no C
+        (bias // 2 - 5, 1),  # the same, with ties that far tinier products break
     ][regime]
     exponent = np.clip(rng.randint(centre - spread, centre + spread + 1, count), 0, top - 1)
     fraction = rng.randint(0, 2**fraction_bits, count, np.int64)
@@ -113,6 +115,12 @@ def draw(rng, type, count, regime, role):
         fraction &= 1 << (fraction_bits - 1)
     elif regime in (4, 5, 6):
         fraction >>= rng.randint(0, fraction_bits + 1, count) * (exponent == 0)
+    elif regime == 13:
+        fraction[::2] = exponent[1::2] = 0
+        fraction[1::2] = 1 << luck[1::2] % 2
+        exponent[luck < 40] = fraction[luck < 40] = 0
+    if regime >= 12 and is_c:
+        exponent[:] = fraction[:] = 0
     sign = rng.randint(0, 2, count, np.int64)
     packed = sign << (bits - 1) | exponent.astype(np.int64) << fraction_bits | fraction
     return packed.astype(f"u{bits // 8}").view(np.uint32)

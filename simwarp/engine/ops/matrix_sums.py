@@ -17,8 +17,8 @@ from simwarp.ir.types import F16, F32, F64, S32, S64, U32
 
 ALIGNED_BITS = 25
 """Bits that a term keeps below the largest exponent of its sum: two more than an f32."""
-LEAST_EXPONENT = -133
-"""The largest exponent of a sum is taken to be at least this."""
+LEAST_EXPONENTS = {F32: -133, F16: -21}
+"""By the type of the sum: its largest exponent is taken to be at least this."""
 _EXPONENT_OF_ZERO = -1000
 
 
@@ -105,7 +105,7 @@ def aligned(shape: Shape, a: Lanes, b: Lanes, c: Lanes, block: int) -> Lanes:
 
         # `special` matters only if it ends as an infinity or a NaN.
         special, exponent = _parts(total)
-        least = exponent.maximum(LEAST_EXPONENT)
+        least = exponent.maximum(LEAST_EXPONENTS[total.type])
         [largest] = fold(builder, ks, lambda k, top: [top.maximum(exponent_at(k))], least)
         unit = largest - ALIGNED_BITS
         exact = cut(special, exponent).to(F64)

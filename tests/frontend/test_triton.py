@@ -1,0 +1,156 @@
+"""Triton kernels against NumPy, and against an H100: see `benchmarks/record_triton.py`."""
+
+import inspect
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import simwarp
+from simwarp.runtime.device_array import to_device
+from tests.support.matrix_cases import digest
+
+triton = pytest.importorskip("triton")
+import triton.language as tl  # noqa: E402
+
+from tests.support.triton_kernels import CASES  # noqa: E402
+
+RECORDED = json.loads(Path(__file__).with_name("triton_h100.json").read_text())["digests"]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_kernel_passes_its_checks_and_is_right(name):
+    case = CASES[name]()
+    simwarp.launch(case.kernel, case.grid, None, (*case.args, case.options))
+    np.testing.assert_allclose(case.result, case.expected, rtol=0, atol=case.tolerance)
+    assert digest(case.result) == RECORDED[name]
+
+
+@triton.jit
+def scale(x, out, factor, N: tl.constexpr = 1024):
+    place = tl.arange(0, N)
+    tl.store(out + place, tl.load(x + place) * factor)
+
+
+def line_of(kernel, text):
+    lines, first = inspect.getsourcelines(kernel.fn)
+    return first + next(n for n, line in enumerate(lines) if text in line)
+
+
+def arrays(n=1024):
+    return np.arange(n, dtype=np.float32), np.zeros(n, np.float32)
+
+
+@pytest.mark.parametrize("factor", [1, 16, -3, 2**40, 0.5, np.float32(0.25), np.int64(7), True])
+def test_scalars_are_typed_as_triton_types_them(factor):
+    x, out = arrays()
+    simwarp.launch(scale, 1, None, (x, out, factor))
+    assert (out == x * np.float32(factor)).all()
+
+
+def test_arguments_and_options_by_name():
+    x, out = arrays(64)
+    one = simwarp.launch(scale, 1, None, (x, {"out": out, "factor": 2, "N": 64, "num_warps": 1}))
+    assert (out == 2 * x).all()
+    assert simwarp.launch(scale, 1, 32, (x, out, 2, 64)).opcodes == one.opcodes
+    assert simwarp.launch(scale, 1, 64, (x, out, 2, 64)).opcodes != one.opcodes
+
+
+@pytest.mark.parametrize("place", [np.asarray, to_device])
+def test_a_view_that_is_not_aligned_is_not_vectorised(place):
+    x = place(np.arange(2050, dtype=np.float32))
+    simwarp.launch(scale, 1, None, (x, x[1026:], 2))
+    assert (np.asarray(x[1026:]) == 2 * np.arange(1024)).all()
+
+
+def test_tuples_strided_arrays_and_none():
+    @triton.jit
+    def gather(source, out, bias, N: tl.constexpr):
+        values = tl.load(source[0] + tl.arange(0, N) * source[1])
+        if bias is not None:
+            values += bias
+        tl.store(out + tl.arange(0, N), values)
+
+    column, out = np.arange(96).reshape(32, 3)[:, 1], np.zeros(32, np.int64)
+    simwarp.launch(gather, 1, None, ((column, 3), out, None, 32))
+    assert (out == column).all()
+
+
+def test_autotune_takes_its_first_config_and_heuristics_run():
+    configs = [triton.Config({"N": 32}, num_warps=1), triton.Config({"N": 64})]
+    tuned = triton.autotune(configs, key=[])(
+        triton.heuristics({"factor": lambda named: named["N"] + 1})(scale)
+    )
+    x, out = arrays()
+    simwarp.launch(tuned, 1, None, (x, out))
+    assert (out[:32] == 33 * x[:32]).all() and not out[32:].any()
+    simwarp.launch(tuned, 1, None, (x, out, configs[1].all_kwargs()))
+    assert (out[:64] == 65 * x[:64]).all()
+
+
+def test_a_grid_may_be_a_function_of_the_arguments():
+    report = simwarp.launch(
+        scale, lambda named: (1, named["factor"]), None, (*arrays(), 3), check=False
+    )
+    assert report.grid == (1, 3, 1)
+
+
+def test_a_finding_names_the_triton_line_and_argument():
+    x, out = arrays()
+    with pytest.raises(simwarp.KernelError) as caught:
+        simwarp.launch(scale, 1, None, (x, out[:1000].copy(), 2))
+    [finding] = caught.value.findings
+    assert finding.kind == "out-of-bounds" and "out" in finding.message
+    assert (finding.sites[0].file, finding.sites[0].line) == (__file__, line_of(scale, "store"))
+
+
+def test_twin_kernels_keep_their_own_files(tmp_path):
+    source = "import triton, triton.language as tl\n@triton.jit\ndef k(x):\n    tl.store(x + 9, 0)"
+    for name in ("one.py", "deux é.py"):
+        (tmp_path / name).write_text(source, encoding="utf-8")
+        with pytest.raises(simwarp.KernelError) as caught:
+            simwarp.launch(runpy.run_path(tmp_path / name)["k"], 1, None, (np.zeros(1),))
+        assert caught.value.findings[0].sites[0].file == str(tmp_path / name)
+
+
+def test_a_compile_error_points_into_the_function_called():
+    @triton.jit
+    def uneven():
+        return tl.arange(0, 3)
+
+    @triton.jit
+    def kernel(x):
+        tl.store(x + uneven(), 0)
+
+    with pytest.raises(simwarp.CompileError, match="power of 2") as caught:
+        simwarp.launch(kernel, 1, None, (np.zeros(4),))
+    assert (caught.value.file, caught.value.line) == (__file__, line_of(uneven, "arange"))
+
+
+@pytest.mark.parametrize(
+    ("block", "rest", "message"),
+    [
+        (96, (2,), r"32 \* num_warps"),
+        ((32, 2), (2,), r"32 \* num_warps"),
+        (32, (2, {"num_warps": 2}), r"32 \* num_warps"),
+        (None, (2, {"num_warps": 3}), "power of 2"),
+        (None, (), "factor was not given"),
+        (None, (2, 1024, 0), "5 arguments were given"),
+        (None, (2, {"factor": 2}), "given twice"),
+        (None, (2, {"num_wraps": 2}), "num_wraps"),
+        (None, ([1.0],), "factor is a list"),
+        (None, (object(),), "object"),
+        (None, (2**70,), "cannot take"),
+        (None, (np.zeros(1, complex),), "complex128"),
+    ],
+)
+def test_a_wrong_launch_is_named(block, rest, message):
+    with pytest.raises(simwarp.LaunchError, match=message):
+        simwarp.launch(scale, 1, block, (*arrays(), *rest))
+
+
+def test_triton_needs_an_nvidia_target():
+    with pytest.raises(simwarp.CompileError, match="b200, h100"):
+        simwarp.launch(scale, 1, None, (*arrays(), 2), target="mi300x")
