@@ -11,17 +11,23 @@ from simwarp.engine.listing import Flat
 from simwarp.engine.ops import opcode
 from simwarp.ir import Function, Instruction, Program
 from simwarp.passes.calls import expand_indirect_calls
+from simwarp.passes.combine import combine_pairs
 from simwarp.passes.dead import remove_dead_code
 from simwarp.passes.flow import expand_switches, make_exits_explicit, simplify_flow
 from simwarp.passes.fuse import fuse_multiplies
 from simwarp.passes.inline import copy_program, inline_calls
 from simwarp.passes.layout import lay_out
+from simwarp.passes.loops import hoist_invariants, unroll_loops
+from simwarp.passes.promote import promote_locals
 from simwarp.passes.registers import clear_unset_registers, coalesce_copies
 from simwarp.passes.spins import mark_spins
+from simwarp.passes.values import number_values
 from simwarp.passes.webs import isolate_interface, split_webs
 
 enabled = ContextVar("simwarp.passes.enabled", default=True)
 """False leaves out every pass that only makes code faster: for testing those passes."""
+_ROUNDS = 5
+"""Each unrolls one more level of nested loops, or promotes the local arrays that this frees."""
 
 
 @attrs.frozen(cache_hash=True)
@@ -36,7 +42,23 @@ class Recipe:
     """Runs last, on each function: a timing model's picture of the vendor's assembler."""
 
 
+def _tidy(function: Function) -> None:
+    number_values(function)
+    simplify_flow(function)
+    remove_dead_code(function)
+
+
 def _optimise(function: Function, recipe: Recipe, unroll: bool) -> None:
+    _tidy(function)
+    for _ in range(_ROUNDS):
+        changed = unroll and unroll_loops(function)
+        if not (changed or (not recipe.checks and promote_locals(function))):
+            break
+        simplify_flow(function)
+        split_webs(function)
+        _tidy(function)
+    hoist_invariants(function)
+    combine_pairs(function)
     remove_dead_code(function)
 
 

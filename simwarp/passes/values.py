@@ -1,0 +1,178 @@
+"""Value numbering: propagates copies and constants, and computes each expression once.
+
+A register that is written more than once is only ever copied to and from, so that everything else
+works on values that never change. Coalescing removes those copies again.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from simwarp.engine.handlers import MEMORY_EFFECTS
+from simwarp.ir import (
+    AddressOf,
+    Arg,
+    Block,
+    Effect,
+    Function,
+    Imm,
+    Instruction,
+    Opcode,
+    Operand,
+    Reg,
+    Width,
+)
+from simwarp.ir.graph import Graph
+from simwarp.passes.algebra import Expression, fold, plain_integer, signed, simplify
+from simwarp.passes.editing import is_copy, move, stable_registers
+from simwarp.source import NOWHERE
+
+_ADDRESS_DEPTH = 6
+
+
+class _Numbering:
+    def __init__(self, function: Function) -> None:
+        self.graph = Graph(function)
+        self.stable = stable_registers(self.graph) - set(function.results)
+        self.aliases: dict[Reg, Operand] = {}
+        self.definitions: dict[Operand, Expression] = {}
+        self.computed: dict[Expression, list[tuple[Block, tuple[Reg, ...]]]] = defaultdict(list)
+        self.without_offset: set[Operand] = set()
+        self.held: dict[Reg, Operand] = {}
+        """What is known to be in each changing register, at this point."""
+        self.block, self.span = self.graph.order[0], NOWHERE
+
+    def run(self) -> None:
+        held_at_end: dict[Block, dict[Reg, Operand]] = {}
+        for block in self.graph.order:
+            sources = self.graph.predecessors[block]
+            inherited = held_at_end[sources[0]] if len(sources) == 1 else {}
+            self.held = {
+                reg: inherited[reg] for reg in self.graph.live_in[block] & inherited.keys()
+            }
+            self.block, instructions, block.instructions = block, block.instructions, []
+            for instruction in instructions:
+                self.span = instruction.span
+                self.visit(instruction)
+            if block.selector is not None:
+                self.span = block.span
+                block.selector, negated = self.condition(block.selector)
+                block.successors = block.successors[::-1] if negated else block.successors
+            held_at_end[block] = self.held
+
+    def value(self, operand: Operand) -> Operand:
+        if type(operand) is not Reg:
+            return operand
+        if operand in self.stable:
+            return self.aliases.get(operand, operand)
+        if operand not in self.held:
+            self.held[operand] = snapshot = Reg(operand.width)
+            self.block.instructions.append(move(snapshot, operand, self.span))
+        return self.held[operand]
+
+    def condition(self, predicate: Operand) -> tuple[Operand, bool]:
+        predicate, negated = self.value(predicate), False
+        while (found := self.definitions.get(predicate)) and found[0].name == "not.pred":
+            predicate, negated = found[1][0], not negated
+        return predicate, negated
+
+    def assign(self, reg: Reg, value: Operand) -> None:
+        if isinstance(value, Imm):
+            value = Imm(
+                bool(value.bits) if reg.width is Width.PRED else value.bits & ((1 << reg.width) - 1)
+            )
+        elif (isinstance(value, Arg) and 8 * value.size > reg.width) or (
+            reg.width is Width.PRED and not isinstance(value, Reg)
+        ):
+            self.block.instructions.append(move(cut := Reg(reg.width), value, self.span))
+            value = cut
+        if reg in self.stable:
+            self.aliases[reg] = value
+        else:
+            self.block.instructions.append(move(reg, value, self.span))
+            self.held[reg] = value
+
+    def compute(self, form: Opcode, inputs: tuple[Operand, ...]) -> tuple[Operand, ...]:
+        constants = tuple([operand.bits for operand in inputs if type(operand) is Imm])
+        if len(constants) == len(inputs) and (folded := fold(form, constants)):
+            return folded
+        expression = simplify(form, inputs, self.definitions)
+        if not isinstance(expression, tuple):
+            return (expression,)
+        for block, outputs in self.computed[expression][-8:]:
+            if self.graph.dominates(block, self.block):
+                return outputs
+        outputs = tuple([Reg(type.width) for type in form.outputs])
+        self.block.instructions.append(
+            Instruction(expression[0], outputs, expression[1], self.span)
+        )
+        self.computed[expression].append((self.block, outputs))
+        if len(outputs) == 1:
+            self.definitions[outputs[0]] = expression
+        return outputs
+
+    def split_offset(self, address: Operand, depth: int = _ADDRESS_DEPTH) -> tuple[Operand, int]:
+        """The address as a base and a constant, so that neighbouring accesses share the base."""
+        if isinstance(address, AddressOf):
+            return AddressOf(address.variable), address.offset
+        form, inputs = self.definitions.get(address, (None, ()))
+        if form is None or not depth or address in self.without_offset:
+            return address, 0
+        name = plain_integer(form)
+        constant = inputs[1].bits if len(inputs) > 1 and isinstance(inputs[1], Imm) else None
+        scales: dict[int, int] = {}
+        if name == "add" and constant is not None:
+            base, offset = self.split_offset(inputs[0], depth - 1)
+            return base, offset + constant
+        if name == "add":
+            scales = {0: 1, 1: 1}
+        elif name == "shl" and constant is not None and constant < 32:
+            scales = {0: 1 << constant}
+        elif name in ("mul.lo", "mad.lo") and constant is not None:
+            scales = {0: constant}
+        if name == "mad.lo":
+            scales[2] = 1
+        bases, total = list(inputs), 0
+        for place, scale in scales.items():
+            term = inputs[place]
+            bases[place], offset = (
+                (Imm(0), term.bits) if isinstance(term, Imm) else self.split_offset(term, depth - 1)
+            )
+            total += scale * offset
+        if not total:
+            self.without_offset.add(address)
+            return address, 0
+        return self.compute(form, tuple(bases))[0], total
+
+    def visit(self, instruction: Instruction) -> None:
+        form, outputs = instruction.opcode, instruction.outputs
+        if instruction.guard is not None:
+            guard, negated = self.condition(instruction.guard)
+            instruction.negated ^= negated
+            if isinstance(guard, Reg):
+                instruction.guard = guard
+            elif isinstance(guard, Imm) and bool(guard.bits) == instruction.negated:
+                return
+            else:
+                instruction.guard, instruction.negated = None, False
+        instruction.inputs = inputs = tuple([self.value(operand) for operand in instruction.inputs])
+        if form.effect is Effect.PURE and instruction.guard is None:
+            for reg, value in zip(
+                outputs, inputs if is_copy(instruction) else self.compute(form, inputs)
+            ):
+                self.assign(reg, value)
+            return
+        if form.effect in MEMORY_EFFECTS:
+            base, offset = self.split_offset(inputs[0])
+            offset = signed(
+                offset + instruction.offset, inputs[0].width if isinstance(inputs[0], Reg) else 64
+            )
+            if -(1 << 31) <= offset < 1 << 31:
+                instruction.inputs, instruction.offset = (base, *inputs[1:]), offset
+        self.block.instructions.append(instruction)
+        for reg in outputs:
+            self.held.pop(reg, None)
+
+
+def number_values(function: Function) -> None:
+    _Numbering(function).run()
