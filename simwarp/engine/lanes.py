@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
@@ -130,6 +130,17 @@ class Lanes:
         type = type or next(choice.type for choice in (yes, no) if isinstance(choice, Lanes))
         choices = self.constant(yes, type).value, self.constant(no, type).value
         return self._new(self.builder.select(self.value, *choices), type)
+
+    def rarely(self, mend: Callable[[], Lanes], usual: Lanes) -> Lanes:
+        """What `mend` gives if this predicate holds in any lane. Otherwise it does not run."""
+        builder, start = self.builder, self.builder.block
+        lanes = builder.bitcast(self.value, llvm.IntType(self.count))
+        with builder.if_then(builder.icmp_unsigned("!=", lanes, lanes.type(0)), likely=False):
+            mended, end = mend(), builder.block
+        result = builder.phi(usual.value.type)
+        result.add_incoming(usual.value, start)
+        result.add_incoming(mended.value, end)
+        return self._new(result, usual.type)
 
     def intrinsic(self, name: str, *others: Lanes | float, flag: bool | None = None) -> Lanes:
         """LLVM's elementwise `llvm.<name>`. Some, like `ctlz`, end with a constant `flag`."""

@@ -31,7 +31,7 @@ def rcp(a: Lanes, *, ftz: bool) -> Lanes:
 
 @op("div.mode[.ftz].type", BINARY, mode="approx full", type="f32", unit=Unit.SPECIAL)
 def div(a: Lanes, b: Lanes, *, mode: str, ftz: bool) -> Lanes:
-    """a times the reciprocal of b. `.approx` takes a b above 2**126 as infinite."""
+    """a times the reciprocal of b. `.approx` takes a b above 2^126 as infinite."""
     scale = _divisor_scale(b, not ftz, mode == "full")
     reciprocal = special_unit.rcp(b * scale)
     return floats.mul(a * scale, reciprocal, type=F32, rounding="rn", ftz=ftz, sat=False)

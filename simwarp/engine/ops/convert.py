@@ -1,11 +1,13 @@
 """Conversions. `type` is the destination and `source` the source."""
 
+import math
 from collections.abc import Callable
 
 from simwarp.engine.lanes import Lanes
 from simwarp.engine.ops import rounding as rounded
 from simwarp.engine.ops.formats import (
     FORMATS,
+    NEAREST,
     canonical,
     clamp_to_unit,
     decode,
@@ -17,7 +19,7 @@ from simwarp.engine.ops.formats import (
     rectify,
 )
 from simwarp.engine.ops.integer import INTEGERS, limits, saturate
-from simwarp.engine.ops.rounding import NEAREST, ROUNDINGS, round_to
+from simwarp.engine.ops.rounding import ROUNDINGS, round_to
 from simwarp.engine.table import Body, op
 from simwarp.ir import Effect, Type, Unit
 from simwarp.ir.types import BF16, F16, F32, F64, S32, U8, U16, U32, U64, integer
@@ -108,7 +110,7 @@ def float_to_float(a: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat
         x = clamp_to_unit(x)
     result = round_to(x, type, rounding)
     if ftz and type == F32:
-        result = rounded.flush_tiny(result, round_to(x + x, type, rounding))
+        result = rounded.flush_tiny(result, lambda: round_to(x + x, type, rounding))
     if (a.type == F64) != (type == F64):
         return _carry_nan(canonical(x) if ftz and a.type == F32 else x, result)
     is_copy = type.is_native_float and a.type in (type, BF16) and not ftz
@@ -169,10 +171,14 @@ def widen_pair(a: Lanes, *, type: Type, relu: bool) -> Lanes:
 def to_tf32(a: Lanes, *, type: Type, rounding: str, satfinite: bool, relu: bool) -> Lanes:
     """Rounds to 10 fraction bits, in the layout of an f32. `rna` rounds ties away from zero."""
     spare = FORMATS["f32"].fraction_bits - FORMATS["tf32"].fraction_bits
-    bits = encode(rectify(a) if relu else a, type, rounding, satfinite) << spare
-    if rounding == "rna":  # ptxas does this with integers, and only cuts a NaN short
-        bits = a.is_nan().where(((a.unsigned() >> spare) - int(satfinite)) << spare, bits)
-    return bits
+    a = rectify(a) if relu else a
+    if rounding != "rna":
+        return encode(a, type, rounding, satfinite) << spare
+    # ptxas does this with integers, so a NaN is only cut short.
+    bits = a.unsigned() >> spare
+    bits = (abs(a) < math.inf).where(bits + a.unsigned().bit(spare - 1).to(U32), bits)
+    finite = abs((bits << spare).view(F32)) < math.inf
+    return finite.where(bits, bits - int(satfinite)) << spare
 
 
 @_conversion(
@@ -180,7 +186,7 @@ def to_tf32(a: Lanes, *, type: Type, rounding: str, satfinite: bool, relu: bool)
 )
 @_conversion(".rounding[.satfinite]", "ue8m0x2", "bf16x2", rounding="rz rp")
 def to_scales(*values: Lanes, rounding: str, satfinite: bool) -> Lanes:
-    """Two magnitudes as powers of two, 2**(n - 127). 255 is NaN."""
+    """Two magnitudes as powers of two, 2^(n - 127). 255 is NaN."""
     if is_pair(values[0].type):
         values = ((values[0] & 0xFFFF_0000).view(F32), (values[0] << 16).view(F32))
     result = values[0].constant(0, U32)

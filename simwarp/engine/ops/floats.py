@@ -60,7 +60,7 @@ def mul(a: Lanes, b: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat:
     a, b = load(a, ftz), load(b, ftz)
     result = rounded.multiply(a, b, rounding)
     if ftz:
-        result = flush_tiny(result, rounded.multiply(a + a, b, rounding))
+        result = flush_tiny(result, lambda: rounded.multiply(a + a, b, rounding))
     return _finish(result, type, sat, b, a)
 
 
@@ -71,7 +71,7 @@ def fma(a: Lanes, b: Lanes, c: Lanes, *, type: Type, rounding: str, ftz: bool, s
     a, b, c = load(a, ftz), load(b, ftz), load(c, ftz)
     result = rounded.fused(a, b, c, rounding)
     if ftz:
-        result = flush_tiny(flush(result), rounded.fused(a + a, b, c + c, rounding))
+        result = flush_tiny(result, lambda: rounded.fused(a + a, b, c + c, rounding))
     return _finish(result, type, sat, b, c, a)
 
 
@@ -92,7 +92,7 @@ def div(a: Lanes, b: Lanes, *, rounding: str, ftz: bool) -> Lanes:
     a, b = flush(a, ftz), flush(b, ftz)
     result = rounded.divide(a, b, rounding)
     if ftz:
-        result = flush_tiny(result, rounded.divide(a, b * 0.5, rounding))
+        result = flush_tiny(result, lambda: rounded.divide(a, b * 0.5, rounding))
     return canonical(result, a, b)
 
 

@@ -3,6 +3,8 @@
 LLVM's own 16-bit floats need runtime routines that a JIT lacks, so this works on the bits.
 """
 
+import math
+
 import attrs
 
 from simwarp.engine.lanes import Lanes
@@ -55,6 +57,7 @@ FORMATS = {
     "e2m3": Format(2, 3, "none"),
     "e2m1": Format(2, 1, "none"),
 }
+NEAREST = (None, "rn")
 QUIET_F64, DEFAULT_NAN_F64 = 1 << 51, 0xFFF8 << 48
 
 
@@ -99,14 +102,23 @@ def flush(a: Lanes, ftz: bool = True) -> Lanes:
 
 def canonical(result: Lanes, *operands: Lanes) -> Lanes:
     """The hardware's NaN in place of the host's. Only f64 hands on an operand's: the first."""
+    bits = result.unsigned()  # among floats, LLVM may take any NaN for any other
     if result.type != F64:
-        nan = result.unsigned().constant(format_of(result.type).nan)
-    else:
-        nan = result.unsigned().constant(DEFAULT_NAN_F64)
+        return is_nan(result).where(format_of(result.type).nan, bits).view(result.type)
+
+    def handed_on() -> Lanes:
+        nan = bits.constant(DEFAULT_NAN_F64)
         for operand in reversed(operands):
             nan = operand.is_nan().where(operand.unsigned() | QUIET_F64, nan)
-    # Chosen as integers: among floats, LLVM may take any NaN for any other.
-    return is_nan(result).where(nan, result.unsigned()).view(result.type)
+        return result.is_nan().where(nan, bits)
+
+    # A sum shows any NaN, and is cheaper to test than each lane.
+    total = result
+    while total.count > 4:
+        total = total.pick(range(total.count // 2)) + total.pick(
+            range(total.count // 2, total.count)
+        )
+    return total.is_nan().rarely(handed_on, bits).view(F64)
 
 
 def decode(a: Lanes) -> Lanes:
@@ -126,28 +138,44 @@ def decode(a: Lanes) -> Lanes:
     return (value | ((bits & format.sign) != 0).where(single.sign, 0, U32)).view(F32)
 
 
-def encode(x: Lanes, type: Type, rounding: str | None = "rn", finite: bool = False) -> Lanes:
-    """Rounds an f32 or f64 to a format with fewer bits. `finite` stops at the largest number."""
-    source, format = format_of(x.type), format_of(type)
-    size, negative = magnitude(x).signed(), x.sign_bit()
-    exponent = (size >> source.fraction_bits).maximum(1)
-    significand = size - ((exponent - 1) << source.fraction_bits)
+def _nearest(size: Lanes, format: Format) -> Lanes:
+    """The bits of a magnitude rounded to nearest even, before any limit on the exponent."""
+    source = format_of(size.type)
+    spare, bits = source.fraction_bits - format.fraction_bits, size.signed()
+    rebased = bits - ((source.bias - format.bias) << source.fraction_bits)
+    normal = (rebased + ((1 << spare - 1) - 1) + ((bits >> spare) & 1)) >> spare
+    if source.bias == format.bias:
+        return normal
+    # The last place of this number is the format's least subnormal, so a sum with it rounds there.
+    anchor = size.constant(2.0 ** (1 - format.bias + spare))
+    return (size < 2.0 ** (1 - format.bias)).where(
+        (size + anchor).signed() - anchor.signed(), normal
+    )
+
+
+def _directed(size: Lanes, format: Format, outward: Lanes) -> Lanes:
+    """As `_nearest`, but rounded up where `outward` holds and down elsewhere."""
+    source, bits = format_of(size.type), size.signed()
+    exponent = (bits >> source.fraction_bits).maximum(1)
+    significand = bits - ((exponent - 1) << source.fraction_bits)
     exponent -= source.bias - format.bias
     dropped = (1 - exponent).maximum(0) + (source.fraction_bits - format.fraction_bits)
-    dropped = dropped.minimum(source.fraction_bits + 2)
-    unit = 1 << dropped
-    if rounding in ("rz", "rm", "rp"):
-        away = {"rz": negative & 0, "rm": negative, "rp": ~negative}[rounding]
-        significand += away.where(unit - 1, 0)
-        overflows = away | (size == source.infinity)
+    dropped = dropped.minimum(source.fraction_bits + 1)
+    significand += outward.where((1 << dropped) - 1, 0)
+    return ((exponent.maximum(1) - 1) << format.fraction_bits) + (significand >> dropped)
+
+
+def encode(x: Lanes, type: Type, rounding: str | None = "rn", finite: bool = False) -> Lanes:
+    """Rounds an f32 or f64 to a format with fewer bits. `finite` stops at the largest number."""
+    format, size, negative = format_of(type), abs(x), x.sign_bit()
+    if rounding in NEAREST:
+        bits = _nearest(size, format).minimum(format.largest if finite else format.infinity)
     else:
-        significand += (unit >> 1) - (0 if rounding == "rna" else ~(significand >> dropped) & 1)
-        overflows = negative | 1
-    bits = ((exponent.maximum(1) - 1) << format.fraction_bits) + (significand >> dropped)
-    bits = bits.minimum(
-        (overflows & (not finite)).where(format.infinity, format.largest, bits.type)
-    )
-    bits = x.is_nan().where(format.nan, bits | negative.where(format.sign, 0, bits.type))
+        outward = {"rz": negative & 0, "rm": negative, "rp": ~negative}[rounding or ""]
+        bits = _directed(size, format, outward)
+        overflows = (outward | (size == math.inf)) & (not finite)
+        bits = bits.minimum(overflows.where(format.infinity, format.largest, bits.type))
+    bits = x.is_nan().where(format.nan, negative.where(bits | format.sign, bits))
     return bits.to(integer(type.bits)).view(type)
 
 

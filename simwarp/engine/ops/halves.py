@@ -26,7 +26,9 @@ def _allowed(type: Type, ftz: bool, sat: bool, relu: bool = False) -> bool:
 
 def _store(x: Lanes, type: Type, ftz: bool, sat: bool) -> Lanes:
     x, half = clamp_to_unit(x) if sat else x, element_of(type)
-    result = rounded.flush_tiny(encode(x, half), encode(x + x, half)) if ftz else encode(x, half)
+    result = (
+        rounded.flush_tiny(encode(x, half), lambda: encode(x + x, half)) if ftz else encode(x, half)
+    )
     return result.regroup(type)
 
 

@@ -6,14 +6,14 @@ it is zero or NaN where the result is exact.
 """
 
 import math
+from collections.abc import Callable
 
 from simwarp.engine.lanes import Lanes
-from simwarp.engine.ops.formats import FORMATS, encode, format_of, magnitude, with_sign
+from simwarp.engine.ops.formats import FORMATS, NEAREST, encode, format_of, magnitude, with_sign
 from simwarp.ir import Type
 from simwarp.ir.types import F32, F64, S64
 
 ROUNDINGS = "rn rz rm rp"
-NEAREST = (None, "rn")
 # Terms that lie more binades apart than this affect each other's rounding by their signs alone.
 FAR_APART = 400
 
@@ -101,14 +101,19 @@ def square_root(a: Lanes, rounding: str | None) -> Lanes:
     return step(nearest, _excess(-nearest, nearest, a, a.constant(0)), rounding)
 
 
-def flush_tiny(result: Lanes, doubled: Lanes) -> Lanes:
-    """`.ftz` for a result, given that of the same operation at twice the scale.
+def flush_tiny(result: Lanes, doubled: Callable[[], Lanes]) -> Lanes:
+    """`.ftz` for a result, given the same operation at twice the scale.
 
     The hardware rounds as if exponents had no floor, so a result that would only reach the least
     normal number through the coarser rounding of subnormals is flushed too.
     """
-    tiny = magnitude(doubled) < 2 * format_of(doubled.type).least_normal
-    return tiny.where(with_sign(result.constant(0), result), result)
+    least = format_of(result.type).least_normal
+
+    def judged() -> Lanes:
+        tiny = (magnitude(result) < least) | (magnitude(doubled()) < 2 * least)
+        return tiny.where(with_sign(result.constant(0), result), result)
+
+    return (magnitude(result) - 1 < least).rarely(judged, result)
 
 
 def round_to(x: Lanes, type: Type, rounding: str | None) -> Lanes:

@@ -9,7 +9,7 @@ manual. These follow an H100 with ptxas 13.0:
 - `.sat` to u32 clamps only from below, except in shifts and `vmad`.
 - `.sat` to a byte or a half turns a negative result into the largest value.
 - A merge into `.h1` takes the result's upper half.
-- `vadd` and `vsub` wrap to s32 before a secondary `.min` or `.max`.
+- `vadd`, `vsub` and `vshl.sat` wrap to s32 before a secondary `.min` or `.max`.
 - `vmad` takes its factors and c as s32.
 """
 
@@ -154,9 +154,8 @@ def shift(
     value, count = _part(a, choice), bounded(_part(b, choice >> 8), mode) & 63
     result = value << count if name == "vshl" else value >> count
     if sat:  # from 34 bits, and to a whole word even where a part is wanted
-        result = (result << 30) >> 30
-        upper_bits = 0 if type.is_signed else result.maximum(0) >> 32 << 32
-        result = result.clamp(*limits(type)) | upper_bits
+        result = ((result << 30) >> 30).clamp(*limits(type))
+        result = result.to(S32).to(S64) if name == "vshl" else result
     return _deliver(result, c, choice, type, secondary)
 
 
