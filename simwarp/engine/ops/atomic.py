@@ -1,5 +1,7 @@
 """Atomic updates. A body turns one lane's old value and operands into the new value."""
 
+from typing import Any
+
 from simwarp.engine.lanes import Lanes
 from simwarp.engine.ops import floats, halves, signs
 from simwarp.engine.ops.formats import canonical, flush
@@ -24,7 +26,7 @@ TYPES_OF_MODE = {
     "cas": f"b16 {WHOLE}",
 }
 MODIFIERS = "[.order][.scope][.space].mode[.noftz][.vector].type"
-SLOTS = {
+SLOTS: dict[str, Any] = {
     "order": "relaxed acquire release acq_rel",
     "scope": SCOPES,
     "space": "global shared",
@@ -66,7 +68,6 @@ def _float_sum(old: Lanes, value: Lanes, in_global: Lanes) -> Lanes:
     lambda mode, vector: f"<- {_operands(mode, vector)}",
     mode=" ".join(mode for mode in TYPES_OF_MODE if mode not in ("exch", "cas")),
     valid=_allowed,
-    polls=False,
     unit=Unit.MEMORY,
     effect=Effect.ATOMIC,
     **SLOTS,

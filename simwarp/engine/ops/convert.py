@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from simwarp.engine.lanes import Lanes
 from simwarp.engine.ops import rounding as rounded
@@ -21,7 +22,7 @@ from simwarp.engine.ops.formats import (
 from simwarp.engine.ops.integer import INTEGERS, limits, saturate
 from simwarp.engine.ops.rounding import ROUNDINGS, round_to
 from simwarp.engine.table import Body, op
-from simwarp.ir import Effect, Type, Unit
+from simwarp.ir import Type, Unit
 from simwarp.ir.types import BF16, F16, F32, F64, S32, U8, U16, U32, U64, integer
 
 SCALARS = "f16 bf16 f32 f64"
@@ -37,7 +38,7 @@ def _conversion(
     signature: str = "type <- source",
     unit: Unit = Unit.CONVERT,
     allowed: Callable[..., bool] | None = None,
-    **slots: str,
+    **slots: Any,
 ) -> Callable[[Body], Body]:
     return op(
         f"cvt{modifiers}.type.source",
@@ -46,8 +47,6 @@ def _conversion(
         source=sources,
         unit=unit,
         valid=allowed,
-        polls=False,
-        effect=Effect.PURE,
         **slots,
     )
 

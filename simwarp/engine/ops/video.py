@@ -15,13 +15,14 @@ manual. These follow an H100 with ptxas 13.0:
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from simwarp.engine.lanes import Lanes
 from simwarp.engine.ops.compare import ORDER
 from simwarp.engine.ops.integer import WORDS, limits, mul_wide
 from simwarp.engine.ops.logic import bounded, concatenate, shl
 from simwarp.engine.table import Body, op
-from simwarp.ir import Effect, Type, Unit
+from simwarp.ir import Type, Unit
 from simwarp.ir.types import S32, S64, U32, U64, integer
 
 OPERATIONS: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
@@ -66,7 +67,7 @@ def selectors(
     return int(a[1:], 8) | int(b[1:], 8) << B_ELEMENTS | mask << KEPT
 
 
-def _video(pattern: str, **slots: str) -> Callable[[Body], Body]:
+def _video(pattern: str, **slots: Any) -> Callable[[Body], Body]:
     return op(
         pattern,
         "b32 <- first second b32 u32",
@@ -74,9 +75,6 @@ def _video(pattern: str, **slots: str) -> Callable[[Body], Body]:
         first=WORDS,
         second=WORDS,
         unit=Unit.INT,
-        valid=None,
-        polls=False,
-        effect=Effect.PURE,
         **slots,
     )
 

@@ -29,6 +29,7 @@ SURPRISES = """
     mul.ftz.f16 rcp.rn.ftz.f64 sqrt.rn.f32 add.f64 fma.rn.f64 cvt.rn.f16.f64 cvt.rp.ftz.f16.f32
     cvt.f32.bf16 cvt.f32.f32 cvt.ftz.f64.f32 cvt.rna.satfinite.tf32.f32 cvt.rzi.u32.f64
     atom.global.add.f32 atom.shared.add.f32 atom.global.add.f64 atom.shared.add.f64 ex2.approx.f16
+    vshl.u32.u32.u32.sat.wrap.min vadd.u32.u32.u32.sat vmad.u32.u32.u32.sat.shr7
 """
 
 
