@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -26,8 +27,10 @@ from simwarp.source import Span
 from simwarp.targets import Target
 from simwarp.targets.features import feature_refusal
 
-ARCHITECTURE = GPUTarget("cuda", 89, 32)
-"""The newest with `mma.sync` for every `tl.dot`, 8-bit floats included, that an H100 can run."""
+PLANNED_FOR = GPUTarget("cuda", 89, 32)
+"""Chooses layouts and pipelines: `mma.sync` and `cp.async`, not `wgmma` and tensor maps."""
+LOWERED_FOR = GPUTarget("cuda", 90, 32)
+"""Chooses instructions, so that conversions and bfloat16 round as they do on an H100."""
 _SCRATCH_POINTERS = (None, None)
 """Triton appends two. They serve tensor maps and its profiler."""
 _SCALARS: dict[str, Any] = {
@@ -84,7 +87,7 @@ class _Specializations:
     """What has been compiled of one function. It lives as long as the function does."""
 
     def __init__(self, function: Any) -> None:
-        self.backend = make_backend(ARCHITECTURE)
+        self.backend = make_backend(PLANNED_FOR)
         self.binder = create_function_from_signature(
             function.signature, function.params, self.backend
         )
@@ -195,14 +198,15 @@ def _to_ptx(backend: Any, source: Any, options: Any) -> tuple[str, dict[str, Any
     context = ir.context()
     ir.load_dialects(context)
     backend.load_dialects(context)
-    stages: dict[str, Any] = {}
-    backend.add_stages(stages, options, source.language)
-    del stages["cubin"]
     helpers = backend.get_codegen_implementation(options), backend.get_module_map()
-    code, metadata = source.make_ir(ARCHITECTURE, options, *helpers, context), dict(vars(options))
-    for stage in stages.values():
-        code = stage(code, metadata)
-    return code, metadata
+    code, metadata = source.make_ir(PLANNED_FOR, options, *helpers, context), dict(vars(options))
+    for stage in (backend.make_ttir, backend.make_ttgir):
+        code = stage(code, metadata, options, PLANNED_FOR.arch)
+    code.set_attr("ttg.target", ir.builder(context).get_string_attr(f"cuda:{LOWERED_FOR.arch}"))
+    for stage in (backend.make_llir, backend.make_ptx):
+        code = stage(code, metadata, options, LOWERED_FOR.arch)
+    # Triton's column is that of the last operand that it looked at, which would mislead.
+    return re.sub(r"(\.loc\s+\d+ \d+ |@\[ [^@\n]+?:\d+:)\d+", r"\g<1>0", code), metadata
 
 
 def _for_triton(name: str, value: Any, buffers: list[Buffer]) -> Any:
