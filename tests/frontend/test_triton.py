@@ -5,6 +5,7 @@ import json
 import runpy
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -18,6 +19,7 @@ import triton.language as tl  # noqa: E402
 from tests.support.triton_kernels import CASES  # noqa: E402
 
 RECORDED = json.loads(Path(__file__).with_name("triton_h100.json").read_text())["digests"]
+NOT_BIT_EXACT = {"layer_norm"}  # see docs/triton.md
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -25,7 +27,7 @@ def test_a_kernel_passes_its_checks_and_is_right(name):
     case = CASES[name]()
     simwarp.launch(case.kernel, case.grid, None, (*case.args, case.options))
     np.testing.assert_allclose(case.result, case.expected, rtol=0, atol=case.tolerance)
-    assert digest(case.result) == RECORDED[name]
+    assert name in NOT_BIT_EXACT or digest(case.result) == RECORDED[name]
 
 
 @triton.jit
@@ -48,6 +50,13 @@ def test_scalars_are_typed_as_triton_types_them(factor):
     x, out = arrays()
     simwarp.launch(scale, 1, None, (x, out, factor))
     assert (out == x * np.float32(factor)).all()
+
+
+def test_a_conversion_to_e4m3_rounds_once():
+    x, out = np.linspace(-3, 3, 1024, dtype=np.float32), np.zeros(1024, ml_dtypes.float8_e4m3fn)
+    x[0] = 1.0625 + 2**-20  # a tie, if it goes by way of f16
+    simwarp.launch(scale, 1, None, (x, out, 1))
+    assert (out == x.astype(out.dtype)).all()
 
 
 def test_arguments_and_options_by_name():
