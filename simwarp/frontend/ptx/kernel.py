@@ -66,6 +66,10 @@ class PtxKernel(Kernel):
         # Room for a load that the compiler has rounded up.
         return describe(placed, self._function, source, trusted), size + -size % 16
 
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return self._layout[0]
+
     def _bind(self, args: Sequence[Any], target: Target) -> Binding:
         linked = self._accepted.get(target) or self._accept(target)
         buffer, pointers = pack(self.name, *self._layout, args)

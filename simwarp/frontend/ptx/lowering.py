@@ -106,6 +106,7 @@ class Lowering:
         self.negated = False
         self.carry = Reg(Width.PRED, "carry")
         self.spelling = ""
+        self.stack: tuple[Variable, Reg] | None = None
 
     def statement(self, statement: Statement) -> None:
         self.spelling = statement.spelling

@@ -11,9 +11,9 @@ FAMILIES = {
     "fifth-generation tensor cores": "tcgen05",
     "thread-block clusters": "barrier.cluster mapa getctarank clusterlaunchcontrol st.async "
     "red.async",
+    "bulk stores": "st.bulk",
     "textures and surfaces": "tex tld4 txq istypep suld sust sured suq",
     "addresses that span several GPUs": "multimem",
-    "stack frames of variable size": "alloca stacksave stackrestore",
 }
 
 

@@ -1,0 +1,5 @@
+"""`python -m simwarp`"""
+
+from simwarp.cli import main
+
+raise SystemExit(main())
