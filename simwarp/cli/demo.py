@@ -35,7 +35,9 @@ def _demo(arguments: argparse.Namespace) -> int:
         try:
             runpy.run_path(str(known[name]))["main"]()
         except ModuleNotFoundError as error:
-            raise SimwarpError(f"the demo {name} needs a package: pip install {error.name}") from None
+            raise SimwarpError(
+                f"the demo {name} needs a package: pip install {error.name}"
+            ) from None
         print()
     if arguments.list or not arguments.name:
         print(f"Run one with `simwarp demo NAME`. The sources are in {bundled('programs')}\n")

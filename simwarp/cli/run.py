@@ -94,7 +94,9 @@ def _run(arguments: argparse.Namespace) -> int:
         _parse_after_file(arguments)
     given: Any = {name: getattr(arguments, name) for name in _LAUNCH_OPTIONS}
     status: int = Status.SUCCESS
-    with simwarp.options(**{name: value for name, value in given.items() if value is not None}) as run:
+    with simwarp.options(
+        **{name: value for name, value in given.items() if value is not None}
+    ) as run:
         try:
             if is_script:
                 status = run_script(arguments.file, arguments.arguments)

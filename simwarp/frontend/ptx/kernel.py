@@ -22,6 +22,7 @@ from simwarp.frontend.ptx.signature import Parameter, describe
 from simwarp.frontend.ptx.special_registers import WORKSPACE
 from simwarp.frontend.ptx.symbols import MAX_PARAMETER_BYTES
 from simwarp.frontend.ptx.syntax import Routine
+from simwarp.ir import Program
 from simwarp.runtime.kernel import Binding, Kernel, Pointer
 from simwarp.source import Span
 from simwarp.targets import Target
@@ -70,8 +71,11 @@ class PtxKernel(Kernel):
     def parameters(self) -> tuple[Parameter, ...]:
         return self._layout[0]
 
+    def _program(self, args: Sequence[Any], target: Target) -> Program:
+        return self._accept(target).program
+
     def _bind(self, args: Sequence[Any], target: Target) -> Binding:
-        linked = self._accepted.get(target) or self._accept(target)
+        linked = self._accept(target)
         buffer, pointers = pack(self.name, *self._layout, args)
         if linked.cooperative:
             pointers.append(Pointer(WORKSPACE.offset, "the grid barrier", np.zeros(2, np.uint32)))
@@ -87,6 +91,8 @@ class PtxKernel(Kernel):
         )
 
     def _accept(self, target: Target) -> Linked:
+        if target in self._accepted:
+            return self._accepted[target]
         outline, routine = self._linker.outline, self._routine
         start = outline.text.span(routine.position)
         if reason := feature_refusal("ptx", target):

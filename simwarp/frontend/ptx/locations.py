@@ -51,7 +51,11 @@ class Locations:
         span = self._span(place)
         if span is None or is_library(span.file):
             comment = scanner.text.content[scanner.previous_end : scanner.position]
-            span = caller or self._commented_caller(comment.partition("\n")[0]) or span
+            caller = caller or self._commented_caller(comment.partition("\n")[0])
+            # Debug builds name no caller: the user's last line is the best that is known.
+            if caller is None and self.current and not is_library(self.current.file):
+                caller = self.current
+            span = caller or span
         self._seen[place] = span
         self.current = span or self.current
 

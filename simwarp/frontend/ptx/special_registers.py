@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING
 
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Name
-from simwarp.ir import Arg, Imm, Operand, Special, Type
+from simwarp.ir import AddressOf, Arg, Imm, Operand, Space, Special, Type, Variable
 
 if TYPE_CHECKING:
     from simwarp.frontend.ptx.lowering import Lowering
 
 WORKSPACE = Arg(0, 8)
 """The parameter buffer starts with the address of the memory that a grid barrier counts in."""
+RESERVED_SHARED = Variable("the scratch memory of cooperative groups", Space.SHARED, 288, 16)
+"""What tiles of several warps synchronize through."""
 
 _FIXED: dict[str, Operand] = {special.value: special for special in Special} | {
     **dict.fromkeys(("tid.w", "ntid.w", "ctaid.w", "nctaid.w"), Imm(0)),
     "nwarpid": Imm(64),
     "gridid": Imm(1),
+    "reserved_smem_offset_1": AddressOf(RESERVED_SHARED),
 }
 _CLOCKS = {"clock": "clock", "globaltimer": "clock.nanoseconds"}
 
