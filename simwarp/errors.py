@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from simwarp.findings import Finding
 from simwarp.source import Span
@@ -72,5 +72,6 @@ def kernel_error(
     findings: Iterable[Finding], report: Report, also: type[Exception] | None = None
 ) -> KernelError:
     """A `KernelError` that `except also` catches too, as when a Python kernel raises."""
-    plain = also is None or issubclass(KernelError, also)
-    return (KernelError if plain else _error_class(also))(findings, report)
+    if also is None or issubclass(KernelError, also):
+        return KernelError(findings, report)
+    return _error_class(cast(Hashable, also))(findings, report)

@@ -116,7 +116,7 @@ def _map_buffers(buffers: Sequence[Buffer]) -> list[Area]:
         covers = widest[2] - widest[1] == size
         names = dict.fromkeys([member.name for member in members if member.name])
         name = lead.name if covers and lead.name else " or ".join(names) or "a device array"
-        writable = any([member.array.flags.writeable for member in members])
+        writable = any(member.array.flags.writeable for member in members)
         item_size, array = (lead.array.itemsize, lead.array) if covers else (0, None)
         areas.append(
             Area(start, size, low, Space.GLOBAL, name, writable, item_size, array, undefined)

@@ -45,9 +45,9 @@ def bad_access(
             f"{verb} {address:#x}",
         )
     offset = address - area.start
-    element = area.element(offset)
+    element, space = area.element(offset), area.space.name.lower()
     if status == state.MISALIGNED:
-        message = f"misaligned access at byte {offset} of {area.name}: the address must be a multiple of {size}"
+        message = f"the address of byte {offset} of {area.name} is not a multiple of {size}"
         return (
             Kind.MISALIGNED,
             message,
@@ -58,7 +58,7 @@ def bad_access(
         message = f"{access} at {element}, which is read-only"
         return Kind.READ_ONLY, message, "pass a writable array, such as a copy", f"{verb} {element}"
     if 0 <= offset <= area.size - size:
-        message = f"{access} at {element}, in {area.space.name.lower()} memory, by an instruction for another space"
+        message = f"{access} at {element} by an instruction that is not for {space} memory"
         return (
             Kind.OUT_OF_BOUNDS,
             message,
@@ -68,7 +68,7 @@ def bad_access(
     valid = f"bytes 0 to {area.size - 1}" if area.size else "no bytes"
     if area.item_size and area.size >= area.item_size:
         valid = f"elements 0 to {area.size // area.item_size - 1} ({valid})"
-    memory = "" if area.space is Space.GLOBAL else f" ({area.space.name.lower()} memory)"
+    memory = "" if area.space is Space.GLOBAL else f" ({space} memory)"
     at = element if element.startswith("byte ") else f"{element} (byte {offset})"
     message = f"{access} at {at}, but {area.name}{memory} has {valid}"
     cure = "guard the access with a test of the index"
@@ -137,9 +137,9 @@ def deadlock(execution: Execution) -> list[Finding]:
     if state.SPINNING in states:
         cure = "a spin needs a thread that is free to run, and to write what ends it"
         if execution.target.scheduling == "lockstep" and states & {state.READY, -1}:
-            cure = f"on {execution.target.name} a warp runs in lockstep, so its lanes cannot wait for each other"
+            cure = "this target runs a warp in lockstep, so its lanes cannot wait for each other"
         elif any(worker.next_block < execution.shape.blocks for worker in execution.workers):
-            cure = f"only {execution.launch.residency} blocks are resident at once, and they cannot wait for later ones"
+            cure = f"the {execution.launch.residency} resident blocks cannot wait for later ones"
     findings = [Finding(Kind.DEADLOCK, "no thread can go on", sites, cure)]
     if state.AT_COLLECTIVE in states and state.SPINNING not in states:
         message = "lanes wait for members of their mask that never come"

@@ -79,5 +79,5 @@ class Drive:
                 raise Stopped
             elif worker.status > state.FINISHED:
                 raise Stopped(diagnose.fault(self.execution, worker))
-        if any([worker.status != state.FINISHED for worker in workers]):
+        if any(worker.status != state.FINISHED for worker in workers):
             raise Stopped(diagnose.out_of_steps(self.execution, self.max_steps or 0))

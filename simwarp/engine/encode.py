@@ -77,7 +77,7 @@ class Encoded:
     local_bytes: int
     opcode_names: list[str]
     opcode_numbers: NDArray[np.intp]
-    """For each pc an index into `opcode_names`, or its length for markers, which are not counted."""
+    """For each pc an index into `opcode_names`, or its length for what is not counted."""
 
 
 def _place(variables: list[Variable], placed: dict[Variable, int]) -> int:
@@ -174,7 +174,7 @@ def _input_width(instruction: Instruction, place: int) -> Width:
 
 
 def _widths(instruction: Instruction) -> list[Width]:
-    """Of each operand. A mismatch would let a handler run past the end of a row, so it is refused."""
+    """Of each operand. A mismatch is refused: a handler would run past the end of a row."""
     form, operands = instruction.opcode, (*instruction.outputs, *instruction.inputs)
     counts = len(instruction.outputs), len(instruction.inputs)
     if (len(operands) > state.MAX_OPERANDS and form.effect is Effect.COLLECTIVE) or not (

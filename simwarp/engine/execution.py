@@ -116,7 +116,7 @@ class Execution:
             regions=region_table(areas, encoded.local_bytes),
             special_rows=encoded.special_rows,
         )
-        # The second half of a row holds the hints; the padding keeps workers off each other's lines.
+        # Counts, then hints. The padding keeps workers off each other's cache lines.
         self._tallies = np.zeros((workers, 2, len(encoded.code) + 16), np.int64)
         tallies, (per_worker, per_row, _) = address_of(self._tallies), self._tallies.strides
         chunk = max(1, blocks // (workers * _CHUNKS_PER_WORKER))

@@ -19,7 +19,7 @@ from simwarp.ir.addresses import WINDOWS
 from simwarp.ir.types import PRED, U32, U64, integer
 
 _CHUNK = 16
-"""Half a warp: in a 16-wide block it often reads one element, or one run, when the warp does not."""
+"""Half a warp: in a 16-wide block it often reads one element or one run, unlike the warp."""
 
 
 class Mover(Emitter):

@@ -250,7 +250,7 @@ class Worker(Struct):
     bad_size: int
     bad_writing: int
     complaint: int
-    """For INVALID_OPERAND, picks one of the instruction's `complaints`; `bad_address` fills it in."""
+    """For INVALID_OPERAND: which of the instruction's `complaints`, about `bad_address`."""
 
     current: Block
     """In a ring of the resident blocks."""

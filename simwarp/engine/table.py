@@ -106,7 +106,7 @@ def op(
     valid: Callable[..., bool] | None = None,
     complaints: tuple[str, ...] = (),
     at_exit: str | None = None,
-    **slots: str,
+    **slots: Any,
 ) -> Callable[[Body], Body]:
     """Defines a family of instructions. The body's docstring is its entry in the manual.
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import struct
+from typing import SupportsInt
 
 import attrs
 import numpy as np
@@ -21,11 +22,15 @@ class Reg:
     name: str = ""
 
 
+def _low_64_bits(bits: SupportsInt) -> int:
+    return int(bits) & 0xFFFF_FFFF_FFFF_FFFF
+
+
 @attrs.frozen
 class Imm:
     """A constant, as its bits. It takes the width of the input that it is given for."""
 
-    bits: int = attrs.field(converter=lambda bits: int(bits) & 0xFFFF_FFFF_FFFF_FFFF)
+    bits: int = attrs.field(converter=_low_64_bits)
 
     @staticmethod
     def of(value: float, type: Type) -> Imm:

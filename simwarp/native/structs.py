@@ -69,12 +69,12 @@ def _ctype(annotation: Any) -> Any:
 
 
 if TYPE_CHECKING:
-    _StructureClass = ctypes._PyCStructType  # type: ignore[attr-defined]
+    from _ctypes import _PyCStructType
 else:
-    _StructureClass = type(ctypes.Structure)
+    _PyCStructType = type(ctypes.Structure)
 
 
-class StructClass(_StructureClass):  # type: ignore[misc,valid-type]
+class StructClass(_PyCStructType):
     def __init__(cls, *args: Any) -> None:
         super().__init__(*args)
         if fields := inspect.get_annotations(cls):

@@ -13,7 +13,9 @@ from simwarp.ir import AddressOf, Imm, Opcode, Operand, Space, Unit
 
 Expression = tuple[Opcode, tuple[Operand, ...]]
 _COMMUTATIVE = ("add", "mul.lo", "and", "or", "xor")
-_PLAIN = (*_COMMUTATIVE, "sub", "shl", "shr", "mad.lo", "div", "rem", "mul.wide", "not")
+_PLAIN = (*_COMMUTATIVE, "sub", "shl", "shr", "mad.lo", "div", "rem", "mul.wide", "mad.wide")
+WIDENINGS = {"cvt.s64.s32": "s32", "cvt.u64.u32": "u32", "cvt.s64.u32": "u32", "cvt.u64.s32": "s32"}
+"""By name, the type that each extends to 64 bits."""
 
 
 @cache
@@ -58,11 +60,7 @@ def _convert(
     ):
         return source
     inner, inputs = definitions.get(source, (None, ()))
-    if (
-        to.bits == 32
-        and inner
-        and inner.name in ("cvt.u64.u32", "cvt.s64.s32", "cvt.s64.u32", "cvt.u64.s32")
-    ):
+    if to.bits == 32 and inner and inner.name in WIDENINGS:
         return inputs[0]
     return None
 

@@ -132,7 +132,7 @@ class CallLowering:
         )
         graph = Graph(function)
         for block in graph.order:
-            live, lowered = graph.live_at_end(block), []
+            live, lowered = graph.live_at_end(block), list[Instruction]()
             for instruction in reversed(block.instructions):
                 if instruction.guard is None:
                     live.difference_update(instruction.outputs)

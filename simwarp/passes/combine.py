@@ -5,15 +5,8 @@ from __future__ import annotations
 from simwarp.engine.ops import opcode
 from simwarp.ir import Function, Imm, Instruction, Operand
 from simwarp.ir.graph import Graph
-from simwarp.passes.algebra import Expression, plain_integer
+from simwarp.passes.algebra import WIDENINGS, Expression, plain_integer
 from simwarp.passes.editing import reads, stable_registers
-
-_WIDENINGS = {
-    "cvt.s64.s32": "s32",
-    "cvt.u64.u32": "u32",
-    "cvt.s64.u32": "u32",
-    "cvt.u64.s32": "s32",
-}
 
 
 def _as_product(instruction: Instruction, widened: dict[Operand, Instruction]) -> Expression | None:
@@ -29,7 +22,7 @@ def _as_product(instruction: Instruction, widened: dict[Operand, Instruction]) -
             return None
         b = Imm(1 << b.bits)
     if a in widened and isinstance(b, Imm) and b.bits < 1 << 31:
-        return opcode(f"mad.wide.{_WIDENINGS[widened[a].opcode.name]}"), (widened[a].inputs[0], b)
+        return opcode(f"mad.wide.{WIDENINGS[widened[a].opcode.name]}"), (widened[a].inputs[0], b)
     return opcode(f"mad.lo.s{form.outputs[0].bits}"), (a, b)
 
 
@@ -44,7 +37,7 @@ def combine_pairs(function: Function) -> None:
                 (*instruction.outputs, *instruction.registers_read())
             ):
                 continue
-            if instruction.opcode.name in _WIDENINGS:
+            if instruction.opcode.name in WIDENINGS:
                 widened[instruction.outputs[0]] = instruction
             elif product := _as_product(instruction, widened):
                 # A wide product that several sums share is still cheaper redone than read back.

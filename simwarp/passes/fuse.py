@@ -1,15 +1,31 @@
-"""Fuses multiplies with the additions that use them, where ptxas would."""
+"""Fuses multiplies with the additions that use them, where ptxas would.
+
+As read from its output: a product is fused only if every use of it is an addition in the same
+block, and then into all of them. Products with one use go first, the left operand before the right.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
+
+import attrs
 
 from simwarp.engine.ops import opcode
-from simwarp.ir import Block, Function, Instruction, Operand, Reg
+from simwarp.ir import Function, Instruction, Operand, Reg
 from simwarp.ir.graph import Graph
-from simwarp.passes.editing import is_copy, move, stable_registers
+from simwarp.passes.editing import is_copy, move
 
-_FLOATS = ("f16", "f16x2", "bf16", "bf16x2", "f32", "f64")
+_FLOATS = ("f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64")
+
+
+@attrs.frozen
+class _Term:
+    """A product that is an operand of a sum."""
+
+    multiply: Instruction
+    negated: bool
+    total: Instruction
+    place: int
 
 
 def _is_loose(instruction: Instruction, *families: str) -> bool:
@@ -23,72 +39,76 @@ def _is_loose(instruction: Instruction, *families: str) -> bool:
     )
 
 
+def _alike(a: Instruction, b: Instruction) -> bool:
+    first, second = a.opcode, b.opcode
+    return first.outputs == second.outputs and first.modifiers.get("ftz") == second.modifiers.get(
+        "ftz"
+    )
+
+
+def _fusable_terms(graph: Graph) -> list[_Term]:
+    terms, needed = [], set[Instruction]()
+    for block in graph.order:
+        products: dict[Operand, tuple[Instruction, bool]] = {}
+        for user in block.instructions:
+            read = [(*products[o], n) for n, o in enumerate(user.inputs) if o in products]
+            if user.guard:
+                needed.update(products[reg][0] for reg in user.outputs if reg in products)
+            for reg in user.outputs:
+                products.pop(reg, None)
+            negates = bool(read) and user.opcode.family == "neg" and _alike(user, read[0][0])
+            if read and not user.guard and (negates or is_copy(user)):
+                products[user.outputs[0]] = read[0][0], read[0][1] ^ negates
+            elif user.opcode.name != "note":
+                for multiply, negated, place in read:
+                    if _is_loose(user, "add", "sub") and _alike(user, multiply):
+                        terms.append(_Term(multiply, negated, user, place))
+                    else:
+                        needed.add(multiply)
+            if _is_loose(user, "mul") and not user.guard and not user.opcode.modifiers.get("sat"):
+                products[user.outputs[0]] = user, False
+        if products:
+            needed.update(products[reg][0] for reg in graph.live_at_end(block) if reg in products)
+    return [term for term in terms if term.multiply not in needed]
+
+
+def _fuse(term: _Term, factors: list[Reg]) -> list[Instruction]:
+    """Rewrites the sum. Returns the negations that must come before it."""
+    total, type = term.total, term.total.opcode.outputs[0]
+    inputs: list[Operand] = [*factors, total.inputs[1 - term.place]]
+    subtracts = total.opcode.family == "sub"
+    negations = []
+    for n, negate in (
+        (0, term.negated ^ (subtracts and term.place == 1)),
+        (2, subtracts and term.place == 0),
+    ):
+        if negate:
+            negative = Reg(type.width)
+            negations.append(
+                Instruction(opcode(f"neg.{type}"), (negative,), (inputs[n],), total.span)
+            )
+            inputs[n] = negative
+    total.opcode, total.inputs = opcode("fma.rn" + total.opcode.name[3:]), tuple(inputs)
+    return negations
+
+
 def fuse_multiplies(function: Function) -> None:
     if not any(_is_loose(instruction, "mul") for instruction in function.instructions()):
         return
-    graph = Graph(function)
-    stable = stable_registers(graph)
-    # For a register that holds a product: the multiply, and whether it has been negated since.
-    products: dict[Operand, tuple[Instruction, bool]] = {}
-    homes: dict[Instruction, Block] = {}
-    uses: Counter[Instruction] = Counter()
-    sums: list[tuple[Instruction, list[tuple[int, Instruction, bool]]]] = []
-    for block in graph.order:
-        for instruction in block.instructions:
-            form = instruction.opcode
-            read = [(n, *products[o]) for n, o in enumerate(instruction.inputs) if o in products]
-            for reg in instruction.outputs:
-                products.pop(reg, None)
-            plain = instruction.guard is None
-            if (
-                read
-                and plain
-                and (
-                    is_copy(instruction)
-                    or (form.family == "neg" and form.inputs == read[0][1].opcode.outputs)
-                )
-            ):
-                products[instruction.outputs[0]] = read[0][1], read[0][2] ^ (form.family == "neg")
-                continue
-            if form.name != "note":
-                uses.update(multiply for _, multiply, _ in read)
-            if _is_loose(instruction, "mul") and plain and not form.modifiers.get("sat"):
-                products[instruction.outputs[0]], homes[instruction] = (instruction, False), block
-            elif _is_loose(instruction, "add", "sub"):
-                alike = [
-                    r
-                    for r in read
-                    if r[1].opcode.outputs == form.outputs
-                    and r[1].opcode.modifiers.get("ftz") == form.modifiers.get("ftz")
-                ]
-                sums.append((instruction, [r for r in alike if homes[r[1]] is block]))
-        for reg in [reg for reg in products if reg not in stable]:
-            del products[reg]
-
+    by_product = defaultdict[Instruction, list[_Term]](list)
+    for term in _fusable_terms(Graph(function)):
+        by_product[term.multiply].append(term)
     before: dict[Instruction, list[Instruction]] = {}
-    factors: dict[Instruction, list[Reg]] = {}
-    for total, candidates in sums:
-        if not candidates:
-            continue
-        place, multiply, negated = min(candidates, key=lambda c: uses[c[1]])
-        type = total.opcode.outputs[0]
-        if multiply not in factors:  # its own inputs may be overwritten before the sum
-            factors[multiply] = [Reg(type.width), Reg(type.width)]
+    for multiply, terms in sorted(by_product.items(), key=lambda item: len(item[1]) > 1):
+        totals = {term.total for term in terms}
+        if len(totals) == len(terms) and not any(total in before for total in totals):
+            # Copies, since the multiply's own inputs may be overwritten before the sum.
+            factors = [Reg(multiply.outputs[0].width) for _ in multiply.inputs]
             before[multiply] = [
-                move(*pair, multiply.span) for pair in zip(factors[multiply], multiply.inputs)
+                move(*pair, multiply.span) for pair in zip(factors, multiply.inputs)
             ]
-        inputs: list[Operand] = [*factors[multiply], total.inputs[1 - place]]
-        subtracts = total.opcode.family == "sub"
-        before[total] = []
-        for n, negate in ((0, negated ^ (subtracts and place == 1)), (2, subtracts and place == 0)):
-            if negate:
-                negative = Reg(type.width)
-                before[total].append(
-                    Instruction(opcode(f"neg.{type}"), (negative,), (inputs[n],), total.span)
-                )
-                inputs[n] = negative
-        total.opcode, total.inputs = opcode("fma.rn" + total.opcode.name[3:]), tuple(inputs)
-    for block in graph.order:
+            before |= {term.total: _fuse(term, factors) for term in terms}
+    for block in function.blocks:
         block.instructions = [
             new for old in block.instructions for new in (*before.get(old, ()), old)
         ]

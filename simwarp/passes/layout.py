@@ -65,9 +65,8 @@ def lay_out(program: Program) -> Flat:
             if block in joins.enclosing:
                 meetings[len(code)] = joins.enclosing[block]
             if block in marked:
-                code.append(
-                    Instruction(opcode("join"), span=(block.instructions or [block])[0].span)
-                )
+                span = block.instructions[0].span if block.instructions else block.span
+                code.append(Instruction(opcode("join"), span=span))
             for instruction in block.instructions:
                 if instruction.opcode.name == "jsr":
                     targets[len(code)] = instruction.detail

@@ -13,7 +13,7 @@ from simwarp.passes.webs import Classes
 
 
 def clear_unset_registers(function: Function) -> None:
-    """What a register holds before its first write must not depend on the blocks that ran before."""
+    """What a register holds before its first write must not depend on earlier blocks."""
     entry = function.blocks[0]
     unset = Graph(function).live_in[entry].difference(function.parameters)
     entry.instructions[:0] = [move(reg, Imm(0), entry.span) for reg in unset]

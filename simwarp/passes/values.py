@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from simwarp.engine.handlers import MEMORY_EFFECTS
+from simwarp.engine.ops import opcode
 from simwarp.ir import (
     AddressOf,
     Arg,
@@ -22,12 +23,21 @@ from simwarp.ir import (
     Reg,
     Width,
 )
+from simwarp.ir.addresses import WINDOWS
 from simwarp.ir.graph import Graph
-from simwarp.passes.algebra import Expression, fold, plain_integer, signed, simplify
+from simwarp.passes.algebra import WIDENINGS, Expression, fold, plain_integer, signed, simplify
 from simwarp.passes.editing import is_copy, move, stable_registers
 from simwarp.source import NOWHERE
 
 _ADDRESS_DEPTH = 6
+_NARROWED = {
+    "add": "add.s32",
+    "sub": "sub.s32",
+    "mul.lo": "mul.lo.s32",
+    "mul.wide": "mul.lo.s32",
+    "mad.lo": "mad.lo.s32",
+    "mad.wide": "mad.lo.s32",
+}
 
 
 class _Numbering:
@@ -111,6 +121,29 @@ class _Numbering:
             self.definitions[outputs[0]] = expression
         return outputs
 
+    def narrow(self, value: Operand, depth: int = _ADDRESS_DEPTH) -> Operand | None:
+        """The low half of a 64-bit value, if 32-bit arithmetic, which is cheaper, can give it."""
+        if isinstance(value, Imm | AddressOf):
+            return Imm(value.bits & 0xFFFF_FFFF) if isinstance(value, Imm) else value
+        form, inputs = self.definitions.get(value, (None, ()))
+        if form is None or not depth:
+            return None
+        if form.name in WIDENINGS:
+            return inputs[0]
+        name = plain_integer(form)
+        if name == "shl" and isinstance(inputs[1], Imm):
+            narrowed = "shl.b32"
+        elif name in _NARROWED and form.inputs[0].bits >= 32:
+            narrowed = _NARROWED[name]
+        else:
+            return None
+        halves = []
+        for operand, type in zip(inputs, form.inputs):
+            if (half := self.narrow(operand, depth - 1) if type.bits == 64 else operand) is None:
+                return None
+            halves.append(half)
+        return self.compute(opcode(narrowed), tuple(halves))[0]
+
     def split_offset(self, address: Operand, depth: int = _ADDRESS_DEPTH) -> tuple[Operand, int]:
         """The address as a base and a constant, so that neighbouring accesses share the base."""
         if isinstance(address, AddressOf):
@@ -163,9 +196,12 @@ class _Numbering:
                 self.assign(reg, value)
             return
         if form.effect in MEMORY_EFFECTS:
-            base, offset = self.split_offset(inputs[0])
+            address = inputs[0]
+            if form.space in WINDOWS and isinstance(address, Reg) and address.width is Width.DOUBLE:
+                address = self.narrow(address) or address  # the hardware keeps only 32 bits too
+            base, offset = self.split_offset(address)
             offset = signed(
-                offset + instruction.offset, inputs[0].width if isinstance(inputs[0], Reg) else 64
+                offset + instruction.offset, address.width if isinstance(address, Reg) else 64
             )
             if -(1 << 31) <= offset < 1 << 31:
                 instruction.inputs, instruction.offset = (base, *inputs[1:]), offset

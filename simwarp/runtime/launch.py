@@ -44,7 +44,8 @@ def _as_kernel(kernel: Any, block: Any) -> Kernel:
 
         return as_kernel(kernel, block)
     raise LaunchError(
-        f"{kernel!r} is not a kernel: use simwarp's @cuda.jit, @triton.jit, or module[name] from simwarp.load"
+        f"{kernel!r} is not a kernel: use simwarp's @cuda.jit, @triton.jit, "
+        "or module[name] from simwarp.load"
     )
 
 
@@ -179,7 +180,8 @@ def launch(
     runnable = _as_kernel(kernel, block)
     if not isinstance(args, tuple | list):
         raise LaunchError(
-            f"args must be a tuple or a list, not {type(args).__name__}: write (x,) for one argument"
+            f"args must be a tuple or a list, not {type(args).__name__}: "
+            "write (x,) for one argument"
         )
     binding = runnable._bind(args, options.target)
     shape = make_shape(grid, block, shared_bytes, binding, options.target)

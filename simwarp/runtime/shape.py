@@ -52,7 +52,8 @@ def make_shape(grid: Any, block: Any, shared_bytes: Any, binding: Binding, targe
         assert binding.required_block is not None
         threads = math.prod(binding.required_block)
         raise LaunchError(
-            f"the kernel needs a block of {binding.required_block} ({threads} threads), not {shape.block}"
+            f"the kernel needs a block of {binding.required_block} ({threads} threads), "
+            f"not {shape.block}"
         )
     return shape
 

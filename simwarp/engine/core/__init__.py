@@ -1,1 +1,1 @@
-"""The jitted core: paths, barriers, memory regions and the scheduler. Only a cold start imports it."""
+"""The jitted core: paths, barriers, memory regions and the scheduler. Imported only to compile."""

@@ -69,7 +69,7 @@ def complain(warp: Warp, instr: Instr, lanes: int, complaint: int, value: int) -
 
 @rare
 def allocate(worker: Worker, size: int) -> int:
-    """Zeroed memory on a cache line, freed when the launch ends. On failure 0, and the engine stops."""
+    """Zeroed, aligned memory that lasts the launch. On failure 0, and the engine stops."""
     memory = calloc(1, size + 72)
     if memory == 0:
         worker.status = OUT_OF_MEMORY
