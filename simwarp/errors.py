@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 class SimwarpError(Exception):
     """Base of every error that simwarp raises on purpose."""
 
+    def _repr_html_(self) -> str:
+        from simwarp.views.html import error_html
+
+        return error_html(self)
+
 
 class CompileError(SimwarpError):
     """The source is wrong, or needs something that simwarp does not implement."""

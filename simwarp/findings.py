@@ -64,3 +64,8 @@ class Finding:
         times = f" ({self.count} times)" if self.count > 1 else ""
         lines = [f"error[{self.kind}]: {self.message}{times}", *map(str, self.sites)]
         return "\n".join([*lines, f"help: {self.help}"] if self.help else lines)
+
+    def _repr_html_(self) -> str:
+        from simwarp.views.html import finding_html
+
+        return finding_html(self)

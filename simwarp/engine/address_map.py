@@ -72,7 +72,7 @@ def _bounds(array: NDArray[Any]) -> tuple[int, int, int]:
     return *np.lib.array_utils.byte_bounds(array), origin
 
 
-def _map_buffers(buffers: Sequence[Buffer]) -> list[Area]:
+def map_buffers(buffers: Sequence[Buffer]) -> list[Area]:
     """Arrays that overlap become one area, so that they keep their relative offsets."""
     spans = sorted(
         (b.device[0] if b.device else 0, *_bounds(b.array), n) for n, b in enumerate(buffers)
@@ -141,7 +141,7 @@ def map_memory(
             "the parameters",
             False,
         ),
-        *_map_buffers(buffers),
+        *map_buffers(buffers),
     ]
     starts = set()
     for variable, address in encoded.placed.items():

@@ -17,7 +17,7 @@ from triton.compiler import ASTSource, CompilationError, make_backend
 from triton.runtime.autotuner import Autotuner, Heuristics
 from triton.runtime.jit import JITFunction, create_function_from_signature, get_jit_fn_file_line
 
-from simwarp.engine.address_map import Buffer, _map_buffers
+from simwarp.engine.address_map import Buffer, map_buffers
 from simwarp.errors import CompileError, LaunchError
 from simwarp.frontend.load import load_source
 from simwarp.frontend.ptx.arguments import Packed
@@ -149,7 +149,7 @@ class TritonKernel(Kernel):
         known: _Specializations = function._simwarp
         buffers: list[Buffer] = []
         named = {key: _for_triton(key, v, buffers) for key, v in self._named(args).items()}
-        _map_buffers(buffers)
+        map_buffers(buffers)
         try:
             values, specialization, options = known.binder(**named)
         except (TypeError, OverflowError) as error:

@@ -57,7 +57,7 @@ def _optimise(function: Function, recipe: Recipe, unroll: bool) -> None:
         simplify_flow(function)
         split_webs(function)
         _tidy(function)
-    hoist_invariants(function)
+    hoist_invariants(function, keep_spans=recipe.machine is not None or not recipe.notes)
     combine_pairs(function)
     remove_dead_code(function)
 

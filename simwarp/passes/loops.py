@@ -25,7 +25,8 @@ def _every_round(graph: Graph, loop: Loop) -> list[Block]:
     return [block for block in loop.blocks if graph.dominates(block, loop.latches[0])]
 
 
-def hoist_invariants(function: Function) -> None:
+def hoist_invariants(function: Function, keep_spans: bool) -> None:
+    """Without `keep_spans`, what is hoisted takes the line before the loop, for a trace."""
     graph = shape_loops(function)
     if not graph.loops:
         return
@@ -41,6 +42,7 @@ def hoist_invariants(function: Function) -> None:
                 )
                 if movable and changing.isdisjoint(instruction.registers_read()):
                     changing.difference_update(instruction.outputs)
+                    instruction.span = instruction.span if keep_spans else before.span
                     before.instructions.append(instruction)
                 else:
                     block.instructions.append(instruction)

@@ -57,6 +57,10 @@ class Kernel(abc.ABC):
         """The code for such arguments. A kernel whose code does not depend on them ignores them."""
         return self._bind(args, target).program
 
+    def _grid(self, grid: Any, args: Sequence[Any]) -> Any:
+        """For front ends whose users give the grid in another form."""
+        return grid
+
     def listing(self, *args: Any) -> str:
         """The instructions that run with checks off. A Python kernel needs example arguments."""
         from simwarp.runtime.launch import listing

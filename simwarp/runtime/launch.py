@@ -36,10 +36,14 @@ class _Outcome:
     also: type[Exception] | None
 
 
+def is_kernel(candidate: Any) -> bool:
+    return isinstance(candidate, Kernel) or type(candidate).__module__.startswith("triton.")
+
+
 def _as_kernel(kernel: Any, block: Any) -> Kernel:
     if isinstance(kernel, Kernel):
         return kernel
-    if type(kernel).__module__.partition(".")[0] == "triton":
+    if is_kernel(kernel):
         from simwarp.frontend.triton import as_kernel
 
         return as_kernel(kernel, block)
@@ -184,7 +188,7 @@ def launch(
             "write (x,) for one argument"
         )
     binding = runnable._bind(args, options.target)
-    shape = make_shape(grid, block, shared_bytes, binding, options.target)
+    shape = make_shape(runnable._grid(grid, args), block, shared_bytes, binding, options.target)
     outcome = _Launch(runnable.name, binding, shape, options).run()
     record(outcome.report)
     if outcome.findings:
