@@ -1,0 +1,177 @@
+"""Starts copies, closes groups of them, and waits."""
+
+from simwarp.engine.async_state import (
+    ARRIVAL,
+    BAD_BULK_SIZE,
+    BAD_SOURCE_SIZE,
+    BULK_COPY,
+    BULK_GROUPS,
+    BY_EXIT,
+    BY_WAIT,
+    COPIES_AWAITED,
+    GROUPS,
+    LDS_LOAD,
+    MBARRIERS,
+    MOST_COUNTED,
+    QUEUES,
+    THREAD_COPY,
+    VMCNT,
+    Asynchrony,
+    Copy,
+)
+from simwarp.engine.core.basics import complain, lane_value
+from simwarp.engine.core.regions import generic_address
+from simwarp.engine.routines.landing import land, read_source
+from simwarp.engine.routines.records import (
+    GLOBAL,
+    SHARED,
+    add_piece,
+    announce,
+    issue,
+    mbarrier_at,
+    new_copy,
+    queue_of,
+    recycle,
+    state_of,
+)
+from simwarp.engine.state import Instr, Warp
+from simwarp.native.jit import jitted, rare
+from simwarp.native.primitives import at, lowest, popcount
+
+
+@jitted
+def start_thread_copy(warp: Warp, instr: Instr, lanes: int) -> None:
+    """`Instr.mode` is the queue."""
+    kind = LDS_LOAD if instr.mode == VMCNT else THREAD_COPY
+    copy = new_copy(warp, kind, instr.mode, popcount(lanes), 0)
+    if not copy:
+        return
+    committed, left = queue_of(state_of(warp), warp, instr.mode).committed, lanes
+    while left:
+        lane = lowest(left)
+        destination = generic_address(SHARED, lane_value(warp, instr, 0, lane))
+        source = lane_value(warp, instr, 1, lane)
+        size, read = lane_value(warp, instr, 2, lane), lane_value(warp, instr, 3, lane)
+        if read > size:
+            complain(warp, instr, 1 << lane, BAD_SOURCE_SIZE, read)
+            return
+        if not add_piece(copy, instr, lane, destination, size, source, read, size, SHARED, GLOBAL):
+            return
+        copy.pieces[copy.count - 1].group = committed[lane]
+        left &= left - 1
+    if kind == LDS_LOAD:
+        copy.group = committed[0]
+        committed[0] += 1
+    issue(copy, instr, lanes)
+
+
+@rare
+def new_bulk_copy(warp: Warp, instr: Instr, lane: int, stores: int, pieces: int, size: int) -> Copy:
+    """A load's mbarrier is the instruction's last operand. Null after a fault."""
+    copy = new_copy(warp, BULK_COPY, BULK_GROUPS if stores else MBARRIERS, pieces, size * stores)
+    if copy:
+        copy.bytes = size
+        copy.group = queue_of(state_of(warp), warp, BULK_GROUPS).committed[lane]
+        if stores:
+            copy.reduction = instr.target
+        else:
+            copy.mbarrier = mbarrier_at(warp, instr, instr.inputs - 1, lane, True)
+    return at(Copy, 0) if warp.worker.status else copy
+
+
+@jitted
+def start_bulk_copy(warp: Warp, instr: Instr, lanes: int) -> None:
+    """`Instr.space` is the destination's, and `Instr.mode` the source's."""
+    to_space, from_space = instr.space, instr.mode
+    while lanes:
+        lane = lowest(lanes)
+        destination = generic_address(to_space, lane_value(warp, instr, 0, lane))
+        source = generic_address(from_space, lane_value(warp, instr, 1, lane))
+        size = lane_value(warp, instr, 2, lane)
+        if size & 15 or size > MOST_COUNTED:
+            complain(warp, instr, 1 << lane, BAD_BULK_SIZE, size)
+            return
+        copy = new_bulk_copy(warp, instr, lane, int(to_space == GLOBAL), 1, size)
+        if not copy:
+            return
+        if size and not add_piece(
+            copy, instr, lane, destination, size, source, size, 16, to_space, from_space
+        ):
+            return
+        issue(copy, instr, 1 << lane)
+        lanes &= lanes - 1
+
+
+@jitted
+def commit(warp: Warp, instr: Instr, lanes: int) -> None:
+    """`Instr.mode` is the queue."""
+    state = state_of(warp)
+    if state:
+        queue = queue_of(state, warp, instr.mode)
+        if queue.first:  # a later wait may now land something
+            warp.worker.epoch += 1
+        if instr.mode == VMCNT:
+            lanes = 1
+        while lanes:
+            queue.committed[lowest(lanes)] += 1
+            lanes &= lanes - 1
+
+
+@rare
+def _wait(warp: Warp, instr: Instr, lanes: int, newest: int) -> None:
+    """Lands all but the newest groups. With `Instr.target`, they only read their sources."""
+    state = state_of(warp)
+    if not state:
+        return
+    queue = queue_of(state, warp, instr.mode)
+    copy, committed, waiting = queue.first, queue.committed, -1 if instr.mode == VMCNT else lanes
+    state.cause = BY_WAIT
+    while copy and waiting:
+        due = waiting & (copy.unread if instr.target else copy.lanes)
+        if due and copy.kind != ARRIVAL:
+            if copy.kind == THREAD_COPY:
+                index = 0
+                while index < copy.count:
+                    piece = copy.pieces[index]
+                    if piece.group >= committed[piece.lane] - newest:
+                        waiting &= ~(1 << piece.lane)
+                    index += 1
+            elif copy.group >= committed[lowest(due) if copy.kind == BULK_COPY else 0] - newest:
+                waiting &= ~due
+            if due & waiting:
+                if instr.target:
+                    read_source(warp, instr, copy)
+                else:
+                    land(warp, instr, lanes, copy, due & waiting, BY_WAIT)
+        copy = copy.next
+    recycle(state, queue)
+    state.queue = instr.mode
+    announce(warp, instr, lanes, COPIES_AWAITED)
+
+
+@jitted
+def wait(warp: Warp, instr: Instr, lanes: int) -> None:
+    """`Instr.mode` is the queue."""
+    _wait(warp, instr, lanes, lane_value(warp, instr, 0, lowest(lanes)))
+
+
+@jitted
+def wait_all(warp: Warp, instr: Instr, lanes: int) -> None:
+    commit(warp, instr, lanes)
+    _wait(warp, instr, lanes, 0)
+
+
+@jitted
+def drain(warp: Warp, instr: Instr, lanes: int) -> None:
+    state, which = at(Asynchrony, warp.block.routine_state), GROUPS
+    while state and which < QUEUES:
+        queue = queue_of(state, warp, which)
+        copy = queue.first
+        # A direct load belongs to the whole wave, so it lasts until the last lane goes.
+        ending = lanes if which != VMCNT else -int(lanes == warp.live)
+        while copy:
+            if copy.lanes & ending:
+                land(warp, instr, lanes, copy, copy.lanes & ending, BY_EXIT)
+            copy = copy.next
+        recycle(state, queue)
+        which += 1

@@ -1,0 +1,182 @@
+"""Cuts a box of a tensor into the pieces of a bulk copy."""
+
+from simwarp.engine.async_state import (
+    BAD_START,
+    BAD_TENSOR_MAP,
+    FOUR_ROWS,
+    NEGATIVE_START,
+    STORES,
+    TALL_BOX,
+    WRONG_RANK,
+    Copy,
+    TensorMapFields,
+)
+from simwarp.engine.core.basics import complain, lane_value
+from simwarp.engine.core.regions import generic_address, host_address, locate
+from simwarp.engine.routines.copies import new_bulk_copy
+from simwarp.engine.routines.records import GLOBAL, SHARED, add_piece, issue
+from simwarp.engine.state import Instr, Warp
+from simwarp.ir.addresses import Space
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.primitives import at, greatest, least, lowest, quotient, remainder, size_of
+
+_GENERIC = int(Space.GENERIC)
+_TILE, _MAP, _COORDINATES = range(3)
+_ITEM_SIZES = 0x2_8442_8844_421
+"""A hexadecimal digit for each of `ELEMENT_TYPES`, from the right."""
+_LAST_TYPE = 10
+_NAN_FILL = 0x7FF7_7FF7_7FF7_7FF7
+_MOST_ROWS = 1 << 14
+"""More rows than any shared memory holds."""
+_NO_ROW = -1
+
+
+@inlined
+def _item_size(map: TensorMapFields) -> int:
+    return (_ITEM_SIZES >> 4 * map.elemtype) & 15
+
+
+@inlined
+def _extent(map: TensorMapFields, axis: int) -> int:
+    return ((map.global_dim[axis] - 1) & 0xFFFF_FFFF) + 1
+
+
+@inlined
+def _steps(map: TensorMapFields, axis: int) -> int:
+    return quotient(map.box_dim[axis] - 1, map.element_stride[axis]) + 1
+
+
+@jitted
+def _coordinate(warp: Warp, instr: Instr, lane: int, axis: int) -> int:
+    return lane_value(warp, instr, _COORDINATES + axis, lane) << 32 >> 32
+
+
+@rare
+def _rows(map: TensorMapFields) -> int:
+    """Of the box, or 0 if the map breaks a rule: a kernel can write a map's bytes itself."""
+    if not (0 <= map.elemtype <= _LAST_TYPE and 0 <= map.swizzle_mode <= 3):
+        return 0
+    width, rows, axis = map.box_dim[0] * _item_size(map), 1, 0
+    bad = map.interleave_layout | map.swizzle_atomicity | (map.global_address | width) & 15
+    if bad or (map.swizzle_mode and width > 16 << map.swizzle_mode):
+        return 0
+    while axis <= map.rank:
+        if not 1 <= map.box_dim[axis] <= 256:
+            return 0
+        if axis:
+            if (
+                map.global_stride[axis - 1] & ~0xFF_FFFF_FFF0
+                or not 1 <= map.element_stride[axis] <= 8
+            ):
+                return 0
+            rows *= _steps(map, axis)
+        axis += 1
+    return rows if rows <= _MOST_ROWS else 0
+
+
+@rare
+def _row_address(warp: Warp, instr: Instr, lane: int, map: TensorMapFields, row: int) -> int:
+    """Of column 0 in one of the box's rows, or _NO_ROW if that is outside the tensor."""
+    start, axis = map.global_address, 1
+    while axis <= map.rank:
+        if instr.mode & FOUR_ROWS:
+            index = _coordinate(warp, instr, lane, 1 + row)
+        else:
+            step = remainder(row, _steps(map, axis)) * map.element_stride[axis]
+            index, row = (
+                _coordinate(warp, instr, lane, axis) + step,
+                quotient(row, _steps(map, axis)),
+            )
+        if not 0 <= index < _extent(map, axis):
+            return _NO_ROW
+        start += index * map.global_stride[axis - 1]
+        axis += 1
+    return start
+
+
+@rare
+def _add_row(
+    copy: Copy, instr: Instr, lane: int, map: TensorMapFields, tile: int, start: int
+) -> bool:
+    """`tile` is where the row would be in shared memory with no swizzle."""
+    item_size, swizzle = _item_size(map), (1 << map.swizzle_mode) - 1
+    first = _coordinate(copy.warp, instr, lane, 0) * item_size
+    end, limit = first + map.box_dim[0] * item_size, _extent(map, 0) * item_size
+    column = first
+    while column < end:
+        size = end - column
+        if swizzle:
+            size = 16
+        elif column < 0:
+            size = least(size, -column)
+        inside = (
+            0 if (start == _NO_ROW) | (column < 0) else greatest(least(limit - column, size), 0)
+        )
+        place = tile + column - first
+        place ^= (place >> 7 & swizzle) << 4
+        if instr.mode & STORES:
+            if inside and not add_piece(
+                copy, instr, lane, start + column, inside, place, inside, 16, GLOBAL, SHARED
+            ):
+                return False
+        elif not add_piece(
+            copy, instr, lane, place, size, start + column, inside, 16, SHARED, GLOBAL
+        ):
+            return False
+        column += size
+    return True
+
+
+@rare
+def _count_rows(warp: Warp, instr: Instr, lane: int, map: TensorMapFields) -> int:
+    """Complains, if the map or the coordinates do not suit the instruction."""
+    stores, four_rows = instr.mode & STORES, instr.mode & FOUR_ROWS
+    rank = 2 if four_rows else instr.inputs - _COORDINATES - (1 - stores)
+    rows = _rows(map) if 0 <= map.rank < 5 else 0
+    if rows == 0:
+        complain(warp, instr, 1 << lane, BAD_TENSOR_MAP, 0)
+    elif map.rank + 1 != rank:
+        complain(warp, instr, 1 << lane, WRONG_RANK, map.rank + 1)
+    elif four_rows and map.box_dim[1] != 1:
+        complain(warp, instr, 1 << lane, TALL_BOX, map.box_dim[1])
+    elif _coordinate(warp, instr, lane, 0) * _item_size(map) & 15:
+        complain(warp, instr, 1 << lane, BAD_START, _coordinate(warp, instr, lane, 0))
+    elif stores:
+        axis = 0
+        while axis < instr.inputs - _COORDINATES:
+            if _coordinate(warp, instr, lane, axis) < 0:
+                complain(
+                    warp, instr, 1 << lane, NEGATIVE_START, _coordinate(warp, instr, lane, axis)
+                )
+            axis += 1
+    return 4 if four_rows else rows
+
+
+@jitted
+def start_tensor_copy(warp: Warp, instr: Instr, lanes: int) -> None:
+    while lanes:
+        lane = lowest(lanes)
+        tile = generic_address(SHARED, lane_value(warp, instr, _TILE, lane))
+        pointer = lane_value(warp, instr, _MAP, lane)
+        region = locate(warp, instr, lane, _GENERIC, pointer, size_of(TensorMapFields), 64, 0)
+        if not region or not locate(warp, instr, lane, SHARED, tile, 16, 128, 0):
+            return
+        map = at(TensorMapFields, host_address(warp, region, lane, pointer))
+        rows = _count_rows(warp, instr, lane, map)
+        if warp.worker.status:
+            return
+        width = map.box_dim[0] * _item_size(map)
+        pitch = 16 << map.swizzle_mode if map.swizzle_mode else width
+        pieces = rows * (width >> 4 if map.swizzle_mode else 2)
+        copy = new_bulk_copy(warp, instr, lane, instr.mode & STORES, pieces, rows * width)
+        if not copy:
+            return
+        copy.fill = _NAN_FILL if map.fill_mode else 0
+        row = 0
+        while row < rows:
+            start = _row_address(warp, instr, lane, map, row)
+            if not _add_row(copy, instr, lane, map, tile + row * pitch, start):
+                return
+            row += 1
+        issue(copy, instr, 1 << lane)
+        lanes &= lanes - 1

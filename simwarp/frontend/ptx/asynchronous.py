@@ -1,0 +1,176 @@
+"""Asynchronous copies, mbarriers and tensor maps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from simwarp.engine.async_state import MAX_RANK, TensorMapFields
+from simwarp.frontend.ptx.lowering import Lowering, Source, expect_operands, lowers, without_hints
+from simwarp.frontend.ptx.symbols import Refusal
+from simwarp.frontend.ptx.syntax import Address, Name, Node, Statement
+from simwarp.ir import Operand, Space, Width
+from simwarp.ir.types import PRED, U32
+
+_BYTE_COUNT = "mbarrier::complete_tx::bytes"
+_BULK_FORMS = {
+    ("shared", "global", _BYTE_COUNT): "shared.global.mbarrier",
+    ("shared", "shared", _BYTE_COUNT): "shared.shared.mbarrier",
+    ("global", "shared", "bulk_group"): "global.shared.bulk_group",
+}
+_TILE_MODES = {"tile": "", "tile::gather4": ".gather4", "tile::scatter4": ".scatter4"}
+
+
+def _count(statement: Statement, operands: Sequence[Node], *counts: int) -> None:
+    if len(operands) not in counts:
+        raise Refusal(f"{statement.spelling} has the wrong number of operands")
+
+
+def _is_predicate(lowering: Lowering, operand: Node) -> bool:
+    register = lowering.register(operand.text) if isinstance(operand, Name) else None
+    return register is not None and register.cells[0].width is Width.PRED
+
+
+@lowers("cp.async.ca", "cp.async.cg")
+def copy(lowering: Lowering, statement: Statement) -> None:
+    words, operands = without_hints(statement)
+    _count(statement, operands, 3, 4)
+    destination, source, size = operands[:3]
+    sizes = (16,) if "cg" in words else (4, 8, 16)
+    if not isinstance(size, int) or size not in sizes:
+        raise Refusal(f"{statement.spelling} copies {' or '.join(map(str, sizes))} bytes")
+    read: Source = operands[-1]
+    if _is_predicate(lowering, operands[-1]):
+        lowering.spelling += ".ignore-src"
+        read = lowering.value("selp.b32", 0, size, lowering.read(read, PRED))
+    elif isinstance(read, int) and not 0 <= read <= size:
+        raise Refusal(f"a copy of {size} bytes cannot read {read}")
+    if words[3:] != ["shared", "global"]:
+        raise lowering.unsupported()
+    addresses = [
+        lowering.whole_address(destination, Space.SHARED),
+        lowering.whole_address(source, Space.GLOBAL),
+    ]
+    lowering.generic(".".join(words), [*addresses, size, read])
+
+
+@lowers("cp.async.wait_group", "cp.async.bulk.wait_group")
+def wait_group(lowering: Lowering, statement: Statement) -> None:
+    (groups,) = expect_operands(statement, 1)
+    if not isinstance(groups, int) or groups < 0:
+        raise Refusal(f"{statement.spelling} takes a constant number of groups")
+    lowering.generic(statement.spelling, [groups])
+
+
+@lowers("cp.async.bulk.commit_group", "mbarrier.pending_count")
+def as_written(lowering: Lowering, statement: Statement) -> None:
+    lowering.generic(statement.spelling, statement.operands)
+
+
+@lowers("cp.async.bulk.prefetch")
+def prefetch(lowering: Lowering, statement: Statement) -> None:
+    """Changes no value."""
+
+
+@lowers("mbarrier", "cp.async.mbarrier")
+def mbarrier(lowering: Lowering, statement: Statement) -> None:
+    words, nodes = without_hints(statement)
+    form = lowering.opcode(".".join(words))
+    place, operands = len(form.outputs), list[Source](nodes)
+    action = form.modifiers.get("action", "")
+    if len(operands) == 2 and action.startswith("arrive") and "expect_tx" not in words:
+        operands.append(1)
+    elif len(operands) == 4 and action == "try_wait":
+        operands.pop()  # how long the thread may be suspended: a hint
+    _count(statement, nodes[: len(operands)], *range(place + 1, 4))
+    operands[place] = lowering.whole_address(operands[place], form.space)
+    lowering.apply(form, operands[:place], operands[place:])
+
+
+def _bulk_form(lowering: Lowering, words: Sequence[str]) -> str:
+    """The part of the opcode that names the spaces, and how the copy completes."""
+    if any(word.startswith(("multicast", "cta_group::2")) for word in words):
+        raise Refusal(f"{lowering.spelling}: thread-block clusters are not supported")
+    rest = [word for word in words if word != "cta_group::1"]
+    key = tuple(sorted(rest, key=lambda word: word not in ("shared", "global")))
+    if key not in _BULK_FORMS:
+        raise lowering.unsupported()
+    return _BULK_FORMS[key]
+
+
+@lowers("cp.async.bulk")
+def bulk_copy(lowering: Lowering, statement: Statement) -> None:
+    words, operands = without_hints(statement)
+    form = _bulk_form(lowering, words[3:])
+    _count(statement, operands, 4 if form.endswith("mbarrier") else 3)
+    destination, source, size, *mbarriers = operands
+    to, origin = (Space[word.upper()] for word in form.split(".")[:2])
+    lowering.generic(
+        f"cp.async.bulk.{form}",
+        [
+            lowering.whole_address(destination, to),
+            lowering.whole_address(source, origin),
+            size,
+            *(lowering.whole_address(operand, Space.SHARED) for operand in mbarriers),
+        ],
+    )
+
+
+@lowers("cp.async.bulk.tensor")
+def tensor_copy(lowering: Lowering, statement: Statement) -> None:
+    words, operands = without_hints(statement)
+    if any(word.startswith("im2col") for word in words):
+        raise Refusal(f"{statement.spelling}: im2col tensor maps are not supported")
+    mode = "".join(_TILE_MODES.get(word, "") for word in words)
+    form = _bulk_form(lowering, [word for word in words[5:] if word not in _TILE_MODES])
+    loads = form.endswith("mbarrier")
+    _count(statement, operands, 3 if loads else 2)
+    tile, box = operands[:2] if loads else operands[::-1]
+    if not isinstance(box, Address) or not box.rest:
+        raise Refusal(f"{statement.spelling} needs [tensor map, {{coordinates}}]")
+    lowering.generic(
+        f"cp.async.bulk.tensor.{words[4]}.{form}{mode}",
+        [
+            lowering.whole_address(tile, Space.SHARED),
+            lowering.whole_address(Address(box.base, box.offset), Space.GENERIC),
+            *box.rest,
+            *(lowering.whole_address(operand, Space.SHARED) for operand in operands[2:]),
+        ],
+    )
+
+
+@lowers("tensormap.replace")
+def replace_field(lowering: Lowering, statement: Statement) -> None:
+    words, operands = without_hints(statement)
+    name = words[3] if words[2:3] == ["tile"] and len(words) > 3 else ""
+    kind = dict(field[:2] for field in TensorMapFields._fields_).get(name)
+    if kind is None or name == "unused":
+        raise lowering.unsupported()
+    length, size = getattr(kind, "_length_", 0), 8 if words[-1] == "b64" else 4
+    field = getattr(TensorMapFields, name)
+    _count(statement, operands, 3 if length else 2)
+    axis = operands[1] if length else 0
+    if not isinstance(axis, int) or not 0 <= axis < MAX_RANK or field.size != size * (length or 1):
+        raise Refusal(f"{statement.spelling} has the wrong type, or a dimension that is not 0 to 4")
+    if axis < (length or 1):
+        store = lowering.opcode(".".join(["st", *(w for w in words[4:] if w != "b1024")]))
+        start = lowering.whole_address(operands[0], store.space)
+        place = lowering.value("add.u64", start, field.offset + axis * size)
+        lowering.apply(store, [], [place, operands[-1]])
+
+
+@lowers("tensormap.cp_fenceproxy")
+def publish(lowering: Lowering, statement: Statement) -> None:
+    """The warp copies a map to global memory together, four bytes a lane."""
+    destination, source, size = expect_operands(statement, 3)
+    if size != 128:
+        raise Refusal("a tensor map has 128 bytes")
+    lane = lowering.value("mul.wide.u32", lowering.read(Name("%laneid"), U32), 4)
+
+    def word_of(start: Node, space: Space) -> Operand:
+        return lowering.value("add.u64", lowering.whole_address(start, space), lane)
+
+    word = lowering.value("mov.b32", 0)
+    lowering.generic("bar.warp.sync", [0xFFFF_FFFF])
+    lowering.generic("ld.shared.b32", [word, word_of(source, Space.SHARED)])
+    lowering.generic("st.global.b32", [word_of(destination, Space.GLOBAL), word])
+    lowering.generic("bar.warp.sync", [0xFFFF_FFFF])
