@@ -1,0 +1,43 @@
+"""Cooperative groups: a barrier across the whole grid."""
+
+from __future__ import annotations
+
+from simwarp.cuda.threads import gridDim, syncthreads, threadfence, threadIdx
+from simwarp.frontend.python.extending import Context, Scalar, intrinsic
+from simwarp.frontend.python.types import int64
+
+
+@intrinsic
+def _arrive(ctx: Context) -> Scalar:
+    return ctx.compute(int64, "atom.relaxed.gpu.global.add.u64", ctx.grid_counter, 1)
+
+
+@intrinsic
+def _arrivals(ctx: Context) -> Scalar:
+    return ctx.compute(int64, "ld.acquire.gpu.global.s64", ctx.grid_counter)
+
+
+class GridGroup:
+    """All the threads of a launch."""
+
+    @staticmethod
+    def sync() -> None:
+        """Waits for every thread of the grid, and orders memory among them."""
+        syncthreads()
+        if threadIdx.x + threadIdx.y + threadIdx.z == 0:
+            blocks = gridDim.x * gridDim.y * gridDim.z
+            threadfence()
+            everyone = (_arrive() // blocks + 1) * blocks
+            while _arrivals() < everyone:
+                pass
+        syncthreads()
+
+
+_GRID = GridGroup()
+
+
+@intrinsic
+def this_grid(ctx: Context) -> GridGroup:
+    """Makes the launch cooperative: all its blocks must fit on the target at once."""
+    ctx.cooperative = True
+    return _GRID

@@ -1,0 +1,32 @@
+"""Transposes a matrix through shared memory."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from simwarp.cuda.compiler import jit
+from simwarp.cuda.spaces import shared
+from simwarp.cuda.threads import blockIdx, syncthreads, threadIdx
+from simwarp.runtime.device_array import DeviceArray, device_array
+
+_TILE = 16
+
+
+@jit  # type: ignore[untyped-decorator]
+def _transpose_tiles(source: Any, result: Any) -> None:
+    tile = shared.array((_TILE, _TILE + 1), source.dtype)
+    top, left = blockIdx.x * _TILE, blockIdx.y * _TILE
+    x, y = threadIdx.x, threadIdx.y
+    if top + y < source.shape[0] and left + x < source.shape[1]:
+        tile[y, x] = source[top + y, left + x]
+    syncthreads()
+    if left + y < result.shape[0] and top + x < result.shape[1]:
+        result[left + y, top + x] = tile[x, y]
+
+
+def transpose(a: DeviceArray, b: DeviceArray | None = None) -> DeviceArray:
+    """The transpose of `a`, in `b` or in a new device array."""
+    result = device_array(a.shape[::-1], a.dtype) if b is None else b
+    if a.size:
+        _transpose_tiles[[-(-extent // _TILE) for extent in a.shape], (_TILE, _TILE)](a, result)
+    return result

@@ -1,0 +1,55 @@
+"""Tidies what the compiler wrote, in the ways that only it knows to be needed."""
+
+from __future__ import annotations
+
+from simwarp.engine.ops import UnknownOpcode, opcode
+from simwarp.ir import AddressOf, Block, Effect, Function, Program, Space
+
+
+def _skip_empty(block: Block) -> Block:
+    seen = set()
+    while not block.instructions and len(block.successors) == 1 and block not in seen:
+        seen.add(block)
+        block = block.successors[0]
+    return block
+
+
+def _keep_reachable(function: Function) -> None:
+    reached, waiting = {function.blocks[0]}, [function.blocks[0]]
+    while waiting:
+        block = waiting.pop()
+        block.successors = tuple(map(_skip_empty, block.successors))
+        waiting += [successor for successor in block.successors if successor not in reached]
+        reached.update(block.successors)
+    function.blocks = [block for block in function.blocks if block in reached]
+
+
+def _drop_unread_atomic_results(function: Function) -> None:
+    """An atomic whose result nobody reads is a reduction, which a thread need not wait for."""
+    read = {register for each in function.instructions() for register in each.registers_read()}
+    for instruction in function.instructions():
+        name = instruction.opcode.name
+        unread = instruction.opcode.effect is Effect.ATOMIC and read.isdisjoint(instruction.outputs)
+        if unread and name.startswith("atom."):
+            try:
+                instruction.opcode, instruction.outputs = opcode(name.replace("atom", "red", 1)), ()
+            except UnknownOpcode:  # there is none for an exchange
+                continue
+
+
+def finish(program: Program) -> Program:
+    for function in program.functions():
+        _keep_reachable(function)
+        _drop_unread_atomic_results(function)
+    return program
+
+
+def static_shared_bytes(program: Program) -> int:
+    variables = {
+        operand.variable
+        for function in program.functions()
+        for instruction in function.instructions()
+        for operand in instruction.inputs
+        if isinstance(operand, AddressOf) and operand.variable.space is Space.SHARED
+    }
+    return sum(variable.size for variable in variables)
