@@ -33,7 +33,7 @@ _NUMBA_RUNTIME = ("numba_", "NRT_", "Py", "_Py")
 
 
 @cache
-def _processor() -> tuple[str, str]:
+def processor() -> tuple[str, str]:
     """Follows Numba's variables, so that one setting chooses the processor for both."""
     name = os.environ.get("NUMBA_CPU_NAME")
     features = "" if name else llvm.get_host_cpu_features().flatten()
@@ -43,7 +43,7 @@ def _processor() -> tuple[str, str]:
 def _new_machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    name, features = _processor()
+    name, features = processor()
     target = llvm.Target.from_triple(llvm.get_process_triple())
     return target.create_target_machine(cpu=name, features=features, opt=2, jit=True)
 
@@ -62,7 +62,7 @@ def source_digest(*patterns: str) -> str:
     numba = find_spec("numba")
     assert numba is not None and numba.origin is not None
     digest = hashlib.sha256(Path(numba.origin).with_name("_version.py").read_bytes())
-    digest.update(repr((llvmlite.__version__, llvm.get_process_triple(), _processor())).encode())
+    digest.update(repr((llvmlite.__version__, llvm.get_process_triple(), processor())).encode())
     for pattern in patterns:
         for path in sorted(PACKAGE.glob(pattern)):
             digest.update(path.read_bytes())
