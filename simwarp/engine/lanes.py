@@ -9,8 +9,10 @@ import attrs
 from llvmlite import ir as llvm
 
 from simwarp.ir.types import F32, F64, PRED, U32, U64, Type, integer
+from simwarp.native.cache import processor
 
 I32, I64 = llvm.IntType(32), llvm.IntType(64)
+_PERMUTES = (("+avx512f", "llvm.x86.avx512.permvar.si.512", 16), ("+avx2", "llvm.x86.avx2.permd", 8))
 
 
 def element_type(type: Type) -> Any:
@@ -29,6 +31,15 @@ def declare(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return module.globals.get(name) or llvm.Function(
         module, llvm.FunctionType(result, arguments), name
     )
+
+
+def concatenate(builder: Any, vectors: list[Any]) -> Any:
+    """Joins a power of two of equal LLVM vectors."""
+    while len(vectors) > 1:
+        count = 2 * vectors[0].type.count
+        order = llvm.Constant(llvm.VectorType(I32, count), list(range(count)))
+        vectors = [builder.shuffle_vector(a, b, order) for a, b in zip(vectors[::2], vectors[1::2])]
+    return vectors[0]
 
 
 @attrs.frozen(eq=False)
@@ -202,6 +213,10 @@ class Lanes:
     def permute(self, sources: Lanes) -> Lanes:
         """Lane n gets the lane that `sources` holds in lane n, modulo the lane count."""
         builder, result = self.builder, self.value
+        if self.bits == 32 and self.count >= 32:
+            for feature, name, span in _PERMUTES:
+                if feature in processor()[1].split(","):
+                    return self._permute_by(name, span, sources.to(U32))
         indices = (sources & (self.count - 1)).value
         for lane in map(I32, range(self.count)):
             value = builder.extract_element(self.value, builder.extract_element(indices, lane))
@@ -219,6 +234,22 @@ class Lanes:
             place = builder.gep(stored, [I32(0), builder.extract_element(self.value, lane)])
             result = builder.insert_element(result, builder.load(place), lane)
         return self._new(result, type)
+
+    def _permute_by(self, name: str, span: int, sources: Lanes) -> Lanes:
+        """With an instruction that permutes `span` lanes, which LLVM does not find by itself."""
+        starts = range(0, self.count, span)
+        tables = [self.view(U32).pick(range(start, start + span)) for start in starts]
+        kind = tables[0].value.type
+        function, parts = declare(self.builder, name, kind, kind, kind), []
+        for start in starts:
+            index = sources.pick(range(start, start + span))
+            found = [self._new(self.builder.call(function, [t.value, index.value]), U32) for t in tables]
+            bit = span
+            while len(found) > 1:
+                found = [((index & bit) != 0).where(b, a) for a, b in zip(found[::2], found[1::2])]
+                bit *= 2
+            parts.append(found[0].value)
+        return self._new(concatenate(self.builder, parts), U32).view(self.type)
 
     def _binary(
         self, other: Lanes | float, unsigned: str, signed: str = "", real: str = ""

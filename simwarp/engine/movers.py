@@ -11,7 +11,7 @@ from typing import Any
 from llvmlite import ir as llvm
 
 from simwarp.engine.emitter import Emitter, extended
-from simwarp.engine.lanes import I32, I64, Lanes
+from simwarp.engine.lanes import I32, I64, Lanes, concatenate
 from simwarp.engine.state import Region, Warp, Watcher, Worker
 from simwarp.engine.table import call_with
 from simwarp.ir import Effect, Opcode, Space, Width
@@ -142,12 +142,8 @@ class Mover(Emitter):
         builder = self.builder
         kind = llvm.VectorType(llvm.IntType(self.type.width), _CHUNK)
         parts = [self.load(row, kind, first * self.type.width // 8) for row in self.input_rows]
-        while len(parts) > 1:
-            count = 2 * parts[0].type.count
-            joined = llvm.Constant(llvm.VectorType(I32, count), list(range(count)))
-            parts = [builder.shuffle_vector(a, b, joined) for a, b in zip(parts[::2], parts[1::2])]
         order = [place * _CHUNK + lane for lane in range(_CHUNK) for place in range(self.length)]
-        elements = Lanes(builder, parts[0], integer(self.type.width)).pick(order)
+        elements = Lanes(builder, concatenate(builder, parts), integer(self.type.width)).pick(order)
         self.store(elements.to(integer(self.type.bits)).value, memory)
 
     def _move_lanes(self, offsets: Lanes, lanes: Any) -> None:

@@ -39,6 +39,20 @@ def _is_loose(instruction: Instruction, *families: str) -> bool:
     )
 
 
+def _is_product(instruction: Instruction) -> bool:
+    """An approximate division ends in a multiply, and so counts."""
+    loose = _is_loose(instruction, "mul", "div")
+    return loose and not instruction.guard and not instruction.opcode.modifiers.get("sat")
+
+
+def _keep_factors(product: Instruction, factors: list[Reg]) -> list[Instruction]:
+    """The product's own inputs may be overwritten before the sum."""
+    if product.opcode.family == "mul":
+        return [move(*pair, product.span) for pair in zip(factors, product.inputs)]
+    form = opcode(product.opcode.name.replace("div", "factors"))
+    return [Instruction(form, tuple(factors), product.inputs, product.span)]
+
+
 def _alike(a: Instruction, b: Instruction) -> bool:
     first, second = a.opcode, b.opcode
     return first.outputs == second.outputs and first.modifiers.get("ftz") == second.modifiers.get(
@@ -65,7 +79,7 @@ def _fusable_terms(graph: Graph) -> list[_Term]:
                         terms.append(_Term(multiply, negated, user, place))
                     else:
                         needed.add(multiply)
-            if _is_loose(user, "mul") and not user.guard and not user.opcode.modifiers.get("sat"):
+            if _is_product(user):
                 products[user.outputs[0]] = user, False
         if products:
             needed.update(products[reg][0] for reg in graph.live_at_end(block) if reg in products)
@@ -93,7 +107,7 @@ def _fuse(term: _Term, factors: list[Reg]) -> list[Instruction]:
 
 
 def fuse_multiplies(function: Function) -> None:
-    if not any(_is_loose(instruction, "mul") for instruction in function.instructions()):
+    if not any(_is_product(instruction) for instruction in function.instructions()):
         return
     by_product = defaultdict[Instruction, list[_Term]](list)
     for term in _fusable_terms(Graph(function)):
@@ -102,11 +116,8 @@ def fuse_multiplies(function: Function) -> None:
     for multiply, terms in sorted(by_product.items(), key=lambda item: len(item[1]) > 1):
         totals = {term.total for term in terms}
         if len(totals) == len(terms) and not any(total in before for total in totals):
-            # Copies, since the multiply's own inputs may be overwritten before the sum.
             factors = [Reg(multiply.outputs[0].width) for _ in multiply.inputs]
-            before[multiply] = [
-                move(*pair, multiply.span) for pair in zip(factors, multiply.inputs)
-            ]
+            before[multiply] = _keep_factors(multiply, factors)
             before |= {term.total: _fuse(term, factors) for term in terms}
     for block in function.blocks:
         block.instructions = [

@@ -29,12 +29,18 @@ def rcp(a: Lanes, *, ftz: bool) -> Lanes:
     return canonical(special_unit.rcp(a * scale) * scale)
 
 
+@op("factors.mode[.ftz].f32", "f32 f32 <- f32 f32", mode="approx full", unit=Unit.SPECIAL)
+def quotient_factors(a: Lanes, b: Lanes, *, mode: str, ftz: bool) -> tuple[Lanes, Lanes]:
+    """The two numbers that `div` multiplies, for when ptxas fuses that multiply into a sum."""
+    scale = _divisor_scale(b, not ftz, mode == "full")
+    return a * scale, special_unit.rcp(b * scale)
+
+
 @op("div.mode[.ftz].type", BINARY, mode="approx full", type="f32", unit=Unit.SPECIAL)
 def div(a: Lanes, b: Lanes, *, mode: str, ftz: bool) -> Lanes:
     """a times the reciprocal of b. `.approx` takes a b above 2^126 as infinite."""
-    scale = _divisor_scale(b, not ftz, mode == "full")
-    reciprocal = special_unit.rcp(b * scale)
-    return floats.mul(a * scale, reciprocal, type=F32, rounding="rn", ftz=ftz, sat=False)
+    factors = quotient_factors(a, b, mode=mode, ftz=ftz)
+    return floats.mul(*factors, type=F32, rounding="rn", ftz=ftz, sat=False)
 
 
 @op("name.approx[.ftz].type", UNARY, name="sqrt rsqrt lg2", type="f32", unit=Unit.SPECIAL)
