@@ -123,11 +123,15 @@ PEERS = {
 def measure(peer: str, size: str) -> dict[str, float]:
     """Seconds by workload; NaN for each, and a message, if the peer is missing or fails."""
     _, modules, wrapper, environment = PEERS[peer]
-    missing = [m for m in modules if not find_spec(m)] + [w for w in wrapper[:1] if not shutil.which(w)]
+    missing = [m for m in modules if not find_spec(m)] + [
+        w for w in wrapper[:1] if not shutil.which(w)
+    ]
     seconds, problem = dict.fromkeys(NAMES, math.nan), f"{', '.join(missing)} is not installed"
     if not missing:
         command = [*wrapper, sys.executable, __file__, peer, size]
-        child = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+        child = subprocess.run(
+            command, capture_output=True, text=True, env=os.environ | environment
+        )
         if child.returncode == 0:
             return seconds | json.loads(child.stdout.splitlines()[-1])
         problem = child.stderr.strip().rpartition("\n")[2]

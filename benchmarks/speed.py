@@ -51,7 +51,9 @@ def kernels(language: str):
 
 def ours(language: str, name: str, n: int, **options) -> float:
     work, kernel = workload(name, n), kernels(language)[name]
-    return best_seconds(work, lambda args: simwarp.launch(kernel, work.grid, work.block, args, **options))
+    return best_seconds(
+        work, lambda args: simwarp.launch(kernel, work.grid, work.block, args, **options)
+    )
 
 
 def table(title: str, header: list[str], rows: list[list]) -> None:
@@ -69,7 +71,9 @@ def same_bits_on_two_workers(language: str, name: str, n: int) -> None:
     work, results = workload(name, n), []
     for workers in (1, 2):
         args = work.fresh_args()
-        simwarp.launch(kernels(language)[name], work.grid, work.block, args, check=False, workers=workers)
+        simwarp.launch(
+            kernels(language)[name], work.grid, work.block, args, check=False, workers=workers
+        )
         results.append(args[work.output].tobytes())
     assert results[0] == results[1], f"{name} differs between one and two workers"
 
@@ -86,28 +90,59 @@ def throughput() -> None:
             timed = ours(language, name, n, check=False, timing=True)
             same_bits_on_two_workers(language, name, n)
             ratios = [plain / scalar[name], plain / pocl[name], checked / scalar[name]]
-            rows.append([name, language, plain * 1e3, *ratios, checked / plain, timed / plain, plain / paired])
-    header = ["workload", "language", "unchecked, ms", "/ scalar loop", "/ PoCL", "checked / scalar loop"]
-    table("Time, as a multiple of another's", [*header, "checked / unchecked", "timed / unchecked", "speed-up on two workers"], rows)
+            rows.append(
+                [
+                    name,
+                    language,
+                    plain * 1e3,
+                    *ratios,
+                    checked / plain,
+                    timed / plain,
+                    plain / paired,
+                ]
+            )
+    header = [
+        "workload",
+        "language",
+        "unchecked, ms",
+        "/ scalar loop",
+        "/ PoCL",
+        "checked / scalar loop",
+    ]
+    table(
+        "Time, as a multiple of another's",
+        [*header, "checked / unchecked", "timed / unchecked", "speed-up on two workers"],
+        rows,
+    )
 
 
 def checkers() -> None:
     slow = {"Numba's simulator": "small", "Oclgrind": "medium", "Oclgrind --data-races": "medium"}
     seconds = {peer: peers.measure(peer, size) for peer, size in slow.items()}
     rows = [
-        [name, language, *(seconds[p][name] / ours(language, name, SIZES[s][name]) for p, s in slow.items())]
+        [
+            name,
+            language,
+            *(seconds[p][name] / ours(language, name, SIZES[s][name]) for p, s in slow.items()),
+        ]
         for language in LANGUAGES
         for name in peers.WITHOUT_SHUFFLES
     ]
-    table("Times faster than a peer, with simwarp's checks on", ["workload", "language", *slow], rows)
+    table(
+        "Times faster than a peer, with simwarp's checks on", ["workload", "language", *slow], rows
+    )
 
 
-def small_kernel(folder: str, imports: str, repeats: int, **environment: str) -> tuple[float, float]:
+def small_kernel(
+    folder: str, imports: str, repeats: int, **environment: str
+) -> tuple[float, float]:
     """Seconds for the whole process, and for one more launch."""
     script = Path(folder, "small.py")
     script.write_text(SMALL_KERNEL.format(imports=imports, repeats=repeats))
     start = time.perf_counter()
-    child = subprocess.run([sys.executable, script], env=os.environ | environment, capture_output=True, check=True)
+    child = subprocess.run(
+        [sys.executable, script], env=os.environ | environment, capture_output=True, check=True
+    )
     return time.perf_counter() - start, float(child.stdout)
 
 
@@ -118,7 +153,9 @@ def start() -> None:
             return small_kernel(folder, "from numba import cuda", repeats, NUMBA_ENABLE_CUDASIM="1")
 
         def us(repeats):
-            return small_kernel(folder, "from simwarp import cuda", repeats, SIMWARP_CACHE_DIR=folder)
+            return small_kernel(
+                folder, "from simwarp import cuda", repeats, SIMWARP_CACHE_DIR=folder
+            )
 
         theirs = min(simulator(0)[0] for _ in range(5))
         cold, warm = us(0)[0], min(us(0)[0] for _ in range(5))
@@ -148,13 +185,27 @@ def report_extra_memory(n: int) -> None:
 def scaling() -> None:
     n = 1 << 22
     rows = [
-        [name, *(ours("CUDA C++", name, 10 * n, check=c) / ours("CUDA C++", name, n, check=c) for c in (False, True))]
+        [
+            name,
+            *(
+                ours("CUDA C++", name, 10 * n, check=c) / ours("CUDA C++", name, n, check=c)
+                for c in (False, True)
+            ),
+        ]
         for name in NAMES
         if name not in ("matmul", "mandelbrot")
     ]
-    table(f"Time for ten times {n:,} elements, over the time for those", ["workload", "unchecked", "checked"], rows)
+    table(
+        f"Time for ten times {n:,} elements, over the time for those",
+        ["workload", "unchecked", "checked"],
+        rows,
+    )
     rows = [[f"{threads:,}", extra_memory(threads)] for threads in (n, 10 * n)]
-    table("Memory beyond the arrays, unchecked saxpy", ["threads", "MB more than one block takes"], rows)
+    table(
+        "Memory beyond the arrays, unchecked saxpy",
+        ["threads", "MB more than one block takes"],
+        rows,
+    )
 
 
 PARTS = {part.__name__: part for part in (throughput, checkers, start, scaling)}

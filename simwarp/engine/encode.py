@@ -75,6 +75,7 @@ class Encoded:
     static_shared_bytes: int
     """Up to where dynamic shared memory starts."""
     local_bytes: int
+    cleared_local_bytes: int
     opcode_names: list[str]
     opcode_numbers: NDArray[np.intp]
     """For each pc an index into `opcode_names`, or its length for what is not counted."""
@@ -230,7 +231,8 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
     }
     placed: dict[Variable, int] = {}
     shared_bytes = _place([v for v in named if v.space is Space.SHARED], placed)
-    local_bytes = _place([v for v in named if v.space is Space.LOCAL], placed)
+    local = sorted((v for v in named if v.space is Space.LOCAL), key=lambda v: v.is_stack)
+    local_bytes = _place(local, placed)
 
     rows = _Rows(flat, warp_size, placed)
     offsets: list[int] = []
@@ -318,6 +320,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
         persistent=tuple(v for v in dict.fromkeys((*flat.variables, *named)) if v not in placed),
         static_shared_bytes=shared_bytes,
         local_bytes=local_bytes + -local_bytes % 32,
+        cleared_local_bytes=local_bytes - sum(v.size for v in local if v.is_stack),
         opcode_names=names,
         opcode_numbers=np.array(
             [numbers.get(i.opcode.name, len(names)) for i in flat.instructions], np.intp

@@ -91,7 +91,6 @@ class Execution:
         self._constants = self._fill_constants(parameters)
         self._watchers: list[Watcher] = []
         threads, blocks = shape.threads, shape.blocks
-        stack = next((v.size for v in encoded.placed if v.name == "the call stack"), 0)
         self.launch = Launch(
             constants=address_of(self._constants) + self._constants.size,
             region_count=len(areas),
@@ -104,7 +103,7 @@ class Execution:
             register_bytes=encoded.register_bytes,
             shared_bytes=self.shared_bytes,
             local_bytes=encoded.local_bytes,
-            cleared_local_bytes=encoded.local_bytes if not stack else 0,
+            cleared_local_bytes=encoded.cleared_local_bytes,
             lockstep=target.scheduling == "lockstep",
             barrier_rule=_BARRIER_RULES[target.barrier],
             residency=target.multiprocessors * resident_blocks(target, threads, self.shared_bytes),

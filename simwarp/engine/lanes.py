@@ -12,7 +12,10 @@ from simwarp.ir.types import F32, F64, PRED, U32, U64, Type, integer
 from simwarp.native.cache import processor
 
 I32, I64 = llvm.IntType(32), llvm.IntType(64)
-_PERMUTES = (("+avx512f", "llvm.x86.avx512.permvar.si.512", 16), ("+avx2", "llvm.x86.avx2.permd", 8))
+_PERMUTES = (
+    ("+avx512f", "llvm.x86.avx512.permvar.si.512", 16),
+    ("+avx2", "llvm.x86.avx2.permd", 8),
+)
 
 
 def element_type(type: Type) -> Any:
@@ -243,7 +246,9 @@ class Lanes:
         function, parts = declare(self.builder, name, kind, kind, kind), []
         for start in starts:
             index = sources.pick(range(start, start + span))
-            found = [self._new(self.builder.call(function, [t.value, index.value]), U32) for t in tables]
+            found = [
+                self._new(self.builder.call(function, [t.value, index.value]), U32) for t in tables
+            ]
             bit = span
             while len(found) > 1:
                 found = [((index & bit) != 0).where(b, a) for a, b in zip(found[::2], found[1::2])]

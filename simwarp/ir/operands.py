@@ -89,6 +89,8 @@ class Variable:
     """Shared memory that the launch sizes. All such variables start at the same address."""
     item_size: int = 0
     """Bytes of an element, for messages; 0 if unknown."""
+    is_stack: bool = False
+    """Local memory that is too large, and too little used, to be cleared for each block."""
     storage: NDArray[np.uint8] = attrs.field(init=False, repr=False)
     """The bytes of a global or constant variable, which last from launch to launch."""
     address: int = attrs.field(init=False, default=0)

@@ -80,7 +80,7 @@ def expand_indirect_calls(function: Function) -> None:
 class CallLowering:
     def __init__(self, program: Program) -> None:
         self.reachable = reachable_functions(program)
-        self.stack = Variable("the call stack", Space.LOCAL, STACK_BYTES, 32)
+        self.stack = Variable("the call stack", Space.LOCAL, STACK_BYTES, 32, is_stack=True)
         self.top, self.link = Reg(Width.WORD, "sp"), Reg(Width.WORD, "link")
         self._mailboxes: dict[tuple[Width, int], Reg] = {}
         for function in self.reachable:
@@ -124,12 +124,7 @@ class CallLowering:
         function.blocks.append(last)
 
     def _lower_calls(self, function: Function) -> None:
-        places: dict[Variable, int] = {}
-        frame = (
-            self._move_locals_to_stack(function, places)
-            if function in self.reachable[function]
-            else 0
-        )
+        frame = self._move_locals_to_stack(function) if function in self.reachable[function] else 0
         graph = Graph(function)
         for block in graph.order:
             live, lowered = graph.live_at_end(block), list[Instruction]()
@@ -145,8 +140,9 @@ class CallLowering:
         if frame:
             function.blocks[0].instructions[:0] = self._room_check(frame, function.blocks[0].span)
 
-    def _move_locals_to_stack(self, function: Function, places: dict[Variable, int]) -> int:
+    def _move_locals_to_stack(self, function: Function) -> int:
         """They lie just above the stack pointer. Returns their bytes."""
+        places: dict[Variable, int] = {}
         size = 0
         for block in function.blocks:
             instructions, block.instructions = block.instructions, []
@@ -157,19 +153,23 @@ class CallLowering:
                         if operand.variable not in places:
                             places[operand.variable] = size
                             size += -operand.variable.size // 32 * -32
-                        inputs[n] = address = Reg(Width.WORD)
-                        offset = Imm(places[operand.variable] + operand.offset)
-                        block.instructions.append(
-                            _make("add.u32", [address], [self.top, offset], instruction.span)
-                        )
-                        if instruction.opcode.variadic or instruction.opcode.inputs[n].bits == 64:
-                            inputs[n] = wide = Reg(Width.DOUBLE)
-                            block.instructions.append(
-                                _make("cvt.u64.u32", [wide], [address], instruction.span)
-                            )
+                        offset = places[operand.variable] + operand.offset
+                        inputs[n] = self._stack_address(block, instruction, n, offset)
                 instruction.inputs = tuple(inputs)
                 block.instructions.append(instruction)
         return size
+
+    def _stack_address(self, block: Block, user: Instruction, place: int, offset: int) -> Reg:
+        """Computes it, at the width of the input that it is for."""
+        base = self.top
+        if user.opcode.variadic or user.opcode.inputs[place].bits == 64:
+            base = Reg(Width.DOUBLE)
+            block.instructions.append(_make("cvt.u64.u32", [base], [self.top], user.span))
+        address = Reg(base.width)
+        block.instructions.append(
+            _make(f"add.u{base.width}", [address], [base, Imm(offset)], user.span)
+        )
+        return address
 
     def _room_check(self, needed: int, span: Span) -> list[Instruction]:
         full = Reg(Width.PRED)

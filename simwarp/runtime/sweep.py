@@ -15,7 +15,7 @@ import cloudpickle
 import numpy as np
 from rich.console import Console
 from rich.progress import track
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from simwarp.errors import KernelError, LaunchError
@@ -70,7 +70,7 @@ class Sweep:
     def __repr__(self) -> str:
         records = self.as_dicts()
         columns = [key for key in records[0] if any(r[key] is not None for r in records)]
-        table = Table(*map(Text, columns), box=None)  # type: ignore[arg-type]
+        table = Table(*(Column(Text(column)) for column in columns), box=None)
         for record in records:
             table.add_row(*(Text(_cell(record[column])) for column in columns))
         console = Console(width=200, color_system=None, force_jupyter=False)

@@ -30,12 +30,18 @@ def test_a_write_past_a_view_is_named_and_not_performed(check):
         ("mov.u64 %d0, 8; atom.add.u32 %r0, [%d0], 1;", "out-of-bounds", "null"),
         ("mov.u64 %d0, -64; st.u8 [%d0], 1;", "out-of-bounds", "nothing is allocated"),
         ("ld.shared.u32 %r0, [first+16];", "out-of-bounds", "first (shared memory)"),
-        ("cvta.shared.u64 %d0, first; ld.global.u32 %r0, [%d0];", "out-of-bounds", "not for shared"),
+        (
+            "cvta.shared.u64 %d0, first; ld.global.u32 %r0, [%d0];",
+            "out-of-bounds",
+            "not for shared",
+        ),
         ("cvta.const.u64 %d0, table; st.u32 [%d0], 1;", "read-only", "table"),
     ],
 )
 def test_each_bad_access_is_explained(access, kind, words, check):
-    variables = ".shared .align 4 .b8 first[16]; .shared .align 4 .b8 second[16]; .const .u32 table;"
+    variables = (
+        ".shared .align 4 .b8 first[16]; .shared .align 4 .b8 second[16]; .const .u32 table;"
+    )
     kernel = ptx_kernel(f"ld.shared.u32 %r1, [second]; {access}", variables)
     error = failure(kernel, 1, 32, (np.zeros(64, np.int32),), check=check)
     assert kind in kinds(error) and words in str(error)
@@ -52,7 +58,7 @@ def test_overlapping_arguments_keep_their_distance_and_others_start_aligned():
 
 
 def test_endless_recursion_overflows_the_simulated_stack():
-    forever = "__device__ __noinline__ int down(int n) { return n ? down(n + 2) * n : 1; }"
+    forever = "__device__ __noinline__ int down(int n) { return n ? down(n + 2) % 7 + n : 1; }"
     kernel = cuda_kernel("int* out", "out[t] = down(1);", forever)
     assert kinds(failure(kernel, 1, 32, (np.zeros(32, np.int32),))) == ["stack-overflow"]
 
@@ -87,7 +93,14 @@ def test_every_access_pattern_moves_the_right_elements(dtype, vector):
         mad.wide.s32 %d0, %r0, {size}, %out; mad.wide.s32 %d1, %r1, {size}, %out;
         @%p0 ld.{form} {values}, [%d0+256]; @%p0 st.{form} [%d1+{256 + 64 * size}], {values};""")
     random, lane = np.random.default_rng(0), np.arange(32)
-    reads = [lane, lane * 0 + 5, lane % 16 + 3, lane // 16, 63 - lane, np.where(lane == 20, -1, lane)]
+    reads = [
+        lane,
+        lane * 0 + 5,
+        lane % 16 + 3,
+        lane // 16,
+        63 - lane,
+        np.where(lane == 20, -1, lane),
+    ]
     reads += [np.where(lane < 16, lane, random.integers(0, 64, 32)), random.integers(-1, 64, 32)]
     for read in reads:
         for write in (lane, lane ^ 16, random.permutation(32)):

@@ -64,17 +64,32 @@ class Choices(dict):
 
 def wild_kernel(seed):
     choose = random.Random(seed).choice
-    parts = [f"L{n}: " + "\n".join(choose(WILD).format_map(Choices(choose)) for _ in range(3)) for n in range(4)]
+    parts = [
+        f"L{n}: " + "\n".join(choose(WILD).format_map(Choices(choose)) for _ in range(3))
+        for n in range(4)
+    ]
     return ptx_kernel("\n".join([START, *parts]), ".shared .align 16 .b8 tile[256];")
 
 
-@pytest.mark.parametrize("options", [{"check": False}, {"check": True}, {"check": False, "timing": True}, {"trace": True}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{"check": False}, {"check": True}, {"check": False, "timing": True}, {"trace": True}],
+    ids=str,
+)
 def test_wild_kernels_touch_only_what_they_were_given(options):
     outcomes = set()
     for seed in range(150):
         memory = np.full(3 * 256, 0x5A5A5A5A, np.uint32)
         try:
-            simwarp.launch(wild_kernel(seed), 2, 70, (memory[256:512],), max_steps=20_000, seed=seed % 3, **options)
+            simwarp.launch(
+                wild_kernel(seed),
+                2,
+                70,
+                (memory[256:512],),
+                max_steps=20_000,
+                seed=seed % 3,
+                **options,
+            )
             outcomes.add("ended")
         except simwarp.KernelError as error:
             outcomes.update(finding.kind for finding in error.findings)

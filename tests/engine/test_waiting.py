@@ -57,7 +57,9 @@ def test_a_spin_that_counts_its_retries_is_still_a_deadlock_if_nothing_can_end_i
 
 
 def test_a_spin_with_a_time_out_is_no_deadlock():
-    kernel = cuda_kernel("volatile int* flag, int* out", "int n = 0; while (!*flag && n < 50000) n++; out[t] = n;")
+    kernel = cuda_kernel(
+        "volatile int* flag, int* out", "int n = 0; while (!*flag && n < 50000) n++; out[t] = n;"
+    )
     out = np.zeros(32, np.int32)
     simwarp.launch(kernel, 1, 32, (np.zeros(1, np.int32), out))
     assert (out == 50000).all()
@@ -102,7 +104,9 @@ def test_members_that_never_come_are_a_mask_fault():
     assert "sync-mask" in kinds(failure(kernel, 1, 32, (np.zeros(1),), check=False))
 
 
-@pytest.mark.parametrize(("rule", "ends"), [("live-threads", True), ("live-warps", True), ("all-threads", False)])
+@pytest.mark.parametrize(
+    ("rule", "ends"), [("live-threads", True), ("live-warps", True), ("all-threads", False)]
+)
 def test_the_target_says_whether_a_barrier_waits_for_exited_threads(rule, ends):
     kernel = ptx_kernel("setp.ge.u32 %p0, %t, 40; @%p0 exit; bar.sync 0; st.u32 [%mine], 1;")
     out, target = np.zeros(96, np.int32), attrs.evolve(H100, barrier=rule)
@@ -114,13 +118,17 @@ def test_the_target_says_whether_a_barrier_waits_for_exited_threads(rule, ends):
 
 
 def test_an_endless_loop_stops_at_max_steps():
-    kernel = ptx_kernel("mov.u32 %r0, 0;\nLOOP: add.u32 %r0, %r0, 2; setp.ne.u32 %p0, %r0, 1; @%p0 bra LOOP;")
+    kernel = ptx_kernel(
+        "mov.u32 %r0, 0;\nLOOP: add.u32 %r0, %r0, 2; setp.ne.u32 %p0, %r0, 1; @%p0 bra LOOP;"
+    )
     error = failure(kernel, 1, 32, (np.zeros(1),), max_steps=100_000)
     assert kinds(error) == ["max-steps"]
     assert 90_000 < error.report.warp_instructions < 110_000
 
 
-@pytest.mark.parametrize(("operands", "complaint"), [("%r0", "no barrier 16"), ("1, %r0", "16 threads")])
+@pytest.mark.parametrize(
+    ("operands", "complaint"), [("%r0", "no barrier 16"), ("1, %r0", "16 threads")]
+)
 def test_a_bad_barrier_operand_is_named(operands, complaint):
     error = failure(ptx_kernel(f"mov.u32 %r0, 16; bar.sync {operands};"), 1, 32, (np.zeros(1),))
     assert kinds(error) == ["invalid-operand"] and complaint in str(error)

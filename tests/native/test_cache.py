@@ -11,8 +11,11 @@ import pytest
 from simwarp.resources import PACKAGE, bundled
 from tests.support.snippets import HEADER
 
-KERNEL = HEADER + """.entry k(.param .u64 out) { .reg .b64 p; .reg .b32 a;
+KERNEL = (
+    HEADER
+    + """.entry k(.param .u64 out) { .reg .b64 p; .reg .b32 a;
     ld.param.u64 p, [out]; ld.u32 a, [p]; xor.b32 a, a, 6; st.u32 [p], a; ret; }"""
+)
 SCRIPT = f"""
 import json, sys, numpy as np, simwarp
 from simwarp.native.cache import statistics
@@ -23,7 +26,11 @@ print(json.dumps([int(out[0]), statistics["compiled"], "numba" in sys.modules]))
 
 
 def start(root):
-    environment = os.environ | {"SIMWARP_CACHE_DIR": str(root / "cache"), "PYTHONPATH": str(root), "PYTHONDONTWRITEBYTECODE": "1"}
+    environment = os.environ | {
+        "SIMWARP_CACHE_DIR": str(root / "cache"),
+        "PYTHONPATH": str(root),
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([sys.executable, "-c", SCRIPT], cwd=root, env=environment, **pipes)
 

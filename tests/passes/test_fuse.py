@@ -20,7 +20,9 @@ CASES = {
     "mul.f32 m, a, b; neg.f32 n, m; add.f32 x, n, c;": lambda a, b, c, d: c - a * b,
     "mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, m, n;": lambda a, b, c, d: a * b - rounded(c * d),
     "mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, n, m;": lambda a, b, c, d: c * d - rounded(a * b),
-    "mul.f32 m, a, b; add.f32 y, m, d; sub.f32 x, m, c; st.f32 [%mine+128], y;": lambda a, b, c, d: a * b - c,
+    "mul.f32 m, a, b; add.f32 y, m, d; sub.f32 x, m, c; st.f32 [%mine+128], y;": lambda a, b, c, d: (
+        a * b - c
+    ),
     "mul.f32 m, a, b; mov.f32 a, d; bar.sync 0; add.f32 x, m, c;": lambda a, b, c, d: a * b + c,
     "mul.f32 m, a, b; mul.f32 n, c, d; add.f32 x, m, n; add.f32 y, m, c; st.f32 [%mine+128], y;": (
         lambda a, b, c, d: rounded(a * b) + c * d

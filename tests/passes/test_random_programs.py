@@ -46,18 +46,33 @@ def generate(rng):
 
     def statement():
         kind = rng.choice([*OPERATIONS, "mov", "mov", "setp", "load", "store", "cell", "call"])
-        return rng.choice([None, None, None, True, False]), kind, rng.choice(REGISTERS), operand(), operand()
+        return (
+            rng.choice([None, None, None, True, False]),
+            kind,
+            rng.choice(REGISTERS),
+            operand(),
+            operand(),
+        )
 
     return [
-        ([statement() for _ in range(rng.randrange(6))], rng.randrange(BLOCKS + 1), rng.randrange(n + 1, BLOCKS + 1))
+        (
+            [statement() for _ in range(rng.randrange(6))],
+            rng.randrange(BLOCKS + 1),
+            rng.randrange(n + 1, BLOCKS + 1),
+        )
         for n in range(BLOCKS)
     ]
 
 
 def text(program):
-    lines = [".local .align 4 .b8 cells[32]; .local .align 4 .b8 pair[8];", f"mov.u32 %r9, {FUEL}; setp.lt.u32 %p0, %t, 11;"]
+    lines = [
+        ".local .align 4 .b8 cells[32]; .local .align 4 .b8 pair[8];",
+        f"mov.u32 %r9, {FUEL}; setp.lt.u32 %p0, %t, 11;",
+    ]
     lines += [f"mad.lo.u32 {reg}, %t, {n}, {n};" for n, reg in enumerate(REGISTERS)]
-    lines += [f"st.local.u32 [cells+{4 * n}], {n};" for n in range(CELLS)] + ["st.local.u32 [pair+4], 9;"]
+    lines += [f"st.local.u32 [cells+{4 * n}], {n};" for n in range(CELLS)] + [
+        "st.local.u32 [pair+4], 9;"
+    ]
     for number, (statements, taken, other) in enumerate(program):
         lines.append(f"B{number}:")
         for guard, kind, to, a, b in statements:

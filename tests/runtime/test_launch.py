@@ -37,7 +37,9 @@ FILL = "st.u32 [%mine], 1;"
 def test_a_bad_launch_is_refused_before_anything_runs(change, words):
     out = np.zeros(2048, np.int32)
     with pytest.raises(simwarp.LaunchError, match=words):
-        simwarp.launch(**{"kernel": ptx_kernel(FILL), "grid": 1, "block": 32, "args": (out,)} | change)
+        simwarp.launch(
+            **{"kernel": ptx_kernel(FILL), "grid": 1, "block": 32, "args": (out,)} | change
+        )
     assert not out.any()
 
 
@@ -103,7 +105,9 @@ def test_a_fault_on_another_worker_ends_the_launch():
 
 def test_printed_output_is_shown_once_kept_and_capped(capsys, monkeypatch):
     kernel = cuda_kernel("", 'printf("<%d>", t);', "#include <stdio.h>")
-    assert simwarp.launch(kernel, 1, 3, timing=True).output == capsys.readouterr().out == "<0><1><2>"
+    assert (
+        simwarp.launch(kernel, 1, 3, timing=True).output == capsys.readouterr().out == "<0><1><2>"
+    )
     monkeypatch.setattr(terminal, "MAX_OUTPUT", 7)
     assert simwarp.launch(kernel, 1, 99).output == "<0><1><\n[output cut at 7 characters]\n"
 

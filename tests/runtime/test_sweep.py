@@ -19,7 +19,9 @@ EXECUTORS = {
 def sweep_shapes(**options):
     out = np.zeros(64, np.int32)
     over = {"grid": [1, 3], "block": [32, 64, 96, 4096]}
-    table = simwarp.sweep(ptx_kernel(ADD), 1, 1, (out,), over=over, result=lambda x: int(x.sum()), **options)
+    table = simwarp.sweep(
+        ptx_kernel(ADD), 1, 1, (out,), over=over, result=lambda x: int(x.sum()), **options
+    )
     assert not out.any()
     return table
 
@@ -59,7 +61,12 @@ def test_constants_targets_and_seeds_are_axes():
 
 @pytest.mark.parametrize(
     ("over", "words"),
-    [({"blok": [1]}, "nothing reads"), ({"target": "h100"}, "list of values"), ({"seed": []}, "no values"), ({"seed": range(10**12)}, "at most")],
+    [
+        ({"blok": [1]}, "nothing reads"),
+        ({"target": "h100"}, "list of values"),
+        ({"seed": []}, "no values"),
+        ({"seed": range(10**12)}, "at most"),
+    ],
 )
 def test_a_bad_axis_is_named(over, words):
     with pytest.raises(simwarp.LaunchError, match=words):
@@ -76,9 +83,16 @@ def test_a_dask_cluster_loses_no_result_when_a_worker_is_killed(tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return (np.zeros(32, np.int32),)
 
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    settings = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster) as client:
         over = {"grid": range(1, 13)}
-        table = simwarp.sweep(ptx_kernel(ADD), 1, 32, arguments, over=over, result=np.sum, executor=client)
+        table = simwarp.sweep(
+            ptx_kernel(ADD), 1, 32, arguments, over=over, result=np.sum, executor=client
+        )
     assert marker.exists()
     assert [(row.result, row.error) for row in table] == [(32 * n, None) for n in range(1, 13)]
