@@ -64,10 +64,13 @@ def _with_value(mode: str, ctx: Context, array: Value, idx: Value, val: Value) -
     return _update(mode, ctx, array, idx, val)
 
 
-add, sub, and_, or_, xor, inc, dec, exch, max, min, nanmax, nanmin = (
-    Intrinsic(partial(_with_value, mode), f"atomic.{mode}")
-    for mode in ["add", "sub", "and", "or", "xor", "inc", "dec", "exch", "max", "min", "nanmax", "nanmin"]
-)
+def _atomic(mode: str) -> Intrinsic:
+    return Intrinsic(partial(_with_value, mode), f"atomic.{mode}")
+
+
+add, sub, inc, dec, exch = map(_atomic, ("add", "sub", "inc", "dec", "exch"))
+and_, or_, xor = map(_atomic, ("and", "or", "xor"))
+max, min, nanmax, nanmin = map(_atomic, ("max", "min", "nanmax", "nanmin"))
 
 
 @intrinsic

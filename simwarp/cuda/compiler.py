@@ -9,8 +9,9 @@ from simwarp.errors import CompileError
 from simwarp.frontend.python.kernel import PythonKernel
 from simwarp.frontend.python.types import as_signature, void
 
-_WITHOUT_EFFECT = frozenset(
-    ["boundscheck", "cache", "fastmath", "forceinline", "inline", "lineinfo", "lto", "max_registers", "opt", "shared_memory_carveout"]
+_WITHOUT_EFFECT = (
+    *("boundscheck", "cache", "fastmath", "forceinline", "inline", "lineinfo", "lto"),
+    *("max_registers", "opt", "shared_memory_carveout"),
 )
 """Numba's options that only steer NVIDIA's compiler."""
 

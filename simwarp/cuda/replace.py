@@ -27,7 +27,7 @@ def _is_theirs(name: str) -> bool:
 
 
 class _Redirect(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Answers imports of `numba.cuda` and its modules, so that Numba is imported only if asked for."""
+    """Answers imports of `numba.cuda`, so that Numba itself is imported only if asked for."""
 
     def find_spec(
         self, name: str, path: Any, target: ModuleType | None = None

@@ -10,8 +10,13 @@ _C_NAMES = {
     "int": "int32",
     "long": "int64",
     "longlong": "int64",
-    "uchar": "uint8", "ushort": "uint16", "uint": "uint32",
-    "ulong": "uint64", "ulonglong": "uint64", "float": "float32", "double": "float64",
+    "uchar": "uint8",
+    "ushort": "uint16",
+    "uint": "uint32",
+    "ulong": "uint64",
+    "ulonglong": "uint64",
+    "float": "float32",
+    "double": "float64",
 }
 _TYPES = {
     **SPELLINGS,

@@ -109,7 +109,7 @@ class Packer:
             self.parameters += _FLOAT64.pack(value)
             return NumberForm(types.float64)
         if isinstance(value, np.void):  # a record, which the kernel may change
-            return self._array(name, np.frombuffer(value.data, value.dtype).reshape(()), None)
+            return self._array(name, np.asarray(value), None)
         try:
             found = as_array(value)
         except LaunchError as error:

@@ -214,10 +214,8 @@ class Compiler(Context):
 
     def frame_for(self, function: FunctionType, source: Source | None = None) -> Frame:
         found = source or self.once(function.__code__, partial(Source.of, function))
-        definition = self.once(
-            (function.__code__, found), partial(found.definition, function.__code__)
-        )
-        return Frame(self, function, found, definition)
+        key = function.__code__, found
+        return Frame(self, function, *self.once(key, partial(found.definition, function)))
 
     def bound(
         self,

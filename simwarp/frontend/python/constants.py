@@ -21,6 +21,7 @@ from simwarp.frontend.python.values import (
     Host,
     Range,
     Scalar,
+    Slice,
     Tuple,
     Value,
     constant,
@@ -86,6 +87,9 @@ def capture(ctx: Context, thing: Any, name: str = "a constant") -> Value:
     if isinstance(thing, tuple):
         kind = thing.__class__ if hasattr(thing, "_fields") else None
         return Tuple(tuple(capture(ctx, item, name) for item in thing), kind)
+    if isinstance(thing, slice):
+        limits = thing.start, thing.stop, thing.step
+        return Slice(*(None if limit is None else constant(limit) for limit in limits))
     if isinstance(thing, range):
         return Range(constant(thing.start), constant(thing.stop), constant(thing.step))
     if isinstance(thing, np.ndarray | np.void | DeviceArray):

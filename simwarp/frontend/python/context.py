@@ -117,7 +117,7 @@ class Context(abc.ABC):
             self.emit(spelling, *inputs, guard=guard, **fields)
 
     def check(self, broken: Scalar, failure: Failure, *shown: Scalar) -> None:
-        """Reports the failure where `broken` holds, if checks are on. Its message formats `shown`."""
+        """With checks on, fails where `broken` holds. The message formats `shown`."""
         if broken.constant is not False:
             inputs = [self.operand(x, Width.DOUBLE if x.low < 0 else x.width) for x in shown]
             self.emit_if(broken, "trap" if self.debug else "check", *inputs, detail=failure)

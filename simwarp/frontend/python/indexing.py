@@ -210,13 +210,12 @@ def get_item(ctx: Context, container: Value, index: Value) -> Value:
 def fill(ctx: Context, array: Array, value: Value) -> None:
     """`array[...] = value`."""
     if not array.shape:
-        memory.store(ctx, array, Address(array.space, array.base), value)
-    elif isinstance(value, Array) and value.ndim > array.ndim:
+        return memory.store(ctx, array, Address(array.space, array.base), value)
+    is_sequence = isinstance(value, Tuple) and not isinstance(value.kind, types.Vector)
+    axes = value.ndim if isinstance(value, Array) else int(is_sequence)
+    if axes > array.ndim:
         raise CompileError(f"cannot assign {value.type_name} to {array.type_name}")
-    elif (isinstance(value, Array) and value.ndim == array.ndim) or (isinstance(value, Tuple) and not isinstance(value.kind, types.Vector) and array.ndim == 1):
-        ctx.call(array_code.copy_rows, array, value)
-    else:
-        ctx.call(array_code.fill_rows, array, value)
+    ctx.call(array_code.copy_rows if axes == array.ndim else array_code.fill_rows, array, value)
 
 
 @implements(operator.setitem)

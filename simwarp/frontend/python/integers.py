@@ -134,7 +134,7 @@ def extreme(ctx: Context, mnemonic: str, a: Scalar, b: Scalar) -> Scalar:
 
 
 def floor_divide(ctx: Context, a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
-    """Python's quotient and remainder. Both are 0 for a zero divisor or an overflow, as in Numba."""
+    """Python's quotient and remainder. As in Numba, 0 for a zero divisor or an overflow."""
     type, zero = a.type, constant(0, a.type)
     if _both_known(a, b):
         fails = b.low == 0 or a.low // b.low > type.high

@@ -238,7 +238,7 @@ class PythonKernel(Jitted, Kernel):
     def _compile(self, compiler: Compiler, forms: tuple[Form, ...]) -> tuple[Program, bool]:
         frame = compiler.frame_for(self.py_func, self._source)
         frame.is_kernel = True
-        compiler.builder.span = attrs.evolve(self._source.span(frame.definition), end_column=0)
+        compiler.builder.span = attrs.evolve(frame.source.span(frame.definition), end_column=0)
         unpacker = Unpacker(compiler)
         names = self._names + [f"*[{place}]" for place in range(len(forms) - len(self._names))]
         values: tuple[Value, ...] = tuple(map(unpacker.unpack, names, forms))

@@ -52,7 +52,7 @@ class _Widened(Exception):
 def _settle(frame: Frame, node: syntax.Loop, attempt: Callable[[Exits], list[Path]]) -> None:
     """Repeats `attempt`, which gives the paths that leave the loop without a `break`."""
     ctx = frame.ctx
-    restore, returns = ctx.checkpoint(), len(frame.returns)
+    restore, returns, jumps = ctx.checkpoint(), len(frame.returns), len(frame.jumps)
     while True:
         exits = Exits()
         frame.exits.append(exits)
@@ -62,7 +62,7 @@ def _settle(frame: Frame, node: syntax.Loop, attempt: Callable[[Exits], list[Pat
             break
         except _Widened:
             restore()
-            del frame.returns[returns:]
+            del frame.returns[returns:], frame.jumps[jumps:]
         finally:
             frame.exits.pop()
             ctx.loop_depth -= 1
@@ -81,7 +81,7 @@ class _Carried:
     def __init__(self, frame: Frame, node: syntax.Loop) -> None:
         self.ctx = frame.ctx
         self.names, self.scratch = syntax.loop_variables(node, frame.definition)
-        # Kept for when an outer loop is compiled again, or nested loops would take exponential time.
+        # Kept for when an outer loop is compiled again, or nesting would cost exponential time.
         self.shapes: dict[str, Value] = self.ctx.once((node, self.ctx.path), dict)
         self.variables: dict[str, Value] = {}
 

@@ -22,7 +22,8 @@ from simwarp.frontend.python.values import Array, Complex, Scalar, Tuple, Value,
 
 _LIBM = (
     "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1 log log2 "
-    "log10 log1p logb cbrt erf erfc tgamma lgamma round pow atan2 hypot fmod remainder fdim nextafter"
+    "log10 log1p logb cbrt erf erfc tgamma lgamma round pow atan2 hypot fmod remainder fdim "
+    "nextafter"
 )
 SPELLINGS = {name: f"libm.{name}.{{0}}" for name in _LIBM.split()} | {
     "sqrt": "sqrt.rn.{0}",
@@ -238,17 +239,21 @@ def _on_truths(mnemonic: str, ctx: Context, a: Value, b: Value) -> Value:
     return logical(ctx, mnemonic, truth(ctx, a), truth(ctx, b))
 
 
+_ELEMENTARY_UFUNCS = (
+    "sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh exp exp2 "
+    "expm1 log log2 log10 log1p sqrt cbrt fabs floor ceil trunc rint hypot copysign fmin fmax"
+)
+_OPERATOR_UFUNCS = (
+    "add:add subtract:sub multiply:mul divide:truediv floor_divide:floordiv remainder:mod "
+    "power:pow negative:neg less:lt less_equal:le greater:gt greater_equal:ge equal:eq "
+    "not_equal:ne bitwise_and:and_ bitwise_or:or_ bitwise_xor:xor invert:invert "
+    "left_shift:lshift right_shift:rshift"
+)
 _UFUNCS: dict[str, Callable[..., Any]] = {
-    **{
-        name: partial(_elementary, name.replace("arc", "a"))
-        for name in ["sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2", "sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sqrt", "cbrt", "fabs", "floor", "ceil", "trunc", "rint", "hypot", "copysign", "fmin", "fmax"]
-    },
+    **{name: partial(_elementary, name.replace("arc", "a")) for name in _ELEMENTARY_UFUNCS.split()},
     **{
         name: _calling(getattr(operator, function))
-        for name, function in (
-            pair.split(":")
-            for pair in ["add:add", "subtract:sub", "multiply:mul", "divide:truediv", "floor_divide:floordiv", "remainder:mod", "power:pow", "negative:neg", "less:lt", "less_equal:le", "greater:gt", "greater_equal:ge", "equal:eq", "not_equal:ne", "bitwise_and:and_", "bitwise_or:or_", "bitwise_xor:xor", "invert:invert", "left_shift:lshift", "right_shift:rshift"]
-        )
+        for name, function in (pair.split(":") for pair in _OPERATOR_UFUNCS.split())
     },
     **{f"logical_{name}": partial(_on_truths, name) for name in ("and", "or", "xor")},
     "logical_not": lambda ctx, a: negation(ctx, truth(ctx, a)),

@@ -11,6 +11,7 @@ from simwarp.errors import CompileError
 from simwarp.findings import Kind
 from simwarp.frontend.python import integers, loops, operators, syntax
 from simwarp.frontend.python.attributes import get_attribute, set_attribute
+from simwarp.frontend.python.bytecode import TEMPORARY, Goto, Region
 from simwarp.frontend.python.casts import negation, unwrap
 from simwarp.frontend.python.context import Unreachable
 from simwarp.frontend.python.expressions import OPERATORS, Expressions
@@ -43,6 +44,7 @@ class Frame(Expressions):
         ctx = self.ctx
         self.returns: list[Path] = []
         self.exits: list[loops.Exits] = []
+        self.jumps: list[tuple[object, Path]] = []
         for end in follow(ctx, here(ctx), partial(self.block, syntax.body_of(self.definition))):
             self.returns.append(Path(end.block, {RESULT: NONE}))
         if self.is_kernel:
@@ -56,7 +58,7 @@ class Frame(Expressions):
             self.visit(statement)
 
     def bind(self, name: str, value: Value) -> None:
-        if self.is_users:
+        if self.is_users and not name.startswith(TEMPORARY):
             if isinstance(value, Scalar | Complex) and value.type.kind != "p":
                 parts = (value.real, value.imag) if isinstance(value, Complex) else (value,)
                 self.ctx.emit("note", *parts, detail=Note(name, value.type.dtype.name))
@@ -102,6 +104,7 @@ class Frame(Expressions):
         ctx, outer = self.ctx, self.ctx.naming
         if self.is_users:
             ctx.naming = targets[0].id if isinstance(targets[0], ast.Name) else ""
+            ctx.naming = "" if ctx.naming.startswith(TEMPORARY) else ctx.naming
         value = self.evaluate(source)
         ctx.naming = outer
         for target in targets:
@@ -167,6 +170,25 @@ class Frame(Expressions):
         self.exits[-1].continues.append(here(self.ctx))
         raise Unreachable
 
+    def _Goto(self, node: Goto) -> None:
+        variables = {
+            name: value
+            for name, value in self.ctx.variables.items()
+            if name in node.live or not name.startswith(TEMPORARY)
+        }
+        self.jumps.append((node.label, Path(self.ctx.builder.block, variables)))
+        raise Unreachable
+
+    def _Region(self, node: Region) -> None:
+        ctx, ends = self.ctx, [here(self.ctx)]
+        for part in node.body:
+            paths = ends + [path for label, path in self.jumps if label == part.label]
+            self.jumps = [jump for jump in self.jumps if jump[0] != part.label]
+            if paths:
+                merge(ctx, paths)
+            ends = follow(ctx, here(ctx) if paths else None, partial(self.block, part.body))
+        merge(ctx, ends)
+
     def _Return(self, node: ast.Return) -> None:
         value = self.evaluate(node.value) if node.value else NONE
         if self.is_kernel and not is_none(value):
@@ -198,14 +220,15 @@ class Frame(Expressions):
     def _Raise(self, node: ast.Raise) -> None:
         if node.exc is None:
             raise CompileError("`raise` needs an exception in a kernel")
-        is_call = isinstance(node.exc, ast.Call)
-        named = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
-        kind = to_host(self.evaluate(named), "the exception")
-        if not (isinstance(kind, type) and issubclass(kind, Exception)):
-            raise CompileError("only a class of exceptions, or a call of one, can be raised")
-        text = self._message(node.exc.args) if isinstance(node.exc, ast.Call) else ""
-        if is_call and issubclass(kind, CompileError):
+        call = node.exc if isinstance(node.exc, ast.Call) else None
+        raised = to_host(self.evaluate(call.func if call else node.exc), "the exception")
+        kind = raised if isinstance(raised, type) else type(raised)
+        if not issubclass(kind, Exception):
+            raise CompileError(f"a {kind.__name__} cannot be raised: it is not an exception")
+        text = self._message(call.args) if call else "" if raised is kind else str(raised)
+        if issubclass(kind, CompileError):
             raise CompileError(text)
         message = f"{kind.__name__}: {text}" if text else kind.__name__
-        self.ctx.raise_if(TRUE, Failure(Kind.TRAP, message, also=kind))
+        finding = Kind.ASSERTION if kind is AssertionError else Kind.TRAP
+        self.ctx.raise_if(TRUE, Failure(finding, message, also=kind))
         raise Unreachable

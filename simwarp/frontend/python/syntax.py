@@ -12,7 +12,7 @@ from types import CodeType, FunctionType
 
 import attrs
 
-from simwarp.errors import CompileError
+from simwarp.frontend.python.bytecode import TEMPORARY, decompile
 from simwarp.source import Span, remember_source
 
 Definition = ast.FunctionDef | ast.Lambda
@@ -38,6 +38,8 @@ class Source:
         return Source(file, lines)
 
     def span(self, node: ast.expr | ast.stmt) -> Span:
+        if not self.lines:
+            return Span(self.file, node.lineno)
         text = self.lines[node.lineno - 1]
         offsets = [node.col_offset, node.end_col_offset or 0]
         if not text.isascii():  # the parser counts bytes
@@ -45,39 +47,33 @@ class Source:
         end = offsets[1] + 1 if node.end_lineno == node.lineno else 0
         return Span(self.file, node.lineno, offsets[0] + 1, end)
 
-    def definition(self, code: CodeType) -> Definition:
-        place = Span(self.file, code.co_firstlineno)
+    def definition(self, function: FunctionType) -> tuple[Source, Definition]:
+        """The function's tree, and the source that its positions are in."""
+        code = function.__code__
         if self.lines and not linecache.getlines(self.file):  # it was pickled in another process
             remember_source(self.file, "".join(self.lines))
         found = _definitions("".join(self.lines)).get((code.co_name, code.co_firstlineno), [])
-        found = [node for node in found if _parameters(node) == _code_parameters(code)]
-        if len(found) > 1:
-            found = [node for node in found if _holds(node, code)][-1:]
-        if not found:
-            raise CompileError(
-                f"cannot read the source of {code.co_name}: a kernel must be defined in a file "
-                "or a notebook cell, not by exec() or at the plain prompt",
-                place,
-            )
-        return found[0]
+        found = [node for node in found if _agrees(node, code)]
+        if found:
+            return self, found[-1]  # of lambdas inside each other, the innermost
+        defaults, keywords = function.__defaults__ or (), function.__kwdefaults__ or ()
+        return Source(self.file, ()), decompile(code, len(defaults), set(keywords))
 
 
 def _parameters(node: Definition) -> list[str]:
     return [arg.arg for arg in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)]
 
 
-def _code_parameters(code: CodeType) -> list[str]:
-    return list(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
-
-
-def _holds(node: Definition, code: CodeType) -> bool:
+def _agrees(node: Definition, code: CodeType) -> bool:
     """Tells apart the lambdas of one line."""
+    if _parameters(node) != list(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]):
+        return False
     if not isinstance(node, ast.Lambda):
         return True
     start = node.body.lineno, node.body.col_offset
     end = node.body.end_lineno or 0, node.body.end_col_offset or 0
     places = [(line or 0, column or 0) for line, _, column, last in code.co_positions() if last]
-    return all(start <= place <= end for place in places)
+    return all(start <= place <= end for place in places if place > (node.lineno, node.col_offset))
 
 
 class _LiteralFolder(ast.NodeTransformer):
@@ -162,13 +158,12 @@ def _read_first(statements: list[ast.stmt], written: set[str], found: set[str]) 
     written = set(written)
     for statement in statements:
         if isinstance(statement, ast.If | ast.While | ast.For):
-            is_for = isinstance(statement, ast.For)
             head = statement.iter if isinstance(statement, ast.For) else statement.test
             found.update(set(_reads(head)) - written)
             targets = _writes([statement.target]) if isinstance(statement, ast.For) else set()
             first = _read_first(statement.body, written | targets, found)
             second = _read_first(statement.orelse, written, found)
-            if not is_for and isinstance(statement, ast.If):
+            if isinstance(statement, ast.If):
                 written = first & second
         else:
             found.update(set(_reads(statement)) - written)
@@ -179,7 +174,7 @@ def _read_first(statements: list[ast.stmt], written: set[str], found: set[str]) 
 
 @lru_cache(maxsize=4096)
 def loop_variables(loop: Loop, function: Definition) -> tuple[list[str], set[str]]:
-    """Of the variables that a loop writes, those whose values outlast an iteration, and the rest."""
+    """Of the variables that a loop writes: those that outlast an iteration, and the rest."""
     head = loop.target if isinstance(loop, ast.For) else loop.test
     written = _writes([head, *loop.body])
     needed = set(_reads(head))
@@ -187,7 +182,8 @@ def loop_variables(loop: Loop, function: Definition) -> tuple[list[str], set[str
     inside = [name for statement in loop.body for name in _reads(statement)]
     everywhere = _reads(function)
     needed.update(name for name in written if everywhere.count(name) > inside.count(name))
-    return sorted(written & needed), written - needed
+    carried = {name for name in written & needed if not name.startswith(TEMPORARY)}
+    return sorted(carried), written - carried
 
 
 @cache
