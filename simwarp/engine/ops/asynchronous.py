@@ -5,7 +5,7 @@ from functools import partial
 from simwarp.engine import async_state as state
 from simwarp.engine.lanes import Lanes
 from simwarp.engine.table import Routine, op
-from simwarp.ir import Effect, Space, Unit
+from simwarp.ir import Effect, Space, Type, Unit
 from simwarp.ir.types import U32
 
 _COMPLAINTS = {
@@ -23,6 +23,7 @@ _COMPLAINTS = {
     state.BAD_START: "the box starts at column {}, which is not a multiple of 16 bytes",
     state.TALL_BOX: "gather4 and scatter4 need a tensor map whose box has 1 row, not {}",
     state.NEGATIVE_START: "a tensor store cannot start at the negative coordinate {}",
+    state.BAD_REDUCTION: "this reduction does not exist for the tensor map's element type",
 }
 _UNIT = (
     *("start_thread_copy", "start_bulk_copy", "commit", "wait", "wait_all", "drain"),
@@ -30,6 +31,23 @@ _UNIT = (
 )
 _SCOPES = "cta cluster"
 _RANKS = "1d 2d 3d 4d 5d"
+_MODES = "add min max inc dec and or xor"
+_REDUCED = {
+    "add": "u32 s32 u64 f16 bf16 f32 f64",
+    **dict.fromkeys(("min", "max"), "u32 s32 u64 s64 f16 bf16"),
+    **dict.fromkeys(("inc", "dec"), "u32"),
+    **dict.fromkeys(("and", "or", "xor"), "b32 b64"),
+}
+_ELEMENT_CODES = {
+    **dict.fromkeys(("b32", "u32"), state.UINT32),
+    **dict.fromkeys(("b64", "u64"), state.UINT64),
+    "s32": state.INT32,
+    "s64": state.INT64,
+    "f16": state.FLOAT16,
+    "bf16": state.BFLOAT16,
+    "f32": state.FLOAT32,
+    "f64": state.FLOAT64,
+}
 
 routine = partial(Routine, "simwarp.engine.routines.asynchronous", _UNIT)
 asynchronous = partial(
@@ -97,9 +115,26 @@ def bulk_store() -> Routine:
     return routine("start_bulk_copy", Space.SHARED)
 
 
-def _tensor_routine(mode: int) -> Routine:
+@starts_copy(
+    "cp.reduce.async.bulk.space.shared.completion.mode[.noftz].type",
+    lambda space: "<- u64 u64 u32" + " u64" * (space == "shared"),
+    space="global shared",
+    completion="bulk_group mbarrier",
+    mode=_MODES,
+    type=" ".join(_ELEMENT_CODES),
+    valid=lambda space, completion, mode, type: (
+        (space == "shared") == (completion == "mbarrier") and type.name in _REDUCED[mode].split()
+    ),
+)
+def bulk_reduction(*, mode: str, type: Type) -> Routine:
+    """A bulk copy from shared memory that combines each element with the one that it replaces."""
+    reduction = getattr(state, mode.upper()) | _ELEMENT_CODES[type.name] << 4
+    return routine("start_bulk_copy", Space.SHARED, reduction)
+
+
+def _tensor_routine(mode: int, reduction: int = 0) -> Routine:
     name = "start_tensor_copy"
-    return Routine("simwarp.engine.routines.tensors", (name,), name, mode)
+    return Routine("simwarp.engine.routines.tensors", (name,), name, mode, reduction)
 
 
 @starts_copy(
@@ -125,6 +160,17 @@ def tensor_store(*, scatter4: bool) -> Routine:
     """Starts a copy of a box to global memory: tile, tensor map and coordinates. What lies outside
     the tensor is dropped."""
     return _tensor_routine(state.STORES | state.FOUR_ROWS * scatter4)
+
+
+@starts_copy(
+    "cp.reduce.async.bulk.tensor.rank.global.shared.bulk_group.mode",
+    lambda rank: f"<- u64 u64 s32*{rank[0]}",
+    rank=_RANKS,
+    mode=_MODES,
+)
+def tensor_reduction(*, mode: str) -> Routine:
+    """A tensor store that combines each element with the one that it replaces."""
+    return _tensor_routine(state.STORES, getattr(state, mode.upper()))
 
 
 @asynchronous("async.drain", "<-", unit=Unit.NONE)

@@ -72,9 +72,8 @@ def new_bulk_copy(warp: Warp, instr: Instr, lane: int, stores: int, pieces: int,
     if copy:
         copy.bytes = size
         copy.group = queue_of(state_of(warp), warp, BULK_GROUPS).committed[lane]
-        if stores:
-            copy.reduction = instr.target
-        else:
+        copy.reduction = instr.target
+        if not stores:
             copy.mbarrier = mbarrier_at(warp, instr, instr.inputs - 1, lane, True)
     return at(Copy, 0) if warp.worker.status else copy
 

@@ -18,6 +18,7 @@ from simwarp.engine.async_state import (
 )
 from simwarp.engine.core.basics import complain
 from simwarp.engine.routines.records import announce, queue_of, recycle
+from simwarp.engine.routines.reductions import reduce_into
 from simwarp.engine.state import Instr, Warp
 from simwarp.native.jit import rare
 from simwarp.native.primitives import address, at
@@ -43,7 +44,9 @@ def _move(copy: Copy, lanes: int, writes: bool) -> None:
                     copy_bytes(staged, source, done)
                 source = staged
                 staged += done
-            if writes:
+            if writes and copy.reduction:
+                reduce_into(destination, source, done, copy.reduction)
+            elif writes:
                 copy_bytes(destination, source, done)
         while done < piece.size:
             at(Bytes, destination)[done] = copy.fill >> (done & 7) * 8

@@ -1,7 +1,10 @@
 """Cuts a box of a tensor into the pieces of a bulk copy."""
 
 from simwarp.engine.async_state import (
+    BAD_REDUCTION,
     BAD_START,
+    BFLOAT16,
+    NAN_FILL,
     BAD_TENSOR_MAP,
     FOUR_ROWS,
     NEGATIVE_START,
@@ -15,6 +18,7 @@ from simwarp.engine.core.basics import complain, lane_value
 from simwarp.engine.core.regions import generic_address, host_address, locate
 from simwarp.engine.routines.copies import new_bulk_copy
 from simwarp.engine.routines.records import GLOBAL, SHARED, add_piece, issue
+from simwarp.engine.routines.reductions import can_reduce, item_size
 from simwarp.engine.state import Instr, Warp
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
@@ -22,18 +26,9 @@ from simwarp.native.primitives import at, greatest, least, lowest, quotient, rem
 
 _GENERIC = int(Space.GENERIC)
 _TILE, _MAP, _COORDINATES = range(3)
-_ITEM_SIZES = 0x2_8442_8844_421
-"""A hexadecimal digit for each of `ELEMENT_TYPES`, from the right."""
-_LAST_TYPE = 10
-_NAN_FILL = 0x7FF7_7FF7_7FF7_7FF7
 _MOST_ROWS = 1 << 14
 """More rows than any shared memory holds."""
 _NO_ROW = -1
-
-
-@inlined
-def _item_size(map: TensorMapFields) -> int:
-    return (_ITEM_SIZES >> 4 * map.elemtype) & 15
 
 
 @inlined
@@ -54,9 +49,9 @@ def _coordinate(warp: Warp, instr: Instr, lane: int, axis: int) -> int:
 @rare
 def _rows(map: TensorMapFields) -> int:
     """Of the box, or 0 if the map breaks a rule: a kernel can write a map's bytes itself."""
-    if not (0 <= map.elemtype <= _LAST_TYPE and 0 <= map.swizzle_mode <= 3):
+    if not (0 <= map.elemtype <= BFLOAT16 and 0 <= map.swizzle_mode <= 3):
         return 0
-    width, rows, axis = map.box_dim[0] * _item_size(map), 1, 0
+    width, rows, axis = map.box_dim[0] * item_size(map.elemtype), 1, 0
     bad = map.interleave_layout | map.swizzle_atomicity | (map.global_address | width) & 15
     if bad or (map.swizzle_mode and width > 16 << map.swizzle_mode):
         return 0
@@ -99,9 +94,9 @@ def _add_row(
     copy: Copy, instr: Instr, lane: int, map: TensorMapFields, tile: int, start: int
 ) -> bool:
     """`tile` is where the row would be in shared memory with no swizzle."""
-    item_size, swizzle = _item_size(map), (1 << map.swizzle_mode) - 1
-    first = _coordinate(copy.warp, instr, lane, 0) * item_size
-    end, limit = first + map.box_dim[0] * item_size, _extent(map, 0) * item_size
+    item, swizzle = item_size(map.elemtype), (1 << map.swizzle_mode) - 1
+    first = _coordinate(copy.warp, instr, lane, 0) * item
+    end, limit = first + map.box_dim[0] * item, _extent(map, 0) * item
     column = first
     while column < end:
         size = end - column
@@ -139,8 +134,10 @@ def _count_rows(warp: Warp, instr: Instr, lane: int, map: TensorMapFields) -> in
         complain(warp, instr, 1 << lane, WRONG_RANK, map.rank + 1)
     elif four_rows and map.box_dim[1] != 1:
         complain(warp, instr, 1 << lane, TALL_BOX, map.box_dim[1])
-    elif _coordinate(warp, instr, lane, 0) * _item_size(map) & 15:
+    elif _coordinate(warp, instr, lane, 0) * item_size(map.elemtype) & 15:
         complain(warp, instr, 1 << lane, BAD_START, _coordinate(warp, instr, lane, 0))
+    elif instr.target and not can_reduce(instr.target, map.elemtype):
+        complain(warp, instr, 1 << lane, BAD_REDUCTION, 0)
     elif stores:
         axis = 0
         while axis < instr.inputs - _COORDINATES:
@@ -165,13 +162,15 @@ def start_tensor_copy(warp: Warp, instr: Instr, lanes: int) -> None:
         rows = _count_rows(warp, instr, lane, map)
         if warp.worker.status:
             return
-        width = map.box_dim[0] * _item_size(map)
+        width = map.box_dim[0] * item_size(map.elemtype)
         pitch = 16 << map.swizzle_mode if map.swizzle_mode else width
         pieces = rows * (width >> 4 if map.swizzle_mode else 2)
         copy = new_bulk_copy(warp, instr, lane, instr.mode & STORES, pieces, rows * width)
         if not copy:
             return
-        copy.fill = _NAN_FILL if map.fill_mode else 0
+        copy.fill = NAN_FILL if map.fill_mode else 0
+        if copy.reduction:
+            copy.reduction |= map.elemtype << 4
         row = 0
         while row < rows:
             start = _row_address(warp, instr, lane, map, row)

@@ -12,12 +12,13 @@ from simwarp.ir import Operand, Space, Width
 from simwarp.ir.types import PRED, U32
 
 _BYTE_COUNT = "mbarrier::complete_tx::bytes"
-_BULK_FORMS = {
-    ("shared", "global", _BYTE_COUNT): "shared.global.mbarrier",
-    ("shared", "shared", _BYTE_COUNT): "shared.shared.mbarrier",
-    ("global", "shared", "bulk_group"): "global.shared.bulk_group",
+_SHORT_WORDS = {
+    _BYTE_COUNT: "mbarrier",
+    "tile::gather4": "gather4",
+    "tile::scatter4": "scatter4",
+    "tile": "",
+    "cta_group::1": "",
 }
-_TILE_MODES = {"tile": "", "tile::gather4": ".gather4", "tile::scatter4": ".scatter4"}
 
 
 def _count(statement: Statement, operands: Sequence[Node], *counts: int) -> None:
@@ -86,26 +87,27 @@ def mbarrier(lowering: Lowering, statement: Statement) -> None:
     lowering.apply(form, operands[:place], operands[place:])
 
 
-def _bulk_form(lowering: Lowering, words: Sequence[str]) -> str:
-    """The part of the opcode that names the spaces, and how the copy completes."""
+def _bulk_form(lowering: Lowering, words: Sequence[str]) -> tuple[str, Space, Space]:
+    """The opcode, and the spaces of the destination and of the source."""
     if any(word.startswith(("multicast", "cta_group::2")) for word in words):
         raise Refusal(f"{lowering.spelling}: thread-block clusters are not supported")
-    rest = [word for word in words if word != "cta_group::1"]
-    key = tuple(sorted(rest, key=lambda word: word not in ("shared", "global")))
-    if key not in _BULK_FORMS:
+    if any(word.startswith("im2col") for word in words):
+        raise Refusal(f"{lowering.spelling}: im2col tensor maps are not supported")
+    spaces = [Space[word.upper()] for word in words if word in ("shared", "global")]
+    if len(spaces) != 2 or (spaces[0] is Space.SHARED) != (_BYTE_COUNT in words):
         raise lowering.unsupported()
-    return _BULK_FORMS[key]
+    return ".".join(filter(None, (_SHORT_WORDS.get(word, word) for word in words))), spaces[0], spaces[1]
 
 
-@lowers("cp.async.bulk")
+@lowers("cp.async.bulk", "cp.reduce.async.bulk")
 def bulk_copy(lowering: Lowering, statement: Statement) -> None:
     words, operands = without_hints(statement)
-    form = _bulk_form(lowering, words[3:])
-    _count(statement, operands, 4 if form.endswith("mbarrier") else 3)
+    spelling, to, origin = _bulk_form(lowering, words)
+    lowering.opcode(spelling)
+    _count(statement, operands, 4 if to is Space.SHARED else 3)
     destination, source, size, *mbarriers = operands
-    to, origin = (Space[word.upper()] for word in form.split(".")[:2])
     lowering.generic(
-        f"cp.async.bulk.{form}",
+        spelling,
         [
             lowering.whole_address(destination, to),
             lowering.whole_address(source, origin),
@@ -115,20 +117,16 @@ def bulk_copy(lowering: Lowering, statement: Statement) -> None:
     )
 
 
-@lowers("cp.async.bulk.tensor")
+@lowers("cp.async.bulk.tensor", "cp.reduce.async.bulk.tensor")
 def tensor_copy(lowering: Lowering, statement: Statement) -> None:
     words, operands = without_hints(statement)
-    if any(word.startswith("im2col") for word in words):
-        raise Refusal(f"{statement.spelling}: im2col tensor maps are not supported")
-    mode = "".join(_TILE_MODES.get(word, "") for word in words)
-    form = _bulk_form(lowering, [word for word in words[5:] if word not in _TILE_MODES])
-    loads = form.endswith("mbarrier")
-    _count(statement, operands, 3 if loads else 2)
-    tile, box = operands[:2] if loads else operands[::-1]
+    spelling, to, _ = _bulk_form(lowering, words)
+    _count(statement, operands, 3 if to is Space.SHARED else 2)
+    tile, box = operands[:2] if to is Space.SHARED else operands[::-1]
     if not isinstance(box, Address) or not box.rest:
         raise Refusal(f"{statement.spelling} needs [tensor map, {{coordinates}}]")
     lowering.generic(
-        f"cp.async.bulk.tensor.{words[4]}.{form}{mode}",
+        spelling,
         [
             lowering.whole_address(tile, Space.SHARED),
             lowering.whole_address(Address(box.base, box.offset), Space.GENERIC),
