@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from simwarp.engine.async_state import ELEMENT_TYPES, MAX_RANK, TensorMapFields
 from simwarp.errors import LaunchError
+from simwarp.ir.addresses import PARAM_ADDRESS
 from simwarp.native.structs import address_of
 from simwarp.runtime.device_array import as_array
 
@@ -28,6 +29,16 @@ def _extents(box: Any) -> tuple[int, ...]:
         return tuple(map(operator.index, box))
     except TypeError:
         raise LaunchError(f"TensorMap: the box is a tuple of integers, not {box!r}") from None
+
+
+@attrs.frozen
+class PlacedTensorMap:
+    """What a Python kernel sees of a `TensorMap` argument. All of it is constant."""
+
+    address: int
+    dtype: np.dtype[Any]
+    box: tuple[int, ...]
+    swizzle: int
 
 
 @attrs.frozen(eq=False)
@@ -108,6 +119,10 @@ class TensorMap:
     @property
     def dtype(self) -> np.dtype[Any]:
         return self._elements.dtype
+
+    def _placed(self, offset: int) -> PlacedTensorMap:
+        """At this offset in the parameters, which is a multiple of 64."""
+        return PlacedTensorMap(PARAM_ADDRESS + offset, self.dtype, self.box, self.swizzle)
 
     def __simwarp_parameter__(self) -> tuple[bytes, list[tuple[int, Any]]]:
         array = self._elements

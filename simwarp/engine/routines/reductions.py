@@ -67,6 +67,8 @@ def _narrow(number: float, sign: int, fraction: int) -> int:
 @jitted
 def _floats(mode: int, elemtype: int, old: int, value: int) -> int:
     if elemtype == FLOAT64:
+        if value & _SIZE_OF_DOUBLE > 0x7FF << _DOUBLE_FRACTION:
+            return value  # of two NaNs, this one stays
         return _as_bits(_as_float(value) + _as_float(old))
     sign, fraction = 15, 10 if elemtype == FLOAT16 else 7
     if (elemtype != FLOAT16) & (elemtype != BFLOAT16):

@@ -114,6 +114,13 @@ def _add_row(
                 copy, instr, lane, start + column, inside, place, inside, 16, GLOBAL, SHARED
             ):
                 return False
+            if inside & 15:  # an H100 goes on into the row's padding, to a multiple of 16 bytes
+                piece = copy.pieces[copy.count - 1]
+                room = least(
+                    piece.destination.size - piece.destination_offset,
+                    piece.source.size - piece.source_offset,
+                )
+                piece.size = piece.read = least(inside + 15 & -16, room)
         elif not add_piece(
             copy, instr, lane, place, size, start + column, inside, 16, SHARED, GLOBAL
         ):

@@ -96,7 +96,11 @@ def _bulk_form(lowering: Lowering, words: Sequence[str]) -> tuple[str, Space, Sp
     spaces = [Space[word.upper()] for word in words if word in ("shared", "global")]
     if len(spaces) != 2 or (spaces[0] is Space.SHARED) != (_BYTE_COUNT in words):
         raise lowering.unsupported()
-    return ".".join(filter(None, (_SHORT_WORDS.get(word, word) for word in words))), spaces[0], spaces[1]
+    return (
+        ".".join(filter(None, (_SHORT_WORDS.get(word, word) for word in words))),
+        spaces[0],
+        spaces[1],
+    )
 
 
 @lowers("cp.async.bulk", "cp.reduce.async.bulk")
