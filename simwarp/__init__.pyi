@@ -18,6 +18,7 @@ from .runtime.launch import launch as launch
 from .runtime.options import options as options
 from .runtime.report import Report as Report
 from .runtime.sweep import sweep as sweep
+from .runtime.tensor_map import TensorMap as TensorMap
 from .targets import Target as Target
 from .targets import TargetError as TargetError
 from .targets import get_target as get_target

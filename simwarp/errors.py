@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
-from functools import cache
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable, Hashable, Iterable
+from functools import cache, wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from simwarp.findings import Finding
 from simwarp.source import Span
 
 if TYPE_CHECKING:
     from simwarp.runtime.report import Report
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class SimwarpError(Exception):
@@ -80,3 +83,17 @@ def kernel_error(
     if also is None or issubclass(KernelError, also):
         return KernelError(findings, report)
     return _error_class(cast(Hashable, also))(findings, report)
+
+
+def without_our_frames(function: Callable[P, T]) -> Callable[P, T]:
+    """The traceback of an error that is about the user's kernel shows only the user's code."""
+
+    @wraps(function)
+    def call(*args: P.args, **keywords: P.kwargs) -> T:
+        try:
+            return function(*args, **keywords)
+        except SimwarpError as error:
+            error.__traceback__ = None
+            raise  # which, being bare, adds no frame
+
+    return call

@@ -129,6 +129,13 @@ def _register() -> None:
         address = rest[-1][0] if isinstance(rest[-1], list | tuple) else rest[-1]
         return builder.icmp_unsigned("!=", address, I64(0))
 
+    def compare_by(relation: str) -> Any:
+        return lambda context, builder, signature, args: builder.icmp_unsigned(relation, *args)
+
+    # Without these, Numba would take any two pointers for different, silently.
+    for operation, relation in ((operator.eq, "=="), (operator.ne, "!=")):
+        lower_builtin(operation, Pointer, Pointer)(compare_by(relation))
+        typed(operation, lambda p: types.boolean(p, p))
     lower_getattr_generic(Pointer)(get_field)
     lower_setattr_generic(Pointer)(set_field)
     typed(operator.getitem, lambda p: _element(p)[0](p, types.int64))

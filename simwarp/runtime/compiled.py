@@ -30,6 +30,8 @@ def blocks_are_independent(encoded: Encoded) -> bool:
         form = instruction.opcode
         if form.effect is Effect.HOST and not isinstance(instruction.detail, Failure):
             return False
+        if form.name.startswith("cp.reduce"):
+            return False
         if form.space in (Space.SHARED, Space.LOCAL):
             continue
         if form.effect is Effect.ATOMIC:

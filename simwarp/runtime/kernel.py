@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 from numpy.typing import NDArray
 
-from simwarp.errors import LaunchError
+from simwarp.errors import LaunchError, without_our_frames
 from simwarp.findings import Index3
 from simwarp.ir import Program
 from simwarp.runtime.memory import Allocation
@@ -61,6 +61,7 @@ class Kernel(abc.ABC):
         """For front ends whose users give the grid in another form."""
         return grid
 
+    @without_our_frames
     def listing(self, *args: Any) -> str:
         """The instructions that run with checks off. A Python kernel needs example arguments."""
         from simwarp.runtime.launch import listing
@@ -78,6 +79,7 @@ class Kernel(abc.ABC):
             )
         grid, block, *rest = configuration
 
+        @without_our_frames
         def configured(*args: Any) -> None:
             launch(self, grid, block, args, shared_bytes=rest[1] if len(rest) == 2 else 0)
 

@@ -15,7 +15,7 @@ from simwarp.engine.drive import Drive
 from simwarp.engine.encode import Encoded
 from simwarp.engine.execution import Execution, Shape
 from simwarp.engine.host import Stopped
-from simwarp.errors import LaunchError, kernel_error
+from simwarp.errors import LaunchError, kernel_error, without_our_frames
 from simwarp.findings import Finding
 from simwarp.ir import Space
 from simwarp.runtime.compiled import blocks_are_independent, encoded_form
@@ -165,6 +165,7 @@ class _Launch:
                 self.binding.after()
 
 
+@without_our_frames
 def launch(
     kernel: Any,
     grid: Any,

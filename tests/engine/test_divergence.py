@@ -86,7 +86,8 @@ def test_recursion_reconverges_at_each_depth(target):
         }"""
     kernel = cuda_kernel("unsigned* out", "descend(out + t, t % 5);", descend)
     expected = [
-        [mask(depth <= LANES % 5) * (n % 5 >= depth) for n in range(32)] for depth in range(5)
+        [mask(np.less_equal(depth, LANES % 5)) * (n % 5 >= depth) for n in range(32)]
+        for depth in range(5)
     ]
     for out in results(kernel, 5, target):
         assert out == expected

@@ -40,7 +40,10 @@ START = """
     .local .align 16 .b8 own[64]; TABLE: .branchtargets L0, L1, L2, L3;
     mov.u64 %d0, %out; mov.u64 %d1, %mine; cvta.shared.u64 %d2, tile; cvta.local.u64 %d3, own;
     mov.u32 %r0, %t; mov.u32 %r1, -1; mov.u32 %r2, 0; mov.u32 %r3, tile; setp.lt.u32 %p0, %t, 9;"""
-COUNT = "mov.u32 %r0, 0; L: add.u32 %r0, %r0, 1; ld.u32 %r1, [%mine]; setp.ne.u32 %p0, %r0, %r1; @%p0 bra L; st.u32 [%mine+128], %r0;"
+COUNT = """
+    mov.u32 %r0, 0;
+    L: add.u32 %r0, %r0, 1; ld.u32 %r1, [%mine]; setp.ne.u32 %p0, %r0, %r1; @%p0 bra L;
+    st.u32 [%mine+128], %r0;"""
 
 
 class Choices(dict):

@@ -8,7 +8,8 @@ import pytest
 import simwarp
 from tests.support.snippets import ptx_kernel
 
-LOAD = ".reg .f32 a, b, c, d, m, n, x, y; ld.f32 a, [%mine]; ld.f32 b, [%mine+128]; ld.f32 c, [%mine+256]; ld.f32 d, [%mine+384];"
+LOAD = """.reg .f32 a, b, c, d, m, n, x, y;
+    ld.f32 a, [%mine]; ld.f32 b, [%mine+128]; ld.f32 c, [%mine+256]; ld.f32 d, [%mine+384];"""
 
 
 def rounded(value):
@@ -20,7 +21,7 @@ CASES = {
     "mul.f32 m, a, b; neg.f32 n, m; add.f32 x, n, c;": lambda a, b, c, d: c - a * b,
     "mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, m, n;": lambda a, b, c, d: a * b - rounded(c * d),
     "mul.f32 m, a, b; mul.f32 n, c, d; sub.f32 x, n, m;": lambda a, b, c, d: c * d - rounded(a * b),
-    "mul.f32 m, a, b; add.f32 y, m, d; sub.f32 x, m, c; st.f32 [%mine+128], y;": lambda a, b, c, d: (
+    "mul.f32 m, a, b; add.f32 y, m, d; sub.f32 x, m, c; st.f32 [%mine], y;": lambda a, b, c, d: (
         a * b - c
     ),
     "mul.f32 m, a, b; mov.f32 a, d; bar.sync 0; add.f32 x, m, c;": lambda a, b, c, d: a * b + c,
@@ -33,7 +34,8 @@ CASES = {
             "mul.f32 m, a, b; add.rn.f32 x, m, c;",
             "mul.ftz.f32 m, a, b; add.f32 x, m, c;",
             "mul.f32 m, a, b; add.f32 x, m, c; st.f32 [%mine+128], m;",
-            "mul.f32 m, a, b; setp.gt.f32 %p0, d, a; @%p0 bra L; st.f32 [%mine+128], d; L: add.f32 x, m, c;",
+            "mul.f32 m, a, b; setp.gt.f32 %p0, d, a; @%p0 bra L; "
+            "st.f32 [%mine+128], d; L: add.f32 x, m, c;",
         ],
         lambda a, b, c, d: rounded(a * b) + c,
     ),

@@ -77,15 +77,18 @@ def text(program):
         lines.append(f"B{number}:")
         for guard, kind, to, a, b in statements:
             when = {None: "", True: "@%p0 ", False: "@!%p0 "}[guard]
-            cell = f"and.b32 %r8, {a}, 3; add.u32 %r8, %r8, 2; mov.u64 %d0, cells; mad.wide.u32 %d0, %r8, 4, %d0;"
+            cell = f"and.b32 %r8, {a}, 3; add.u32 %r8, %r8, 2;"
+            cell += "mov.u64 %d0, cells; mad.wide.u32 %d0, %r8, 4, %d0;"
             lines.append(
                 {
                     "mov": f"{when}mov.u32 {to}, {a};",
                     "setp": f"{when}setp.lt.u32 %p0, {a}, {b};",
                     "load": f"{cell} {when}ld.local.u32 {to}, [%d0+4];",
                     "store": f"{cell} {when}st.local.u32 [%d0], {b};",
-                    "cell": f"{when}ld.local.u32 %r8, [pair+4]; {when}st.local.u32 [pair+4], {a}; {when}mov.u32 {to}, %r8;",
-                    "call": f"mov.u32 %r7, {a}; and.b32 %r8, {b}, 3; {when}call ({to}), mix, (%r7, %r8);",
+                    "cell": f"{when}ld.local.u32 %r8, [pair+4]; {when}st.local.u32 [pair+4], {a};"
+                    f"{when}mov.u32 {to}, %r8;",
+                    "call": f"mov.u32 %r7, {a}; and.b32 %r8, {b}, 3;"
+                    f"{when}call ({to}), mix, (%r7, %r8);",
                 }.get(kind, f"{when}{kind} {to}, {a}, {b};")
             )
         lines.append("sub.s32 %r9, %r9, 1; setp.gt.and.s32 %p1, %r9, 0, %p0;")

@@ -14,7 +14,7 @@ ld.param.u64 %out, [out]; mov.u32 %t, %tid.x; mad.wide.u32 %mine, %t, 4, %out;
 
 
 def ptx_kernel(body, before="", **options):
-    """Takes one array. `%out` points at it, `%mine` at the thread's word, and `%t` is the thread."""
+    """Takes one array. `%out` points at it, `%mine` at the word of thread `%t`."""
     text = f"{HEADER}{before}\n.visible .entry k(.param .u64 out) {{{PRELUDE}{body}\nret;\n}}\n"
     return simwarp.load_source(text, "ptx", **options)["k"]
 
@@ -22,7 +22,8 @@ def ptx_kernel(body, before="", **options):
 @cache
 def cuda_kernel(parameters, body, before=""):
     pytest.importorskip("cuda.bindings")
-    text = f'{before}\nextern "C" __global__ void k({parameters}) {{\nint t = threadIdx.x;\n{body}\n}}\n'
+    head = f'extern "C" __global__ void k({parameters})'
+    text = f"{before}\n{head} {{\nint t = threadIdx.x;\n{body}\n}}\n"
     return simwarp.load_source(text, "cuda")["k"]
 
 
