@@ -1,102 +1,92 @@
-"""The Python kernels that the benchmarks run, on simwarp or on Numba's simulator."""
+"""The workloads of kernels.cu in Python, for simwarp or for Numba's simulator."""
 
-from types import SimpleNamespace
+from numpy import float32, int32
 
-import numpy as np
-
-TILE = 16
-BLOCK = 256
-"""Threads in a block of each kernel that has one dimension."""
-BINS = 64
 FULL = 0xFFFFFFFF
+cuda = None
+"""A global, since Numba's simulator fails when it is held in a closure."""
 
 
-def make_kernels(cuda):
-    """The kernels, compiled by this `cuda` module."""
+def make_kernels(module):
+    """By name, compiled by this `cuda` module."""
+    global cuda
+    cuda = module
+    kernels = (saxpy, matmul, tree_reduction, shuffle_reduction, mandelbrot, histogram)
+    return {kernel.__name__: cuda.jit(kernel) for kernel in kernels}
 
-    @cuda.jit
-    def saxpy(a, x, y):
-        """`y += a * x`, a thread for each element."""
-        i = cuda.grid(1)
-        if i < x.size:
-            y[i] = a * x[i] + y[i]
 
-    @cuda.jit
-    def matmul(a, b, c):
-        """`c = a @ b` in float32, by blocks of (TILE, TILE). Every size is a multiple of TILE."""
-        left = cuda.shared.array((TILE, TILE), np.float32)
-        right = cuda.shared.array((TILE, TILE), np.float32)
-        column, row = cuda.grid(2)
-        tx, ty = cuda.threadIdx.x, cuda.threadIdx.y
-        total = np.float32(0)
-        for base in range(0, a.shape[1], TILE):
-            left[ty, tx] = a[row, base + tx]
-            right[ty, tx] = b[base + ty, column]
-            cuda.syncthreads()
-            for k in range(TILE):
-                total += left[ty, k] * right[k, tx]
-            cuda.syncthreads()
-        c[row, column] = total
+def saxpy(a, x, y, n):
+    i = cuda.grid(1)
+    if i < n:
+        y[i] = a * x[i] + y[i]
 
-    @cuda.jit
-    def tree_sum(x, sums):
-        """The sum of each BLOCK float32 numbers, through shared memory."""
-        cells = cuda.shared.array(BLOCK, np.float32)
-        t, i = cuda.threadIdx.x, cuda.grid(1)
-        cells[t] = x[i] if i < x.size else np.float32(0)
+
+def matmul(a, b, c, n):
+    left = cuda.shared.array((16, 16), float32)
+    right = cuda.shared.array((16, 16), float32)
+    column, row = cuda.grid(2)
+    x, y = cuda.threadIdx.x, cuda.threadIdx.y
+    total = float32(0)
+    for base in range(0, n, 16):
+        left[y, x] = a[row, base + x]
+        right[y, x] = b[base + y, column]
         cuda.syncthreads()
-        half = BLOCK // 2
-        while half > 0:
-            if t < half:
-                cells[t] += cells[t + half]
-            cuda.syncthreads()
-            half //= 2
+        for k in range(16):
+            total += left[y, k] * right[k, x]
+        cuda.syncthreads()
+    c[row, column] = total
+
+
+def tree_reduction(x, sums):
+    part = cuda.shared.array(256, float32)
+    t = cuda.threadIdx.x
+    part[t] = x[cuda.grid(1)]
+    cuda.syncthreads()
+    step = 128
+    while step > 0:
+        if t < step:
+            part[t] += part[t + step]
+        cuda.syncthreads()
+        step //= 2
+    if t == 0:
+        sums[cuda.blockIdx.x] = part[0]
+
+
+def shuffle_reduction(x, sums):
+    part = cuda.shared.array(8, float32)
+    t = cuda.threadIdx.x
+    total = x[cuda.grid(1)]
+    for step in (16, 8, 4, 2, 1):
+        total += cuda.shfl_down_sync(FULL, total, step)
+    if t % 32 == 0:
+        part[t // 32] = total
+    cuda.syncthreads()
+    if t < 32:
+        total = part[t] if t < 8 else float32(0)
+        for step in (4, 2, 1):
+            total += cuda.shfl_down_sync(FULL, total, step)
         if t == 0:
-            sums[cuda.blockIdx.x] = cells[0]
+            sums[cuda.blockIdx.x] = total
 
-    @cuda.jit
-    def shuffle_sum(x, sums):
-        """The sum of each 32 float32 numbers, through shuffles."""
-        i = cuda.grid(1)
-        total = x[i] if i < x.size else np.float32(0)
-        for distance in (16, 8, 4, 2, 1):
-            total += cuda.shfl_down_sync(FULL, total, distance)
-        if cuda.laneid == 0:
-            sums[i // 32] = total
 
-    @cuda.jit
-    def mandelbrot(image, limit):
-        """Steps to escape, for [-2, 1] x [-1, 1], by blocks of two dimensions."""
-        column, row = cuda.grid(2)
-        height, width = image.shape
-        if row < height and column < width:
-            cx, cy = 3 * column / width - 2, 2 * row / height - 1
-            x = y = 0.0
-            steps = 0
-            while steps < limit and x * x + y * y < 4:
-                x, y = x * x - y * y + cx, 2 * x * y + cy
-                steps += 1
-            image[row, column] = steps
+def mandelbrot(image, n, limit):
+    column, row = cuda.grid(2)
+    cx = float32(-2) + float32(3) * float32(column) / float32(n)
+    cy = float32(-1.5) + float32(3) * float32(row) / float32(n)
+    x = y = float32(0)
+    steps = 0
+    while steps < limit and x * x + y * y < float32(4):
+        x, y = x * x - y * y + cx, float32(2) * x * y + cy
+        steps += 1
+    image[row, column] = steps
 
-    @cuda.jit
-    def histogram(x, bins):
-        """Counts integers below BINS into int32 bins, by a grid of any size."""
-        counts = cuda.shared.array(BINS, np.int32)
-        t = cuda.threadIdx.x
-        if t < BINS:
-            counts[t] = 0
-        cuda.syncthreads()
-        for i in range(cuda.grid(1), x.size, cuda.gridsize(1)):
-            cuda.atomic.add(counts, x[i], 1)
-        cuda.syncthreads()
-        if t < BINS:
-            cuda.atomic.add(bins, t, counts[t])
 
-    return SimpleNamespace(
-        saxpy=saxpy,
-        matmul=matmul,
-        tree_sum=tree_sum,
-        shuffle_sum=shuffle_sum,
-        mandelbrot=mandelbrot,
-        histogram=histogram,
-    )
+def histogram(keys, bins, n):
+    counts = cuda.shared.array(256, int32)
+    t = cuda.threadIdx.x
+    counts[t] = 0
+    cuda.syncthreads()
+    for i in range(cuda.grid(1), n, cuda.gridsize(1)):
+        cuda.atomic.add(counts, keys[i], 1)
+    cuda.syncthreads()
+    cuda.atomic.add(bins, t, counts[t])

@@ -59,7 +59,7 @@ def test_a_break_inside_a_branch_keeps_the_other_lanes_together(target):
         AFTER: activemask.b32 %r3; st.u32 [%mine+384], %r3;""")
     expected = []
     for trip in range(3):
-        going = (LANES % 2 == 0) | (LANES // 8 > trip)
+        going = (LANES % 2 == 0) | (trip < LANES // 8)
         expected.append([mask(going) if going[n] else int(n // 8 == trip) for n in LANES])
     for out in results(kernel, 4, target):
         assert out == [*expected, [2**32 - 1] * 32]
