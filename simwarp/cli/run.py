@@ -7,7 +7,6 @@ import re
 import sys
 from typing import Any
 
-import simwarp
 from simwarp.cli.status import Status
 from simwarp.errors import KernelError
 
@@ -88,15 +87,14 @@ def _parse_after_file(arguments: argparse.Namespace) -> None:
 def _run(arguments: argparse.Namespace) -> int:
     from simwarp.cli.kernel import run_kernel
     from simwarp.cli.script import run_script
+    from simwarp.runtime.options import options
 
     is_script = arguments.file.lower().endswith(".py")
     if not is_script:
         _parse_after_file(arguments)
     given: Any = {name: getattr(arguments, name) for name in _LAUNCH_OPTIONS}
     status: int = Status.SUCCESS
-    with simwarp.options(
-        **{name: value for name, value in given.items() if value is not None}
-    ) as run:
+    with options(**{name: value for name, value in given.items() if value is not None}) as run:
         try:
             if is_script:
                 status = run_script(arguments.file, arguments.arguments)

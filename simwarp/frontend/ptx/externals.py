@@ -6,12 +6,21 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from simwarp.findings import Kind
+from simwarp.frontend.ptx.heap import ALIGNMENT
 from simwarp.frontend.ptx.lowering import Lowering
 from simwarp.frontend.ptx.printf import vprintf
+from simwarp.frontend.ptx.stack import take_from_stack
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.ir import HostThread, Reg
+from simwarp.ir.addresses import LOCAL_WINDOW
 
-EXTERNALS = {"vprintf": (1, 2), "__assertfail": (0, 5), "malloc": (1, 1), "free": (0, 1)}
+EXTERNALS = {
+    "vprintf": (1, 2),
+    "__assertfail": (0, 5),
+    "malloc": (1, 1),
+    "free": (0, 1),
+    "alloca": (1, 1),
+}
 """How many results and parameters each has."""
 
 
@@ -24,6 +33,9 @@ def call_external(
         lowering.emit(lowering.opcode("printf"), outputs, inputs, detail=vprintf)
     elif name == "__assertfail":
         lowering.emit(lowering.opcode("trap"), outputs, inputs, detail=_fail_assertion)
+    elif name == "alloca":  # NVRTC has no such instruction to compile it to
+        take_from_stack(lowering, outputs[0], inputs[0], ALIGNMENT)
+        lowering.generic("add.u64", [outputs[0], outputs[0], LOCAL_WINDOW])
     else:
         lowering.unit.uses_heap = True
         heap = lowering.linker.heap

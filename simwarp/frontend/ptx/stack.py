@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from simwarp.findings import Kind
-from simwarp.frontend.ptx.lowering import Lowering, expect_operands, lowers
+from simwarp.frontend.ptx.lowering import Lowering, Source, expect_operands, lowers
 from simwarp.frontend.ptx.symbols import Refusal
-from simwarp.frontend.ptx.syntax import Statement
+from simwarp.frontend.ptx.syntax import Node, Statement
 from simwarp.ir import AddressOf, Failure, Instruction, Reg, Space, Variable, Width
 from simwarp.ir.types import U64
 
@@ -14,10 +14,14 @@ RESERVE_BYTES = 4096
 MAX_ALIGNMENT = 256
 
 
-def _stack(lowering: Lowering, statement: Statement) -> tuple[Variable, Reg]:
-    """The reserve, and the register that holds the address of its first free byte."""
+def _operands(lowering: Lowering, statement: Statement, *counts: int) -> tuple[Node, ...]:
     if statement.words[1:] != ("u64",):
         raise lowering.unsupported()
+    return expect_operands(statement, *counts)
+
+
+def _stack(lowering: Lowering) -> tuple[Variable, Reg]:
+    """The reserve, and the register that holds the address of its first free byte."""
     if lowering.stack is None:
         reserve = Variable("the memory from alloca", Space.LOCAL, RESERVE_BYTES, MAX_ALIGNMENT)
         top = Reg(Width.DOUBLE, "stack")
@@ -29,20 +33,24 @@ def _stack(lowering: Lowering, statement: Statement) -> tuple[Variable, Reg]:
 
 @lowers("stacksave")
 def save(lowering: Lowering, statement: Statement) -> None:
-    lowering.assign(expect_operands(statement, 1)[0], U64, _stack(lowering, statement)[1])
+    lowering.assign(_operands(lowering, statement, 1)[0], U64, _stack(lowering)[1])
 
 
 @lowers("stackrestore")
 def restore(lowering: Lowering, statement: Statement) -> None:
-    lowering.assign(_stack(lowering, statement)[1], U64, expect_operands(statement, 1)[0])
+    lowering.assign(_stack(lowering)[1], U64, _operands(lowering, statement, 1)[0])
 
 
 @lowers("alloca")
 def allocate(lowering: Lowering, statement: Statement) -> None:
-    result, wanted, align, *_ = *expect_operands(statement, 2, 3), 8
+    result, wanted, align, *_ = *_operands(lowering, statement, 2, 3), 8
     if not isinstance(align, int) or align.bit_count() != 1 or not 0 < align <= MAX_ALIGNMENT:
         raise Refusal(f"alloca aligns to a power of two, at most {MAX_ALIGNMENT}")
-    reserve, top = _stack(lowering, statement)
+    take_from_stack(lowering, result, wanted, align)
+
+
+def take_from_stack(lowering: Lowering, result: Source, wanted: Source, align: int) -> None:
+    reserve, top = _stack(lowering)
     rejoin = lowering.branch_on_guard()
     size = lowering.read(wanted, U64)
     start = lowering.value("and.b64", lowering.value("add.u64", top, align - 1), -align)

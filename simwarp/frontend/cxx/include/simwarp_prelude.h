@@ -62,6 +62,8 @@
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))
 #endif
 
+extern "C" __device__ void* alloca(size_t size);
+
 typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
