@@ -15,7 +15,7 @@ from simwarp.errors import CompileError, LaunchError
 from simwarp.frontend.cxx import Compiled, Request, compile_cxx
 from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx.linker import Linker
-from simwarp.frontend.ptx.names import FunctionName, demangle, variable_name
+from simwarp.frontend.ptx.names import FunctionName, demangle, plain_name, variable_name
 from simwarp.frontend.ptx.outline import parse_outline
 from simwarp.frontend.ptx.scanner import Text
 from simwarp.ir import Variable
@@ -44,6 +44,7 @@ class Module(Mapping[str, Kernel]):
         self._compiled, self._file, self._fmad, self._request = compiled, file, fmad, request
         self._functions: dict[str, FunctionName] = {}
         self._kernels: dict[str, PtxKernel] = {}
+        self._index: dict[tuple[str, bool], dict[FunctionName, None]] = {}
         self._aliases: dict[str, str] = {}
         self._accessed: set[str] = set()
         if request is not None:
@@ -62,6 +63,8 @@ class Module(Mapping[str, Kernel]):
             if routine.is_kernel and routine.body is not None and symbol not in self._kernels:
                 found_by = self, keys.get(symbol, symbol)
                 self._functions[symbol] = FunctionName.of(symbol)
+                for key in self._functions[symbol].lookup_keys():
+                    self._index.setdefault(key, {})[self._functions[symbol]] = None
                 self._kernels[symbol] = PtxKernel(linker, routine, source, found_by)
         self._aliases.update(compiled.symbols)
         return linker
@@ -84,7 +87,7 @@ class Module(Mapping[str, Kernel]):
 
     def _find(self, name: str) -> str:
         for exactly in (True, False):
-            found = [f for f in self._functions.values() if f.answers_to(name, exactly=exactly)]
+            found = list(self._index.get((plain_name(name), exactly), ()))
             if len(found) == 1:
                 return found[0].symbol
             if found:
@@ -105,11 +108,10 @@ class Module(Mapping[str, Kernel]):
         return message
 
     def __contains__(self, name: object) -> bool:
-        functions = self._functions.values()
         return isinstance(name, str) and (
             name in self._kernels
             or self._aliases.get(name) in self._kernels
-            or any(function.answers_to(name, exactly=False) for function in functions)
+            or any((plain_name(name), exactly) in self._index for exactly in (True, False))
         )
 
     def __iter__(self) -> Iterator[str]:
@@ -136,7 +138,7 @@ class Module(Mapping[str, Kernel]):
 
     def _variable(self, name: str) -> tuple[str, Variable]:
         variables = self._linker.persistent_variables()
-        for spell in (str, demangle, variable_name):
+        for spell in (str, demangle, plain_name, variable_name):
             found = [symbol for symbol in variables if spell(symbol) == name]
             if len(found) == 1:
                 return found[0], variables[found[0]]

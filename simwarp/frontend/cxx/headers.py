@@ -24,6 +24,7 @@ STAND_INS = {
     **dict.fromkeys(
         ("stdint.h", "cstdint", "inttypes.h", "cinttypes"), "#include <simwarp_stdint.h>"
     ),
+    "cuda.h": "#include <simwarp_cuda.h>",
     "algorithm": "#include <simwarp_algorithm.h>",
     **{
         name: f"#include <cuda/std/{name}>\nnamespace std {{ using namespace ::cuda::std; }}\n"

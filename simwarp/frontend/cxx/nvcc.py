@@ -12,9 +12,8 @@ from pathlib import Path
 
 import attrs
 
-from simwarp.frontend.cxx.request import Compiled, Rejected, Request
+from simwarp.frontend.cxx.request import TIMEOUT_SECONDS, Compiled, Rejected, Request
 
-TIMEOUT_SECONDS = 600
 _DEFINE = re.compile(r"-D([^=]+)(?:=(.*))?")
 _LINK = re.compile(r'(?<![^\s"])[^\s"]*?(simwarp-folder-\d+)')
 

@@ -1,76 +1,89 @@
-"""Compiles with NVRTC, which needs no toolkit, driver or GPU."""
+"""Compiles with NVRTC, which needs no toolkit, driver or GPU.
+
+It runs in a process of its own, so that Ctrl-C stops it and no source can crash the caller.
+"""
 
 from __future__ import annotations
 
-import os
+import codecs
+import importlib.metadata
+import importlib.util
+import json
+import subprocess
+import sys
 from functools import cache
-from typing import Any
+from pathlib import Path
 
 from simwarp.errors import CompileError
 from simwarp.frontend.cxx.headers import FOLDER, PRELUDE, STAND_INS
-from simwarp.frontend.cxx.request import Compiled, Rejected, Request
+from simwarp.frontend.cxx.includes import find_includes
+from simwarp.frontend.cxx.request import TIMEOUT_SECONDS, Compiled, Rejected, Request
+
+_PACKAGES = ("cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-cccl", "nvidia-cuda-runtime")
 
 
-@cache
-def _library() -> Any:
-    try:
-        from cuda.bindings import nvrtc
-
-        nvrtc.nvrtcVersion()
-    except (ImportError, RuntimeError, OSError) as error:
-        raise CompileError(
-            f"CUDA C++ needs NVRTC ({error}). Install it with: pip install 'simwarp[cuda]'\n"
-            "PTX and Python kernels need nothing more."
-        ) from None
-    return nvrtc
+def _missing(reason: object) -> CompileError:
+    return CompileError(
+        f"CUDA C++ needs NVRTC ({reason}). Install it with: pip install 'simwarp[cuda]'\n"
+        "PTX and Python kernels need nothing more."
+    )
 
 
 def version() -> str:
-    _, major, minor = _library().nvrtcVersion()
-    return f"{major}.{minor}"
+    """Changes when the compiler or its headers do."""
+    try:
+        if importlib.util.find_spec("cuda.bindings") is None:
+            raise ImportError("No module named 'cuda.bindings'")
+    except ImportError as error:
+        raise _missing(error) from None
+    return _installed()
 
 
 @cache
-def _toolkit_folders() -> list[str]:
-    from cuda.pathfinder import find_nvidia_header_directory
+def _installed() -> str:
+    found = (each for name in _PACKAGES for each in importlib.metadata.distributions(name=name))
+    return " ".join(distribution.version for distribution in found)
 
-    found = map(find_nvidia_header_directory, ("cudart", "cccl"))
-    return [str(FOLDER), *filter(None, found)]
+
+def _headers(request: Request) -> dict[str, str]:
+    """What NVRTC takes from memory, before it looks in any folder."""
+    includes = find_includes(request)
+    headers = {name: text for name, text in STAND_INS.items() if name not in includes.paths}
+    # It stumbles on a byte-order mark, so it is handed such a header without one.
+    for name, (path, *others) in includes.paths.items():
+        if includes.contents[path].startswith(codecs.BOM_UTF8) and not others:
+            headers[name] = f'#include "{path}"\n'
+            headers[path] = includes.contents[path].decode("utf-8-sig", "replace")
+    return headers
 
 
 def compile_with_nvrtc(request: Request) -> Compiled:
-    nvrtc = _library()
-    arguments = [*request.arguments(), *(f"-I{folder}" for folder in _toolkit_folders())]
-    arguments += ["--device-int128", f"--pre-include={PRELUDE}"]
-    headers = {
-        name.encode(): text.encode()
-        for name, text in STAND_INS.items()
-        if not any(os.path.isfile(os.path.join(folder, name)) for folder in request.folders)
+    own = [f"-I{FOLDER}", f"--pre-include={PRELUDE}", "--device-int128"]
+    job = {
+        "path": list(map(str, sys.path)),
+        "file": request.file,
+        "text": request.text,
+        "options": request.arguments() + own,
+        "templates": request.templates,
+        "headers": _headers(request),
     }
-    _, program = nvrtc.nvrtcCreateProgram(
-        request.text.encode(),
-        os.fsencode(request.file),
-        len(headers),
-        list(headers.values()),
-        list(headers),
-    )
     try:
-        for template in request.templates:
-            nvrtc.nvrtcAddNameExpression(program, template.encode())
-        options = list(map(os.fsencode, arguments))
-        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-        if status:
-            raise Rejected(_text(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog))
-        symbols = {
-            template: nvrtc.nvrtcGetLoweredName(program, template.encode())[1].decode()
-            for template in request.templates
-        }
-        return Compiled(_text(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX), symbols)
-    finally:
-        nvrtc.nvrtcDestroyProgram(program)
-
-
-def _text(program: Any, get_size: Any, get_text: Any) -> str:
-    buffer = bytearray(get_size(program)[1])
-    get_text(program, buffer)
-    return buffer.rstrip(b"\0").decode(errors="replace")
+        done = subprocess.run(
+            [sys.executable, "-P", Path(__file__).with_name("nvrtc_process.py")],
+            input=json.dumps(job).encode(),
+            capture_output=True,
+            timeout=TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise CompileError(f"{request.file} took over {TIMEOUT_SECONDS} s to compile") from None
+    if done.returncode:
+        said = done.stderr.decode(errors="replace")[-1000:]
+        raise CompileError(
+            f"NVRTC stopped on {request.file}, with status {done.returncode}\n{said}"
+        )
+    answer = json.loads(done.stdout.splitlines()[-1])
+    if "missing" in answer:
+        raise _missing(answer["missing"])
+    if "log" in answer:
+        raise Rejected(answer["log"])
+    return Compiled(**answer)

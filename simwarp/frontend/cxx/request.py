@@ -13,6 +13,7 @@ _ERROR = re.compile(
     r"^(.+?)\((\d+)\): (?:catastrophic |internal )?error[^:\n]*: (.*)", re.MULTILINE
 )
 MAX_LOG = 20_000
+TIMEOUT_SECONDS = 300
 
 
 @attrs.frozen

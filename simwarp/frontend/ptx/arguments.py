@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import numbers
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import ml_dtypes
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from simwarp.errors import LaunchError
 from simwarp.frontend.ptx.signature import DTYPES, Parameter
-from simwarp.ir.addresses import FIRST_PERSISTENT
+from simwarp.ir.addresses import FIRST_PERSISTENT, PARAM_ADDRESS
 from simwarp.runtime.device_array import as_array
 from simwarp.runtime.kernel import Pointer
 
@@ -22,6 +22,8 @@ Packed = tuple[bytes, Sequence[tuple[int, Any]]]
 """Bytes, and arrays with the offset in those bytes at which the address of each belongs."""
 
 MAX_STRUCT_DEPTH = 32
+OBJECT_ALIGNMENT = 128
+_ADDRESSES = ("u64", "b64", "s64")
 _PTX_FLOATS = {"f16": np.float16, "f32": np.float32, "f64": np.float64}
 _VECTOR = re.compile(r"(u?)(char|short|int|long|longlong|float|double)[1-4](_\d+a)?")
 
@@ -42,22 +44,34 @@ def pack(
     if len(args) != len(parameters):
         listed = f": {', '.join(map(str, parameters))}" if parameters else ""
         raise LaunchError(f"{kernel} takes {len(parameters)} arguments, not {len(args)}{listed}")
-    buffer, pointers = bytearray(size), []
+    buffer = bytearray(size)
+    pointers: list[Pointer] = []
     for parameter, value in zip(parameters, args):
         try:
-            data, arrays = _argument(parameter, value)
-            if len(data) != parameter.size:
-                raise _Wrong(f"has {parameter.size} bytes, but the value given has {len(data)}")
-            for offset, array in arrays:
-                found = as_array(array)
-                if found is None or not 0 <= offset <= parameter.size - 8:
-                    raise _Wrong("holds a pointer that is outside it, or is not to an array")
-                name = parameter.name + f" (the pointer at byte {offset})" * (parameter.size > 8)
-                pointers.append(Pointer(parameter.offset + offset, name, *found))
+            pointers += _place(buffer, parameter, value)
         except (_Wrong, LaunchError) as wrong:
             raise LaunchError(f"{kernel}: {parameter} {wrong}") from None
-        buffer[parameter.offset : parameter.offset + parameter.size] = data
     return buffer, pointers
+
+
+def _place(buffer: bytearray, parameter: Parameter, value: Any) -> Iterator[Pointer]:
+    data, arrays = _argument(parameter, value)
+    start = parameter.offset
+    by_address = len(data) > 8 and parameter.ptx_type in _ADDRESSES
+    if by_address and parameter.is_pointer is not False:
+        # Such as a tensor map for a `const CUtensorMap*`: it goes after the parameters.
+        buffer += bytes(-len(buffer) % OBJECT_ALIGNMENT)
+        start = len(buffer)
+        buffer[parameter.offset : parameter.offset + 8] = _integer(PARAM_ADDRESS + start, 8)
+    elif len(data) != parameter.size:
+        raise _Wrong(f"has {parameter.size} bytes, but the value given has {len(data)}")
+    buffer[start : start + len(data)] = data
+    for offset, array in arrays:
+        found = as_array(array)
+        if found is None or not 0 <= offset <= len(data) - 8:
+            raise _Wrong("holds a pointer that is outside it, or is not to an array")
+        name = parameter.name + f" (the pointer at byte {offset})" * (len(data) > 8)
+        yield Pointer(start + offset, name, *found)
 
 
 def _argument(parameter: Parameter, value: Any) -> Packed:
@@ -69,7 +83,7 @@ def _argument(parameter: Parameter, value: Any) -> Packed:
         return _aggregate(parameter, value)
     if found is None and value is not None:
         return _number(parameter, value), ()
-    if parameter.is_pointer is False or parameter.ptx_type not in ("u64", "b64", "s64"):
+    if parameter.is_pointer is False or parameter.ptx_type not in _ADDRESSES:
         raise _Wrong(f"is a number, but {'None' if value is None else 'an array'} was given")
     if found is None:
         return bytes(8), ()

@@ -157,7 +157,9 @@ class Linker:
         with self._lock:
             variables = self._module_variables
             while self._unfilled:
-                self._fill(self._unfilled[-1])
+                last = len(self._unfilled) - 1
+                self._fill(self._unfilled[last])
+                del self._unfilled[last]
             return variables
 
     @cached_property
@@ -177,7 +179,6 @@ class Linker:
                 storage.data[place] = bits.to_bytes(size, "little")
         except Refusal as refusal:
             raise CompileError(str(refusal), self.outline.text.span(declaration.position)) from None
-        self._unfilled.remove(declaration)
 
     def _initial_bits(self, value: Scalar, declaration: Declaration) -> int:
         if not isinstance(value, Name):

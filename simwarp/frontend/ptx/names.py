@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 import attrs
 import pycxxfilt
@@ -69,19 +70,19 @@ class FunctionName:
         """Without namespaces or template arguments."""
         return split_outside_brackets(self.name, "::")[-1].partition("<")[0]
 
-    def answers_to(self, wanted: str, *, exactly: bool) -> bool:
-        """Unless `exactly`, namespaces and template arguments may be left out."""
-        parts = split_outside_brackets(self.name, "::")
-        forms = [self.name, self.signature]
-        if not exactly:
-            for first in range(len(parts)):
-                forms += [
-                    "::".join([*parts[first:-1], end]) for end in (parts[-1], self.identifier)
-                ]
-        return _plain(wanted) in map(_plain, forms)
+    def lookup_keys(self) -> Iterator[tuple[str, bool]]:
+        """The `plain_name`s that it is found by, and whether each is exact.
+
+        One that is not exact leaves out namespaces or template arguments.
+        """
+        yield from ((plain_name(form), True) for form in (self.name, self.signature))
+        *namespaces, last = split_outside_brackets(self.name, "::")
+        for first in range(len(namespaces) + 1):
+            for end in (last, self.identifier):
+                yield plain_name("::".join([*namespaces[first:], end])), False
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """Without the spaces and integer suffixes that people write differently."""
     name = re.sub(r"\bconst (\w[\w ]*?) ?(?=\*)", r"\1 const", name)
     return re.sub(r"\s+|(?<=\d)(?:u|ul|ull|l|ll)\b", "", name).removeprefix("::")
