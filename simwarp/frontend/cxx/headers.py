@@ -13,8 +13,8 @@ _IN_LIBCUDACXX = (
 _HOST_ONLY = (
     "atomic chrono deque exception filesystem fstream iomanip ios iostream list map memory mutex "
     "ostream queue random set sstream stack stdexcept string string_view thread unordered_map "
-    "unordered_set vector alloca.h conio.h getopt.h malloc.h memory.h omp.h pthread.h stdbool.h sys/stat.h "
-    "sys/time.h sys/types.h unistd.h windows.h cuda_profiler_api.h"
+    "unordered_set vector alloca.h conio.h getopt.h malloc.h memory.h omp.h pthread.h "
+    "stdbool.h sys/stat.h sys/time.h sys/types.h unistd.h windows.h cuda_profiler_api.h"
 )
 
 STAND_INS = {

@@ -92,8 +92,9 @@ def test_what_nvcc_users_take_for_granted_is_there():
     struct S { char c; int64_t n; };
     __global__ void k(double* x) {
       constexpr float lowest = -INFINITY;
-      double all[] = {lowest, M_PI, FLT_MAX, DBL_EPSILON, UINT32_MAX, offsetof(S, n), std::sqrt(9.f),
-                      std::min(1, 2), std::numeric_limits<short>::max(), (double)((__int128)1 << 99)};
+      double all[] = {lowest, M_PI, FLT_MAX, DBL_EPSILON, UINT32_MAX, offsetof(S, n),
+                      std::sqrt(9.f), std::min(1, 2), std::numeric_limits<short>::max(),
+                      (double)((__int128)1 << 99)};
       memcpy(x, all, sizeof all);
     }"""
     expected = [-np.inf, np.pi, np.finfo("f4").max, 2.0**-52, 2**32 - 1, 8, 3, 1, 32767, 2.0**99]
