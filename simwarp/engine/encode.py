@@ -66,7 +66,7 @@ class Encoded:
     tables: tuple[NDArray[Any], ...]
     register_bytes: int
     special_rows: NDArray[np.int32]
-    constants: NDArray[np.uint8]
+    constants: bytes
     launch_constants: Mapping[tuple[Arg | Special, Width], int]
     """The offsets, from the end of `constants`, of the rows that each launch fills in."""
     placed: Mapping[Variable, int]
@@ -132,27 +132,23 @@ class _Rows:
             self.constant_rows[key, width] = -self.constant_bytes
         return self.constant_rows[key, width]
 
-    def constants(self) -> NDArray[np.uint8]:
-        rows = aligned_bytes(self.constant_bytes)
+    def constants(self) -> bytes:
+        rows = bytearray(self.constant_bytes)
         for (key, width), offset in self.constant_rows.items():
-            if isinstance(key, int) or key is Special.LANEID:
-                fill_row(
-                    rows,
-                    offset,
-                    width,
-                    self.lanes,
-                    key if isinstance(key, int) else range(self.lanes),
-                )
-        return rows
+            if isinstance(key, int):
+                fill_row(rows, offset, width, self.lanes, key)
+            elif key is Special.LANEID:
+                lanes = np.arange(self.lanes, dtype=np.uint32).tobytes()
+                rows[offset : offset + len(lanes) or None] = lanes
+        return bytes(rows)
 
 
-def fill_row(
-    constants: NDArray[np.uint8], offset: int, width: Width, lanes: int, value: int | range
-) -> None:
+def fill_row(constants: bytearray, offset: int, width: Width, lanes: int, value: int) -> None:
     if width is Width.PRED:
-        value, width, lanes = (1 << lanes) - 1 if value else 0, Width.DOUBLE, 1
-    row = np.frombuffer(constants, f"u{width // 8}", lanes, len(constants) + offset)
-    row[:] = value & ((1 << width) - 1) if isinstance(value, int) else value
+        row = ((1 << lanes) - 1 if value else 0).to_bytes(8, "little")
+    else:
+        row = (value & ((1 << width) - 1)).to_bytes(width // 8, "little") * lanes
+    constants[offset : offset + len(row) or None] = row
 
 
 def _input_width(instruction: Instruction, place: int) -> Width:

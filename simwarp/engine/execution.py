@@ -140,8 +140,7 @@ class Execution:
 
     def _fill_constants(self, parameters: NDArray[np.uint8]) -> NDArray[np.uint8]:
         encoded, shape = self.encoded, self.shape
-        constants = aligned_bytes(encoded.constants.size)
-        constants[:] = encoded.constants
+        constants = bytearray(encoded.constants)
         packed = parameters.tobytes()
         for (key, width), offset in encoded.launch_constants.items():
             if isinstance(key, Arg):
@@ -157,7 +156,9 @@ class Execution:
                     shape.shared_bytes if key is Special.DYNAMIC_SMEM_SIZE else self.shared_bytes
                 )
             fill_row(constants, offset, width, encoded.warp_size, value)
-        return constants
+        aligned = aligned_bytes(len(constants))
+        aligned.data[:] = constants
+        return aligned
 
     def watch(self, watcher: Watcher) -> None:
         """Hangs a watcher on the engine, which must have a single worker, and gives it its bit."""

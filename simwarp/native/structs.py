@@ -101,7 +101,7 @@ S = TypeVar("S", bound=Struct)
 
 def address_of(value: "Struct | NDArray[Any]") -> int:
     if isinstance(value, np.ndarray):
-        return int(value.__array_interface__["data"][0])
+        return int(value.ctypes.data)
     return ctypes.addressof(value)
 
 
