@@ -1,0 +1,8 @@
+"""Records what chosen warps do, step by step."""
+
+from simwarp.tracing.selection import Selection
+from simwarp.tracing.step import Access, Step
+from simwarp.tracing.trace import Trace, TraceError
+from simwarp.tracing.tracer import Tracer
+
+__all__ = ["Access", "Selection", "Step", "Trace", "TraceError", "Tracer"]

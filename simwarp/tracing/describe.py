@@ -1,0 +1,151 @@
+"""Describes a launch's instructions and arrays for its trace.
+
+PTX moves floats as untyped bits, so a value is shown as a float if anything that it is copied
+from or to is one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+
+from simwarp import ir
+from simwarp.engine.address_map import Area
+from simwarp.engine.encode import Encoded
+from simwarp.engine.handlers import MEMORY_EFFECTS
+from simwarp.ir import Effect, Reg, Type
+from simwarp.ir.addresses import WINDOWS
+from simwarp.tracing.code import Action, Array, Instruction, Operand
+
+_FLOATS = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "tf32": "float32"}
+_FLOATS["f64"] = "float64"
+_ACTIONS: dict[Effect | str, Action] = {
+    Effect.LOAD: "load",
+    Effect.STORE: "store",
+    Effect.ATOMIC: "atomic",
+    Effect.BARRIER: "barrier",
+    Effect.NOTE: "note",
+    "bra": "branch",
+    "shfl": "shuffle",
+    "shfl.sync": "shuffle",
+}
+
+
+def is_recorded(instruction: ir.Instruction) -> bool:
+    """Joins, spins and checks are the engine's own markers."""
+    form = instruction.opcode
+    return form.unit is not ir.Unit.NONE or form.effect not in (Effect.CONTROL, Effect.HOST)
+
+
+def _action(form: ir.Opcode) -> Action:
+    return _ACTIONS.get(form.effect) or _ACTIONS.get(form.family, "")
+
+
+def _copied(instruction: ir.Instruction) -> list[int]:
+    """The places of the operands whose bits the instruction only moves."""
+    form, outputs = instruction.opcode, len(instruction.outputs)
+    if form.effect is Effect.LOAD:
+        return list(range(outputs))
+    if form.effect is Effect.STORE:
+        return list(range(1, len(instruction.inputs)))
+    if form.family == "selp":
+        return [0, 1, 2]
+    return [0, 1] if form.family == "mov" or _action(form) == "shuffle" else []
+
+
+def _plain_dtype(type: Type) -> str:
+    if type.bits == 1:
+        return "bool"
+    signed = type.is_signed or type.name == f"b{type.bits}"
+    return _FLOATS.get(type.name, f"{'' if signed else 'u'}int{type.bits}")
+
+
+def _known_dtype(area: Area) -> str | None:
+    dtype = None if area.array is None else area.array.dtype
+    if dtype is None or dtype.itemsize > (16 if dtype.kind == "c" else 8):
+        return None
+    return dtype.name if dtype.kind in "biufc" or dtype.name == "bfloat16" else None
+
+
+class Description:
+    def __init__(self, encoded: Encoded, areas: Sequence[Area], touched: Mapping[int, Area]):
+        """`touched` has an area that each load, store and atomic reached."""
+        self._flat = encoded.flat
+        self._parents: dict[Hashable, Hashable] = {}
+        self._sizes: dict[Area, int] = {}
+        evidence: list[tuple[Hashable, str]] = []
+        for pc, instruction in enumerate(self._flat.instructions):
+            form, operands = instruction.opcode, (*instruction.outputs, *instruction.inputs)
+            group: list[Hashable] = [operands[place] for place in _copied(instruction)]
+            group = [(pc,), *(operand for operand in group if isinstance(operand, Reg))]
+            evidence += [
+                (operand, _FLOATS[type.name])
+                for operand, type in zip(operands, (*form.outputs, *form.inputs))
+                if type.name in _FLOATS and isinstance(operand, Reg)
+            ]
+            if area := touched.get(pc):
+                type = form.modifiers["type"]
+                self._sizes[area] = min(self._sizes.get(area, 8), type.size)
+                group.append((area, type.size))
+                if type.name in _FLOATS:
+                    evidence.append(((area, type.size), _FLOATS[type.name]))
+            for member in group[1:]:
+                self._parents[self._root(member)] = self._root(group[0])
+        evidence += [((a, a.item_size), name) for a in areas if (name := _known_dtype(a))]
+        self._dtypes = {self._root(member): name for member, name in evidence}
+
+    def _root(self, member: Hashable) -> Hashable:
+        root = member
+        while (parent := self._parents.get(root, root)) != root:
+            root = parent
+        self._parents[member] = root
+        return root
+
+    def _dtype(self, member: Hashable, size: int) -> str:
+        name = self._dtypes.get(self._root(member), "")
+        fits = name.endswith(str(8 * size)) and not name.startswith("complex")
+        return name if fits else f"int{8 * size}"
+
+    def instruction(self, pc: int, widths: Sequence[int]) -> Instruction:
+        source, text = self._flat.instructions[pc], self._flat.text(pc)
+        form, count, note = source.opcode, len(source.outputs), source.detail
+        types, copied = (*form.outputs, *form.inputs), _copied(source)
+        operands = []
+        for place, (operand, width) in enumerate(zip((*source.outputs, *source.inputs), widths)):
+            if isinstance(note, ir.Note):
+                dtype = {"complex64": "float32", "complex128": "float64"}.get(note.dtype, note.dtype)
+            elif form.variadic or types[place].bits > width:
+                dtype = "bool" if width == 1 else f"uint{width}"
+            elif place in copied and types[place].is_integer:
+                dtype = self._dtype((pc,), types[place].size)
+            else:
+                dtype = _plain_dtype(types[place])
+            operands.append(Operand(self._flat._operand(operand), dtype, width))
+        variable = note.name if isinstance(note, ir.Note) else ""
+        accesses = form.effect in MEMORY_EFFECTS
+        return Instruction(
+            opcode=form.name,
+            text=f"{variable} = {', '.join(o.name for o in operands)}" if variable else text,
+            file=source.span.file,
+            line=source.span.line,
+            action=_action(form),
+            guarded=source.guard is not None,
+            outputs=tuple(operands[:count]),
+            inputs=tuple(operands[count:]),
+            variable=variable,
+            window=WINDOWS.get(form.space, 0) if accesses else 0,
+            offset=source.offset,
+            size=form.access_size if accesses else 0,
+        )
+
+    def array(self, area: Area) -> Array:
+        known = _known_dtype(area)
+        size = area.item_size if area.item_size in (1, 2, 4, 8) else self._sizes.get(area, 4)
+        in_order = known and area.array is not None and area.array.flags.c_contiguous
+        return Array(
+            name=area.name,
+            space=area.space.name.lower(),
+            start=area.start,
+            size=area.size,
+            dtype=known or self._dtype((area, size), size),
+            shape=area.array.shape if in_order and area.array is not None else (),
+        )

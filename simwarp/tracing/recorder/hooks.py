@@ -1,0 +1,215 @@
+"""The watcher that logs steps.
+
+Inputs are copied before an instruction runs. A lane's outputs are copied when that lane next
+moves, since it may wait at a collective or a barrier while other lanes go on.
+"""
+
+from simwarp.engine.core.basics import allocate, lane_value, row, store_lane
+from simwarp.engine.core.paths import running_path
+from simwarp.engine.state import (
+    BLOCK_ENDED,
+    BLOCK_STARTED,
+    ROUTINE,
+    Block,
+    Instr,
+    Warp,
+    Watcher,
+    Worker,
+)
+from simwarp.ir.addresses import Space
+from simwarp.native.jit import inlined, jitted
+from simwarp.native.primitives import address, at, clear, copy, greatest, lowest, size_of
+from simwarp.native.structs import Int64s, UInt32s
+from simwarp.tracing.recorder.state import BUCKETS, Change, Log, Record, Recorder, Slot
+
+_SHARED = int(Space.SHARED)
+
+
+@jitted
+def _append(worker: Worker, log: Log, size: int) -> int:
+    """Where `size` more bytes go, or 0 if the host has no memory."""
+    if log.used + size >= log.room:
+        room = greatest(4 * (log.used + size), 1 << 16)
+        start = allocate(worker, room)
+        if start == 0:
+            return 0
+        copy(start, log.start, log.used)
+        log.start = start
+        log.room = room
+    log.used += size
+    return log.start + log.used - size
+
+
+@inlined
+def _row_bytes(warp: Warp, instr: Instr, place: int) -> int:
+    width = instr.widths[place]
+    return 8 if width == 1 else (width >> 3) * warp.worker.launch.warp_size
+
+
+@jitted
+def _slot_of(recorder: Recorder, block: Block) -> Slot:
+    slot = at(Slot, recorder.slots[block.slot & (BUCKETS - 1)])
+    while slot and slot.number != block.slot:
+        slot = slot.next
+    return slot
+
+
+@jitted
+def _finish_lanes(recorder: Recorder, slot: Slot, warp: Warp, lanes: int) -> None:
+    launch = warp.worker.launch
+    while lanes:
+        lane = lowest(lanes)
+        lanes &= lanes - 1
+        thread = warp.index * launch.warp_size + lane
+        if slot.unfinished[thread]:
+            record = at(Record, recorder.records.start)[slot.unfinished[thread] - 1]
+            slot.unfinished[thread] = 0
+            record.finished |= 1 << lane
+            instr, start, place = launch.code[record.pc], recorder.rows.start + record.rows, 0
+            while place < instr.outputs:
+                store_lane(start, instr.widths[place], lane, lane_value(warp, instr, place, lane))
+                start += _row_bytes(warp, instr, place)
+                place += 1
+
+
+@jitted
+def _log_changes(recorder: Recorder, slot: Slot, block: Block) -> None:
+    """Comparing also sees atomics, asynchronous copies and warps that are not traced."""
+    worker = block.warps.worker
+    slot.epoch = worker.epoch
+    now, word = at(UInt32s, block.warps.bases[_SHARED]), 0
+    while 4 * word < worker.launch.shared_bytes:
+        if now[word] != slot.shared[word]:
+            slot.shared[word] = now[word]
+            change = at(Change, _append(worker, recorder.changes, size_of(Change)))
+            if not change:
+                return
+            change.step = slot.last_step
+            change.block = block.number
+            change.word = word
+            change.value = now[word]
+        word += 1
+
+
+@jitted
+def _log_step(recorder: Recorder, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
+    worker, size, place = warp.worker, 0, 0
+    while place < instr.outputs + instr.inputs:
+        size += _row_bytes(warp, instr, place)
+        place += 1
+    start = _append(worker, recorder.rows, size)
+    record = at(Record, _append(worker, recorder.records, size_of(Record)))
+    if start == 0 or not record:
+        return
+    record.pc = instr.pc
+    record.block = warp.block.number
+    record.warp = warp.index
+    record.enabled = lanes
+    record.path = running_path(warp).mask
+    record.live = warp.live
+    record.cycle = warp.clock
+    record.rows = start - recorder.rows.start
+    place = 0
+    while place < instr.outputs + instr.inputs:
+        if place >= instr.outputs:
+            copy(start, row(warp, instr, place), _row_bytes(warp, instr, place))
+        start += _row_bytes(warp, instr, place)
+        place += 1
+    slot.last_step = recorder.steps
+    recorder.steps += 1
+    while lanes and instr.outputs:
+        slot.unfinished[warp.index * worker.launch.warp_size + lowest(lanes)] = recorder.steps
+        lanes &= lanes - 1
+
+
+@jitted
+def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
+    recorder = at(Recorder, watcher.state)
+    slot = _slot_of(recorder, warp.block)
+    _finish_lanes(recorder, slot, warp, running_path(warp).mask)
+    if recorder.cut:
+        warp.stepped &= ~watcher.bit
+    elif recorder.recorded[instr.pc]:
+        if slot.epoch != warp.worker.epoch:
+            _log_changes(recorder, slot, warp.block)
+        full = recorder.rows.used + recorder.changes.used >= recorder.most_bytes
+        if full or recorder.steps == recorder.cap:
+            recorder.cut = 1
+            return
+        _log_step(recorder, slot, warp, instr, lanes)
+        if instr.kind == ROUTINE:
+            slot.epoch = -1
+
+
+@jitted
+def _is_chosen(recorder: Recorder, number: int) -> bool:
+    if not recorder.blocks:
+        return True
+    low, high = 0, recorder.block_count
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if number < recorder.blocks[middle]:
+            high = middle
+        else:
+            low = middle
+    return recorder.blocks[low] == number
+
+
+@jitted
+def _start(watcher: Watcher, block: Block) -> None:
+    recorder, worker = at(Recorder, watcher.state), block.warps.worker
+    launch = worker.launch
+    slot, shared_bytes = _slot_of(recorder, block), (launch.shared_bytes + 7) & -8
+    if not slot:
+        threads = launch.warps * launch.warp_size
+        slot = at(Slot, allocate(worker, size_of(Slot) + shared_bytes + 8 * threads))
+        if not slot:
+            return
+        slot.number = block.slot
+        slot.shared = at(UInt32s, address(slot) + size_of(Slot))
+        slot.unfinished = at(Int64s, address(slot.shared) + shared_bytes)
+        slot.next = at(Slot, recorder.slots[block.slot & (BUCKETS - 1)])
+        recorder.slots[block.slot & (BUCKETS - 1)] = address(slot)
+    clear(address(slot.shared), shared_bytes)
+    slot.chosen = 1
+    slot.last_step = -1
+    index = 0
+    while index < launch.warps:
+        if (recorder.warps >> index) & 1:
+            block.warps[index].stepped |= watcher.bit
+        index += 1
+
+
+@jitted
+def leave_block(watcher: Watcher, block: Block) -> None:
+    """When a block ends, or the launch stops while it is resident."""
+    recorder = at(Recorder, watcher.state)
+    slot = _slot_of(recorder, block)
+    if slot and slot.chosen:
+        slot.chosen = 0
+        recorder.blocks_left -= 1
+        if recorder.cut == 0:
+            _log_changes(recorder, slot, block)
+
+
+@jitted
+def _unhook(watcher: Watcher, worker: Worker) -> None:
+    if address(worker.watchers) == address(watcher):
+        worker.watchers = watcher.next
+        return
+    before = worker.watchers
+    while address(before.next) != address(watcher):
+        before = before.next
+    before.next = watcher.next
+
+
+@jitted
+def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int) -> None:
+    recorder = at(Recorder, watcher.state)
+    if event == BLOCK_STARTED:
+        if recorder.cut == 0 and _is_chosen(recorder, warp.block.number):
+            _start(watcher, warp.block)
+    elif event == BLOCK_ENDED:
+        leave_block(watcher, warp.block)
+        if recorder.cut or recorder.blocks_left == 0:
+            _unhook(watcher, warp.worker)

@@ -1,0 +1,209 @@
+"""One step of a trace: a warp runs an instruction."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.engine.execution import coordinates, lanes_of
+from simwarp.findings import Index3
+from simwarp.ir.addresses import PACKED_BITS
+from simwarp.tracing.code import Array, Instruction, Operand, dtype_named
+
+if TYPE_CHECKING:
+    from simwarp.tracing.trace import Trace
+
+LaneValues = np.ma.MaskedArray[Any, Any]
+"""One value a lane, masked where a lane has none."""
+_ALL = (1 << 64) - 1
+
+
+def lane_flags(mask: int, lanes: int) -> NDArray[np.bool_]:
+    return (np.uint64(mask & _ALL) >> np.arange(lanes, dtype=np.uint64)) & np.uint64(1) == 1
+
+
+def read_row(rows: NDArray[np.uint8], start: int, operand: Operand, lanes: int) -> NDArray[Any]:
+    """An operand's bits, extended by zeros."""
+    row = rows[start : start + operand.row_bytes(lanes)]
+    if operand.width == 1:
+        return np.unpackbits(row, bitorder="little")[:lanes]
+    return row.view(f"u{operand.width // 8}")
+
+
+def read_addresses(
+    rows: NDArray[np.uint8], start: int, instruction: Instruction, lanes: int
+) -> NDArray[np.uint64]:
+    """Generic addresses, given where the step's rows start."""
+    start += sum(operand.row_bytes(lanes) for operand in instruction.outputs)
+    base = read_row(rows, start, instruction.inputs[0], lanes)
+    moved = base + np.array(instruction.offset).astype(base.dtype)
+    return moved.astype(np.uint64) + np.uint64(instruction.window)
+
+
+@attrs.frozen
+class Access:
+    """What one lane reads or writes."""
+
+    lane: int
+    address: int
+    """In shared and local memory it counts from the start of the block's or the thread's."""
+    size: int
+    space: str
+    """"global", "shared", "local", "const" or "param"; "" far from every array."""
+    array: str
+    offset: int
+    """Bytes from the array's start. A faulting access may lie outside it."""
+    element: str
+    """Such as `x[3, 4]`."""
+
+    @staticmethod
+    def at(lane: int, address: int, size: int, array: Array | None) -> Access:
+        if array is None:
+            return Access(lane, address, size, "", "", 0, hex(address))
+        offset = address - array.start
+        if array.space in ("shared", "local"):
+            address = array.start % (1 << PACKED_BITS) + offset
+        return Access(lane, address, size, array.space, array.name, offset, array.element(offset))
+
+
+@attrs.frozen(repr=False)
+class Step:
+    trace: Trace
+    index: int
+
+    def _field(self, name: str) -> int:
+        return int(self.trace._records[name][self.index])
+
+    @property
+    def instruction(self) -> Instruction:
+        return self.trace.code[self.pc]
+
+    @property
+    def pc(self) -> int:
+        return self._field("pc")
+
+    @property
+    def opcode(self) -> str:
+        return self.instruction.opcode
+
+    @property
+    def action(self) -> str:
+        """One of "load", "store", "atomic", "shuffle", "branch", "barrier", "note" and "".
+
+        A note assigns a variable of a Python kernel.
+        """
+        return self.instruction.action
+
+    @property
+    def file(self) -> str:
+        return self.instruction.file
+
+    @property
+    def line(self) -> int:
+        return self.instruction.line
+
+    @property
+    def source(self) -> str:
+        """The line's text, as it was when the kernel ran."""
+        return self.trace.source(self.file, self.line)
+
+    @property
+    def block(self) -> Index3:
+        return coordinates(self._field("block"), self.trace.grid)
+
+    @property
+    def warp(self) -> int:
+        """Within the block."""
+        return self._field("warp")
+
+    @property
+    def mask(self) -> int:
+        """The lanes that execute the instruction."""
+        return self._field("path" if self.action == "branch" else "enabled") & _ALL
+
+    @property
+    def path(self) -> int:
+        """The lanes that run together here: the mask, and those that a predicate switches off."""
+        return self._field("path") & _ALL
+
+    @property
+    def lanes(self) -> list[int]:
+        return lanes_of(self.mask)
+
+    @property
+    def taken(self) -> int:
+        """The lanes that jump, if it is a branch."""
+        return self._field("enabled") & _ALL if self.action == "branch" else 0
+
+    @property
+    def live(self) -> int:
+        """The lanes that have not exited."""
+        return self._field("live") & _ALL
+
+    @property
+    def cycle(self) -> int | None:
+        """With timing, the warp's clock when the run of instructions around this one began."""
+        return None if (cycle := self._field("cycle")) < 0 else cycle
+
+    def _values(self, outputs: bool) -> tuple[LaneValues, ...]:
+        instruction, lanes, start = self.instruction, self.trace.warp_size, self._field("rows")
+        absent = ~lane_flags(self._field("finished" if outputs else "enabled"), lanes)
+        found = []
+        for place, operand in enumerate((*instruction.outputs, *instruction.inputs)):
+            if (place < len(instruction.outputs)) == outputs:
+                dtype = dtype_named(operand.dtype)
+                bits = read_row(self.trace._rows, start, operand, lanes)
+                values = np.where(absent, 0, bits).astype(f"u{dtype.itemsize}").view(dtype)
+                found.append(np.ma.MaskedArray(values, absent.copy()))
+            start += operand.row_bytes(lanes)
+        return tuple(found)
+
+    @property
+    def inputs(self) -> tuple[LaneValues, ...]:
+        return self._values(outputs=False)
+
+    @property
+    def outputs(self) -> tuple[LaneValues, ...]:
+        """Masked also where the launch or the trace ended before the lane went on."""
+        return self._values(outputs=True)
+
+    @property
+    def accesses(self) -> list[Access]:
+        """Of a load, store or atomic: one for each active lane."""
+        instruction, trace = self.instruction, self.trace
+        if not instruction.size:
+            return []
+        addresses = read_addresses(trace._rows, self._field("rows"), instruction, trace.warp_size)
+        return [
+            Access.at(lane, address, instruction.size, trace.array_near(address))
+            for lane in self.lanes
+            for address in [int(addresses[lane])]
+        ]
+
+    @property
+    def sources(self) -> dict[int, int]:
+        """Of a shuffle: the lane that each active lane reads."""
+        if self.action != "shuffle":
+            return {}
+        source = self.inputs[1]
+        return {lane: int(source[lane]) % self.trace.warp_size for lane in self.lanes}
+
+    @property
+    def variables(self) -> Mapping[str, LaneValues]:
+        """A Python kernel's scalar variables in this warp, after this step."""
+        return self.trace._variables(self)
+
+    @property
+    def shared(self) -> Mapping[str, NDArray[Any]]:
+        """The block's shared arrays, flat, as its next traced step finds them."""
+        return self.trace._shared(self)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Step {self.index}: block {self.block}, warp {self.warp}, line {self.line}, "
+            f"mask {self.mask:#0{self.trace.warp_size // 4 + 2}x}: {self.instruction.text}>"
+        )

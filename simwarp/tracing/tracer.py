@@ -1,0 +1,104 @@
+"""Hangs the recorder on a launch, and turns its logs into a `Trace`."""
+
+from __future__ import annotations
+
+import ctypes
+import linecache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.engine import state
+from simwarp.engine.execution import Execution, lanes_of
+from simwarp.native.structs import view_array
+from simwarp.native.units import callable_at, entry_points
+from simwarp.tracing.describe import Description, is_recorded
+from simwarp.tracing.recorder.state import Change, Log, Record, Recorder
+from simwarp.tracing.selection import Selection
+from simwarp.tracing.step import read_addresses
+from simwarp.tracing.trace import Trace
+
+MOST_BYTES = 1 << 30
+"""Of values and shared memory's changes. A trace is cut there, whatever its cap."""
+
+
+def _contents(log: Log, dtype: Any) -> NDArray[Any]:
+    if not log.used:
+        return np.zeros(0, dtype)
+    return view_array(np.uint8, log.start, log.used).copy().view(np.dtype(dtype))
+
+
+class Tracer:
+    def __init__(self, execution: Execution, option: Any) -> None:
+        self._execution, selection = execution, Selection.of(option)
+        blocks = selection.block_numbers(execution.shape.grid)
+        warps = selection.warp_mask(execution.launch.warps)
+        self._logs = Log(), Log(), Log()
+        self._recorder = Recorder().fill(
+            blocks=np.array(blocks, np.int64) if blocks else 0,
+            block_count=len(blocks or ()),
+            blocks_left=len(blocks) if blocks else execution.shape.blocks,
+            warps=warps,
+            recorded=np.array([*map(is_recorded, execution.encoded.flat.instructions)], np.uint8),
+            cap=int(selection.cap),
+            most_bytes=MOST_BYTES,
+            **dict(zip(("records", "rows", "changes"), self._logs)),
+        )
+        self._hooks = entry_points(
+            "simwarp.tracing.recorder.hooks", "leave_block", "on_event", "on_step"
+        )
+        self._watcher = state.Watcher().fill(
+            on_event=self._hooks["on_event"], on_step=self._hooks["on_step"], state=self._recorder
+        )
+        execution.watch(self._watcher)
+
+    def _widths(self, pc: int) -> list[int]:
+        instr = self._execution.encoded.code[pc]
+        count = int(instr["outputs"] + instr["inputs"])
+        return view_array(np.uint8, int(instr["widths"]), count).tolist() if count else []
+
+    def _describe(self, records: NDArray[Any], rows: NDArray[np.uint8]) -> Description:
+        """Describes twice: the first finds the addresses, whose arrays tell the second its types."""
+        execution = self._execution
+        encoded, areas, lanes = execution.encoded, execution.areas, execution.target.warp_size
+        untyped, touched = Description(encoded, (), {}), {}
+        enabled = records[records["enabled"] != 0]
+        for record in enabled[np.unique(enabled["pc"], return_index=True)[1]]:
+            pc = int(record["pc"])
+            if encoded.code["kind"][pc] == state.MEMORY:
+                instruction = untyped.instruction(pc, self._widths(pc))
+                addresses = read_addresses(rows, int(record["rows"]), instruction, lanes)
+                address = int(addresses[lanes_of(int(record["enabled"]))[0]])
+                touched |= {pc: a for a in areas if a.start <= address < a.start + a.size}
+        return Description(encoded, areas, touched)
+
+    def finish(self) -> Trace:
+        execution, recorder = self._execution, self._recorder
+        for block in execution.resident(execution.workers[0]):
+            callable_at(self._hooks["leave_block"], 2)(
+                ctypes.addressof(self._watcher), ctypes.addressof(block)
+            )
+        records, rows, changes = map(_contents, self._logs, (Record, np.uint8, Change))
+        description = self._describe(records, rows)
+        pcs = np.unique(records["pc"]).tolist()
+        code = {pc: description.instruction(pc, self._widths(pc)) for pc in pcs}
+        files = dict.fromkeys(instruction.file for instruction in code.values())
+        target = execution.target
+        return Trace(
+            kernel=execution.encoded.flat.name,
+            target=target.name,
+            warp_size=target.warp_size,
+            grid=execution.shape.grid,
+            block=execution.shape.block,
+            cut=bool(recorder.cut),
+            cap=recorder.cap,
+            banks=target.banks,
+            sector_bytes=32,
+            code=code,
+            sources={f: [line.rstrip() for line in linecache.getlines(f)] for f in files},
+            arrays=[description.array(area) for area in execution.areas[1:]],
+            records=records,
+            rows=rows,
+            changes=changes,
+        )

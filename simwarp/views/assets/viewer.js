@@ -1,0 +1,237 @@
+// The user's text reaches the page only as text nodes.
+
+const MOST_INSTRUCTIONS = 12, SHARED_ROWS = 32, SHARED_COLUMNS = 32;
+const byId = (id) => document.getElementById(id);
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
+}
+
+function tableRow(className, label, cells) {
+  const row = element("tr", className, element("th", "", label));
+  row.dataset.label = label;
+  row.append(...cells.map(([text, kind]) => element("td", kind, text ?? "")));
+  return row;
+}
+
+class Viewer {
+  constructor(trace) {
+    this.trace = trace;
+    const { data } = trace;
+    byId("title").textContent =
+      `${data.kernel} on ${data.target}, grid ${data.grid.join(" × ")}, block ${data.block.join(" × ")}`;
+    byId("notice").textContent = data.notice;
+    byId("notice").hidden = !data.notice;
+    data.warps.forEach((name, number) => byId("warp").add(new Option(name, number)));
+    if (data.warps.length > 1) byId("warp").add(new Option("every warp, as they ran", "all"));
+    byId("findings").append(...data.findings.map((finding) => this.finding(finding)));
+    const moves = {
+      first: () => this.go(0),
+      back: () => this.go(this.position - 1),
+      forward: () => this.go(this.position + 1),
+      last: () => this.go(Infinity),
+    };
+    for (const [id, move] of Object.entries(moves)) byId(id).onclick = move;
+    byId("position").oninput = (event) => this.go(Number(event.target.value));
+    byId("unit").onchange = byId("warp").onchange = () => this.plan(this.stop.at(-1));
+    const keys = { ArrowLeft: moves.back, ArrowRight: moves.forward, Home: moves.first, End: moves.last };
+    document.onkeydown = (event) => {
+      if (!keys[event.key] || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      keys[event.key]();
+    };
+    this.plan(0);
+  }
+
+  finding({ text, help, sites }) {
+    const buttons = sites.map((site) => {
+      const button = element("button", "", site.text);
+      button.disabled = site.step === null;
+      button.title = button.disabled ? "The trace does not hold this thread here" : "Go there";
+      button.onclick = () => {
+        byId("warp").value = this.trace.warpOf[site.step];
+        this.plan(site.step);
+      };
+      return button;
+    });
+    const cure = element("small", "", help && `help: ${help}`);
+    return element("div", "finding", element("div", "", text), ...buttons, cure);
+  }
+
+  get stop() {
+    return this.stops[this.position];
+  }
+
+  // A stop is the steps that one press of a button runs. Goes to the one that reaches `step`.
+  plan(step) {
+    const { trace } = this, chosen = byId("warp").value, byLine = byId("unit").value === "line";
+    const stops = new Map();
+    for (const warp of chosen === "all" ? trace.warps : [trace.warps[chosen]]) {
+      for (const each of warp.steps) {
+        const key = byLine ? trace.place(each) : each;
+        if (!stops.has(key)) stops.set(key, []);
+        stops.get(key).push(each);
+      }
+    }
+    this.stops = [...stops.values()].sort((a, b) => a.at(-1) - b.at(-1));
+    byId("position").max = this.stops.length - 1;
+    const stayed = chosen === "all" || Number(chosen) === trace.warpOf[step];
+    this.go(stayed ? this.stops.findIndex((stop) => stop.includes(step)) : 0);
+  }
+
+  placeOf(stop) {
+    return byId("unit").value === "line" ? this.trace.place(stop[0]) : stop[0];
+  }
+
+  runTo(file, line) {
+    const count = this.stops.length;
+    for (let ahead = 1; ahead <= count; ahead++) {
+      const position = (this.position + ahead) % count;
+      const there = this.trace.instruction(this.placeOf(this.stops[position]));
+      if (there.file === file && there.line === line) return this.go(position);
+    }
+  }
+
+  go(position) {
+    const last = this.stops.length - 1;
+    this.position = Math.max(0, Math.min(position, last));
+    byId("position").value = this.position;
+    byId("count").textContent = `${this.position + 1} of ${last + 1}`;
+    byId("first").disabled = byId("back").disabled = this.position === 0;
+    byId("last").disabled = byId("forward").disabled = this.position === last;
+    const place = this.placeOf(this.stop);
+    this.showSource(this.trace.instruction(place));
+    this.showLanes(place);
+    this.showShared();
+  }
+
+  showSource({ file, line }) {
+    const box = byId("source"), { code, sources } = this.trace.data;
+    if (file !== this.file) {
+      this.file = file;
+      const runs = new Set(Object.values(code).filter((i) => i.file === file).map((i) => i.line));
+      const known = sources[file].map((_, index) => index + 1);
+      const numbers = [...new Set([...known, ...runs])].sort((a, b) => a - b);
+      this.lines = new Map(numbers.map((number) => {
+        const text = sources[file][number - 1] ?? "(no source for this line)";
+        const row = element("div", runs.has(number) ? "runs" : "", element("span", "", number), text);
+        row.onclick = () => this.runTo(file, number);
+        return [number, row];
+      }));
+      box.replaceChildren();
+      for (const row of this.lines.values()) box.append(row);
+      byId("file").textContent = `${file.split(/[\\/]/).at(-1)}; click a line to run to it`;
+    }
+    box.querySelector(".current")?.classList.remove("current");
+    const row = this.lines.get(line), top = row.offsetTop - box.scrollTop;
+    row.classList.add("current");
+    if (top < 20 || top > box.clientHeight - 40) box.scrollTop = row.offsetTop - box.clientHeight / 3;
+  }
+
+  showLanes(place) {
+    const { trace, stop } = this, { line, file } = trace.instruction(place);
+    const isJump = (i) => i.action === "branch" && !i.guarded;
+    const own = stop.filter((step) => {
+      const instruction = trace.instruction(step);
+      return step === place || (instruction.line === line && instruction.file === file && !isJump(instruction));
+    });
+    const mask = own.reduce((lanes, step) => lanes | trace.mask(step), 0n);
+    const live = trace.records.big(place, "live"), size = trace.lanes.length;
+    const states = trace.lanes.map((n) => (has(mask, n) ? "active" : has(live, n) ? "waiting" : "exited"));
+    const hex = BigInt.asUintN(size, mask).toString(16).padStart(size / 4, "0");
+    const count = (state) => states.filter((each) => each === state).length;
+    byId("status").textContent =
+      `${trace.data.warps[trace.warpOf[place]]}, after line ${line}: mask 0x${hex}, ` +
+      `${count("active")} active, ${count("waiting")} waiting, ${count("exited")} exited`;
+
+    const rows = [tableRow("states", "lane", states.map((state, lane) => [lane, state]))];
+    const variables = trace.variables(stop.at(-1));
+    for (const [name, values] of variables) {
+      const kind = (value, n) => (value?.step >= stop[0] ? "changed" : has(mask, n) ? "" : "idle");
+      rows.push(tableRow("variable", name, values.map((value, n) => [value?.text, kind(value, n)])));
+    }
+    // Where there are variables, the arithmetic between them is left to stepping by instruction.
+    const single = byId("unit").value === "instruction";
+    const telling = (i) => !["note", "branch", "barrier"].includes(i.action) && (i.action || !variables.size);
+    const shown = own.filter((step) => single || telling(trace.instruction(step)));
+    for (const step of shown.slice(-MOST_INSTRUCTIONS)) rows.push(...this.instructionRows(step, single));
+    byId("lanes").replaceChildren(...rows);
+  }
+
+  instructionRows(step, withInputs) {
+    const { trace } = this, { text, opcode, outputs, inputs, action } = trace.instruction(step);
+    const row = (className, label, texts) => tableRow(className, label, texts.map((each) => [each, ""]));
+    const result = outputs.length ? 0 : action === "store" ? 1 : action === "note" ? 0 : null;
+    const values = result === null ? [] : trace.operand(step, result);
+    if (!withInputs && !values.some((value) => value !== null)) return [];
+    const rows = [row("instruction", withInputs ? text : opcode, values)];
+    const accesses = trace.accesses(step);
+    if (accesses.length) {
+      const names = new Set(accesses.map(({ array }) => array?.name ?? "")), cells = trace.lanes.map(() => null);
+      for (const { lane, array, offset, address } of accesses) {
+        const index = array && `[${Math.floor(offset / DTYPE_BYTES(array.dtype))}]`;
+        cells[lane] = array ? (names.size > 1 ? array.name : "") + index : "0x" + address.toString(16);
+      }
+      rows.push(row("detail", `at ${names.size > 1 ? "" : [...names][0]}`.trim(), cells));
+    }
+    if (action === "shuffle") {
+      const sources = trace.operand(step, 2).map((source) => source && String(source % trace.lanes.length));
+      rows.push(row("detail", "from lane", sources));
+    }
+    if (withInputs && action !== "note") {
+      [...outputs, ...inputs].forEach(({ name }, place) => {
+        const isOutput = place < outputs.length;
+        if (place !== result && /^[%p]/.test(name)) {
+          rows.push(row("detail", `${isOutput ? "sets" : "reads"} ${name}`, trace.operand(step, place)));
+        }
+      });
+    }
+    return rows;
+  }
+
+  showShared(pages = new Map()) {
+    const { trace, stop } = this, arrays = trace.arrays.filter((a) => a.space === "shared" && a.size);
+    const memory = arrays.length && trace.sharedMemory(stop.at(-1)), nodes = [];
+    const touches = stop.flatMap((step) => {
+      const kind = trace.instruction(step).action === "load" ? "read" : "written";
+      return trace.accesses(step).map((access) => ({ ...access, kind }));
+    });
+    for (const array of arrays) {
+      const item = DTYPE_BYTES(array.dtype), length = Math.floor(array.size / item), marks = new Map();
+      for (const { offset, size, kind } of touches.filter((touch) => touch.array === array)) {
+        for (let n = Math.floor(offset / item); n * item < offset + size; n++) {
+          if (n >= 0 && n < length && marks.get(n) !== "written") marks.set(n, kind);
+        }
+      }
+      const perPage = SHARED_ROWS * SHARED_COLUMNS, [firstMark = 0] = marks.keys();
+      const start = pages.get(array) ?? firstMark - (firstMark % perPage);
+      const columns = trace.lanes.slice(0, Math.min(SHARED_COLUMNS, length));
+      const table = element("table", "array", tableRow("numbers", "", columns.map((n) => [`+${n}`, ""])));
+      table.dataset.name = array.name;
+      for (let first = start; first < Math.min(length, start + perPage); first += SHARED_COLUMNS) {
+        const cells = columns.map((n) => first + n).filter((n) => n < length).map((n) => {
+          return [valueText(memory.getBigUint64(array.place + n * item, true), array.dtype), marks.get(n)];
+        });
+        table.append(tableRow("", String(first), cells));
+      }
+      const about = `shared, ${length} × ${array.dtype}; blue is read here, orange and bold is written`;
+      const heading = element("h2", "", array.name, element("small", "", about));
+      if (length > perPage) {
+        const choice = heading.appendChild(element("select"));
+        for (let first = 0; first < length; first += perPage) choice.add(new Option(`from ${first}`, first));
+        choice.value = start;
+        choice.onchange = () => this.showShared(pages.set(array, Number(choice.value)));
+      }
+      nodes.push(heading, element("div", "scroll", table));
+    }
+    byId("shared").replaceChildren(...nodes);
+  }
+}
+
+Trace.read(JSON.parse(byId("data").textContent)).then((trace) => {
+  new Viewer(trace);
+  document.body.dataset.ready = "yes";
+});

@@ -1,0 +1,65 @@
+"""Groups one warp's steps into visits to source lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import attrs
+
+from simwarp.tracing import Step, Trace
+
+
+@attrs.define
+class Visit:
+    """The same lanes run a line once."""
+
+    place: Step
+    """A step on the line."""
+    steps: list[Step]
+    mask: int = 0
+    """The lanes that executed something."""
+    splits: bool = False
+    """It ends in a branch at which the lanes part."""
+    acts: bool = False
+    """It does more than compute."""
+
+
+def _is_plain_jump(step: Step) -> bool:
+    return step.action == "branch" and not step.instruction.guarded
+
+
+def _is_early_work(visit: Visit, step: Step) -> bool:
+    """Compilers start on a later line's arithmetic before they finish this one."""
+    later = visit.place.file == step.file and visit.place.line > step.line
+    return later and not visit.acts and visit.place.path == step.path
+
+
+def visits(steps: Iterable[Step]) -> list[Visit]:
+    found: list[Visit] = []
+    last_pc = -1
+    for step in steps:
+        went_back, last_pc = step.pc <= last_pc, step.pc
+        if found and (_is_plain_jump(step) or not step.mask):
+            found[-1].steps.append(step)
+            found[-1].acts |= bool(step.mask)
+            continue
+        carried: list[Step] = []
+        while found and not went_back and _is_early_work(found[-1], step):
+            carried[:0] = found.pop().steps
+        place = found[-1].place if found and not went_back else None
+        if not place or (place.file, place.line, place.path) != (step.file, step.line, step.path):
+            found.append(Visit(step, []))
+        visit = found[-1]
+        visit.steps += [*carried, step]
+        visit.mask |= step.mask
+        visit.splits |= step.taken not in (0, step.mask)
+        visit.acts |= bool(step.action)
+    return found
+
+
+def visits_by_warp(trace: Trace) -> list[list[Visit]]:
+    """In the order of `trace.warps`."""
+    steps: dict[object, list[Step]] = {warp: [] for warp in trace.warps}
+    for step in trace:
+        steps[step.block, step.warp].append(step)
+    return [visits(of_warp) for of_warp in steps.values()]
