@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 from typing import Any, Literal
 
 import attrs
 import numpy as np
 
-Action = Literal["", "load", "store", "atomic", "shuffle", "branch", "barrier", "note"]
+Action = Literal["", "load", "store", "atomic", "copy", "shuffle", "branch", "barrier", "note"]
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
     if name == "bfloat16":
-        import ml_dtypes
-
-        return np.dtype(ml_dtypes.bfloat16)
+        importlib.import_module("ml_dtypes")  # teaches NumPy the name
     return np.dtype(name)
 
 

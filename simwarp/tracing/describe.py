@@ -6,7 +6,7 @@ from or to is one.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 
 from simwarp import ir
 from simwarp.engine.address_map import Area
@@ -67,8 +67,15 @@ def _known_dtype(area: Area) -> str | None:
 
 
 class Description:
-    def __init__(self, encoded: Encoded, areas: Sequence[Area], touched: Mapping[int, Area]):
-        """`touched` has an area that each load, store and atomic reached."""
+    def __init__(
+        self,
+        encoded: Encoded,
+        areas: Sequence[Area],
+        touched: Mapping[int, Area],
+        copies: Container[int] = (),
+    ) -> None:
+        """By pc: an area that each access reached, and the asynchronous copies."""
+        self._copies = copies
         self._flat = encoded.flat
         self._parents: dict[Hashable, Hashable] = {}
         self._sizes: dict[Area, int] = {}
@@ -112,7 +119,9 @@ class Description:
         operands = []
         for place, (operand, width) in enumerate(zip((*source.outputs, *source.inputs), widths)):
             if isinstance(note, ir.Note):
-                dtype = {"complex64": "float32", "complex128": "float64"}.get(note.dtype, note.dtype)
+                dtype = {"complex64": "float32", "complex128": "float64"}.get(
+                    note.dtype, note.dtype
+                )
             elif form.variadic or types[place].bits > width:
                 dtype = "bool" if width == 1 else f"uint{width}"
             elif place in copied and types[place].is_integer:
@@ -127,7 +136,7 @@ class Description:
             text=f"{variable} = {', '.join(o.name for o in operands)}" if variable else text,
             file=source.span.file,
             line=source.span.line,
-            action=_action(form),
+            action="copy" if pc in self._copies else _action(form),
             guarded=source.guard is not None,
             outputs=tuple(operands[:count]),
             inputs=tuple(operands[count:]),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,8 @@ _ALL = (1 << 64) - 1
 
 
 def lane_flags(mask: int, lanes: int) -> NDArray[np.bool_]:
-    return (np.uint64(mask & _ALL) >> np.arange(lanes, dtype=np.uint64)) & np.uint64(1) == 1
+    bits = np.frombuffer((mask & _ALL).to_bytes(8, "little"), np.uint8)
+    return np.unpackbits(bits, count=lanes, bitorder="little").astype(np.bool_)
 
 
 def read_row(rows: NDArray[np.uint8], start: int, operand: Operand, lanes: int) -> NDArray[Any]:
@@ -40,8 +42,8 @@ def read_addresses(
     """Generic addresses, given where the step's rows start."""
     start += sum(operand.row_bytes(lanes) for operand in instruction.outputs)
     base = read_row(rows, start, instruction.inputs[0], lanes)
-    moved = base + np.array(instruction.offset).astype(base.dtype)
-    return moved.astype(np.uint64) + np.uint64(instruction.window)
+    moved: NDArray[Any] = base + np.array(instruction.offset).astype(base.dtype)
+    return np.asarray(moved + np.uint64(instruction.window), np.uint64)
 
 
 @attrs.frozen
@@ -52,6 +54,7 @@ class Access:
     address: int
     """In shared and local memory it counts from the start of the block's or the thread's."""
     size: int
+    writes: bool
     space: str
     """"global", "shared", "local", "const" or "param"; "" far from every array."""
     array: str
@@ -61,13 +64,15 @@ class Access:
     """Such as `x[3, 4]`."""
 
     @staticmethod
-    def at(lane: int, address: int, size: int, array: Array | None) -> Access:
+    def at(lane: int, address: int, size: int, writes: bool, array: Array | None) -> Access:
         if array is None:
-            return Access(lane, address, size, "", "", 0, hex(address))
+            return Access(lane, address, size, writes, "", "", 0, hex(address))
         offset = address - array.start
         if array.space in ("shared", "local"):
             address = array.start % (1 << PACKED_BITS) + offset
-        return Access(lane, address, size, array.space, array.name, offset, array.element(offset))
+        return Access(
+            lane, address, size, writes, array.space, array.name, offset, array.element(offset)
+        )
 
 
 @attrs.frozen(repr=False)
@@ -92,9 +97,9 @@ class Step:
 
     @property
     def action(self) -> str:
-        """One of "load", "store", "atomic", "shuffle", "branch", "barrier", "note" and "".
+        """One of "load", "store", "atomic", "copy", "shuffle", "branch", "barrier", "note" and "".
 
-        A note assigns a variable of a Python kernel.
+        A copy is asynchronous. A note assigns a variable of a Python kernel.
         """
         return self.instruction.action
 
@@ -173,13 +178,23 @@ class Step:
 
     @property
     def accesses(self) -> list[Access]:
-        """Of a load, store or atomic: one for each active lane."""
+        """Of a load, store or atomic: one for each active lane. Of a copy: its reads and writes."""
         instruction, trace = self.instruction, self.trace
+        if self.action == "copy":
+            first, end = (
+                bisect.bisect_left(trace._transfers["step"], self.index + n) for n in (0, 1)
+            )
+            return [
+                Access.at(lane, address, size, bool(writes), trace.array_near(address))
+                for _, lane, address, size, writes in trace._transfers[first:end].tolist()
+            ]
         if not instruction.size:
             return []
         addresses = read_addresses(trace._rows, self._field("rows"), instruction, trace.warp_size)
         return [
-            Access.at(lane, address, instruction.size, trace.array_near(address))
+            Access.at(
+                lane, address, instruction.size, self.action != "load", trace.array_near(address)
+            )
             for lane in self.lanes
             for address in [int(addresses[lane])]
         ]

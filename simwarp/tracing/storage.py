@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from simwarp.targets.banks import Banks
 from simwarp.tracing.code import Array, Instruction, Operand
-from simwarp.tracing.recorder.state import Change, Record
+from simwarp.tracing.recorder.state import LOGS
 from simwarp.tracing.trace import Trace, TraceError
 
 FORMAT = 1
@@ -44,7 +44,7 @@ def header_of(trace: Trace) -> dict[str, Any]:
 
 
 def logs_of(trace: Trace) -> dict[str, NDArray[Any]]:
-    return {"records": trace._records, "rows": trace._rows, "changes": trace._changes}
+    return {name: getattr(trace, f"_{name}") for name in LOGS}
 
 
 def save(trace: Trace, path: str | os.PathLike[str]) -> None:
@@ -56,8 +56,9 @@ def save(trace: Trace, path: str | os.PathLike[str]) -> None:
 
 
 def _instruction(fields: dict[str, Any]) -> Instruction:
-    operands = {key: tuple(Operand(**o) for o in fields[key]) for key in ("outputs", "inputs")}
-    return Instruction(**fields | operands)
+    for key in ("outputs", "inputs"):
+        fields[key] = tuple(Operand(**operand) for operand in fields[key])
+    return Instruction(**fields)
 
 
 def _read(archive: Any, path: object) -> Trace:
@@ -68,12 +69,12 @@ def _read(archive: Any, path: object) -> Trace:
             f"format {FORMAT}: upgrade simwarp"
         )
     code = {int(pc): _instruction(fields) for pc, fields in header["code"].items()}
-    records, rows = archive["records"].astype(np.dtype(Record)), archive["rows"].astype(np.uint8)
+    logs = {name: archive[name].astype(dtype) for name, dtype in LOGS.items()}
     sizes = {
         pc: sum(operand.row_bytes(header["warp_size"]) for operand in (*i.outputs, *i.inputs))
         for pc, i in code.items()
     }
-    if sum(sizes[pc] for pc in records["pc"].tolist()) != len(rows):
+    if sum(sizes[pc] for pc in logs["records"]["pc"].tolist()) != len(logs["rows"]):
         raise ValueError
     return Trace(
         **{name: header[name] for name in _PLAIN},
@@ -84,9 +85,7 @@ def _read(archive: Any, path: object) -> Trace:
         code=code,
         sources=header["sources"],
         arrays=[Array(**fields | {"shape": tuple(fields["shape"])}) for fields in header["arrays"]],
-        records=records,
-        rows=rows,
-        changes=archive["changes"].astype(np.dtype(Change)),
+        **logs,
     )
 
 

@@ -48,6 +48,7 @@ class Trace(Sequence[Step]):
     _records: NDArray[Any]
     _rows: NDArray[np.uint8]
     _changes: NDArray[Any]
+    _transfers: NDArray[Any]
 
     def __len__(self) -> int:
         return len(self._records)

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.engine import state
+from simwarp.engine.address_map import Area
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.native.structs import view_array
 from simwarp.native.units import callable_at, entry_points
 from simwarp.tracing.describe import Description, is_recorded
-from simwarp.tracing.recorder.state import Change, Log, Record, Recorder
+from simwarp.tracing.recorder.state import LOGS, Log, Recorder
 from simwarp.tracing.selection import Selection
 from simwarp.tracing.step import read_addresses
 from simwarp.tracing.trace import Trace
@@ -23,10 +24,10 @@ MOST_BYTES = 1 << 30
 """Of values and shared memory's changes. A trace is cut there, whatever its cap."""
 
 
-def _contents(log: Log, dtype: Any) -> NDArray[Any]:
+def _contents(log: Log, dtype: np.dtype[Any]) -> NDArray[Any]:
     if not log.used:
         return np.zeros(0, dtype)
-    return view_array(np.uint8, log.start, log.used).copy().view(np.dtype(dtype))
+    return view_array(dtype, log.start, log.used // dtype.itemsize).copy()
 
 
 class Tracer:
@@ -34,7 +35,7 @@ class Tracer:
         self._execution, selection = execution, Selection.of(option)
         blocks = selection.block_numbers(execution.shape.grid)
         warps = selection.warp_mask(execution.launch.warps)
-        self._logs = Log(), Log(), Log()
+        self._logs = {name: Log() for name in LOGS}
         self._recorder = Recorder().fill(
             blocks=np.array(blocks, np.int64) if blocks else 0,
             block_count=len(blocks or ()),
@@ -43,7 +44,7 @@ class Tracer:
             recorded=np.array([*map(is_recorded, execution.encoded.flat.instructions)], np.uint8),
             cap=int(selection.cap),
             most_bytes=MOST_BYTES,
-            **dict(zip(("records", "rows", "changes"), self._logs)),
+            **self._logs,
         )
         self._hooks = entry_points(
             "simwarp.tracing.recorder.hooks", "leave_block", "on_event", "on_step"
@@ -58,11 +59,12 @@ class Tracer:
         count = int(instr["outputs"] + instr["inputs"])
         return view_array(np.uint8, int(instr["widths"]), count).tolist() if count else []
 
-    def _describe(self, records: NDArray[Any], rows: NDArray[np.uint8]) -> Description:
-        """Describes twice: the first finds the addresses, whose arrays tell the second its types."""
+    def _describe(self, logs: dict[str, NDArray[Any]]) -> Description:
+        """Twice: the first finds the addresses, whose arrays tell the second its types."""
         execution = self._execution
         encoded, areas, lanes = execution.encoded, execution.areas, execution.target.warp_size
-        untyped, touched = Description(encoded, (), {}), {}
+        records, rows = logs["records"], logs["rows"]
+        untyped, touched = Description(encoded, (), {}), dict[int, Area]()
         enabled = records[records["enabled"] != 0]
         for record in enabled[np.unique(enabled["pc"], return_index=True)[1]]:
             pc = int(record["pc"])
@@ -70,8 +72,11 @@ class Tracer:
                 instruction = untyped.instruction(pc, self._widths(pc))
                 addresses = read_addresses(rows, int(record["rows"]), instruction, lanes)
                 address = int(addresses[lanes_of(int(record["enabled"]))[0]])
-                touched |= {pc: a for a in areas if a.start <= address < a.start + a.size}
-        return Description(encoded, areas, touched)
+                for area in areas:
+                    if area.start <= address < area.start + area.size:
+                        touched[pc] = area
+        copies = set(records["pc"][logs["transfers"]["step"]].tolist())
+        return Description(encoded, areas, touched, copies)
 
     def finish(self) -> Trace:
         execution, recorder = self._execution, self._recorder
@@ -79,9 +84,9 @@ class Tracer:
             callable_at(self._hooks["leave_block"], 2)(
                 ctypes.addressof(self._watcher), ctypes.addressof(block)
             )
-        records, rows, changes = map(_contents, self._logs, (Record, np.uint8, Change))
-        description = self._describe(records, rows)
-        pcs = np.unique(records["pc"]).tolist()
+        logs = {name: _contents(self._logs[name], kind) for name, kind in LOGS.items()}
+        description = self._describe(logs)
+        pcs = np.unique(logs["records"]["pc"]).tolist()
         code = {pc: description.instruction(pc, self._widths(pc)) for pc in pcs}
         files = dict.fromkeys(instruction.file for instruction in code.values())
         target = execution.target
@@ -98,7 +103,5 @@ class Tracer:
             code=code,
             sources={f: [line.rstrip() for line in linecache.getlines(f)] for f in files},
             arrays=[description.array(area) for area in execution.areas[1:]],
-            records=records,
-            rows=rows,
-            changes=changes,
+            **logs,
         )

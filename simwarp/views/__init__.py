@@ -3,10 +3,22 @@
 from simwarp.views.bank_passes import banks
 from simwarp.views.coalescing import sectors
 from simwarp.views.divergence import lanes
+from simwarp.views.events import perfetto
 from simwarp.views.items import exchange
 from simwarp.views.page import Page, viewer
 from simwarp.views.picture import Picture
 from simwarp.views.races import race
 from simwarp.views.shuffle import shuffles
 
-__all__ = ["Page", "Picture", "banks", "exchange", "lanes", "race", "sectors", "shuffles", "viewer"]
+__all__ = [
+    "Page",
+    "Picture",
+    "banks",
+    "exchange",
+    "lanes",
+    "perfetto",
+    "race",
+    "sectors",
+    "shuffles",
+    "viewer",
+]

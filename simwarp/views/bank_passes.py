@@ -110,7 +110,8 @@ def banks(
         _draw_pass(columns, y + 0.5, height - 1, served)
     legend = [("blue", "the lane that the bank serves")]
     canvas.legend(legend + [("orange", "had to wait for the bank")] * conflict)
-    remark = f"A bank serves one {rule.word_bytes}-byte word in a pass; word w is in bank w % {rule.count}."
+    remark = f"A bank serves one {rule.word_bytes}-byte word in a pass"
+    remark += f"; word w is in bank w % {rule.count}."
     if any(lanes[1:] for served in passes for lanes in served.lanes.values()):
         remark += " Lanes that want the same word share a pass: 4+ stands for lane 4 and others."
     if least > 1:

@@ -44,14 +44,14 @@ def sectors(
     warp: int | None = None,
 ) -> Picture:
     """The sectors that one global access moves: the most wasteful found, or a given step."""
-    steps = accesses_to("global", ("load", "store", "atomic"), source, block, warp, line)
+    steps = accesses_to("global", ("load", "store", "atomic", "copy"), source, block, warp, line)
     step = max(steps, key=_waste)
     used, accesses, size = sectors_of(step), _global(step), step.trace.sector_bytes
     useful, moved = sum(map(len, used.values())), size * len(used)
     canvas = Canvas(
         f"The {step.action} touches {counted(len(used), 'sector')} and uses {useful:,} of "
         f"{moved:,} bytes ({useful / moved:.0%})",
-        f"{whereabouts(step)}, {counted(step.instruction.size, 'byte')} a lane, "
+        f"{whereabouts(step)}, {counted(accesses[0].size, 'byte')} a lane, "
         f"from {accesses[0].element}",
     )
     quote_step(canvas, 76, step)
@@ -64,7 +64,7 @@ def sectors(
     runs = list(runs_of(used))
     width = min(WIDTH / (len(used) + (len(runs) - 1) / 4), 208)
     x = LEFT + (WIDTH - width * (len(used) + (len(runs) - 1) / 4)) / 2
-    lefts = {}
+    lefts: dict[int, float] = {}
     for run in runs:
         lefts |= {sector: x + n * width for n, sector in enumerate(run)}
         x += (len(run) + 0.25) * width
@@ -78,14 +78,16 @@ def sectors(
     lanes.label(top + 42, "offset")
     labelled = 0.0
     for sector, left in lefts.items():
-        canvas.rect(left, top, width, 30, "sand", tip=f"{len(used[sector])} of {size} bytes used")
+        byte, tip = (width - 3) / size, f"{len(used[sector])} of {size} bytes used"
+        canvas.rect(left + 1.5, top, width - 3, 30, "sand", stroke="rule", tip=tip)
         for run in runs_of(used[sector]):
-            canvas.rect(left + run[0] / size * width, top, len(run) / size * width, 30, "blue")
-        canvas.rect(left, top, width, 30, "paper", stroke="ink", opacity=0)
+            canvas.rect(left + 1.5 + run[0] * byte, top, len(run) * byte, 30, "blue")
         if left >= labelled:
-            first = next(a for a in accesses if a.address + a.size > sector * size > a.address - size)
+            first = next(
+                a for a in accesses if a.address + a.size > sector * size > a.address - size
+            )
             text = f"{first.offset + sector * size - first.address:,}"
-            if left + text_width(text, 10) <= LEFT + WIDTH + 12:
+            if left + text_width(text, 10) <= LEFT + WIDTH:
                 canvas.lines([(left, top + 30, left, top + 47)], "dim")
                 canvas.text(left + 3, top + 42, text, "dim", size=10)
                 labelled = left + text_width(text, 10) + 12

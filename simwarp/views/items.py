@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from simwarp.tracing import Access, Step, TraceError
 from simwarp.views.parts import (
@@ -79,14 +80,16 @@ class _Flow:
 
 def _arrangement(held: dict[int, list[int | None]]) -> str:
     rows = [[item for item in items if item is not None] for items in held.values()]
-    strides = {b - a for items in rows for a, b in zip(items, items[1:])}
+    strides = {b - a for items in rows for a, b in pairwise(items)}
     if strides == {1}:
         return "blocked"
-    across = [b[0] - a[0] for a, b in zip(rows, rows[1:]) if a and b]
+    across = [b[0] - a[0] for a, b in pairwise(rows) if a and b]
     return "striped" if len(strides) == 1 and 2 * across.count(1) > len(across) else ""
 
 
-def _draw(row: Row, heading: str, held: dict[int, list[int | None]], marked: Sequence[object]) -> None:
+def _draw(
+    row: Row, heading: str, held: dict[int, list[int | None]], marked: Sequence[object]
+) -> None:
     canvas, numbers = row.canvas, [n for items in held.values() for n in items if n is not None]
     low, span = min(numbers), max(max(numbers) - min(numbers), 1)
     height = row.height_for([str(max(numbers))])
@@ -134,7 +137,7 @@ def exchange(
     )
     origin, destination = max(routes, key=routes.__getitem__, default=("", ""))
     before: dict[int, list[int | None]] = {
-        lane: numbers
+        lane: list(numbers)
         for lane, items in flow.loaded[first.warp].items()
         if (numbers := [item[1] for item in items if item and item[0] == origin])
     }
@@ -157,7 +160,10 @@ def exchange(
     row, marked = Row(canvas, trace.warp_size), before.get(follow, [])
     _draw(row, f"Before: loaded from {origin}{was and ', '}{was}", before, marked)
     _draw(row, f"After: stored to {destination}{now and ', '}{now}", after, marked)
-    legend = [("orange", f"began in lane {follow}"), ("mist", "the stronger, the later in the array")]
+    legend = [
+        ("orange", f"began in lane {follow}"),
+        ("mist", "the stronger, the later in the array"),
+    ]
     unknown = any(None in items for items in after.values())
     canvas.legend(legend + [("panel", f"? is not an item of {origin}")] * unknown)
     if max(map(len, (*before.values(), *after.values()))) > _MOST_ITEMS:

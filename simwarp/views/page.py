@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import ctypes
 import hashlib
 import json
 import os
@@ -18,7 +17,7 @@ from simwarp.errors import KernelError
 from simwarp.findings import Finding, Kind
 from simwarp.ir.addresses import PACKED_BITS
 from simwarp.tracing import Trace
-from simwarp.tracing.recorder.state import Change, Record
+from simwarp.tracing.recorder.state import LOGS
 from simwarp.tracing.storage import header_of, logs_of, write_file
 from simwarp.views.parts import Traced, index_text, trace_of
 from simwarp.views.picture import COLOURS, MONO, SANS, escape
@@ -83,10 +82,7 @@ def _data(source: Traced) -> dict[str, Any]:
         "notice": trace.notice,
         "warps": [f"block {index_text(block)}, warp {warp}" for block, warp in trace.warps],
         "findings": [_finding(trace, finding) for finding in findings],
-        "layouts": {
-            name: {"size": ctypes.sizeof(kind), "fields": np.dtype(kind).names}
-            for name, kind in (("records", Record), ("changes", Change))
-        },
+        "fields": {name: dtype.names for name, dtype in LOGS.items()},
         "logs": {name: _packed(log) for name, log in (logs | {"places": places.tobytes()}).items()},
     }
 

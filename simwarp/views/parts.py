@@ -19,8 +19,8 @@ from simwarp.views.picture import MARGIN, Canvas, shortened, text_width
 
 Traced = Report | KernelError | Trace
 BlockName = int | tuple[int, ...] | None
-WIDTH = 832
-"""Of a row of lanes: 26 pixels for each of 32, or 13 for each of 64."""
+WIDTH = 896
+"""Of a row of lanes: 28 pixels for each of 32, or 14 for each of 64."""
 LEFT = MARGIN + 74
 _RUNS_COMPARED = 16
 
@@ -88,9 +88,10 @@ def accesses_to(
         if step.action not in actions or not step.mask or runs[step.pc] == _RUNS_COMPARED:
             return False
         runs[step.pc] += 1
-        return any(access.space == space for access in step.accesses)
+        is_bulk = ".bulk" in step.opcode  # the lanes play no part in it
+        return not is_bulk and any(access.space == space for access in step.accesses)
 
-    what = f"{space}-memory {' or '.join(actions)}"
+    what = f"{space}-memory {' or '.join(actions[:2])}"
     if not isinstance(source, Step):
         return matching(trace_of(source), what, wanted, block, warp, line)
     if not wanted(source):

@@ -33,7 +33,7 @@ COLOURS = {
     "sky": ("#7cc7f0", "#b5e3fb"),
     "purple": ("#6a3d8f", "#8a63b8"),
 }
-"""Light and dark. There is no red and no green: blue is work done, and orange is what to look at."""
+"""Light and dark. No red and no green: blue is work done, and orange is what to look at."""
 MONO = 'ui-monospace,Menlo,Consolas,"DejaVu Sans Mono",monospace'
 SANS = 'Helvetica,Arial,"Liberation Sans",sans-serif'
 MARGIN = 18

@@ -35,7 +35,7 @@ def _sides(trace: Trace, site: Site) -> list[_Side]:
     steps, lane = site_steps(trace, site)
     sides = [_Side(step, a) for step in steps for a in step.accesses if a.lane == lane]
     reads = site.action.startswith("read")
-    return [side for side in sides if (side.step.action == "load") == reads] or sides
+    return [side for side in sides if side.access.writes != reads] or sides
 
 
 def racing_steps(trace: Trace, finding: Finding) -> tuple[_Side, _Side] | None:
@@ -57,7 +57,7 @@ def racing_steps(trace: Trace, finding: Finding) -> tuple[_Side, _Side] | None:
         for first in _sides(trace, one)
         for byte in range(first.access.size)
         for second in by_byte.get((first.access.space, first.access.address + byte), [])[:64]
-        if (first.step.action, second.step.action) != ("load", "load")
+        if first.access.writes or second.access.writes
     ]
     return min(
         pairs,
@@ -71,13 +71,20 @@ def _heading(canvas: Canvas, site: Site, side: _Side | None) -> None:
     if side:
         who += f" (warp {side.step.warp}, lane {side.access.lane})"
     canvas.text(
-        MARGIN, canvas.bottom + 18, shortened(f"{who} {site.action}", 120), size=13, mono=False, bold=True
+        MARGIN,
+        canvas.bottom + 18,
+        shortened(f"{who} {site.action}", 120),
+        size=13,
+        mono=False,
+        bold=True,
     )
     text = side.step.source if side else site.span.text
     quote(canvas, canvas.bottom + 14, site.line, source_text(text, site.file, site.line))
 
 
-def _draw_lanes(canvas: Canvas, side: _Side, memory: Row, first: int, item: int, top: float, y: float) -> None:
+def _draw_lanes(
+    canvas: Canvas, side: _Side, memory: Row, first: int, item: int, top: float, y: float
+) -> None:
     """The warp's row at `top`, and lines from it to the edge of the memory at `y`."""
     row, mine = Row(canvas, side.step.trace.warp_size), side.access
     names = {lane: str(lane) for lane in side.step.lanes}
@@ -132,7 +139,9 @@ def race(source: KernelError | Finding, *, index: int = 0) -> Picture:
     findings = source.findings if isinstance(source, KernelError) else (source,)
     found = [finding for finding in findings if finding.kind is Kind.RACE and finding.sites]
     if index >= len(found):
-        raise TraceError(f"there is no race {index}: the findings hold {counted(len(found), 'race')}")
+        raise TraceError(
+            f"there is no race {index}: the findings hold {counted(len(found), 'race')}"
+        )
     finding = found[index]
     trace = source.report.trace if isinstance(source, KernelError) else None
     sides = racing_steps(trace, finding) if trace else None

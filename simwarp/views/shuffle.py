@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from simwarp.tracing import Step, TraceError
 from simwarp.tracing.step import LaneValues
 from simwarp.views.parts import (
@@ -37,12 +39,14 @@ def _pattern(sources: dict[int, int], size: int) -> str:
 
 
 def _texts(values: LaneValues, lanes: list[int]) -> dict[int, str]:
-    return {lane: "" if values.mask[lane] else value_text(values[lane]) for lane in lanes}
+    return {
+        lane: "" if values[lane] is np.ma.masked else value_text(values[lane]) for lane in lanes
+    }
 
 
 def _partners(step: Step) -> dict[int, str]:
     """What lanes offer that meet this step's from another path, at a shuffle of their own."""
-    wanted, offers = set(step.sources.values()) - set(step.lanes), {}
+    wanted, offers = set(step.sources.values()) - set(step.lanes), dict[int, str]()
     if wanted and len(step.inputs) > 2:
         others = step.trace.steps(block=step.block, warp=step.warp, action="shuffle")
         mine = [other.index for other in others if other.mask & step.mask]
@@ -59,10 +63,9 @@ def _partners(step: Step) -> dict[int, str]:
 def _draw(row: Row, step: Step, follow: int) -> bool:
     """Returns whether a lane read one that took no part."""
     canvas, sources = row.canvas, step.sources
-    quote_step(canvas, canvas.bottom + 18, step)
     offers = _texts(step.inputs[0], step.lanes) | _partners(step)
     lost = {lane for lane, source in sources.items() if source not in offers}
-    row.numbers(canvas.bottom + 14, "lane")
+    row.numbers(canvas.bottom + 18, "lane")
     followed = {sources[follow]: "blue"} if follow in sources else {}
     top = row.cells(canvas.bottom + 4, "offers", offers, followed)
     ends = {lane: (row.middle(s), top, row.middle(lane), top + _GAP) for lane, s in sources.items()}
@@ -98,14 +101,20 @@ def shuffles(
     else:
         trace = trace_of(source)
         every = of_first_warp(
-            matching(trace, "shuffle", lambda s: s.action == "shuffle" and s.mask, block, warp, line)
+            matching(
+                trace, "shuffle", lambda s: s.action == "shuffle" and s.mask, block, warp, line
+            )
         )
     if not (steps := every[start : start + count]):
         raise TraceError(f"start is {start}, and the warp has {counted(len(every), 'shuffle')}")
     size = steps[0].trace.warp_size
     patterns = dict.fromkeys(_pattern(step.sources, size) for step in steps)
     canvas = Canvas(f"Lanes read from {', then '.join(patterns)}", whereabouts(steps[0]))
-    lost = [_draw(Row(canvas, size), step, follow) for step in steps]
+    lost = []
+    for step, previous in zip(steps, [None, *steps]):
+        if previous is None or (previous.file, previous.line) != (step.file, step.line):
+            quote_step(canvas, canvas.bottom + 18, step)
+        lost.append(_draw(Row(canvas, size), step, follow))
     legend = [("blue", f"lane {follow} and its source"), ("mist", "takes part")]
     canvas.legend(legend + [("orange", "reads a lane that takes no part")] * any(lost))
     if len(steps) < len(every):

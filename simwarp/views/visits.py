@@ -25,13 +25,29 @@ class Visit:
 
 
 def _is_plain_jump(step: Step) -> bool:
-    return step.action == "branch" and not step.instruction.guarded
+    """Also the exit at the end of a kernel, which has no line of its own."""
+    jumps = step.action == "branch" or (step.opcode == "exit" and "return" not in step.source)
+    return jumps and not step.instruction.guarded
 
 
 def _is_early_work(visit: Visit, step: Step) -> bool:
     """Compilers start on a later line's arithmetic before they finish this one."""
     later = visit.place.file == step.file and visit.place.line > step.line
     return later and not visit.acts and visit.place.path == step.path
+
+
+def _without_loop_heads(found: list[Visit]) -> list[Visit]:
+    """A `for` line tests, then sets its variable in the lanes that go on: that is one visit."""
+    kept = found[:1]
+    for visit, following in zip(found[1:], [*found[2:], None]):
+        place = visit.place
+        only_assigns = all(step.action in ("", "note") for step in visit.steps)
+        goes_on = following and following.place.path == place.path
+        if following and goes_on and only_assigns and kept[-1].place.line == place.line:
+            following.steps[:0] = visit.steps
+        else:
+            kept.append(visit)
+    return kept
 
 
 def visits(steps: Iterable[Step]) -> list[Visit]:
@@ -54,7 +70,7 @@ def visits(steps: Iterable[Step]) -> list[Visit]:
         visit.mask |= step.mask
         visit.splits |= step.taken not in (0, step.mask)
         visit.acts |= bool(step.action)
-    return found
+    return _without_loop_heads(found)
 
 
 def visits_by_warp(trace: Trace) -> list[list[Visit]]:

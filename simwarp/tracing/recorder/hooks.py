@@ -4,6 +4,7 @@ Inputs are copied before an instruction runs. A lane's outputs are copied when t
 moves, since it may wait at a collective or a barrier while other lanes go on.
 """
 
+from simwarp.engine.async_state import COPY_ISSUED, Asynchrony
 from simwarp.engine.core.basics import allocate, lane_value, row, store_lane
 from simwarp.engine.core.paths import running_path
 from simwarp.engine.state import (
@@ -20,7 +21,7 @@ from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted
 from simwarp.native.primitives import address, at, clear, copy, greatest, lowest, size_of
 from simwarp.native.structs import Int64s, UInt32s
-from simwarp.tracing.recorder.state import BUCKETS, Change, Log, Record, Recorder, Slot
+from simwarp.tracing.recorder.state import BUCKETS, Change, Log, Record, Recorder, Slot, Transfer
 
 _SHARED = int(Space.SHARED)
 
@@ -132,13 +133,39 @@ def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     elif recorder.recorded[instr.pc]:
         if slot.epoch != warp.worker.epoch:
             _log_changes(recorder, slot, warp.block)
-        full = recorder.rows.used + recorder.changes.used >= recorder.most_bytes
-        if full or recorder.steps == recorder.cap:
+        used = recorder.rows.used + recorder.changes.used + recorder.transfers.used
+        if used >= recorder.most_bytes or recorder.steps == recorder.cap:
             recorder.cut = 1
             return
         _log_step(recorder, slot, warp, instr, lanes)
         if instr.kind == ROUTINE:
             slot.epoch = -1
+
+
+@jitted
+def _log_transfer(
+    recorder: Recorder, warp: Warp, lane: int, start: int, size: int, writes: int
+) -> None:
+    transfer = at(Transfer, _append(warp.worker, recorder.transfers, size_of(Transfer)))
+    if transfer:
+        transfer.step = recorder.steps - 1
+        transfer.lane = lane
+        transfer.address = start
+        transfer.size = size
+        transfer.writes = writes
+
+
+@jitted
+def _log_copy(recorder: Recorder, warp: Warp) -> None:
+    issued, number = at(Asynchrony, warp.block.routine_state).copy, 0
+    while number < issued.count:
+        piece = issued.pieces[number]
+        number += 1
+        if piece.source and piece.read:
+            start = piece.source.start + piece.source_offset
+            _log_transfer(recorder, warp, piece.lane, start, piece.read, 0)
+        start = piece.destination.start + piece.destination_offset
+        _log_transfer(recorder, warp, piece.lane, start, piece.size, 1)
 
 
 @jitted
@@ -209,6 +236,9 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
     if event == BLOCK_STARTED:
         if recorder.cut == 0 and _is_chosen(recorder, warp.block.number):
             _start(watcher, warp.block)
+    elif event == COPY_ISSUED:
+        if warp.stepped & watcher.bit and recorder.cut == 0:
+            _log_copy(recorder, warp)
     elif event == BLOCK_ENDED:
         leave_block(watcher, warp.block)
         if recorder.cut or recorder.blocks_left == 0:

@@ -1,6 +1,8 @@
 """What the recorder writes, and what it keeps between steps."""
 
-from typing import Annotated, Final
+from typing import Annotated, Any, Final
+
+import numpy as np
 
 from simwarp.native.structs import Bytes, Int64s, Struct, UInt32s
 
@@ -32,6 +34,24 @@ class Change(Struct):
     block: int
     word: int
     value: int
+
+
+class Transfer(Struct):
+    """Bytes that an asynchronous copy will read, or write, for a lane."""
+
+    step: int
+    lane: int
+    address: int
+    size: int
+    writes: int
+
+
+LOGS: Final[dict[str, np.dtype[Any]]] = {
+    "records": np.dtype(Record),
+    "rows": np.dtype(np.uint8),
+    "changes": np.dtype(Change),
+    "transfers": np.dtype(Transfer),
+}
 
 
 class Log(Struct):
@@ -70,4 +90,5 @@ class Recorder(Struct):
     records: Log
     rows: Log
     changes: Log
+    transfers: Log
     slots: Annotated[Int64s, BUCKETS]

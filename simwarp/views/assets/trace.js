@@ -40,12 +40,12 @@ async function unpack(text) {
 }
 
 class Table {
-  constructor(bytes, layout) {
-    Object.assign(this, { bytes, layout, length: bytes.byteLength / layout.size });
+  constructor(bytes, fields) {
+    Object.assign(this, { bytes, fields, length: bytes.byteLength / 8 / fields.length });
   }
 
   big(index, field) {
-    const place = index * this.layout.size + 8 * this.layout.fields.indexOf(field);
+    const place = 8 * (index * this.fields.length + this.fields.indexOf(field));
     return this.bytes.getBigInt64(place, true);
   }
 
@@ -64,8 +64,9 @@ class Trace {
   constructor(data, logs) {
     this.data = data;
     this.lanes = Array.from({ length: data.warp_size }, (_, lane) => lane);
-    this.records = new Table(logs.records, data.layouts.records);
-    this.changes = new Table(logs.changes, data.layouts.changes);
+    this.records = new Table(logs.records, data.fields.records);
+    this.changes = new Table(logs.changes, data.fields.changes);
+    this.transfers = new Table(logs.transfers, data.fields.transfers);
     this.rows = logs.rows;
     this.places = logs.places;
     this.arrays = data.arrays.map((array) => ({ ...array, start: BigInt(array.start) }));
@@ -117,17 +118,27 @@ class Trace {
     return this.lanes.map((n) => (has(mask, n) ? valueText(this.bits(step, place, n), dtype) : null));
   }
 
-  // For each active lane, the nearest array and the offset in it.
+  // With the array that the address is in, or was most likely meant for.
+  access(lane, address, size, writes) {
+    const distance = (a) => Math.max(Number(a.start - address), Number(address - a.start) - a.size + 1, 0);
+    const array = this.arrays.reduce((best, a) => (distance(a) < distance(best) ? a : best));
+    const offset = Number(address - array.start);
+    return { lane, address, size, writes, offset, array: distance(array) < 2 ** 35 ? array : null };
+  }
+
   accesses(step) {
-    const { outputs, inputs, offset, window, size } = this.instruction(step), mask = this.mask(step);
-    return this.lanes.filter((lane) => size && has(mask, lane)).map((lane) => {
-      const moved = this.bits(step, outputs.length, lane) + BigInt(offset);
-      const address = BigInt.asUintN(inputs[0].width, moved) + BigInt(window);
-      const distance = (a) => Math.max(Number(a.start - address), Number(address - a.start) - a.size + 1, 0);
-      const array = this.arrays.reduce((best, a) => (distance(a) < distance(best) ? a : best));
-      const near = distance(array) < 2 ** 35;
-      return { lane, size, address, array: near ? array : null, offset: Number(address - array.start) };
-    });
+    const { action, outputs, inputs, offset, window, size } = this.instruction(step), found = [];
+    for (let n = 0; action === "copy" && n < this.transfers.length; n++) {
+      const field = (name) => this.transfers.get(n, name);
+      if (field("step") > step) break;
+      if (field("step") < step) continue;
+      found.push(this.access(field("lane"), this.transfers.big(n, "address"), field("size"), field("writes")));
+    }
+    for (const lane of this.lanes.filter((lane) => size && has(this.mask(step), lane))) {
+      const moved = BigInt.asUintN(inputs[0].width, this.bits(step, outputs.length, lane) + BigInt(offset));
+      found.push(this.access(lane, moved + BigInt(window), size, action !== "load"));
+    }
+    return found;
   }
 
   // By name: each lane's text, and the step that assigned it.

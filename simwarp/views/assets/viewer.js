@@ -133,7 +133,7 @@ class Viewer {
 
   showLanes(place) {
     const { trace, stop } = this, { line, file } = trace.instruction(place);
-    const isJump = (i) => i.action === "branch" && !i.guarded;
+    const isJump = (i) => (i.action === "branch" || i.opcode === "exit") && !i.guarded;
     const own = stop.filter((step) => {
       const instruction = trace.instruction(step);
       return step === place || (instruction.line === line && instruction.file === file && !isJump(instruction));
@@ -166,16 +166,17 @@ class Viewer {
     const row = (className, label, texts) => tableRow(className, label, texts.map((each) => [each, ""]));
     const result = outputs.length ? 0 : action === "store" ? 1 : action === "note" ? 0 : null;
     const values = result === null ? [] : trace.operand(step, result);
-    if (!withInputs && !values.some((value) => value !== null)) return [];
+    if (!withInputs && !action && !values.some((value) => value !== null)) return [];
     const rows = [row("instruction", withInputs ? text : opcode, values)];
-    const accesses = trace.accesses(step);
-    if (accesses.length) {
+    const every = trace.accesses(step);
+    for (const accesses of [every.filter((a) => !a.writes), every.filter((a) => a.writes)]) {
+      if (!accesses.length) continue;
       const names = new Set(accesses.map(({ array }) => array?.name ?? "")), cells = trace.lanes.map(() => null);
       for (const { lane, array, offset, address } of accesses) {
         const index = array && `[${Math.floor(offset / DTYPE_BYTES(array.dtype))}]`;
         cells[lane] = array ? (names.size > 1 ? array.name : "") + index : "0x" + address.toString(16);
       }
-      rows.push(row("detail", `at ${names.size > 1 ? "" : [...names][0]}`.trim(), cells));
+      rows.push(row("detail", `${accesses[0].writes ? "to" : "from"} ${names.size > 1 ? "" : [...names][0]}`.trim(), cells));
     }
     if (action === "shuffle") {
       const sources = trace.operand(step, 2).map((source) => source && String(source % trace.lanes.length));
@@ -195,15 +196,12 @@ class Viewer {
   showShared(pages = new Map()) {
     const { trace, stop } = this, arrays = trace.arrays.filter((a) => a.space === "shared" && a.size);
     const memory = arrays.length && trace.sharedMemory(stop.at(-1)), nodes = [];
-    const touches = stop.flatMap((step) => {
-      const kind = trace.instruction(step).action === "load" ? "read" : "written";
-      return trace.accesses(step).map((access) => ({ ...access, kind }));
-    });
+    const touches = stop.flatMap((step) => trace.accesses(step));
     for (const array of arrays) {
       const item = DTYPE_BYTES(array.dtype), length = Math.floor(array.size / item), marks = new Map();
-      for (const { offset, size, kind } of touches.filter((touch) => touch.array === array)) {
+      for (const { offset, size, writes } of touches.filter((touch) => touch.array === array)) {
         for (let n = Math.floor(offset / item); n * item < offset + size; n++) {
-          if (n >= 0 && n < length && marks.get(n) !== "written") marks.set(n, kind);
+          if (n >= 0 && n < length && marks.get(n) !== "written") marks.set(n, writes ? "written" : "read");
         }
       }
       const perPage = SHARED_ROWS * SHARED_COLUMNS, [firstMark = 0] = marks.keys();

@@ -1,0 +1,91 @@
+"""Reports, findings and errors as HTML, for notebooks. It takes its colours from the page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from simwarp.errors import CompileError, KernelError, SimwarpError
+from simwarp.findings import Finding
+from simwarp.runtime.report import Report
+from simwarp.source import Span
+from simwarp.views.parts import index_text
+from simwarp.views.picture import counted, escape
+
+_MOST_FINDINGS = 20
+_MOST_OUTPUT = 4000
+_CELL = "padding:1px 10px;text-align:{}"
+
+
+def _code(text: str) -> str:
+    look = "margin:2px 0 6px;padding:4px 8px;background:#8882;white-space:pre;overflow-x:auto"
+    return f'<pre style="{look}">{escape(text)}</pre>' if text else ""
+
+
+def _box(colour: str, *parts: str) -> str:
+    look = f"border-left:4px solid {colour};padding:2px 10px;margin:6px 0;text-align:left"
+    return f'<div style="{look}">{"".join(parts)}</div>'
+
+
+def _line(text: object, bold: object = "") -> str:
+    return f"<div>{f'<b>{escape(bold)}</b> ' if bold else ''}{escape(text)}</div>"
+
+
+def _table(rows: Iterable[Sequence[object]], sides: str) -> str:
+    """`sides` has an l or an r for each column."""
+    looks = [_CELL.format("left" if side == "l" else "right") for side in sides]
+    cells = (
+        "".join(f'<td style="{look}">{escape(cell)}</td>' for look, cell in zip(looks, row))
+        for row in rows
+    )
+    return f'<table style="margin:4px 0">{"".join(f"<tr>{row}</tr>" for row in cells)}</table>'
+
+
+def _folded(summary: str, content: str) -> str:
+    return f"<details><summary>{escape(summary)}</summary>{content}</details>"
+
+
+def _place(span: Span) -> str:
+    """A notebook's cells have made-up file names, which tell the reader nothing."""
+    in_cell = "ipykernel_" in span.file or span.file.startswith("<ipython-input")
+    return f"line {span.line}" if in_cell else str(span)
+
+
+def finding_html(finding: Finding) -> str:
+    times = f" ({finding.count:,} times)" if finding.count > 1 else ""
+    parts = [_line(finding.message + times, f"{finding.kind}:")]
+    for site in finding.sites:
+        who = f"block {index_text(site.block)}, thread {index_text(site.thread)}"
+        parts += [_line(f"{_place(site.span)}: {who} {site.action}"), _code(site.span.excerpt())]
+    return _box("#d9730d", *parts, _line(finding.help, "help:") if finding.help else "")
+
+
+def error_html(error: SimwarpError) -> str:
+    name = f"{type(error).__name__}:"
+    if isinstance(error, KernelError):
+        report, findings = error.report, error.findings
+        about = f"{counted(len(findings), 'finding')} in {report.kernel} on {report.target.name}"
+        about += f"; the first {_MOST_FINDINGS} follow" * (len(findings) > _MOST_FINDINGS)
+        return _line(about, name) + "".join(map(finding_html, findings[:_MOST_FINDINGS]))
+    span = error.span if isinstance(error, CompileError) else None
+    message = error.message if isinstance(error, CompileError) else str(error)
+    first, _, rest = message.partition("\n")
+    quoted = [_line(_place(span)), _code(span.excerpt())] if span else []
+    return _box("#d9730d", _line(first, name), *quoted, _code(rest))
+
+
+def report_html(report: Report) -> str:
+    grid, block = ("\N{MULTIPLICATION SIGN}".join(map(str, s)) for s in (report.grid, report.block))
+    parts = [
+        _line(f"on {report.target.name}, grid {grid}, block {block}", report.kernel),
+        _line(counted(report.warp_instructions, "warp instruction")),
+    ]
+    ranked = sorted(report.opcodes.items(), key=lambda item: -item[1])
+    parts.append(_folded("Instructions", _table(((n, f"{c:,}") for n, c in ranked), "lr")))
+    if output := report.output:
+        more = f"\n... and {len(output) - _MOST_OUTPUT:,} more characters"
+        text = output[:_MOST_OUTPUT] + more * (len(output) > _MOST_OUTPUT)
+        parts.append(_folded("Output", _code(text)))
+    if (trace := report.trace) is not None:
+        size = f"{counted(len(trace), 'step')} of {counted(len(trace.warps), 'warp')}"
+        parts.append(_line(f"Traced {size}. {trace.notice}".rstrip()))
+    return _box("#3d8be0", *parts)
