@@ -19,7 +19,7 @@ import triton.language as tl  # noqa: E402
 from tests.support.triton_kernels import CASES  # noqa: E402
 
 RECORDED = json.loads(Path(__file__).with_name("triton_h100.json").read_text())["digests"]
-NOT_BIT_EXACT = {"layer_norm", "matmul_e4m3"}  # see docs/triton.md
+NOT_BIT_EXACT = {"matmul_e4m3"}  # see docs/triton.md
 
 
 @pytest.mark.parametrize("name", CASES)

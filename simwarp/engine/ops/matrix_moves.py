@@ -59,10 +59,10 @@ def store_row() -> None:
     """Writes one row of a matrix from each lane."""
 
 
-@op("matrix.owner.count", "pred <- u32", count=COUNTS, unit=Unit.NONE)
-def owns_row(lane: Lanes, *, count: str) -> Lanes:
-    """Whether a lane gives the address of a row, for so many matrices."""
-    return lane < 8 * int(count[1:])
+@op("matrix.owner.count", "pred b32*4 <-", count=COUNTS, unit=Unit.NONE, effect=Effect.CROSS_LANE)
+def owns_row(*, active: Lanes, count: str) -> list[Lanes]:
+    """Whether a lane gives the address of a row, for so many matrices; and a blank row."""
+    return [active.lane_ids() < 8 * int(count[1:]), *[active.constant(0, B32)] * 4]
 
 
 @op(

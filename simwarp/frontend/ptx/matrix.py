@@ -89,14 +89,15 @@ def _move_rows(
     transposed: bool,
 ) -> None:
     builder, count = lowering.builder, f"x{len(registers)}"
-    owners = None if count == "x4" else lowering.value(f"matrix.owner.{count}", Special.LANEID)
+    owners, row = None, [Reg(Width.WORD) for _ in range(4)]
+    if count != "x4":  # a row that only guarded loads wrote would stay live from the kernel's start
+        owners, *row = builder.emit(lowering.opcode(f"matrix.owner.{count}"))
     access = f"matrix{'.shared' * (space is Space.SHARED)}.v4.b32"
     form = f"{count}{'.trans' * transposed}"
     if loading:
-        row = builder.emit(lowering.opcode(f"ld{access}"), base, guard=owners, offset=offset)
+        builder.emit(lowering.opcode(f"ld{access}"), base, outputs=row, guard=owners, offset=offset)
         lowering.apply(lowering.opcode(f"matrix.deal.{form}"), registers, [*row, EVERY_LANE])
     else:
-        row = tuple(Reg(Width.WORD) for _ in range(4))
         lowering.apply(lowering.opcode(f"matrix.gather.{form}"), row, [*registers, EVERY_LANE])
         builder.emit(lowering.opcode(f"st{access}"), base, *row, guard=owners, offset=offset)
 
