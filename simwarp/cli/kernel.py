@@ -66,9 +66,10 @@ def _settings(arguments: argparse.Namespace) -> Settings:
 
 
 def _choose(module: Module, name: str | None) -> Any:
-    if name is None and len(module) != 1:
-        listed = ", ".join(module) or "none; name a template with its arguments"
-        raise LaunchError(f"choose a kernel with --kernel; the file has {listed}")
+    if name is None and not module:
+        raise LaunchError("the file has no kernel; name a template with --kernel 'name<float>'")
+    if name is None and len(module) > 1:
+        raise LaunchError(f"choose a kernel with --kernel; the file has {', '.join(module)}")
     return module[name or next(iter(module))]
 
 

@@ -6,11 +6,10 @@ import math
 import re
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from simwarp.errors import LaunchError
-from simwarp.frontend.ptx.signature import Parameter
+from simwarp.frontend.ptx.signature import Parameter, dtype_named
 from simwarp.runtime.device_array import device_array
 
 FILLS = ("zeros", "ones", "arange", "random", "empty")
@@ -58,7 +57,7 @@ def _dtype(name: str) -> np.dtype[Any]:
     full = _SHORT_TYPES[short[1]] + short[2] if short else name
     if not re.fullmatch(r"u?int(8|16|32|64)|float(16|32|64)|bfloat16|bool", full):
         raise ValueError(f"{name} is not a type such as float32, int32 or uint8")
-    return np.dtype(ml_dtypes.bfloat16 if full == "bfloat16" else full)
+    return dtype_named(full)
 
 
 def _generate(fill: str, rest: list[str], parameter: Parameter, random: np.random.Generator) -> Any:

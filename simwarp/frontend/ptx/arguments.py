@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -107,7 +106,7 @@ def _check_layout(array: NDArray[Any]) -> None:
 
 
 def _is_float(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind == "f" or dtype == ml_dtypes.bfloat16
+    return dtype.kind == "f" or dtype.name == "bfloat16"
 
 
 def _check_elements(parameter: Parameter, given: np.dtype[Any]) -> None:
@@ -126,11 +125,13 @@ def _check_elements(parameter: Parameter, given: np.dtype[Any]) -> None:
         or (given.itemsize == wanted.itemsize and (integers or as_bits))
     ):
         return
-    raise _Wrong(f"points to {wanted}, but the array holds {given}: pass x.astype(np.{wanted})")
+    raise _Wrong(f"points to {wanted}, but the array holds {given}: pass x.astype({wanted.name!r})")
 
 
 def _is_real(value: Any) -> bool:
-    return isinstance(value, numbers.Real | np.bool_ | ml_dtypes.bfloat16)
+    if isinstance(value, np.generic):
+        return value.dtype.kind in "iub" or _is_float(value.dtype)
+    return isinstance(value, numbers.Real)
 
 
 def _number(parameter: Parameter, value: Any) -> bytes:
@@ -187,7 +188,7 @@ def _aggregate(parameter: Parameter, value: Any) -> Packed:
     if "__int128" in parameter.c_type or parameter.ptx_type == "b128":
         return _integer(value, parameter.size), ()
     if isinstance(value, tuple | list) and (vector := _VECTOR.fullmatch(parameter.c_type)):
-        dtype = DTYPES[vector[2].replace("longlong", "long")]
+        dtype = np.dtype(DTYPES[vector[2].replace("longlong", "long")])
         return b"".join(_convert(item, dtype) for item in value), ()
     if isinstance(value, tuple):
         data, arrays, _ = _struct(value, 0)

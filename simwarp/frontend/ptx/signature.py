@@ -4,32 +4,32 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
-import ml_dtypes
 import numpy as np
 
 from simwarp.frontend.ptx.names import FunctionName, split_outside_brackets
 from simwarp.frontend.ptx.symbols import KernelParameter
 
-_C_TYPES: dict[Any, str] = {
-    np.bool_: "bool",
-    np.int8: "char, signed char, int8_t",
-    np.uint8: "unsigned char, uint8_t",
-    np.int16: "short, short int, int16_t",
-    np.uint16: "unsigned short, unsigned short int, uint16_t",
-    np.int32: "int, signed int, int32_t",
-    np.uint32: "unsigned, unsigned int, uint32_t",
-    np.int64: "long, long int, long long, long long int, int64_t, ptrdiff_t",
-    np.uint64: "unsigned long, unsigned long int, unsigned long long, unsigned long long int, "
+_C_TYPES = {
+    "bool": "bool",
+    "int8": "char, signed char, int8_t",
+    "uint8": "unsigned char, uint8_t",
+    "int16": "short, short int, int16_t",
+    "uint16": "unsigned short, unsigned short int, uint16_t",
+    "int32": "int, signed int, int32_t",
+    "uint32": "unsigned, unsigned int, uint32_t",
+    "int64": "long, long int, long long, long long int, int64_t, ptrdiff_t",
+    "uint64": "unsigned long, unsigned long int, unsigned long long, unsigned long long int, "
     "uint64_t, size_t",
-    np.float16: "__half, half",
-    ml_dtypes.bfloat16: "__nv_bfloat16, nv_bfloat16",
-    np.float32: "float",
-    np.float64: "double",
+    "float16": "__half, half",
+    "bfloat16": "__nv_bfloat16, nv_bfloat16",
+    "float32": "float",
+    "float64": "double",
 }
-DTYPES = {name: np.dtype(type) for type, names in _C_TYPES.items() for name in names.split(", ")}
+DTYPES = {name: type for type, names in _C_TYPES.items() for name in names.split(", ")}
 _QUALIFIERS = re.compile(
     r"\b(const|volatile|restrict|__restrict|__restrict__|__grid_constant__)\b|\bstd::"
 )
@@ -38,7 +38,15 @@ _DECLARATOR = re.compile(r"(.*[\s*&])(\w+) ?((?:\[[^\]]*\] ?)*)")
 MAX_DECLARATION = 10_000
 
 
-@attrs.frozen
+def dtype_named(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        import ml_dtypes  # slow to import
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)
+
+
+@attrs.frozen(slots=False)
 class Parameter:
     name: str
     offset: int
@@ -50,10 +58,11 @@ class Parameter:
     is_pointer: bool | None = None
     """None if it is unknown."""
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any] | None:
         """Of the value, or of what it points to, if that is a plain number."""
-        return DTYPES.get(re.sub(r"\*$| ?\(\*\)( ?\[\d+\])+$", "", self.c_type))
+        name = DTYPES.get(re.sub(r"\*$| ?\(\*\)( ?\[\d+\])+$", "", self.c_type))
+        return dtype_named(name) if name else None
 
     def __str__(self) -> str:
         type = self.c_type or (f".{self.ptx_type}" if self.ptx_type else f"{self.size} bytes")
