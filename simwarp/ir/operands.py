@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import itertools
 import struct
 from typing import SupportsInt
 
@@ -20,6 +21,8 @@ class Reg:
 
     width: Width
     name: str = ""
+    serial: int = attrs.field(init=False, repr=False, factory=itertools.count().__next__)
+    """Orders a set of registers in the same way in every process."""
 
 
 def _low_64_bits(bits: SupportsInt) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from functools import cache
+from functools import cache, cached_property
 
 import attrs
 
@@ -28,24 +28,24 @@ class Type:
     def __str__(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def width(self) -> Width:
         return Width.PRED if self.bits == 1 else Width.WORD if self.bits <= 32 else Width.DOUBLE
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.bits // 8
 
-    @property
+    @cached_property
     def is_signed(self) -> bool:
         return self.name == f"s{self.bits}"
 
-    @property
+    @cached_property
     def is_integer(self) -> bool:
         """Signed, unsigned or untyped bits; not packed."""
         return self.name[1:] == str(self.bits) and self.name[0] in "sub"
 
-    @property
+    @cached_property
     def is_native_float(self) -> bool:
         """f32 or f64. Every other float format is held as its bits."""
         return self.name in ("f32", "f64")

@@ -190,7 +190,9 @@ class CallLowering:
         restore: list[Instruction] = []
         if caller is callee or caller in self.reachable[callee]:
             save, size = [], frame
-            for reg in sorted(live.difference(self.shared_registers), key=lambda reg: -reg.width):
+            for reg in sorted(
+                live.difference(self.shared_registers), key=lambda reg: (-reg.width, reg.serial)
+            ):
                 bits = max(reg.width, 32)
                 held = Reg(Width.WORD) if reg.width is Width.PRED else reg
                 restore.append(_make(f"ld.local.b{bits}", [held], [self.top], span, offset=size))

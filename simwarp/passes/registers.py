@@ -16,7 +16,9 @@ def clear_unset_registers(function: Function) -> None:
     """What a register holds before its first write must not depend on earlier blocks."""
     entry = function.blocks[0]
     unset = Graph(function).live_in[entry].difference(function.parameters)
-    entry.instructions[:0] = [move(reg, Imm(0), entry.span) for reg in unset]
+    entry.instructions[:0] = [
+        move(reg, Imm(0), entry.span) for reg in sorted(unset, key=lambda reg: reg.serial)
+    ]
 
 
 def coalesce_copies(function: Function) -> None:
@@ -71,7 +73,7 @@ def assign_rows(
     last: dict[Reg, int] = {}
     time = 0
     for block in order:
-        marks = [(time, reg) for reg in graph.live_in[block]]
+        marks = [(time, reg) for reg in graph.live_in[block].difference(first)]
         for instruction in block.instructions:
             time += 2
             # Only these are known to read every input before they write.
@@ -79,15 +81,15 @@ def assign_rows(
             marks += [(time + overlaps, reg) for reg in instruction.registers_read()]
             marks += [(time + 1, reg) for reg in instruction.outputs]
         time += 2
-        marks += [(time, reg) for reg in graph.live_at_end(block)]
         for moment, reg in marks:
             first.setdefault(reg, moment)
             last[reg] = moment
+        last |= dict.fromkeys(graph.live_at_end(block), time)
         time += 1
     rows: dict[Reg, int] = {}
     free: dict[Width, list[int]] = {width: [] for width in Width}
     busy: list[tuple[int, int, Width]] = []
-    for reg in sorted(first, key=first.__getitem__):
+    for reg in sorted(first, key=lambda reg: (first[reg], reg.serial)):
         if reg in skipped:
             continue
         while busy and busy[0][0] < first[reg]:

@@ -27,7 +27,9 @@ def _marker(graph: Graph, loop: Loop, calls_poll: bool) -> Instruction | None:
     acting = [reg for i in body if i.opcode.effect in _ACTS for reg in i.registers_read()]
     relevant = backward_slice(body, [*conditions, *acting]) & graph.live_in[loop.header]
     carried = tuple(dict.fromkeys(reg for i in body for reg in i.outputs if reg in relevant))
-    counts = any(i.opcode.family.partition(".")[0] in _STEPS and i.outputs[0] in deciding for i in body)
+    counts = any(
+        i.opcode.family.partition(".")[0] in _STEPS and i.outputs[0] in deciding for i in body
+    )
     if not polls and carried and (counts or len(carried) > _MOST_HASHED):
         return None  # an ordinary loop, which should not pay for the test
     return Instruction(opcode("spin.polls" if polls else "spin"), (), carried, loop.latches[0].span)

@@ -55,9 +55,8 @@ def split_webs(function: Function) -> None:
     repeated.difference_update(function.results)
     if not repeated:
         return
-    incoming = {
-        b: {r: Reg(r.width, r.name) for r in graph.live_in[b] & repeated} for b in graph.order
-    }
+    # A block starts with the names that the first block to reach it ended with.
+    incoming = {graph.order[0]: {reg: reg for reg in graph.live_in[graph.order[0]] & repeated}}
     for block in graph.order:
         names = dict(incoming[block])
         for instruction in block.instructions:
@@ -68,6 +67,8 @@ def split_webs(function: Function) -> None:
         if isinstance(block.selector, Reg):
             block.selector = names.get(block.selector, block.selector)
         for successor in block.successors:
-            for reg, there in incoming[successor].items():
+            if successor not in incoming:
+                incoming[successor] = {r: names[r] for r in graph.live_in[successor] & repeated}
+            for reg, there in incoming[successor].items() - names.items():
                 classes.unite(names[reg], there)
     rename_everywhere(graph.order, classes.names())
