@@ -1,5 +1,6 @@
 from . import cuda as cuda
 from . import lib as lib
+from . import tracing as tracing
 from . import views as views
 from .cuda.replace import replace_numba_cuda as replace_numba_cuda
 from .errors import CompileError as CompileError
@@ -22,6 +23,7 @@ from .runtime.tensor_map import TensorMap as TensorMap
 from .targets import Target as Target
 from .targets import TargetError as TargetError
 from .targets import get_target as get_target
+from .tracing import Trace as Trace
 from .version import Version as Version
 from .views.magic import load_ipython_extension as load_ipython_extension
 

@@ -28,7 +28,7 @@ class Flat:
     """Names by first pc."""
     variables: tuple[Variable, ...]
 
-    def _operand(self, operand: Operand) -> str:
+    def operand(self, operand: Operand) -> str:
         match operand:
             case Reg():
                 return f"{_PREFIXES[operand.width]}{self.rows[operand]}"
@@ -42,13 +42,13 @@ class Flat:
 
     def text(self, pc: int) -> str:
         instruction = self.instructions[pc]
-        operands = [self._operand(o) for o in (*instruction.outputs, *instruction.inputs)]
+        operands = [self.operand(o) for o in (*instruction.outputs, *instruction.inputs)]
         if instruction.offset:
             operands[len(instruction.outputs)] += f"{instruction.offset:+}"
         if pc in self.targets:
             operands.append(f"-> {self.targets[pc]}")
         guard = instruction.guard
-        prefix = f"@{'!' * instruction.negated}{self._operand(guard)} " if guard else ""
+        prefix = f"@{'!' * instruction.negated}{self.operand(guard)} " if guard else ""
         return f"{prefix}{instruction.opcode} {', '.join(operands)}".rstrip()
 
     def listing(self) -> str:

@@ -57,6 +57,7 @@ class Definition:
     valid: Callable[..., bool] | None
     complaints: tuple[str, ...]
     at_exit: str | None
+    reads_inactive: bool
     body: Callable[..., Any]
 
     @property
@@ -106,6 +107,7 @@ def op(
     valid: Callable[..., bool] | None = None,
     complaints: tuple[str, ...] = (),
     at_exit: str | None = None,
+    reads_inactive: bool = False,
     **slots: Any,
 ) -> Callable[[Body], Body]:
     """Defines a family of instructions. The body's docstring is its entry in the manual.
@@ -122,6 +124,7 @@ def op(
 
     `complaints` are format strings for the bad operands that jitted code may `complain` of.
     `at_exit` names an instruction that threads run as they exit, in programs that use this one.
+    `reads_inactive` says that it reads its first input in inactive lanes too.
     """
     parts = tuple(
         Part(name, tuple(slots.get(name, name).split()), bool(bracket), name in slots)
@@ -130,7 +133,17 @@ def op(
 
     def register(body: Body) -> Body:
         definition = Definition(
-            pattern, parts, signature, effect, unit, polls, valid, complaints, at_exit, body
+            pattern,
+            parts,
+            signature,
+            effect,
+            unit,
+            polls,
+            valid,
+            complaints,
+            at_exit,
+            reads_inactive,
+            body,
         )
         for mnemonic in parts[0].choices:
             _definitions[mnemonic].append(definition)

@@ -112,3 +112,9 @@ def reads(function: Function) -> Counter[Reg]:
     counts.update(block.selector for block in function.blocks if isinstance(block.selector, Reg))
     counts.update(function.results)
     return counts
+
+
+def pinned_registers(function: Function) -> set[Reg]:
+    """Those that are read in inactive lanes, so that another path must not reuse their rows."""
+    readers = (i for i in function.instructions() if i.opcode.definition.reads_inactive)
+    return {i.inputs[0] for i in readers if isinstance(i.inputs[0], Reg)}

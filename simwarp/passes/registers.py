@@ -8,7 +8,7 @@ from collections.abc import Container, Sequence
 
 from simwarp.ir import Block, Effect, Function, Imm, Reg, Width
 from simwarp.ir.graph import Graph
-from simwarp.passes.editing import is_copy, move, rename_everywhere
+from simwarp.passes.editing import is_copy, move, pinned_registers, rename_everywhere
 from simwarp.passes.webs import Classes
 
 
@@ -23,7 +23,7 @@ def clear_unset_registers(function: Function) -> None:
 
 def coalesce_copies(function: Function) -> None:
     """Drops each copy whose two registers never hold different values that are both needed."""
-    fixed = {*function.parameters, *function.results}
+    fixed = {*function.parameters, *function.results, *pinned_registers(function)}
     copies = [
         (i.outputs[0], i.inputs[0])
         for i in function.instructions()
@@ -86,6 +86,8 @@ def assign_rows(
             last[reg] = moment
         last |= dict.fromkeys(graph.live_at_end(block), time)
         time += 1
+    for reg in pinned_registers(graph.function):
+        first[reg], last[reg] = 0, time
     rows: dict[Reg, int] = {}
     free: dict[Width, list[int]] = {width: [] for width in Width}
     busy: list[tuple[int, int, Width]] = []

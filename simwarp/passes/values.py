@@ -188,7 +188,11 @@ class _Numbering:
                 return
             else:
                 instruction.guard, instruction.negated = None, False
-        instruction.inputs = inputs = tuple([self.value(operand) for operand in instruction.inputs])
+        inputs = tuple([self.value(operand) for operand in instruction.inputs])
+        if form.definition.reads_inactive:  # a copy made on this path lacks the other lanes
+            holders = [reg for reg, value in self.held.items() if value is inputs[0]]
+            inputs = (*(holders[:1] or inputs[:1]), *inputs[1:])
+        instruction.inputs = inputs
         if form.effect is Effect.PURE and instruction.guard is None:
             for reg, value in zip(
                 outputs, inputs if is_copy(instruction) else self.compute(form, inputs)

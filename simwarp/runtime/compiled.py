@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from simwarp.engine.encode import Encoded, encode
@@ -13,13 +16,26 @@ _forms: weakref.WeakKeyDictionary[Program, dict[Any, Encoded]] = weakref.WeakKey
 _COMMUTING = ("add", "min", "max", "and", "or", "xor")
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Passes make many objects and little garbage; collecting can double their time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def encoded_form(
     program: Program, recipe: Recipe, warp_size: int, concurrent: bool = False
 ) -> Encoded:
     forms = _forms.setdefault(program, {})
     key = recipe, warp_size, concurrent
     if key not in forms:
-        forms[key] = encode(prepare(program, recipe), warp_size, concurrent)
+        with _collector_paused():
+            forms[key] = encode(prepare(program, recipe), warp_size, concurrent)
     return forms[key]
 
 

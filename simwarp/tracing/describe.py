@@ -128,7 +128,7 @@ class Description:
                 dtype = self._dtype((pc,), types[place].size)
             else:
                 dtype = _plain_dtype(types[place])
-            operands.append(Operand(self._flat._operand(operand), dtype, width))
+            operands.append(Operand(self._flat.operand(operand), dtype, width))
         variable = note.name if isinstance(note, ir.Note) else ""
         accesses = form.effect in MEMORY_EFFECTS
         return Instruction(
