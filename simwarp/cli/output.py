@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import argparse
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from simwarp.errors import SimwarpError
+from simwarp.errors import KernelError, SimwarpError
+
+if TYPE_CHECKING:
+    from simwarp.runtime.report import Report
+
+_OUTPUTS = ("html", "perfetto")
 
 
 @contextmanager
@@ -20,3 +28,30 @@ def writing(path: str) -> Iterator[None]:
 def check_writable(path: str) -> None:
     if os.path.isdir(path) or not os.access(os.path.dirname(path) or ".", os.W_OK):
         raise SimwarpError(f"cannot write {path}: it must be a file in a writable folder")
+
+
+def check_outputs(arguments: argparse.Namespace) -> None:
+    """Before the run, so that neither an input nor a long run is lost."""
+    taken = {os.path.realpath(text) for text in (arguments.file, *arguments.arguments)}
+    for option in _OUTPUTS:
+        if path := getattr(arguments, option):
+            check_writable(path)
+            if os.path.realpath(path) in taken:
+                raise SimwarpError(f"--{option} would overwrite {path}")
+            taken.add(os.path.realpath(path))
+
+
+def write_outputs(
+    arguments: argparse.Namespace, reports: Sequence[Report], failure: KernelError | None
+) -> None:
+    if not (arguments.html or arguments.perfetto):
+        return
+    if not reports:
+        print("simwarp: nothing was launched, so no trace is written", file=sys.stderr)
+        return
+    from simwarp.views import perfetto, viewer
+
+    if arguments.html:
+        viewer(failure or reports[-1]).save(arguments.html)
+    if arguments.perfetto:
+        perfetto(failure.report if failure else reports[-1], arguments.perfetto)

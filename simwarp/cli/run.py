@@ -7,6 +7,7 @@ import re
 import sys
 from typing import Any
 
+from simwarp.cli.output import check_outputs, write_outputs
 from simwarp.cli.status import Status
 from simwarp.errors import KernelError
 
@@ -46,6 +47,9 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--timing", action="store_true", default=None, help="model cycles and counters")
     add("--workers", type=_natural, metavar="N", help="host threads (default: 1)")
     add("--max-steps", type=_natural, metavar="N", help="stop after so many warp instructions")
+    add("--html", metavar="FILE", help="write a page that steps through the last launch")
+    add("--perfetto", metavar="FILE", help="write its timeline, for ui.perfetto.dev")
+    add("--trace-block", action="append", type=_natural, metavar="N", help="for both (default: 0)")
     add = parser.add_argument_group("a .cu or .ptx file").add_argument
     add("-k", "--kernel", metavar="NAME", help="needed if the file has several")
     add("-g", "--grid", type=_extents, default=(1,), metavar="X[,Y[,Z]]", help="default: 1")
@@ -84,6 +88,13 @@ def _parse_after_file(arguments: argparse.Namespace) -> None:
     arguments.arguments = [text for text in rest if text != "--"]
 
 
+def _settings(arguments: argparse.Namespace) -> Any:
+    given = {name: getattr(arguments, name) for name in _LAUNCH_OPTIONS}
+    if arguments.html or arguments.perfetto:
+        given["trace"] = {"blocks": arguments.trace_block or [0]}
+    return {name: value for name, value in given.items() if value is not None}
+
+
 def _run(arguments: argparse.Namespace) -> int:
     from simwarp.cli.kernel import run_kernel
     from simwarp.cli.script import run_script
@@ -92,9 +103,10 @@ def _run(arguments: argparse.Namespace) -> int:
     is_script = arguments.file.lower().endswith(".py")
     if not is_script:
         _parse_after_file(arguments)
-    given: Any = {name: getattr(arguments, name) for name in _LAUNCH_OPTIONS}
+    check_outputs(arguments)
     status: int = Status.SUCCESS
-    with options(**{name: value for name, value in given.items() if value is not None}) as run:
+    failure = None
+    with options(**_settings(arguments)) as run:
         try:
             if is_script:
                 status = run_script(arguments.file, arguments.arguments)
@@ -102,8 +114,9 @@ def _run(arguments: argparse.Namespace) -> int:
                 run_kernel(arguments)
         except KernelError as error:
             print(error, file=sys.stderr)
-            status = Status.FINDINGS
+            status, failure = Status.FINDINGS, error
     if is_script and arguments.timing:
         for report in run.reports:
             print(report, file=sys.stderr)
+    write_outputs(arguments, run.reports, failure)
     return status

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -56,6 +57,10 @@ class Module(Mapping[str, Kernel]):
         outline = parse_outline(Text(compiled.ptx, file))
         if reason := module_refusal(Version.parse(outline.version), outline.architecture):
             raise CompileError(reason, outline.text.span(compiled.ptx.find(".target")))
+        for number, path in outline.files.items():
+            # The compiler puts its working folder before the name that text was given.
+            if self._request is not None and os.path.basename(path) == self._file:
+                outline.files[number] = self._file
         linker = Linker(outline, self._fmad, relative)
         source = self._request.text if self._request else None
         keys = {symbol: name for name, symbol in compiled.symbols.items()} if relative else {}

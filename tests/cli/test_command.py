@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -79,6 +80,13 @@ def test_a_finding_is_shown_and_ends_with_status_1(command):
     assert "add.ptx:" in said
 
 
+@pytest.mark.parametrize("size", [7, 8])
+def test_a_page_and_a_timeline_are_written_with_or_without_a_finding(size, command, folder):
+    command(*LAUNCH, "x.npy", f"zeros:f32:{size}", "1", "--html", "a.html", "--perfetto", "a.json")
+    assert "<html" in (folder / "a.html").read_text(encoding="utf-8")
+    assert json.loads((folder / "a.json").read_bytes())["traceEvents"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -94,6 +102,7 @@ def test_a_finding_is_shown_and_ends_with_status_1(command):
         (["x.npy", "x.npy", "1", "--block", "2000"], "1024"),
         (["x.npy", "x.npy", "1", "--gird", "2"], "--gird"),
         (["x.npy", "x.npy", "1", "--save", "."], "overwrite"),
+        (["x.npy", "x.npy", "1", "--html", "add.ptx"], "overwrite"),
         (["x.npy", "x.npy", "1", "--save", "no/such/out.npz"], "cannot write"),
     ],
 )

@@ -116,14 +116,12 @@ def _check_elements(parameter: Parameter, given: np.dtype[Any]) -> None:
     if given.kind == "c":
         given = np.dtype(f"f{given.itemsize // 2}")
     raw_bytes = any(dtype.kind in "iuS" and dtype.alignment == 1 for dtype in (given, wanted))
-    # 16-bit floats are often kept as their bits, on either side.
-    as_bits = given.itemsize == 2 and _is_float(given) != _is_float(wanted)
-    integers = given.kind in "iubmM" and wanted.kind in "iub"
-    if (
-        given == wanted
-        or raw_bytes
-        or (given.itemsize == wanted.itemsize and (integers or as_bits))
-    ):
+    integers = given.kind in "iubmM" and wanted.kind in "iub" and given.itemsize == wanted.itemsize
+    # 16-bit values are often kept as their bits, or moved several to an unsigned word.
+    as_bits = given.itemsize == 2 and (
+        wanted.kind == "u" or (wanted.itemsize == 2 and _is_float(given) != _is_float(wanted))
+    )
+    if given == wanted or raw_bytes or integers or as_bits:
         return
     raise _Wrong(f"points to {wanted}, but the array holds {given}: pass x.astype({wanted.name!r})")
 

@@ -116,7 +116,7 @@ def test_the_source_gives_names_and_types_where_the_symbol_does_not():
         kernel[1, 8](x, np.zeros(8), 1)
     with pytest.raises(simwarp.KernelError, match=r"\by\b") as caught:
         kernel[1, 8](x, np.zeros(7, np.float32), 1)
-    assert caught.value.findings[0].sites[0].line == 2
+    assert caught.value.findings[0].sites[0].span.text == ADD.splitlines()[1]
 
 
 def test_printf_and_assert(capsys):
