@@ -9,12 +9,12 @@ import attrs
 from simwarp.frontend.cxx import cache, nvcc, nvrtc
 from simwarp.frontend.cxx.host_code import without_host_code
 from simwarp.frontend.cxx.request import Compiled, Rejected, Request
-from simwarp.frontend.ptx.locations import is_library
 
 MAX_ROUNDS = 20
 """The compiler gives up after so many errors that a long program takes several rounds."""
 _HOST_ERROR = re.compile(r"host (function|variable)|namespace scope variable")
 _HOST_TEXT = re.compile(r"<<<|\bmain\s*\(")
+_NO_STDINT = re.compile(r'identifier "u?int(8|16|32|64|ptr)_t" is undefined')
 _ADVICE = (
     "This file has host code, which NVRTC cannot compile. If that is the cause, move the kernels "
     "to a file of their own, put the host code under `#ifndef __CUDACC_RTC__`, or install nvcc."
@@ -33,24 +33,34 @@ def compile_cxx(request: Request) -> Compiled:
 
 
 def _compile(request: Request) -> Compiled:
+    """NVRTC; then nvcc, if there is one; then NVRTC on what is left without the host code."""
     try:
-        return nvrtc.compile_with_nvrtc(request)
+        return _compile_as_it_is(request)
     except Rejected as error:
         rejected = error
     has_host_code = bool(_HOST_ERROR.search(rejected.log) or _HOST_TEXT.search(request.text))
-    needs_toolkit = any(
-        is_library(span.file) or "open source file" in message for span, message in rejected.errors
-    )
-    if (has_host_code or needs_toolkit) and (program := nvcc.find_nvcc()):
+    if program := nvcc.find_nvcc():
         try:
             return nvcc.compile_with_nvcc(program, request)
         except Rejected as error:
             # With no error in the source, nvcc itself is at fault: it may have no host compiler.
-            if error.errors:
+            if error.errors and has_host_code:
                 raise error.as_error() from None
     if not has_host_code:
         raise rejected.as_error()
     return _compile_device_part(request)
+
+
+def _compile_as_it_is(request: Request) -> Compiled:
+    try:
+        return nvrtc.compile_with_nvrtc(request)
+    except Rejected as error:
+        if not _NO_STDINT.search(error.log):
+            raise
+    # The host's headers give nvcc these types. They are not always there, as some sources
+    # written for NVRTC define their own.
+    options = (*request.options, "--pre-include=simwarp_stdint.h")
+    return nvrtc.compile_with_nvrtc(attrs.evolve(request, options=options))
 
 
 def _compile_device_part(request: Request) -> Compiled:
@@ -58,7 +68,7 @@ def _compile_device_part(request: Request) -> Compiled:
     request = attrs.evolve(request, options=(*request.options, "-default-device"))
     for _ in range(MAX_ROUNDS):
         try:
-            return nvrtc.compile_with_nvrtc(request)
+            return _compile_as_it_is(request)
         except Rejected as error:
             rejected = error
         lines = {span.line for span, _ in rejected.errors if span.file == request.file}

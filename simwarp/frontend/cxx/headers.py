@@ -24,6 +24,7 @@ STAND_INS = {
     **dict.fromkeys(
         ("stdint.h", "cstdint", "inttypes.h", "cinttypes"), "#include <simwarp_stdint.h>"
     ),
+    "cub/cub.cuh": "#include <simwarp_cub.h>",
     "cuda.h": "#include <simwarp_cuda.h>",
     "algorithm": "#include <simwarp_algorithm.h>",
     **{

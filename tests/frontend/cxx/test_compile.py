@@ -101,6 +101,20 @@ def test_what_nvcc_users_take_for_granted_is_there():
     assert stored(simwarp.load_source(text)["k"], np.float64, 10) == expected
 
 
+def test_fixed_width_integers_need_no_header_and_may_be_the_users_own():
+    kernel = "__global__ void k(int64_t* x) { *x = sizeof *x; }"
+    for text in (kernel, f"typedef long int64_t; {kernel}"):
+        assert stored(simwarp.load_source(text)["k"]) == [8]
+
+
+def test_the_header_for_all_of_cub_gives_its_block_primitives():
+    text = """#include <cub/cub.cuh>
+    __global__ void k(int* x) { cub::BlockScan<int, 64>().InclusiveSum(2, x[threadIdx.x]); }"""
+    out = np.zeros(64, np.int32)
+    simwarp.load_source(text)["k"][1, 64](out)
+    np.testing.assert_array_equal(out, np.arange(2, 130, 2))
+
+
 def test_halves_vectors_and_wide_integers_are_passed_by_value():
     text = """#include <cuda_fp16.h>
     __global__ void k(double* x, __half h, float3 v, __int128 w, bool b) {

@@ -67,18 +67,23 @@ extern "C" __device__ void* alloca(size_t size);
 typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
+typedef long ssize_t;
 
 namespace std {
 using ::size_t; using ::ptrdiff_t;
 using nullptr_t = decltype(nullptr);
 using ::printf; using ::malloc; using ::free; using ::memcpy; using ::memset;
-using ::abs; using ::acos; using ::acosh; using ::asin; using ::asinh; using ::atan; using ::atan2;
-using ::atanh; using ::cbrt; using ::ceil; using ::copysign; using ::cos; using ::cosh; using ::erf;
-using ::erfc; using ::exp; using ::exp2; using ::expm1; using ::fabs; using ::fdim; using ::floor;
-using ::fma; using ::fmax; using ::fmin; using ::fmod; using ::frexp; using ::hypot; using ::ilogb;
-using ::isfinite; using ::isinf; using ::isnan; using ::ldexp; using ::lgamma; using ::llrint;
-using ::llround; using ::log; using ::log10; using ::log1p; using ::log2; using ::logb;
-using ::lrint; using ::lround; using ::modf; using ::nearbyint; using ::nextafter; using ::pow;
-using ::remainder; using ::remquo; using ::rint; using ::round; using ::scalbn; using ::signbit;
-using ::sin; using ::sinh; using ::sqrt; using ::tan; using ::tanh; using ::tgamma; using ::trunc;
+using ::abs; using ::isfinite; using ::isinf; using ::isnan; using ::signbit;
+#define SIMWARP_F(name) using ::name; using ::name##f;
+SIMWARP_F(acos) SIMWARP_F(acosh) SIMWARP_F(asin) SIMWARP_F(asinh) SIMWARP_F(atan) SIMWARP_F(atan2)
+SIMWARP_F(atanh) SIMWARP_F(cbrt) SIMWARP_F(ceil) SIMWARP_F(copysign) SIMWARP_F(cos) SIMWARP_F(cosh)
+SIMWARP_F(erf) SIMWARP_F(erfc) SIMWARP_F(exp) SIMWARP_F(exp2) SIMWARP_F(expm1) SIMWARP_F(fabs)
+SIMWARP_F(fdim) SIMWARP_F(floor) SIMWARP_F(fma) SIMWARP_F(fmax) SIMWARP_F(fmin) SIMWARP_F(fmod)
+SIMWARP_F(frexp) SIMWARP_F(hypot) SIMWARP_F(ilogb) SIMWARP_F(ldexp) SIMWARP_F(lgamma)
+SIMWARP_F(llrint) SIMWARP_F(llround) SIMWARP_F(log) SIMWARP_F(log10) SIMWARP_F(log1p)
+SIMWARP_F(log2) SIMWARP_F(logb) SIMWARP_F(lrint) SIMWARP_F(lround) SIMWARP_F(modf)
+SIMWARP_F(nearbyint) SIMWARP_F(nextafter) SIMWARP_F(pow) SIMWARP_F(remainder) SIMWARP_F(remquo)
+SIMWARP_F(rint) SIMWARP_F(round) SIMWARP_F(scalbn) SIMWARP_F(sin) SIMWARP_F(sinh) SIMWARP_F(sqrt)
+SIMWARP_F(tan) SIMWARP_F(tanh) SIMWARP_F(tgamma) SIMWARP_F(trunc)
+#undef SIMWARP_F
 }  // namespace std
