@@ -149,11 +149,6 @@ class Step:
         """The lanes that have not exited."""
         return self._field("live") & _ALL
 
-    @property
-    def cycle(self) -> int | None:
-        """With timing, the warp's clock when the run of instructions around this one began."""
-        return None if (cycle := self._field("cycle")) < 0 else cycle
-
     def _values(self, outputs: bool) -> tuple[LaneValues, ...]:
         instruction, lanes, start = self.instruction, self.trace.warp_size, self._field("rows")
         absent = ~lane_flags(self._field("finished" if outputs else "enabled"), lanes)

@@ -108,7 +108,6 @@ def _log_step(recorder: Recorder, slot: Slot, warp: Warp, instr: Instr, lanes: i
     record.enabled = lanes
     record.path = running_path(warp).mask
     record.live = warp.live
-    record.cycle = warp.clock
     record.rows = start - recorder.rows.start
     place = 0
     while place < instr.outputs + instr.inputs:

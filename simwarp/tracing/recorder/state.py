@@ -21,7 +21,6 @@ class Record(Struct):
     live: int
     finished: int
     """The lanes whose outputs have been stored."""
-    cycle: int
     rows: int
     """Where in the row log the operands start, outputs first."""
 
