@@ -92,7 +92,7 @@ def test_it_switches_warps_and_says_when_the_trace_was_cut(page, show):
     show(simwarp.launch(branches, 1, 64, (out,), trace=True))
     assert page.is_hidden("#notice")
     page.select_option("#warp", label="block 0, warp 1")
-    assert row(page, "lane")[32:] == [str(n) for n in range(32, 64)]
+    assert row(page, "lane") == [str(n) for n in range(32, 64)]
     show(run_branches(trace={"cap": 5}))
     assert "cut at its cap, after 5 steps" in page.inner_text("#notice")
 

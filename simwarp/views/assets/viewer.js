@@ -147,7 +147,13 @@ class Viewer {
       `${trace.data.warps[trace.warpOf[place]]}, after line ${line}: mask 0x${hex}, ` +
       `${count("active")} active, ${count("waiting")} waiting, ${count("exited")} exited`;
 
-    const rows = [tableRow("states", "lane", states.map((state, lane) => [lane, state]))];
+    byId("strip").replaceChildren(...states.map((state, lane) => {
+      const cell = element("span", state), reveal = { block: "nearest", inline: "center" };
+      cell.title = `lane ${lane}: ${state}`;
+      cell.onclick = () => byId("lanes").rows[0].cells[lane + 1].scrollIntoView(reveal);
+      return cell;
+    }));
+    const rows = [tableRow("states", "lane #", states.map((state, lane) => [lane, state]))];
     const variables = trace.variables(stop.at(-1));
     for (const [name, values] of variables) {
       const kind = (value, n) => (value?.step >= stop[0] ? "changed" : has(mask, n) ? "" : "idle");
@@ -155,7 +161,8 @@ class Viewer {
     }
     // Where there are variables, the arithmetic between them is left to stepping by instruction.
     const single = byId("unit").value === "instruction";
-    const telling = (i) => !["note", "branch", "barrier"].includes(i.action) && (i.action || !variables.size);
+    const computes = (i) => !variables.size && !i.opcode.startsWith("lane.source");
+    const telling = (i) => (i.action ? !["note", "branch", "barrier"].includes(i.action) : computes(i));
     const shown = own.filter((step) => single || telling(trace.instruction(step)));
     for (const step of shown.slice(-MOST_INSTRUCTIONS)) rows.push(...this.instructionRows(step, single));
     byId("lanes").replaceChildren(...rows);
