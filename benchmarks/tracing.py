@@ -56,10 +56,15 @@ def seconds(kernel, **options):
 
 
 def main():
-    for language, kernel in (("CUDA C++", simwarp.load_source(SOURCE)["matmul"]), ("Python", matmul)):
+    for language, kernel in (
+        ("CUDA C++", simwarp.load_source(SOURCE)["matmul"]),
+        ("Python", matmul),
+    ):
         for check in (True, False):
             choices = (False, True, {"blocks": (SIZE // TILE) ** 2 - 1})
-            runs = [[seconds(kernel, check=check, trace=t) for t in choices] for _ in range(REPEATS)]
+            runs = [
+                [seconds(kernel, check=check, trace=t) for t in choices] for _ in range(REPEATS)
+            ]
             plain, first, last = np.min(runs, 0)
             print(
                 f"{language:8} check={check!s:5} {plain:6.3f} s; tracing the first block "

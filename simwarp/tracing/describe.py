@@ -25,6 +25,7 @@ _ACTIONS: dict[Effect | str, Action] = {
     Effect.BARRIER: "barrier",
     Effect.NOTE: "note",
     "bra": "branch",
+    "exit": "branch",
     "shfl": "shuffle",
     "shfl.sync": "shuffle",
 }

@@ -141,7 +141,7 @@ class Step:
 
     @property
     def taken(self) -> int:
-        """The lanes that jump, if it is a branch."""
+        """The lanes that jump or exit, if it is a branch."""
         return self._field("enabled") & _ALL if self.action == "branch" else 0
 
     @property

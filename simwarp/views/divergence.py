@@ -90,7 +90,9 @@ def lanes(
         raise TraceError(f"start is {start}, and the picture has {counted(len(every), 'row')}")
     splits, rejoins = sum(visit.splits for visit in found), _rejoins(found)
     busy = sum(visit.mask.bit_count() for visit in found) / len(found)
-    story = {0: "never splits", 1: "splits once"}.get(splits, f"splits {splits:,} times")
+    story = {0: "never splits", 1: "splits once", 2: "splits twice"}.get(
+        splits, f"splits {splits:,} times"
+    )
     canvas = Canvas(
         f"The warp {story}; on average {busy:.3g} of {trace.warp_size} lanes run a line",
         f"{whereabouts(steps[0])}. Time runs downwards.",

@@ -26,8 +26,8 @@ class Visit:
 
 def _is_plain_jump(step: Step) -> bool:
     """Also the exit at the end of a kernel, which has no line of its own."""
-    jumps = step.action == "branch" or (step.opcode == "exit" and "return" not in step.source)
-    return jumps and not step.instruction.guarded
+    returns = step.opcode == "exit" and "return" in step.source
+    return step.action == "branch" and not step.instruction.guarded and not returns
 
 
 def _is_early_work(visit: Visit, step: Step) -> bool:
@@ -36,15 +36,28 @@ def _is_early_work(visit: Visit, step: Step) -> bool:
     return later and not visit.acts and visit.place.path == step.path
 
 
-def _without_loop_heads(found: list[Visit]) -> list[Visit]:
+def _is_late_work(visit: Visit, before: Visit) -> bool:
+    """Or they leave an earlier line's arithmetic until its result is needed."""
+    place, steps = visit.place, visit.steps
+    earlier = place.line < before.place.line and steps[0].pc > before.steps[-1].pc
+    only_computes = all(not step.action or _is_plain_jump(step) for step in steps)
+    return earlier and only_computes and place.path == before.place.path
+
+
+def _is_loop_head(visit: Visit, before: Visit, after: Visit) -> bool:
     """A `for` line tests, then sets its variable in the lanes that go on: that is one visit."""
+    only_assigns = all(step.action in ("", "note") for step in visit.steps)
+    place = visit.place
+    return only_assigns and before.place.line == place.line and after.place.path == place.path
+
+
+def _tidied(found: list[Visit]) -> list[Visit]:
     kept = found[:1]
-    for visit, following in zip(found[1:], [*found[2:], None]):
-        place = visit.place
-        only_assigns = all(step.action in ("", "note") for step in visit.steps)
-        goes_on = following and following.place.path == place.path
-        if following and goes_on and only_assigns and kept[-1].place.line == place.line:
-            following.steps[:0] = visit.steps
+    for visit, after in zip(found[1:], [*found[2:], None]):
+        if _is_late_work(visit, kept[-1]):
+            kept[-1].steps += visit.steps
+        elif after and _is_loop_head(visit, kept[-1], after):
+            after.steps[:0] = visit.steps
         else:
             kept.append(visit)
     return kept
@@ -70,7 +83,7 @@ def visits(steps: Iterable[Step]) -> list[Visit]:
         visit.mask |= step.mask
         visit.splits |= step.taken not in (0, step.mask)
         visit.acts |= bool(step.action)
-    return _without_loop_heads(found)
+    return _tidied(found)
 
 
 def visits_by_warp(trace: Trace) -> list[list[Visit]]:

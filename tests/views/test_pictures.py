@@ -37,13 +37,28 @@ def after(texts, label, count):
 def test_lanes_shows_each_line_with_its_count_and_where_lanes_part_and_meet(target, size):
     picture = views.lanes(run_branches(target))
     texts = [text.strip() for text in contents(picture)]
-    assert picture.title.startswith("The warp splits 5 times")
+    assert picture.title.startswith("The warp splits 6 times")
     assert after(texts, "lane = cuda.threadIdx.x", 1) == [str(size)]
     assert after(texts, "if lane % 2 == 0:", 2) == ["28", "split"]
     assert after(texts, "value += 1", 1) == ["6"]
     assert after(texts, "out[lane] = value", 2) == ["28", "rejoin"]
     rounds = [texts[n + 1] for n, text in enumerate(texts) if text == "value += 100"]
     assert rounds == ["20", "12", "4"]
+
+
+def test_lanes_leaves_out_what_the_compiler_adds_and_shows_who_tests_a_condition():
+    @cuda.jit
+    def kernel(x):
+        if cuda.laneid % 2:
+            value = x[0] * 2
+        else:
+            value = x[1]
+        if cuda.laneid < 20:
+            x[2 + cuda.laneid] = value
+
+    texts = [t.strip() for t in contents(views.lanes(traced(kernel, np.ones(40, np.float32))))]
+    assert texts.count("if cuda.laneid % 2:") == 1
+    assert after(texts, "if cuda.laneid < 20:", 2) == ["32", "rejoin, split"]
 
 
 def test_lanes_folds_a_long_loop_and_says_what_it_leaves_out():

@@ -133,7 +133,7 @@ class Viewer {
 
   showLanes(place) {
     const { trace, stop } = this, { line, file } = trace.instruction(place);
-    const isJump = (i) => (i.action === "branch" || i.opcode === "exit") && !i.guarded;
+    const isJump = (i) => i.action === "branch" && !i.guarded;
     const own = stop.filter((step) => {
       const instruction = trace.instruction(step);
       return step === place || (instruction.line === line && instruction.file === file && !isJump(instruction));
