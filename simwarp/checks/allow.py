@@ -1,0 +1,63 @@
+"""The `allow` option: findings that the user has accepted."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from typing import Any
+
+import attrs
+
+from simwarp.errors import LaunchError
+from simwarp.findings import Finding, Kind, Site
+
+ALLOWABLE = (Kind.RACE, Kind.UNINITIALIZED, Kind.BARRIER_DIVERGENCE, Kind.SYNC_MASK)
+"""The other kinds end the launch."""
+_RULE = re.compile(r"(?:(?P<kind>[a-z-]+)@)?(?P<file>.+):(?P<line>[0-9]{1,9})")
+_FORMS = 'write a kind ("race"), a line ("reduce.cu:14") or both ("race@reduce.cu:14")'
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return PurePosixPath(path.replace("\\", "/")).parts
+
+
+@attrs.frozen
+class Rule:
+    kind: Kind | None = None
+    file: tuple[str, ...] = ()
+    """The last parts of its path."""
+    line: int = 0
+
+    def _names(self, site: Site) -> bool:
+        return site.line == self.line and _parts(site.file)[-len(self.file) :] == self.file
+
+    def allows(self, finding: Finding) -> bool:
+        on_line = not self.file or any(map(self._names, finding.sites))
+        return on_line and self.kind in (None, finding.kind)
+
+
+def _kind(name: str) -> Kind:
+    if name in ALLOWABLE:
+        return Kind(name)
+    if name in tuple(Kind):
+        raise LaunchError(f"allow: a finding of kind {name} ends the launch, and cannot be allowed")
+    raise LaunchError(f"allow: {name!r} is not one of {', '.join(ALLOWABLE)}; {_FORMS}")
+
+
+def _rule(text: Any) -> Rule:
+    if not isinstance(text, str):
+        raise LaunchError(f"allow takes strings, not {text!r}: {_FORMS}")
+    match = _RULE.fullmatch(text.strip())
+    if match is None:
+        return Rule(_kind(text.strip()))
+    if not _parts(match["file"]):
+        raise LaunchError(f"allow: {text!r} names no file; {_FORMS}")
+    kind = _kind(match["kind"]) if match["kind"] else None
+    return Rule(kind, _parts(match["file"]), int(match["line"]))
+
+
+def parse_rules(allow: Any) -> list[Rule]:
+    if isinstance(allow, str | bytes) or not isinstance(allow, Iterable):
+        allow = () if allow is None else [allow]
+    return [_rule(text) for text in allow]

@@ -1,0 +1,58 @@
+"""Attaches the native checker to a run, and collects what it finds."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from simwarp.checks.allow import parse_rules
+from simwarp.checks.native.state import Monitor
+from simwarp.checks.plan import prepared
+from simwarp.engine.execution import Execution
+from simwarp.engine.state import Watcher
+from simwarp.errors import SimwarpError
+from simwarp.findings import Finding
+from simwarp.native.structs import address_of
+from simwarp.native.units import entry_points
+
+_FEWEST_TIME_BITS = 16
+
+
+def hooks() -> dict[str, int]:
+    return entry_points("simwarp.checks.native.hooks", "on_access", "on_event", "on_step")
+
+
+class Checker:
+    """All of its memory is the engine's, so `finish` must come before the execution ends."""
+
+    def __init__(self, execution: Execution, allow: Any = ()) -> None:
+        self._execution, self._rules = execution, parse_rules(allow)
+        self._prepared = prepared(execution.encoded, execution.target)
+        plan, launch = self._prepared.plan, execution.launch
+        time_shift = plan.thread_shift + (launch.warps * launch.warp_size - 1).bit_length()
+        self._monitor = Monitor(
+            ctypes.addressof(plan),
+            time_shift,
+            max(63 - launch.blocks.bit_length(), time_shift + _FEWEST_TIME_BITS),
+        )
+        marks = [0 if a.undefined is None else address_of(a.undefined) for a in execution.areas]
+        if any(marks):
+            self._monitor.fill(marks=np.array(marks, np.int64))
+        execution.watch(Watcher(**hooks(), state=ctypes.addressof(self._monitor)))
+
+    def finish(self, fatal: list[Finding]) -> list[Finding]:
+        """The launch's findings, given those that stopped the engine, which cannot be allowed."""
+        if self._monitor.exhausted:
+            raise SimwarpError(
+                "the launch has more blocks and synchronisations than the checker can number: "
+                "make it smaller, or pass check=False"
+            )
+        if not fatal and not self._monitor.first_record:
+            return fatal
+        from simwarp.checks.explain import Explainer
+
+        explainer = Explainer(self._execution, self._monitor, self._prepared.flow)
+        found = [f for f in explainer.findings() if not any(r.allows(f) for r in self._rules)]
+        return explainer.around(fatal, found)

@@ -1,0 +1,276 @@
+"""Turns the native checker's records into findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import attrs
+
+from simwarp.checks.dataflow import Dataflow
+from simwarp.checks.native import state
+from simwarp.checks.native.state import Monitor, Record, Slot
+from simwarp.engine import state as engine
+from simwarp.engine.address_map import Area
+from simwarp.engine.execution import Execution, lanes_of
+from simwarp.findings import Finding, Kind, Site
+from simwarp.ir import Effect, Instruction, Space
+from simwarp.native.structs import view, view_array
+
+_ORDER = (Kind.BARRIER_DIVERGENCE, Kind.SYNC_MASK, Kind.RACE, Kind.UNINITIALIZED)
+"""Causes before their effects."""
+_SAME_VALUE = "; both store the same value"
+_ONE_BARRIER = "move the barrier to where every thread of the block reaches it"
+_RIGHT_MASK = "name in the mask exactly the lanes that reach this call, as a ballot before it does"
+
+
+@attrs.frozen
+class _Access:
+    """A stamp, taken apart."""
+
+    block: int
+    thread: int
+    pc: int
+    flags: int
+    instruction: Instruction
+    facts: int
+
+    @property
+    def is_copy(self) -> bool:
+        form = self.instruction.opcode
+        return form.effect is Effect.ROUTINE and not form.name.startswith("mbarrier.")
+
+    @property
+    def verb(self) -> str:
+        if self.is_copy:
+            return "copies to" if self.flags & state.WRITES else "copies from"
+        if self.instruction.opcode.effect is Effect.ROUTINE:
+            return "initializes the mbarrier at" if self.flags & state.WRITES else "uses"
+        if self.facts & state.UPDATES:
+            return "atomically updates"
+        return "writes" if self.flags & state.WRITES else "reads"
+
+
+def _hex(mask: int, lanes: int) -> str:
+    return f"0x{mask & ((1 << lanes) - 1):0{lanes // 4}x}"
+
+
+class Explainer:
+    def __init__(self, execution: Execution, monitor: Monitor, flow: Dataflow) -> None:
+        self.execution, self.monitor, self.flow = execution, monitor, flow
+        self.lanes = execution.target.warp_size
+
+    def _access(self, stamp: int) -> _Access:
+        m = self.monitor
+        pc = stamp >> state.FLAG_BITS & m.pc_mask
+        return _Access(
+            block=(stamp >> m.block_shift) - 1,
+            thread=(stamp & ((1 << m.time_shift) - 1)) >> m.thread_shift,
+            pc=pc,
+            flags=stamp & ((1 << state.FLAG_BITS) - 1),
+            instruction=self.flow.flat.instructions[pc],
+            facts=int(view_array("i4", m.facts, pc + 1)[pc]),
+        )
+
+    def _site(self, access: _Access, action: str) -> Site:
+        return self.execution.site(access.pc, access.block, access.thread, action)
+
+    def _locate(self, address: int) -> tuple[Area, str]:
+        area = next(a for a in self.execution.areas if 0 <= address - a.start < a.size)
+        return area, area.element(address - area.start)
+
+    def _race_cure(self, earlier: _Access, later: _Access) -> str:
+        both = earlier.facts & later.facts
+        if earlier.flags & state.IN_FLIGHT:
+            return "wait for the copy first, and then synchronize if another thread issued it"
+        if both & state.STRONG:
+            return "an atomic of block scope is atomic only within its block: use device scope"
+        if earlier.block != later.block:
+            return (
+                "no barrier orders blocks: use atomics, a second launch, "
+                "or a flag with a fence before it is set and another after it is seen"
+            )
+        if earlier.flags & later.flags & state.WRITES and earlier.pc == later.pc:
+            return "let one thread write, give each its own element, or use an atomic"
+        if earlier.thread // self.lanes == later.thread // self.lanes:
+            return "put a barrier between them: syncwarp is enough if only one warp takes part"
+        return "put a barrier (syncthreads) between them"
+
+    def _race(self, record: Record, earlier: _Access, later: _Access) -> Finding:
+        area, element = self._locate(record.place)
+        first, second = (
+            "write" if access.flags & state.WRITES else "read" for access in (earlier, later)
+        )
+        if earlier.flags & state.IN_FLIGHT:
+            problem = f"{second} of {element} while an asynchronous copy still {first}s it"
+        else:
+            between = "lanes of a warp"
+            if earlier.block != later.block:
+                between = "blocks"
+            elif earlier.thread // self.lanes != later.thread // self.lanes:
+                between = "warps"
+            problem = f"{second} of {element} with no order after a {first}, between {between}"
+        message = f"{problem} ({area.space.name.lower()} memory)"
+        sites = tuple(self._site(a, f"{a.verb} {element}") for a in (earlier, later))
+        alike = _SAME_VALUE if record.alike == record.count else ""
+        return Finding(Kind.RACE, message + alike, sites, self._race_cure(earlier, later))
+
+    def _proxy(self, record: Record, write: _Access, copy: _Access) -> Finding:
+        _, element = self._locate(record.place)
+        return Finding(
+            Kind.RACE,
+            f"a bulk copy reads {element} with no proxy fence after the write",
+            (self._site(write, f"writes {element}"), self._site(copy, f"copies from {element}")),
+            "put fence.proxy.async between the write and the barrier before the copy",
+        )
+
+    def _undefined(self, record: Record, origin: _Access, use: _Access) -> Finding | None:
+        effect = use.instruction.opcode.effect
+        stored = self.execution.areas[record.alike // record.count]
+        doing = {Effect.CONTROL: "branches on it", Effect.LOAD: "loads through it"}.get(effect)
+        used = self._site(use, f"stores it in {stored.name}" if stored.size else doing or "uses it")
+        if origin.flags & state.ABSENT_LANE:
+            lane = origin.thread % self.lanes
+            return Finding(
+                Kind.SYNC_MASK,
+                f"lane {lane} uses a value shuffled from lane {record.place}, which took no part",
+                (self._site(origin, f"reads lane {record.place}"), used),
+                "keep the value only where the source lane takes part, or let all lanes take part",
+            )
+        raw = stored.array is not None and (stored.array.dtype.names or stored.item_size == 1)
+        if raw and not origin.flags & state.COMPUTED:
+            return None  # structures may have gaps of any size
+        area, element = self._locate(record.place)
+        read = self._site(origin, f"{origin.verb} {element}")
+        cure = "write it first"
+        if area.space is Space.GLOBAL:
+            cure += ": a new device array holds no values"
+        else:
+            cure += f": {area.space.name.lower()} memory starts with no values"
+        return Finding(
+            Kind.UNINITIALIZED,
+            f"{element} is used, but nothing has written it",
+            (read,) if origin.pc == use.pc else (read, used),
+            cure,
+        )
+
+    def _bypass(self, record: Record, sync: _Access, other: _Access) -> Finding | None:
+        """Some threads went on past a sync without it, into code that follows it."""
+        flow, effect = self.flow, other.instruction.opcode.effect
+        syncs_again = effect in (Effect.BARRIER, Effect.COLLECTIVE)
+        if not syncs_again and other.pc not in flow.ahead_of(sync.pc):
+            return None
+        if record.alike == record.count and sync.pc in flow.ahead_of(other.pc):
+            return None  # they kept up with a loop until they left it, and exited
+        doing = "is here without it" if syncs_again else "has skipped it, and writes here"
+        if sync.instruction.opcode.effect is Effect.BARRIER:
+            return Finding(
+                Kind.BARRIER_DIVERGENCE,
+                "some threads skip a barrier and go on",
+                (self._site(sync, "waits at the barrier"), self._site(other, doing)),
+                _ONE_BARRIER,
+            )
+        return Finding(
+            Kind.SYNC_MASK,
+            f"lane {other.thread % self.lanes} is in the mask, but never comes",
+            (self._site(sync, "names it in the mask"), self._site(other, doing)),
+            _RIGHT_MASK,
+        )
+
+    def _mask(self, record: Record, caller: _Access, other: _Access) -> Finding:
+        lane, mask = caller.thread % self.lanes, _hex(record.place, self.lanes)
+        sites, cure = [self._site(caller, f"is lane {lane}")], _RIGHT_MASK
+        if record.kind == state.OUTSIDE_MASK:
+            message = f"lane {lane} takes part, but is outside its own mask {mask}"
+            if lane >= 32 and not record.place >> 32:
+                cure = f"a warp has {self.lanes} lanes here, so a mask needs {self.lanes} bits"
+        elif record.kind == state.OTHER_MASK:
+            member = other.thread % self.lanes
+            message = f"lane {member} is in lane {lane}'s mask {mask}, but gives another mask"
+            sites.append(self._site(other, f"is lane {member}"))
+            cure = "all the lanes in a mask must give that same mask"
+        elif record.kind == state.PARTIAL_WARP:
+            message = f"a matrix instruction needs the whole warp, but has only lanes {mask}"
+            cure = "launch whole warps, and let every lane reach it"
+        else:
+            message = f"a ballot is cut to 32 bits, which loses the votes {mask}"
+            cure = f"a warp has {self.lanes} lanes here: keep the ballot in 64 bits"
+        return Finding(Kind.SYNC_MASK, message, tuple(sites), cure)
+
+    def _finding(self, record: Record) -> Finding | None:
+        earlier, later = self._access(record.earlier), self._access(record.later)
+        match record.kind:
+            case state.RACE:
+                return self._race(record, earlier, later)
+            case state.UNFENCED_PROXY:
+                return self._proxy(record, earlier, later)
+            case state.UNDEFINED_USE:
+                return self._undefined(record, earlier, later)
+            case state.SKIPPED_SYNC | state.MISSED_SYNC:
+                return self._bypass(record, earlier, later)
+            case state.SPLIT_BARRIER:
+                sites = tuple(self._site(access, "waits here") for access in (earlier, later))
+                message = "the threads of a block wait at different barriers"
+                return Finding(Kind.BARRIER_DIVERGENCE, message, sites, _ONE_BARRIER)
+        return self._mask(record, earlier, later)
+
+    def _records(self) -> Iterator[Record]:
+        pointer = self.monitor.first_record
+        while pointer:
+            record = view(Record, pointer)
+            yield record
+            pointer = record.next
+
+    def findings(self) -> list[Finding]:
+        """One for each kind and pair of source lines."""
+        merged: dict[object, Finding] = {}
+        for record in self._records():
+            if finding := self._finding(record):
+                key = finding.kind, frozenset((site.file, site.line) for site in finding.sites)
+                first = merged.get(key) or attrs.evolve(finding, count=0)
+                message = first.message
+                if not finding.message.endswith(_SAME_VALUE):
+                    message = message.removesuffix(_SAME_VALUE)
+                merged[key] = attrs.evolve(first, message=message, count=first.count + record.count)
+        racing = {s.span for f in merged.values() if f.kind is Kind.RACE for s in f.sites}
+        # A read that races with the first write may come too soon, and that is one fault.
+        kept = [
+            finding
+            for finding in merged.values()
+            if finding.kind is not Kind.UNINITIALIZED or finding.sites[0].span not in racing
+        ]
+        return sorted(kept, key=lambda finding: _ORDER.index(finding.kind))
+
+    def _stuck_barrier(self) -> Finding | None:
+        """In a deadlock: a barrier that waits for threads that have left it behind."""
+        execution = self.execution
+        if execution.launch.barrier_rule != engine.ALL_THREADS:
+            return None
+        for block in execution.resident(execution.workers[0]):
+            slots = view_array("i8", self.monitor.slots, block.slot + 1)
+            slot = view(Slot, int(slots[block.slot]))
+            for gate in (g for g in slot.gates if g.arrival and not g.partial):  # type: ignore[attr-defined]
+                waiting = self._site(self._access(gate.arrival), "waits at the barrier")
+                warps = [
+                    view(state.WarpState, slot.warps, n) for n in range(execution.launch.warps)
+                ]
+                absent = [(n, warp.missing) for n, warp in enumerate(warps) if warp.missing]
+                if slot.last_exit:
+                    other = self._site(self._access(slot.last_exit), "has exited")
+                elif absent:
+                    thread = absent[0][0] * self.lanes + lanes_of(absent[0][1])[0]
+                    pc = self._access(gate.arrival).pc
+                    other = execution.site(pc, block.number, thread, "does not come")
+                else:
+                    continue
+                rule = f"on {execution.target.name} a barrier waits for every thread of the block"
+                message = f"{rule}, even one that has exited, and some never come"
+                return Finding(Kind.BARRIER_DIVERGENCE, message, (waiting, other), _ONE_BARRIER)
+        return None
+
+    def around(self, fatal: list[Finding], found: list[Finding]) -> list[Finding]:
+        """All findings, the likeliest cause first."""
+        if not any(finding.kind is Kind.DEADLOCK for finding in fatal):
+            return fatal + found
+        causes = [finding for finding in found if finding.kind is Kind.BARRIER_DIVERGENCE]
+        rest = [finding for finding in found if finding not in causes]
+        return (causes or list(filter(None, [self._stuck_barrier()]))) + fatal + rest

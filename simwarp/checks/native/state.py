@@ -1,0 +1,312 @@
+"""The checker's state.
+
+A stamp stands for one access by one thread. From the top, its 64 bits hold the block's number plus
+one, the block's time, the thread, the pc and the flags below. The widths depend on the launch.
+"""
+
+from typing import Annotated, Final
+
+from simwarp.engine.state import BARRIERS, MAX_LANES, Instr, Region, Warp, Worker
+from simwarp.native.structs import Int32s, Int64s, Struct
+
+# The flags of a stamp. The first two are facts about an instruction too.
+WRITES: Final = 1
+STRONG: Final = 2
+"""Atomic, or a flag: two such accesses never race, unless one is `NARROW`."""
+OBSERVED: Final = 4
+"""A strong write that a strong read has seen."""
+IN_FLIGHT: Final = 8
+"""By an asynchronous copy that has not finished."""
+FLAG_BITS: Final = 4
+
+# More facts about an instruction
+NARROW: Final = 1 << 4
+"""Its scope is the block."""
+VOLATILE: Final = 1 << 5
+COHERENT: Final = 1 << 6
+"""It goes past the multiprocessor's own cache, so it needs no acquiring fence."""
+OBSERVES: Final = 1 << 7
+"""A strong read whose value is used."""
+ACQUIRES: Final = 1 << 8
+RELEASES: Final = 1 << 9
+UPDATES: Final = 1 << 10
+EXCHANGES: Final = 1 << 11
+COMPARES: Final = 1 << 12
+ALIGNED: Final = 1 << 13
+ORDERS_WARP: Final = 1 << 14
+NEEDS_WARP: Final = 1 << 15
+SHUFFLES: Final = 1 << 16
+CUT_BALLOT: Final = 1 << 17
+"""A ballot of which only the low 32 bits are kept."""
+PROXY: Final = 1 << 18
+MOVES_BITS: Final = 1 << 19
+"""Each bit of the result is one of the inputs' bits, or a constant."""
+MIXES_PARTS: Final = 1 << 20
+"""It computes, but a result may depend on only some of the inputs' lanes or halves."""
+CARRIES: Final = 1 << 21
+"""A bit of the result depends on no higher bit of the inputs."""
+CLEARS_BITS: Final = 1 << 22
+SETS_BITS: Final = 1 << 23
+"""An atomic `and` and an atomic `or`, which define some bits and keep the rest."""
+
+# The four stamps of a cell
+LAST_WRITE, LAST_UPDATE, LAST_READ, RUNNER_UP = range(4)
+CELL_BYTES: Final = 32
+PAGE_BITS: Final = 7
+"""A page of cells covers this many address bits. Its cells are as wide as its finest access."""
+WIDEST_CELL_BITS: Final = 4
+
+# What a thread holds of the order, each as the root of a graph of `Node`s
+KNOWN: Final = 0
+"""What happens before the thread's next access."""
+SEEN_NEAR: Final = 1
+"""Released to it from within its block: any fence makes it known."""
+SEEN_FAR: Final = 2
+"""Released to it from anywhere: a fence of the device's scope makes it known."""
+RELEASED_NEAR: Final = 3
+"""What its strong writes hand to its block, and RELEASED_FAR, to everyone."""
+RELEASED_FAR: Final = 4
+ROOTS: Final = 5
+
+# Record.kind
+RACE, UNFENCED_PROXY, UNDEFINED_USE, SPLIT_BARRIER, SKIPPED_SYNC, MISSED_SYNC = range(1, 7)
+OUTSIDE_MASK, OTHER_MASK, PARTIAL_WARP, LOST_VOTES = range(7, 11)
+
+# The flags of an undefined value's origin, which is otherwise a stamp. A greater one is worse.
+UNPADDED: Final = 1
+"""From the middle of unwritten memory, where no padding can be."""
+COMPUTED: Final = 2
+ABSENT_LANE: Final = 4
+
+
+class Entry(Struct):
+    key: int
+    """0 if it is free."""
+    subkey: int
+    value: int
+    extra: int
+
+
+class Table(Struct):
+    entries: Entry
+    capacity: int
+    count: int
+
+
+class Record(Struct):
+    """What happened between two instructions: the first time, and how often."""
+
+    kind: int
+    earlier: int
+    later: int
+    """Stamps."""
+    place: int
+    """A generic address, a mask, a lane or a pc, according to the kind."""
+    count: int
+    alike: int
+    """How often two racing writes stored the same value."""
+    next: "Record"
+
+
+class Node(Struct):
+    """Stands for the accesses before `time` by some threads, and for all that its parents do."""
+
+    time: int
+    """No parent's is later, since a block's time jumps past whatever it acquires."""
+    who: int
+    """A warp's or a block's key, or 0 if it only unites its parents."""
+    lanes: int
+    first: "Node"
+    second: "Node"
+    mark: int
+    link: "Node"
+    """These two belong to the current search."""
+
+
+class Row(Struct):
+    """Which bits of a register are undefined, and why."""
+
+    lanes: int
+    bits: Annotated[Int64s, MAX_LANES]
+    origins: Annotated[Int64s, MAX_LANES]
+    places: Annotated[Int64s, MAX_LANES]
+
+
+class WarpState(Struct):
+    identity: int
+    """The block and thread fields of lane 0's stamps."""
+    synced: int
+    """When the whole warp last met."""
+    floor: Node
+    """Stands for what `synced` and `Slot.synced` order; null until it is needed."""
+    missing: int
+    """Lanes that a lockstep warp left out of `missed`, a barrier or collective."""
+    missed: int
+    rows: Int64s
+    """A `Row` or 0 for each eight bytes of the registers."""
+    undefined_rows: int
+    local_marks: int
+    last_writes: Annotated[Int64s, MAX_LANES]
+    proxy_fences: Annotated[Int64s, MAX_LANES]
+    """Stamps."""
+    roots: Annotated[Int64s, ROOTS * MAX_LANES]
+
+
+class Zone(Struct):
+    """One block's shared variable, as up to 64 chunks. The masks may have bits to spare."""
+
+    shift: int
+    written: int
+    """Since the last barrier, or by a copy in flight."""
+    logged: int
+    undefined: int
+    copies: int
+
+
+class Gate(Struct):
+    """A barrier that has not opened yet."""
+
+    arrival: int
+    """The stamp of the first to come."""
+    partial: int
+    """Whether it orders fewer than all of the block's threads."""
+    roots: Annotated[Int64s, ROOTS]
+
+
+class Phases(Struct):
+    """What has been released to an mbarrier."""
+
+    current: Node
+    completed: Node
+
+
+class Slot(Struct):
+    identity: int
+    now: int
+    synced: int
+    """When the whole block last met."""
+    last_barrier: int
+    last_exit: int
+    """Stamps, or 0."""
+    fresh_exits: int
+    linked: int
+    """Whether any thread has a root."""
+    stale: int
+    """Whether the threads' roots may differ."""
+    warps: WarpState
+    zones: Zone
+    pages: Int64s
+    marks: int
+    """For each byte of shared memory, its undefined bits."""
+    first_chunk: int
+    first_free: int
+    chunk: int
+    free: int
+    escaped: int
+    """Whether other blocks can reach this one's nodes, which otherwise are reused by the next."""
+    table: Annotated[Table, 1]
+    """By address: what has been released to the block, and the origins of undefined bytes."""
+    gates: Annotated[Gate, BARRIERS]
+
+
+class Memory(Struct):
+    """What is kept for a `Region`."""
+
+    marks: int
+    """For device memory, each byte's undefined bits; otherwise 0."""
+    watched: int
+    """Whether the launch may write it."""
+    pages: Int64s
+
+
+class LoggedRead(Struct):
+    stamp: int
+    lanes: int
+    region: Region
+    offsets: Annotated[Int32s, MAX_LANES]
+
+
+class Plan(Struct):
+    """What is the same in every launch of a program on a target."""
+
+    facts: Int32s
+    written: Int64s
+    """The pointers that may be written through: addresses, or offsets in the parameters."""
+    written_count: int
+    """-1 if any may be."""
+    synchronises: int
+    """Whether anything is ever released through memory."""
+    has_narrow_scopes: int
+    has_arrivals: int
+    stack: int
+    """The call stack's generic address."""
+    lockstep_orders: int
+    absent_is_undefined: int
+    thread_shift: int
+
+
+class Monitor(Struct):
+    plan: Plan
+    time_shift: int
+    block_shift: int
+    marks: Int64s
+    """`Memory.marks` for each region, or null."""
+
+    facts: Int32s
+    worker: Worker
+    memories: Memory
+    slots: Int64s
+    bit: int
+    pc_mask: int
+    thread_shift: int
+    thread_mask: int
+    warp_mask: int
+    """These two keep the block as well."""
+    last_time: int
+    exhausted: int
+    """Whether the launch has outgrown the stamps."""
+    first_record: Record
+    last_record: Record
+
+    # The access being checked
+    warp: Warp
+    slot: Slot
+    state: WarpState
+    instr: Instr
+    lanes: int
+    region: Region
+    pages: Int64s
+    skew: int
+    """Added to an offset in the region, to find it in `pages`."""
+    low: int
+    span: int
+    inside: int
+    """A stamp may be unordered if it is inside this range (15), or if it is outside (0)."""
+
+    log: LoggedRead
+    log_count: int
+    log_capacity: int
+    log_owner: Slot
+
+    pool: int
+    pool_end: int
+    pool_growth: int
+    spare_pages: Annotated[Int64s, WIDEST_CELL_BITS + 1]
+
+    search: int
+    search_roots: Annotated[Int64s, 3]
+    queue: Int64s
+    queue_head: int
+    queue_tail: int
+    queue_capacity: int
+
+    met: int
+    parts: Annotated[Int64s, MAX_LANES]
+    """The instruction of each lane that has come to the current collective."""
+    staging: int
+
+    records: Annotated[Table, 1]
+    releases: Annotated[Table, 1]
+    visited: Annotated[Table, 1]
+    nothing: Annotated[Entry, 1]
+    """Stands in for an entry that is absent."""

@@ -1,0 +1,131 @@
+"""Stamps, hash tables and the records of what was found."""
+
+from simwarp.checks.native.state import (
+    FLAG_BITS,
+    Entry,
+    Monitor,
+    Record,
+    Slot,
+    Table,
+    WarpState,
+)
+from simwarp.engine.core.basics import allocate, mix
+from simwarp.engine.state import WATCHER_STOP, Warp
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.primitives import address, at, copy, greatest, least, size_of
+
+_LARGEST_POOL = 1 << 22
+
+
+@inlined
+def slot_of(m: Monitor, warp: Warp) -> Slot:
+    return at(Slot, m.slots[warp.block.slot])
+
+
+@inlined
+def stamp_of(m: Monitor, slot: Slot, state: WarpState, pc: int, lane: int) -> int:
+    return state.identity | slot.now << m.time_shift | lane << m.thread_shift | pc << FLAG_BITS
+
+
+@inlined
+def time_of(m: Monitor, stamp: int) -> int:
+    return stamp >> m.time_shift & m.last_time
+
+
+@inlined
+def pc_of(m: Monitor, stamp: int) -> int:
+    return stamp >> FLAG_BITS & m.pc_mask
+
+
+@inlined
+def lane_of(m: Monitor, stamp: int) -> int:
+    return (stamp & m.thread_mask & ~m.warp_mask) >> m.thread_shift
+
+
+@jitted
+def tick(m: Monitor, slot: Slot) -> int:
+    """Moves the block's time on. The last time of all is kept for copies in flight."""
+    if slot.now + 1 < m.last_time:
+        slot.now += 1
+    else:
+        m.exhausted = 1
+        m.worker.status = WATCHER_STOP
+    return slot.now
+
+
+@rare
+def take(m: Monitor, size: int) -> int:
+    """Zeroed memory that lasts for the launch, or 0 if the host has none."""
+    size = (size + 31) & -32
+    if m.pool + size > m.pool_end:
+        m.pool_growth = least(2 * m.pool_growth + 8192, _LARGEST_POOL)
+        length = greatest(m.pool_growth, size)
+        memory = allocate(m.worker, length)
+        if memory == 0 or size == length:
+            return memory
+        m.pool, m.pool_end = memory, memory + length
+    m.pool += size
+    return m.pool - size
+
+
+@rare
+def _probe(table: Table, key: int, subkey: int) -> Entry:
+    place = mix(mix(key, subkey), 0)
+    while True:
+        entry = table.entries[place & (table.capacity - 1)]
+        if entry.key == 0 or (entry.key == key) & (entry.subkey == subkey):
+            return entry
+        place += 1
+
+
+@jitted
+def look_up(m: Monitor, table: Table, key: int, subkey: int) -> Entry:
+    """An entry to read: all zeros if there is none."""
+    m.nothing.value = m.nothing.extra = 0
+    return _probe(table, key, subkey) if table.count else m.nothing
+
+
+@rare
+def enter(m: Monitor, table: Table, key: int, subkey: int) -> Entry:
+    """An entry to change, until the next one is made."""
+    if 2 * table.count >= table.capacity:
+        old, count = table.entries, table.capacity
+        memory = take(m, (2 * count or 32) * size_of(Entry))
+        if memory == 0:
+            m.nothing.value = m.nothing.extra = 0
+            return m.nothing
+        table.entries, table.capacity = at(Entry, memory), 2 * count or 32
+        while count:
+            count -= 1
+            if old[count].key:
+                moved = _probe(table, old[count].key, old[count].subkey)
+                copy(address(moved), address(old[count]), size_of(Entry))
+    entry = _probe(table, key, subkey)
+    if entry.key == 0:
+        entry.key, entry.subkey = key, subkey
+        table.count += 1
+    return entry
+
+
+@inlined
+def record_key(m: Monitor, earlier: int, later: int) -> int:
+    flags_and_pc = (1 << m.thread_shift) - 1
+    return (earlier & flags_and_pc) << 32 | later & flags_and_pc
+
+
+@rare
+def report(m: Monitor, kind: int, earlier: int, later: int, place: int, alike: int) -> None:
+    entry = enter(m, m.records, kind, record_key(m, earlier, later))
+    if entry.value == 0:
+        entry.value = take(m, size_of(Record))
+        if entry.value == 0:
+            return
+        new = at(Record, entry.value)
+        new.kind, new.earlier, new.later, new.place = kind, earlier, later, place
+        if m.last_record:
+            m.last_record.next = new
+        else:
+            m.first_record = new
+        m.last_record = new
+    at(Record, entry.value).count += 1
+    at(Record, entry.value).alike += alike

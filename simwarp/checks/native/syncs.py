@@ -1,0 +1,262 @@
+"""Barriers and collectives: who fails to come, and what they order."""
+
+from simwarp.checks.native.order import assign, gather, give, snapshot, unite
+from simwarp.checks.native.races import SHARED
+from simwarp.checks.native.state import (
+    ALIGNED,
+    CUT_BALLOT,
+    KNOWN,
+    LOST_VOTES,
+    MISSED_SYNC,
+    NEEDS_WARP,
+    ORDERS_WARP,
+    OTHER_MASK,
+    OUTSIDE_MASK,
+    PARTIAL_WARP,
+    ROOTS,
+    SHUFFLES,
+    SKIPPED_SYNC,
+    SPLIT_BARRIER,
+    Gate,
+    Monitor,
+    Node,
+    Slot,
+    WarpState,
+    Zone,
+)
+from simwarp.checks.native.store import pc_of, report, stamp_of, tick, time_of
+from simwarp.checks.native.undefined import propagate, set_parts, spoil_absent_sources
+from simwarp.engine.core.basics import row
+from simwarp.engine.core.paths import running_path
+from simwarp.engine.state import AT_BARRIER, Block, Instr, Region, Warp
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.primitives import (
+    address,
+    at,
+    clear,
+    greatest,
+    least,
+    lowest,
+    shift_right,
+    size_of,
+)
+from simwarp.native.structs import Bytes, Int64s
+
+
+@rare
+def _pool_roots(m: Monitor, slot: Slot, state: WarpState, lanes: int, into: Int64s) -> None:
+    which = 0
+    while which < ROOTS:
+        into[which] = unite(m, slot, into[which], gather(m, slot, state, which, lanes))
+        which += 1
+
+
+@rare
+def _share_roots(m: Monitor, slot: Slot, state: WarpState, lanes: int, roots: Int64s) -> None:
+    """The roots must include the lanes' own."""
+    which = 0
+    while which < ROOTS:
+        if roots[which]:
+            assign(slot, state, which, lanes, roots[which])
+        which += 1
+
+
+@rare
+def _was_written_by(m: Monitor, slot: Slot, block: Block, pc: int) -> bool:
+    """Whether a live thread's last write since the last barrier was by this instruction."""
+    index = 0
+    while index < m.worker.launch.warps:
+        lanes = block.warps[index].live
+        while lanes:
+            stamp = slot.warps[index].last_writes[lowest(lanes)]
+            if (pc_of(m, stamp) == pc) & (stamp >= slot.identity | slot.synced << m.time_shift):
+                return stamp >> m.block_shift == slot.identity >> m.block_shift
+            lanes &= lanes - 1
+        index += 1
+    return False
+
+
+@rare
+def _note_leavers(m: Monitor, slot: Slot, warp: Warp, lanes: int, sync: int, barrier: int) -> None:
+    """Records what exited lanes last wrote, if that lies beyond a sync that is now run without
+    them. Python then decides whether the others have that code ahead of them."""
+    state, seen = slot.warps[warp.index], -1
+    while lanes:
+        stamp = state.last_writes[lowest(lanes)]
+        lanes &= lanes - 1
+        pc = pc_of(m, stamp)
+        current = (stamp >> m.block_shift == sync >> m.block_shift) & (
+            time_of(m, stamp) >= slot.synced
+        )
+        if current & (pc > pc_of(m, sync)) & (pc != seen):
+            seen, passed = pc, pc_of(m, sync) <= pc_of(m, slot.last_barrier) < pc
+            passed &= slot.last_barrier != 0
+            in_step = barrier == 0 or passed or _was_written_by(m, slot, warp.block, pc)
+            report(m, SKIPPED_SYNC, sync, stamp, 0, int(in_step))
+
+
+@rare
+def note_latecomers(m: Monitor, slot: Slot, state: WarpState, pc: int, lanes: int) -> None:
+    """Lanes that a lockstep warp left out of a sync have not simply exited."""
+    stamp = stamp_of(m, slot, state, pc, lowest(lanes & state.missing))
+    report(m, MISSED_SYNC, state.missed, stamp, 0, 0)
+
+
+@jitted
+def reach_barrier(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
+    launch, number, state = m.worker.launch, m.worker.barrier, slot.warps[warp.index]
+    gate, expected = slot.gates[number], warp.block.barriers[number].expected
+    stamp = stamp_of(m, slot, state, instr.pc, lowest(lanes))
+    if gate.arrival == 0:
+        gate.arrival = stamp
+        gate.partial = (int(expected < launch.threads) | m.plan.has_arrivals) if expected else 0
+    elif (pc_of(m, gate.arrival) != instr.pc) & (expected | number == 0):
+        aligned = m.facts[instr.pc] & m.facts[pc_of(m, gate.arrival)] & ALIGNED
+        if aligned:
+            report(m, SPLIT_BARRIER, gate.arrival, stamp, 0, 0)
+    if lanes & state.missing:
+        note_latecomers(m, slot, state, instr.pc, lanes)
+    if launch.lockstep and warp.live & ~lanes:
+        state.missing, state.missed = warp.live & ~lanes, stamp
+    if gate.partial:
+        tick(m, slot)
+        _pool_roots(m, slot, state, lanes, gate.roots)
+        gate.roots[KNOWN] = unite(m, slot, gate.roots[KNOWN], snapshot(m, slot, state, lanes))
+
+
+@rare
+def _still_undefined(slot: Slot, zone: Zone, region: Region, chunks: int) -> int:
+    """Which of these chunks have undefined bytes."""
+    found, first, marks = 0, region.host >> zone.shift, at(Bytes, slot.marks)
+    while chunks:
+        number = first + ((lowest(chunks) - first) & 63)
+        place, union = greatest(number << zone.shift, region.host), 0
+        end = least((number + 1) << zone.shift, region.host + region.size)
+        while place + 8 <= end:
+            union |= at(Int64s, slot.marks + place)[0]
+            place += 8
+        while place < end:
+            union |= marks[place]
+            place += 1
+        if union:
+            found |= chunks & -chunks
+        chunks &= chunks - 1
+    return found
+
+
+@inlined
+def _start_interval(m: Monitor, slot: Slot) -> None:
+    """After the whole block has met, nothing that it did to shared memory can race any more."""
+    slot.synced = tick(m, slot)
+    if address(m.log_owner) == address(slot):
+        m.log_count = 0
+    index = 0
+    while index < m.worker.launch.region_count:
+        zone, region = slot.zones[index], m.worker.launch.regions[index]
+        index += 1
+        if region.space == SHARED:
+            doubtful = zone.written & zone.undefined
+            if doubtful:
+                zone.undefined ^= doubtful ^ _still_undefined(slot, zone, region, doubtful)
+            zone.logged = 0
+            if zone.copies == 0:
+                zone.written = 0
+
+
+@rare
+def _open_partial(m: Monitor, slot: Slot, block: Block, gate: Gate) -> None:
+    warps = block.barriers[m.worker.barrier].warps
+    while warps:
+        warp, place = block.warps[lowest(warps)], 0
+        warps &= warps - 1
+        while place < warp.path_count:
+            path = warp.paths[place]
+            place += 1
+            if (path.state == AT_BARRIER) & (path.waits_for == m.worker.barrier):
+                _share_roots(m, slot, slot.warps[warp.index], path.mask, gate.roots)
+
+
+@jitted
+def open_barrier(m: Monitor, slot: Slot, block: Block) -> None:
+    gate, warps = slot.gates[m.worker.barrier], m.worker.launch.warps
+    if gate.partial:
+        _open_partial(m, slot, block, gate)
+    else:
+        index = 0
+        while index < warps:
+            warp, state = block.warps[index], slot.warps[index]
+            state.floor = at(Node, 0)
+            if slot.fresh_exits:
+                _note_leavers(m, slot, warp, warp.launched & ~warp.live, gate.arrival, 1)
+            if slot.stale:
+                _pool_roots(m, slot, state, warp.launched, gate.roots)
+            index += 1
+        while index and slot.stale:
+            index -= 1
+            _share_roots(m, slot, slot.warps[index], block.warps[index].launched, gate.roots)
+        slot.stale = slot.fresh_exits = 0
+        slot.last_barrier = gate.arrival
+        _start_interval(m, slot)
+    clear(address(gate), size_of(Gate))
+
+
+@rare
+def _check_members(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
+    state, group, members = slot.warps[warp.index], m.worker.group, m.worker.members
+    stamp, absent = stamp_of(m, slot, state, instr.pc, lowest(lanes)), members & ~group
+    if lanes & ~members:
+        outsider = stamp_of(m, slot, state, instr.pc, lowest(lanes & ~members))
+        report(m, OUTSIDE_MASK, outsider, outsider, members, 0)
+    elif m.facts[instr.pc] & NEEDS_WARP:
+        report(m, PARTIAL_WARP, stamp, stamp, group, 0)
+    elif absent & warp.live & running_path(warp).mask:
+        other = stamp_of(m, slot, state, instr.pc, lowest(absent & running_path(warp).mask))
+        report(m, OTHER_MASK, stamp, other, members, 0)
+    else:
+        _note_leavers(m, slot, warp, absent & warp.launched & ~warp.live, stamp, 0)
+        if lanes & state.missing and pc_of(m, state.missed) != instr.pc:
+            note_latecomers(m, slot, state, instr.pc, lanes)
+        if absent & warp.live:
+            state.missing, state.missed = absent & warp.live, stamp
+
+
+@rare
+def _order_lanes(m: Monitor, slot: Slot, warp: Warp, group: int) -> None:
+    state = slot.warps[warp.index]
+    tick(m, slot)
+    if slot.stale:
+        clear(address(m.parts), 8 * ROOTS)
+        _pool_roots(m, slot, state, group, m.parts)
+        _share_roots(m, slot, state, group, m.parts)
+    if warp.launched & ~m.worker.members | warp.live & ~group == 0:
+        state.synced, state.floor = slot.now, at(Node, 0)
+    elif m.plan.lockstep_orders == 0:
+        give(m, slot, state, KNOWN, group, snapshot(m, slot, state, group))
+
+
+@jitted
+def meet(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
+    """Some lanes of a collective's group have come; the last of them complete it."""
+    worker, state, fact = m.worker, slot.warps[warp.index], m.facts[instr.pc]
+    group, everyone = worker.group, shift_right(-1, 64 - worker.launch.warp_size)
+    wanted = everyone if fact & NEEDS_WARP else worker.members & warp.launched
+    if (group != wanted) | (lanes & state.missing != 0):
+        _check_members(m, slot, warp, instr, lanes)
+    if fact & CUT_BALLOT:
+        lost = shift_right(at(Int64s, row(warp, instr, 1))[0] & lanes, 32) << 32
+        if lost:
+            stamp = stamp_of(m, slot, state, instr.pc, lowest(lost))
+            report(m, LOST_VOTES, stamp, stamp, lost, 0)
+    holes = (fact & SHUFFLES != 0) & (group != everyone) & (m.plan.absent_is_undefined != 0)
+    if holes | (state.undefined_rows != 0):
+        set_parts(m, instr, lanes)
+    m.met |= lanes
+    if m.met != group:
+        return
+    m.met = 0
+    if state.undefined_rows and instr.outputs:
+        propagate(m, warp, instr, group)
+    if holes & (group & ~worker.members == 0):
+        spoil_absent_sources(m, warp, group)
+    if fact & ORDERS_WARP:
+        _order_lanes(m, slot, warp, group)

@@ -1,0 +1,419 @@
+"""Follows undefined bits from memory and absent lanes, through registers, to where they are used.
+
+A warp is stepped only while one of its registers holds such bits.
+"""
+
+from simwarp.checks.native.state import (
+    ABSENT_LANE,
+    CARRIES,
+    CLEARS_BITS,
+    COMPUTED,
+    EXCHANGES,
+    FLAG_BITS,
+    MIXES_PARTS,
+    MOVES_BITS,
+    SETS_BITS,
+    SHUFFLES,
+    UNDEFINED_USE,
+    UNPADDED,
+    Monitor,
+    Row,
+    WarpState,
+)
+from simwarp.checks.native.store import enter, look_up, report, slot_of, stamp_of, take
+from simwarp.engine.core.basics import lane_value, store_lane
+from simwarp.engine.core.paths import running_path
+from simwarp.engine.state import (
+    COLLECTIVE,
+    GUARDED_LANES,
+    MAX_LANES,
+    MAX_OPERANDS,
+    MEMORY,
+    NO_GUARD,
+    NOTE,
+    SPIN,
+    Instr,
+    Region,
+    Warp,
+    Watcher,
+)
+from simwarp.ir.addresses import Space
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.primitives import (
+    address,
+    at,
+    call,
+    clear,
+    greatest,
+    least,
+    lowest,
+    quotient,
+    shift_right,
+    size_of,
+)
+from simwarp.native.structs import Bytes, Int32s, Int64s, UInt16s, UInt32s
+
+_GLOBAL = int(Space.GLOBAL)
+_FLAGS = (1 << FLAG_BITS) - 1
+_ORIGINS = -1
+"""The subkey of origins in `Slot.table`."""
+_GRANULE = 16
+"""Padding never fills so many aligned bytes."""
+_ROW = 8 * MAX_LANES
+_ROWS = MAX_OPERANDS * _ROW
+
+
+@jitted
+def _row(state: WarpState, offset: int) -> Row:
+    """Null if no lane of the register is undefined."""
+    if (offset < 0) | (state.undefined_rows == 0):
+        return at(Row, 0)
+    row = at(Row, state.rows[offset >> 3])
+    return row if row and row.lanes else at(Row, 0)
+
+
+@jitted
+def _undefined_lanes(state: WarpState, offset: int) -> int:
+    row = _row(state, offset)
+    return row.lanes if row else 0
+
+
+@jitted
+def _bits(state: WarpState, offset: int, lane: int) -> int:
+    row = _row(state, offset)
+    return row.bits[lane] if row and row.lanes >> lane & 1 else 0
+
+
+@rare
+def _define(m: Monitor, warp: Warp, state: WarpState, offset: int, lanes: int) -> None:
+    row = _row(state, offset)
+    if row:
+        row.lanes &= ~lanes
+        if row.lanes == 0:
+            state.undefined_rows -= 1
+            if state.undefined_rows == 0:
+                warp.stepped &= ~m.bit
+
+
+@rare
+def _spoil(
+    m: Monitor, warp: Warp, offset: int, lane: int, bits: int, origin: int, place: int
+) -> None:
+    """Sets which bits of one lane of a register are undefined."""
+    state = slot_of(m, warp).warps[warp.index]
+    if bits == 0:
+        _define(m, warp, state, offset, 1 << lane)
+        return
+    if not state.rows:
+        state.rows = at(Int64s, take(m, m.worker.launch.register_bytes))
+        if not state.rows:
+            return
+    if state.rows[offset >> 3] == 0:
+        state.rows[offset >> 3] = take(m, size_of(Row))
+    row = at(Row, state.rows[offset >> 3])
+    if row:
+        state.undefined_rows += int(row.lanes == 0)
+        row.lanes |= 1 << lane
+        row.bits[lane], row.origins[lane], row.places[lane] = bits, origin, place
+        warp.stepped |= m.bit
+
+
+@rare
+def forget_registers(m: Monitor, state: WarpState) -> None:
+    number = m.worker.launch.register_bytes >> 3
+    while number:
+        number -= 1
+        if state.rows[number]:
+            at(Row, state.rows[number]).lanes = 0
+    state.undefined_rows = 0
+
+
+@rare
+def _use(m: Monitor, warp: Warp, instr: Instr, offset: int, lanes: int) -> None:
+    """Reports the lanes in which a register is undefined. Then it counts as defined, so that one
+    fault makes one finding."""
+    slot = slot_of(m, warp)
+    state = slot.warps[warp.index]
+    row, left = _row(state, offset), _undefined_lanes(state, offset) & lanes
+    while left:
+        lane = lowest(left)
+        left &= left - 1
+        stamp = stamp_of(m, slot, state, instr.pc, lane)
+        report(m, UNDEFINED_USE, row.origins[lane] | COMPUTED, stamp, row.places[lane], 0)
+    _define(m, warp, state, offset, lanes)
+
+
+@inlined
+def marks_at(marks: int, size: int) -> int:
+    """Up to eight bytes of marks."""
+    if size == 4:
+        return at(UInt32s, marks)[0]
+    if size >= 8:
+        return at(Int64s, marks)[0]
+    return at(UInt16s, marks)[0] if size == 2 else at(Bytes, marks)[0]
+
+
+@rare
+def is_unpadded(region: Region, marks: int, offset: int) -> bool:
+    """Whether the whole granule around a byte is undefined. `marks` are the region's."""
+    first = offset - ((region.start + offset) & (_GRANULE - 1))
+    place, end = greatest(first, 0), least(first + _GRANULE, region.size)
+    while place < end:
+        if at(Bytes, marks)[place] != 0xFF:
+            return False
+        place += 1
+    return True
+
+
+@rare
+def _load_element(m: Monitor, warp: Warp, instr: Instr, lane: int, part: int, marks: int) -> None:
+    slot, region = slot_of(m, warp), m.worker.region
+    element = quotient(instr.size, greatest(instr.outputs, 1))
+    offset = m.worker.offsets[lane] + part * element
+    bits = marks_at(marks + offset, element)
+    if bits == 0:
+        return
+    offset += lowest(bits) >> 3
+    entry = look_up(m, slot.table, (marks + offset) >> 2, _ORIGINS)
+    origin, place = entry.value, entry.extra
+    stamp = stamp_of(m, slot, slot.warps[warp.index], instr.pc, lane)
+    if origin == 0:
+        origin, place = stamp | int(is_unpadded(region, marks, offset)), region.start + offset
+    if instr.writes and m.facts[instr.pc] & (EXCHANGES | CLEARS_BITS | SETS_BITS) == 0:
+        report(m, UNDEFINED_USE, origin | COMPUTED, stamp, place, 0)
+    elif instr.outputs:
+        _spoil(m, warp, instr.operands[part], lane, bits, origin, place)
+
+
+@rare
+def load_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) -> None:
+    """For a load or an atomic. `marks` are those of the region, in lane 0."""
+    size, stride, offsets = instr.size, m.worker.region.lane_stride, m.worker.offsets
+    while lanes:
+        lane = lowest(lanes)
+        lanes &= lanes - 1
+        mine = marks + lane * stride
+        found, done = marks_at(mine + offsets[lane], size), 8
+        while done < size:
+            found |= marks_at(mine + offsets[lane] + done, 8)
+            done += 8
+        part = greatest(instr.outputs, 1) if found else 0
+        while part:
+            part -= 1
+            _load_element(m, warp, instr, lane, part, mine)
+
+
+@jitted
+def clear_marks(m: Monitor, instr: Instr, lanes: int, marks: int) -> None:
+    size, stride, offsets = instr.size, m.worker.region.lane_stride, m.worker.offsets
+    while lanes:
+        mine = marks + lowest(lanes) * stride + offsets[lowest(lanes)]
+        lanes &= lanes - 1
+        if size == 4:
+            at(UInt32s, mine)[0] = 0
+        else:
+            clear(mine, size)
+
+
+@rare
+def mask_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) -> None:
+    """For an atomic `and` or `or`."""
+    flip = -1 if m.facts[instr.pc] & SETS_BITS else 0
+    while lanes:
+        lane, byte = lowest(lanes), instr.size
+        lanes &= lanes - 1
+        mine = at(Bytes, marks + lane * m.worker.region.lane_stride + m.worker.offsets[lane])
+        kept = lane_value(warp, instr, instr.outputs + 1, lane) ^ flip
+        while byte:
+            byte -= 1
+            mine[byte] &= kept >> 8 * byte
+
+
+@rare
+def store_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) -> bool:
+    """Follows a store's undefined bits into memory, and says whether there are any.
+
+    They may rest in shared and local memory. In global memory they are a result, unless they are
+    a mere copy and either can be followed there or may be padding.
+    """
+    slot, region = slot_of(m, warp), m.worker.region
+    state, element = slot.warps[warp.index], quotient(instr.size, instr.inputs - 1)
+    part, found = 0, False
+    while part < instr.inputs - 1:
+        row = _row(state, instr.operands[1 + part])
+        left = row.lanes & lanes if row else 0
+        while left:
+            lane = lowest(left)
+            left &= left - 1
+            bits, origin = row.bits[lane] & shift_right(-1, 64 - 8 * element), row.origins[lane]
+            if region.space == _GLOBAL and origin & (COMPUTED if marks else COMPUTED | UNPADDED):
+                if bits:
+                    stamp = stamp_of(m, slot, state, instr.pc, lane)
+                    report(m, UNDEFINED_USE, origin, stamp, row.places[lane], region.index)
+                continue
+            to = marks + lane * region.lane_stride + m.worker.offsets[lane] + part * element
+            while bits and marks:
+                at(Bytes, to)[0] = bits
+                if bits & 0xFF and region.space != _GLOBAL:
+                    entry = enter(m, slot.table, to >> 2, _ORIGINS)
+                    entry.value, entry.extra = origin, row.places[lane]
+                to, bits, found = to + 1, shift_right(bits, 8), True
+        part += 1
+    return found
+
+
+@rare
+def _try_values(m: Monitor, warp: Warp, state: WarpState, model: Instr, lanes: int) -> None:
+    """Runs the instruction with zeros, ones and both in the undefined bits. Leaves the bits of
+    the results that changed in the staging area's third set of rows."""
+    rows = m.staging
+    staged, end = at(Instr, rows + 3 * _ROWS), model.outputs + model.inputs
+    staged.operands = at(Int32s, address(staged[1]))
+    trial = 0
+    while trial < 3:
+        place = 0
+        while place < end:
+            staged.operands[place] = place * _ROW
+            left = lanes if place >= model.outputs else 0
+            pattern = -trial if trial < 2 else -(place & 1)
+            while left:
+                lane = lowest(left)
+                left &= left - 1
+                instr = at(Instr, m.parts[lane])
+                bits = _bits(state, instr.operands[place], lane)
+                value = lane_value(warp, instr, place, lane) & ~bits | pattern & bits
+                store_lane(rows + place * _ROW, model.widths[place], lane, value)
+            place += 1
+        call(model.handler, staged, rows, 0, lanes)
+        word = 0
+        while word < model.outputs * MAX_LANES:
+            result, first = at(Int64s, rows)[word], at(Int64s, rows + _ROWS)
+            changed = at(Int64s, rows + 2 * _ROWS)
+            if trial == 0:
+                first[word], changed[word] = result, 0
+            changed[word] |= result ^ first[word]
+            word += 1
+        trial += 1
+
+
+@inlined
+def _changed_bits(m: Monitor, place: int, width: int, lane: int) -> int:
+    start = m.staging + 2 * _ROWS + place * _ROW
+    if width == 1:
+        return at(Int64s, start)[0] >> lane & 1
+    return at(Int64s, start)[lane] if width == 64 else at(UInt32s, start)[lane]
+
+
+@rare
+def propagate(m: Monitor, warp: Warp, model: Instr, lanes: int) -> None:
+    """Gives the results their undefined bits. `Monitor.parts` has each lane's instruction."""
+    if m.staging == 0:
+        m.staging = take(m, 3 * _ROWS + size_of(Instr) + 4 * MAX_OPERANDS + size_of(Row))
+        if m.staging == 0:
+            return
+    state, fact = slot_of(m, warp).warps[warp.index], m.facts[model.pc]
+    inputs = at(Row, m.staging + 3 * _ROWS + size_of(Instr) + 4 * MAX_OPERANDS)
+    inputs.lanes, left = 0, lanes
+    while left:
+        lane = lowest(left)
+        left &= left - 1
+        instr, place = at(Instr, m.parts[lane]), model.outputs
+        inputs.bits[lane] = inputs.origins[lane] = 0
+        while place < model.outputs + model.inputs:
+            bits, row = (
+                _bits(state, instr.operands[place], lane),
+                _row(state, instr.operands[place]),
+            )
+            place += 1
+            if bits:
+                inputs.lanes |= 1 << lane
+                inputs.bits[lane] |= bits
+                if row.origins[lane] & _FLAGS >= inputs.origins[lane] & _FLAGS:
+                    inputs.origins[lane], inputs.places[lane] = row.origins[lane], row.places[lane]
+    tried = fact & (MOVES_BITS | MIXES_PARTS) if inputs.lanes else 0
+    if tried:
+        _try_values(m, warp, state, model, lanes)
+    while lanes:
+        lane = lowest(lanes)
+        lanes &= lanes - 1
+        instr, source, place = at(Instr, m.parts[lane]), lane, 0
+        if fact & SHUFFLES:
+            source = lane_value(warp, instr, 2, lane) & (m.worker.launch.warp_size - 1)
+        if inputs.lanes >> source & 1 == 0:
+            source = lowest(inputs.lanes) & (MAX_LANES - 1)
+        origin = inputs.origins[source] | (0 if fact & MOVES_BITS else COMPUTED)
+        while place < model.outputs:
+            width, bits = model.widths[place], inputs.bits[lane]
+            if tried:
+                bits = _changed_bits(m, place, width, lane)
+            if fact & CARRIES:
+                bits |= -bits
+            elif bits and fact & MOVES_BITS == 0:
+                bits = -1
+            bits &= shift_right(-1, 64 - width)
+            _spoil(m, warp, instr.operands[place], lane, bits, origin, inputs.places[source])
+            place += 1
+
+
+@rare
+def spoil_absent_sources(m: Monitor, warp: Warp, group: int) -> None:
+    """For a shuffle, after `propagate`."""
+    slot, lanes = slot_of(m, warp), group
+    while lanes:
+        lane = lowest(lanes)
+        lanes &= lanes - 1
+        instr = at(Instr, m.parts[lane])
+        source = lane_value(warp, instr, 2, lane) & (m.worker.launch.warp_size - 1)
+        if group >> source & 1 == 0:
+            origin = stamp_of(m, slot, slot.warps[warp.index], instr.pc, lane)
+            bits = shift_right(-1, 64 - instr.widths[0])
+            _spoil(m, warp, instr.operands[0], lane, bits, origin | ABSENT_LANE | COMPUTED, source)
+
+
+@jitted
+def set_parts(m: Monitor, instr: Instr, lanes: int) -> None:
+    while lanes:
+        m.parts[lowest(lanes)] = address(instr)
+        lanes &= lanes - 1
+
+
+@jitted
+def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
+    m, kind = at(Monitor, watcher.state), instr.kind
+    state = slot_of(m, warp).warps[warp.index]
+    if (kind == NOTE) | (kind == SPIN):
+        return
+    end, undecided = instr.outputs + instr.inputs, 0
+    if instr.guard != NO_GUARD:
+        undecided = _undefined_lanes(state, instr.guard) & running_path(warp).mask
+        if undecided and kind != GUARDED_LANES:
+            _use(m, warp, instr, instr.guard, undecided)
+            undecided = 0
+    if kind == COLLECTIVE:  # the rest waits until its members have met
+        _use(m, warp, instr, instr.operands[end - 1], lanes)
+        return
+    if (kind == MEMORY) & (instr.outputs == 0) & (m.facts[instr.pc] & MOVES_BITS != 0):
+        end = 1  # a store uses only its address
+    place, undefined = instr.outputs, 0
+    while place < end:
+        found = _undefined_lanes(state, instr.operands[place]) & lanes
+        if found and kind > GUARDED_LANES:
+            _use(m, warp, instr, instr.operands[place], lanes)
+        else:
+            undefined |= found
+        place += 1
+    guard = _row(state, instr.guard)
+    if undefined:
+        set_parts(m, instr, lanes)
+        propagate(m, warp, instr, lanes)
+    place = 0
+    while place < instr.outputs:
+        if undefined == 0:
+            _define(m, warp, state, instr.operands[place], lanes)
+        left, bits = undecided, shift_right(-1, 64 - instr.widths[place])
+        while left:
+            lane = lowest(left)
+            left &= left - 1
+            origin = guard.origins[lane] | COMPUTED
+            _spoil(m, warp, instr.operands[place], lane, bits, origin, guard.places[lane])
+        place += 1
