@@ -95,8 +95,10 @@ class Explainer:
             return "put a barrier between them: syncwarp is enough if only one warp takes part"
         return "put a barrier (syncthreads) between them"
 
-    def _race(self, record: Record, earlier: _Access, later: _Access) -> Finding:
+    def _race(self, record: Record, earlier: _Access, later: _Access) -> Finding | None:
         area, element = self._locate(record.place)
+        if any(v.races_by_design and v.name == area.name for v in self.execution.encoded.placed):
+            return None
         first, second = (
             "write" if access.flags & state.WRITES else "read" for access in (earlier, later)
         )

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 WORKSPACE = Arg(0, 8)
 """The parameter buffer starts with the address of the memory that a grid barrier counts in."""
-RESERVED_SHARED = Variable("the scratch memory of cooperative groups", Space.SHARED, 288, 16)
+RESERVED_SHARED = Variable(
+    "the scratch memory of cooperative groups", Space.SHARED, 288, 16, races_by_design=True
+)
 """What tiles of several warps synchronize through."""
 
 _FIXED: dict[str, Operand] = {special.value: special for special in Special} | {
