@@ -10,11 +10,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from simwarp.errors import KernelError, SimwarpError
+from simwarp.findings import Finding
 
 if TYPE_CHECKING:
     from simwarp.runtime.report import Report
 
-_OUTPUTS = ("html", "perfetto")
+_OUTPUTS = ("json", "sarif", "html", "perfetto")
 
 
 @contextmanager
@@ -44,8 +45,24 @@ def check_outputs(arguments: argparse.Namespace) -> None:
 def write_outputs(
     arguments: argparse.Namespace, reports: Sequence[Report], failure: KernelError | None
 ) -> None:
-    if not (arguments.html or arguments.perfetto):
-        return
+    if arguments.json or arguments.sarif:
+        _write_findings(arguments, failure.findings if failure else ())
+    if arguments.html or arguments.perfetto:
+        _write_trace(arguments, reports, failure)
+
+
+def _write_findings(arguments: argparse.Namespace, findings: Sequence[Finding]) -> None:
+    from simwarp.checks.formats import to_json, to_sarif
+
+    for path, convert in ((arguments.json, to_json), (arguments.sarif, to_sarif)):
+        if path:
+            with writing(path), open(path, "w", encoding="utf-8") as stream:
+                stream.write(convert(findings))
+
+
+def _write_trace(
+    arguments: argparse.Namespace, reports: Sequence[Report], failure: KernelError | None
+) -> None:
     if not reports:
         print("simwarp: nothing was launched, so no trace is written", file=sys.stderr)
         return

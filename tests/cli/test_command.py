@@ -80,6 +80,14 @@ def test_a_finding_is_shown_and_ends_with_status_1(command):
     assert "add.ptx:" in said
 
 
+@pytest.mark.parametrize(("size", "kinds"), [(7, ["out-of-bounds"]), (8, [])])
+def test_findings_are_written_as_json_and_sarif(size, kinds, command, folder):
+    command(*LAUNCH, "x.npy", f"zeros:f32:{size}", "1", "--json", "a.json", "--sarif", "a.sarif")
+    plain, sarif = (json.loads((folder / name).read_bytes()) for name in ("a.json", "a.sarif"))
+    assert [finding["kind"] for finding in plain["findings"]] == kinds
+    assert [result["ruleId"] for result in sarif["runs"][0]["results"]] == kinds
+
+
 @pytest.mark.parametrize("size", [7, 8])
 def test_a_page_and_a_timeline_are_written_with_or_without_a_finding(size, command, folder):
     command(*LAUNCH, "x.npy", f"zeros:f32:{size}", "1", "--html", "a.html", "--perfetto", "a.json")
