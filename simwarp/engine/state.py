@@ -60,8 +60,8 @@ class Instr(Struct):
     """XORed with the guard."""
     target: Int32
     join: Int32
-    """Where lanes that part at this branch meet again, or NO_JOIN. For a join in a loop, where
-    lanes that leave the loop meet."""
+    """Where lanes that part at this branch meet again, or NO_JOIN. For a join, where lanes that
+    pass it by meet."""
     pc: Int32
     pauses: Int32
     """If set, `advance` stops here unless this is the first thing that it runs."""

@@ -138,7 +138,7 @@ def leave_joins(warp: Warp, join: Join, lanes: int, last: Join) -> None:
 
 @jitted
 def _open_joins(warp: Warp, path: Path, wanted: int) -> Join:
-    """Gives the path a record for this join, inside those for the exits of the loops around it."""
+    """Gives the path a record for this join, inside those for the joins further out."""
     launch, inner = warp.worker.launch, path.join
     while wanted != NO_JOIN and not find_join(inner, wanted, path.depth):
         pc, outer = wanted, launch.code[wanted].join
