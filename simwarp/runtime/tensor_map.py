@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any, Literal
 
@@ -39,6 +40,11 @@ class PlacedTensorMap:
     dtype: np.dtype[Any]
     box: tuple[int, ...]
     swizzle: int
+
+    @property
+    def box_bytes(self) -> int:
+        """What an mbarrier counts for one box."""
+        return math.prod(self.box) * self.dtype.itemsize
 
 
 @attrs.frozen(eq=False)

@@ -1,0 +1,27 @@
+"""The vendors' warp and memory primitives, for Python kernels."""
+
+from simwarp.lib import amd, ascend, nvidia
+from simwarp.lib._exchange import ExchangeOp, WarpExchange
+from simwarp.lib._paths import LoadPath, MemoryType, StorePath
+from simwarp.lib._routing import RouteImpl, TokenLoad, upstream_refusals
+from simwarp.lib._tiles import TileLoad, TileStore
+from simwarp.runtime.tensor_map import TensorMap
+from simwarp.version import Version
+
+__all__ = [
+    "ExchangeOp",
+    "LoadPath",
+    "MemoryType",
+    "RouteImpl",
+    "StorePath",
+    "TensorMap",
+    "TileLoad",
+    "TileStore",
+    "TokenLoad",
+    "Version",
+    "WarpExchange",
+    "amd",
+    "ascend",
+    "nvidia",
+    "upstream_refusals",
+]

@@ -1,0 +1,69 @@
+"""Shuffles and ballots among the active lanes, which HIP and Ascend C define alike."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from simwarp import cuda
+from simwarp.findings import Kind
+from simwarp.frontend.python.extending import (
+    Context,
+    Scalar,
+    Value,
+    cast,
+    integer,
+    intrinsic,
+    truth,
+    types,
+)
+from simwarp.ir import Failure
+from simwarp.lib._words import each_word
+
+_INACTIVE = Failure(
+    Kind.SYNC_MASK,
+    "a shuffle reads lane {0}, which is not active, so the value is undefined",
+    "shuffle outside the branch, or choose a source that runs it too",
+)
+
+
+def indexed(lane: Any, source: Any, width: Any) -> Any:
+    return (lane & -width) + (source & (width - 1))
+
+
+def up(lane: Any, delta: Any, width: Any) -> Any:
+    return lane if lane - delta < lane & -width else lane - delta
+
+
+def down(lane: Any, delta: Any, width: Any) -> Any:
+    return lane if lane + delta >= (lane & -width) + width else lane + delta
+
+
+def butterfly(lane: Any, mask: Any, width: Any) -> Any:
+    return lane if lane ^ mask >= (lane & -width) + width else lane ^ mask
+
+
+def _is_inactive(source: Any) -> Any:
+    return (cuda.activemask() >> source) & 1 == 0
+
+
+@intrinsic
+def from_lane(ctx: Context, value: Value, source: Value) -> Value:
+    """The value in another lane, by the target's own instruction."""
+    last = ctx.target.warp_size - 1
+    lane = ctx.compute(types.int32, "and.b32", integer(ctx, source), last, bounds=(0, last))
+    if ctx.target.inactive_source == "undefined":
+        ctx.check(truth(ctx, ctx.call(_is_inactive, lane)), _INACTIVE, lane)
+    if "ds_permute" in ctx.target.features:
+        (address,) = ctx.emit("shl.b32", lane, 2)
+        return each_word(ctx, value, lambda word: ctx.emit("ds_bpermute_b32", address, word)[0])
+    return each_word(ctx, value, lambda word: ctx.emit("shfl.b32", word, lane)[0])
+
+
+def shuffle(ctx: Context, rule: Any, value: Value, operand: Scalar, width: Value) -> Value:
+    given = cast(ctx, operand, types.int64), cast(ctx, integer(ctx, width, "the width"), types.int64)
+    return ctx.call(from_lane, value, ctx.call(rule, cuda.laneid, *given))
+
+
+def ballot(ctx: Context, predicate: Value, type: types.Number) -> Scalar:
+    (lanes,) = ctx.emit(f"vote.ballot.b{type.bits}", truth(ctx, predicate))
+    return Scalar(type, lanes, is_lane_mask=True)
