@@ -47,7 +47,9 @@ def _span(array: Any) -> Any:
 
 
 @intrinsic
-def make_buffer(ctx: Context, array: Value, num_records: Value = NONE, stride: Value = ZERO) -> Tuple:
+def make_buffer(
+    ctx: Context, array: Value, num_records: Value = NONE, stride: Value = ZERO
+) -> Tuple:
     """A descriptor whose base is the array's first element. `num_records` counts bytes or, with a
     constant stride, records. By default it covers the array."""
     require_feature(ctx, "buffer_instructions")
@@ -75,7 +77,13 @@ def _array_of(buffer: Value) -> Array:
 
 
 def _locate(
-    ctx: Context, buffer: Value, size: int, voffset: Value, soffset: Value, offset: Value, index: Value
+    ctx: Context,
+    buffer: Value,
+    size: int,
+    voffset: Value,
+    soffset: Value,
+    offset: Value,
+    index: Value,
 ) -> tuple[Address, Scalar]:
     def unsigned(value: Value, what: str) -> Scalar:
         return cast(ctx, cast(ctx, integer(ctx, value, what), types.uint32), types.int64)
@@ -142,7 +150,9 @@ def buffer_store(
     array, items = _array_of(buffer), items_of(value)
     require_writable(array)
     type = number_type_of(array)
-    address, room = _locate(ctx, buffer, run_size(type, len(items)), voffset, soffset, offset, index)
+    address, room = _locate(
+        ctx, buffer, run_size(type, len(items)), voffset, soffset, offset, index
+    )
     Run(ctx, address, type, room).store("buffer_store", items)
     _count(ctx)
 
@@ -177,8 +187,8 @@ def buffer_atomic_add(
 def buffer_load_lds(
     ctx: Context, lds: Value, buffer: Value, voffset: Value, soffset: Value = ZERO
 ) -> None:
-    """Starts a load of one dword a lane, which skips the registers: lane n's goes 4n bytes after the
-    start of `lds`. It has landed once `s_waitcnt` says so. What is out of range gives 0."""
+    """Starts a load of one dword a lane, which skips the registers: lane n's goes 4n bytes into
+    `lds`. It has landed once `s_waitcnt` says so. What is out of range gives 0."""
     require_feature(ctx, "buffer_to_lds")
     _array_of(buffer)
     start = array_in(lds, Space.SHARED, "the destination").base

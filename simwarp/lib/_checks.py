@@ -5,6 +5,8 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+import attrs
+
 from simwarp.errors import CompileError
 from simwarp.findings import Kind
 from simwarp.frontend.python.casts import negation
@@ -37,6 +39,9 @@ def positive(value: Any, what: str) -> int:
     return operator.index(value)
 
 
+positive_field = attrs.Converter(lambda value, field: positive(value, field.name), takes_field=True)
+
+
 def constant_in(value: Value, allowed: range, what: str) -> int:
     number = to_host(value, what)
     if not isinstance(number, int) or number not in allowed:
@@ -56,7 +61,9 @@ def array_in(value: Value, space: Space, what: str) -> Array:
 def number_type_of(array: Array) -> types.Number:
     type = types.element_type(array.dtype)
     if not isinstance(type, types.Number) or type.kind in "bc":
-        raise CompileError(f"{array.name} must hold integers or floats, but is an {array.type_name}")
+        raise CompileError(
+            f"{array.name} must hold integers or floats, but is an {array.type_name}"
+        )
     return type
 
 

@@ -21,7 +21,7 @@ from simwarp.frontend.python.extending import (
 )
 from simwarp.frontend.python.indexing import get_item, set_item
 from simwarp.ir import Space
-from simwarp.lib._checks import OUTSIDE, WrongArgument, array_in, expect, positive
+from simwarp.lib._checks import OUTSIDE, WrongArgument, array_in, expect, positive, positive_field
 from simwarp.lib._transpose import group_mask, transposed
 
 _WARP_SIZES = (1, 2, 4, 8, 16, 32, 64)
@@ -44,7 +44,7 @@ class WarpExchange:
     """
 
     dtype: types.DType = attrs.field(converter=types.as_dtype)
-    items_per_thread: int = attrs.field(converter=lambda n: positive(n, "items_per_thread"))
+    items_per_thread: int = attrs.field(converter=positive_field)
     warp_size: int = attrs.field(converter=_logical_warp)
 
     @property
@@ -126,7 +126,9 @@ def _check_items(ctx: Context, owner: Value, *arrays: Value) -> None:
     count = exchange.items_per_thread
     for array in arrays:
         if not isinstance(array, Array) or array.ndim != 1:
-            raise CompileError(f"a thread's items are an array with one axis, not {array.type_name}")
+            raise CompileError(
+                f"a thread's items are an array with one axis, not {array.type_name}"
+            )
         if array.shape[0].constant not in (None, count):
             raise CompileError(f"{array.name} has {array.shape[0].constant} items, not {count}")
 

@@ -60,7 +60,10 @@ def from_lane(ctx: Context, value: Value, source: Value) -> Value:
 
 
 def shuffle(ctx: Context, rule: Any, value: Value, operand: Scalar, width: Value) -> Value:
-    given = cast(ctx, operand, types.int64), cast(ctx, integer(ctx, width, "the width"), types.int64)
+    given = (
+        cast(ctx, operand, types.int64),
+        cast(ctx, integer(ctx, width, "the width"), types.int64),
+    )
     return ctx.call(from_lane, value, ctx.call(rule, cuda.laneid, *given))
 
 

@@ -11,7 +11,7 @@ from simwarp import cuda
 from simwarp.frontend.python.extending import Context, Tuple, Value, intrinsic, to_host, types
 from simwarp.frontend.python.values import NONE
 from simwarp.lib import nvidia
-from simwarp.lib._checks import INVALID, WrongArgument, expect, positive
+from simwarp.lib._checks import INVALID, WrongArgument, expect, positive, positive_field
 from simwarp.lib._runs import load_run, run_of, store_run
 from simwarp.runtime.tensor_map import PlacedTensorMap, TensorMap
 
@@ -70,8 +70,8 @@ class TokenLoad:
 
     impl: RouteImpl = attrs.field(converter=RouteImpl)
     dtype: types.DType = attrs.field(converter=types.as_dtype)
-    rows: int = attrs.field(converter=lambda rows: positive(rows, "rows"))
-    columns: int = attrs.field(converter=lambda columns: positive(columns, "columns"))
+    rows: int = attrs.field(converter=positive_field)
+    columns: int = attrs.field(converter=positive_field)
 
     def __attrs_post_init__(self) -> None:
         width = self.columns * self.dtype.itemsize
@@ -127,7 +127,9 @@ class TokenLoad:
                 to, size = storage.tile[row, place:], count * self.dtype.itemsize
                 nvidia.cp_async(to, token[column + place :], _CHUNK, size, cache="cg")
             else:
-                store_run(storage.tile, (row, place), _masked_run(token, column + place, count, run))
+                store_run(
+                    storage.tile, (row, place), _masked_run(token, column + place, count, run)
+                )
 
     def _start_tensor_copies(
         self, storage: Any, source: Any, route_map: Any, first: Any, limit: Any, column: Any
@@ -215,10 +217,11 @@ def upstream_refusals(
     ragged = positive(k, "k") % positive(tile_k, "tile_k") != 0
     routed, allowed = not tokens.uses_no_route, _SCALE_MODES.get(tokens, ())
     granule = 16 * positive(elements_per_scale_factor, "elements_per_scale_factor")
+    choices = " or ".join(map(str, allowed))
     size, tile = unbatched or (1, 1)
     rules = {
         "tokens cannot be loaded by LDG_PLUS_STS": tokens.uses_ldg_plus_sts,
-        f"tokens by {tokens} need scale factors by {' or '.join(map(str, allowed))}, not {scales}": (
+        f"tokens by {tokens} need scale factors by {choices}, not {scales}": (
             allowed and scales not in allowed
         ),
         f"{scales} needs K ({k}) to be a multiple of the tile's ({tile_k})": (

@@ -108,7 +108,9 @@ class Run:
         if type.bits < 32:
             items, words = words, [Imm(0)] * -(-size // 4)
             for item, bit in zip(items, range(0, 8 * size, type.bits)):
-                (words[bit // 32],) = ctx.emit("bfi.b32", item, words[bit // 32], bit % 32, type.bits)
+                (words[bit // 32],) = ctx.emit(
+                    "bfi.b32", item, words[bit // 32], bit % 32, type.bits
+                )
         self._move(mnemonic, words, size)
 
 

@@ -70,7 +70,9 @@ def _read(path: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
     return run_of(
         count,
         lambda n: (
-            amd.global_load(matrix, (row + n, column)) if column < columns and row + n < rows else zero
+            amd.global_load(matrix, (row + n, column))
+            if column < columns and row + n < rows
+            else zero
         ),
     )
 
@@ -185,7 +187,9 @@ class TileLoad(_Tile):
         if self.path is LoadPath.TDMToLDS:
             raise WrongArgument("TDMToLDS is not supported: no target has a tensor data mover")
         if self.path is LoadPath.BufferToLDS and self.dtype.itemsize != 4:
-            raise WrongArgument(f"BufferToLDS moves one dword a lane, so it cannot load {self.dtype}")
+            raise WrongArgument(
+                f"BufferToLDS moves one dword a lane, so it cannot load {self.dtype}"
+            )
 
     @property
     def _staging_shape(self) -> tuple[int, int]:

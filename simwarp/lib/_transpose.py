@@ -1,9 +1,9 @@
 """Moves items between the blocked and the striped arrangement, with one shuffle an item.
 
 W lanes hold N items each, and g is gcd(W, N). In round r, lane l sends its item
-(r + l // (W/g)) % N, and no two lanes send to the same one. So each lane rotates its items, shuffles
-once a round, and rotates what it got; the order that remains is the same in every lane. This is the
-decomposition of Catanzaro, Keller and Garland (PPoPP 2014).
+(r + l // (W/g)) % N, and no two lanes send to the same one. So each lane rotates its items,
+shuffles once a round, and rotates what it got; the order that remains is the same in every lane.
+This is the decomposition of Catanzaro, Keller and Garland (PPoPP 2014).
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ def _own(lanes: Any) -> Any:
 
 
 def _sender(lane: Any, turn: Any, lanes: Any, count: Any, common: Any, inverse: Any) -> Any:
-    """The lane whose blocked item reaches this one in a round. `inverse` is that of N/g, mod W/g."""
+    """The lane whose item reaches this one in a round. `inverse` is that of N/g, modulo W/g."""
     run = (lane - turn) & (common - 1)
     item, length = (turn + run) % count, lanes // common
     return run * length + (((lane - item) & (lanes - 1)) // common * inverse & (length - 1))

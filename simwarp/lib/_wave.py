@@ -95,7 +95,7 @@ def ds_bpermute(ctx: Context, address: Value, value: Value, offset: Value = ZERO
 
 @intrinsic
 def ds_permute(ctx: Context, address: Value, value: Value, offset: Value = ZERO) -> Value:
-    """Sends the value to lane `(address + offset) // 4`, and gives what this lane was sent, or 0."""
+    """Sends the value to lane `(address + offset) // 4`, and gives what came here, or 0."""
     return _permute(ctx, "ds_permute_b32", address, value, offset)
 
 
@@ -125,9 +125,14 @@ def mov_dpp(
     code = constant_in(control, range(0x160), "the DPP control")
     if code not in _DPP_CONTROLS:
         raise CompileError(f"{code:#x} is not a DPP control")
-    masks = constant_in(row_mask, range(16), "row_mask"), constant_in(bank_mask, range(16), "bank_mask")
+    masks = (
+        constant_in(row_mask, range(16), "row_mask"),
+        constant_in(bank_mask, range(16), "bank_mask"),
+    )
     spelling = "v_mov_b32_dpp" + ".bound_ctrl" * bool(to_host(bound_ctrl, "bound_ctrl"))
-    kept = iter(to_words(ctx, value if is_none(old) else convert(ctx, old, numeric(ctx, value).type)))
+    kept = iter(
+        to_words(ctx, value if is_none(old) else convert(ctx, old, numeric(ctx, value).type))
+    )
     return each_word(ctx, value, lambda word: ctx.emit(spelling, next(kept), word, code, *masks)[0])
 
 

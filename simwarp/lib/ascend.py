@@ -103,7 +103,9 @@ warp_shfl_down_sync = _shuffle(
     "warp_shfl_down_sync", _lanes.down, "The value so many lanes above, if that is in the group."
 )
 warp_shfl_xor_sync = _shuffle(
-    "warp_shfl_xor_sync", _lanes.butterfly, "The value in `lane ^ operand`, unless in a later group."
+    "warp_shfl_xor_sync",
+    _lanes.butterfly,
+    "The value in `lane ^ operand`, unless in a later group.",
 )
 
 

@@ -224,7 +224,9 @@ def cp_async_bulk(
     to, origin = (Space.SHARED, Space.GLOBAL) if loads else (Space.GLOBAL, Space.SHARED)
     require_writable(array_in(destination, to, "the destination"))
     if loads == is_none(mbarrier):
-        raise CompileError("a bulk copy takes an mbarrier if, and only if, it goes to shared memory")
+        raise CompileError(
+            "a bulk copy takes an mbarrier if, and only if, it goes to shared memory"
+        )
     count = _size(ctx, size, destination)
     ends = (
         _start(ctx, destination, to, count, "the destination"),
@@ -253,7 +255,11 @@ def cp_async_bulk_wait_group(ctx: Context, pending: Value, *, read: Value = FALS
 
 
 def _tensor_operands(
-    ctx: Context, tile: Value, tensor_map: Value, coordinates: tuple[Value, ...], gathers: bool = False
+    ctx: Context,
+    tile: Value,
+    tensor_map: Value,
+    coordinates: tuple[Value, ...],
+    gathers: bool = False,
 ) -> tuple[Scalar, ...]:
     require_feature(ctx, "bulk_copy")
     placed = tensor_map.object if isinstance(tensor_map, Host) else None

@@ -1,0 +1,183 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+import simwarp
+from simwarp import cuda
+from simwarp.lib import amd
+from tests.support.lanes import TARGETS, finding, in_lanes
+
+wave = partial(in_lanes, target="mi300x")
+LANES = np.arange(64)
+
+
+def sources(function, **options):
+    """The lane that each lane reads; -100 where it gets 0."""
+    return (wave(function, **options) - 100).tolist()
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_hip_shuffles_with_a_width(target):
+    lane = np.arange(simwarp.get_target(target).warp_size)
+    low = lane & ~15
+
+    def reads(function):
+        return (in_lanes(function, target=target) - 100).tolist()
+
+    assert reads(lambda v, _: amd.shfl(v, -1, 16)) == list(low + 15)
+    assert reads(lambda v, _: amd.shfl(v, 18, width=16)) == list(low + 2)
+    assert reads(lambda v, _: amd.shfl_up(v, 3, 16)) == list(np.where(lane % 16 < 3, lane, lane - 3))
+    assert reads(lambda v, _: amd.shfl_down(v, 3, 16)) == list(lane + 3 * (lane % 16 < 13))
+    assert reads(lambda v, _: amd.shfl_xor(v, 16, 16)) == list(lane & ~16)
+
+
+def test_down_by_33_reaches_across_the_wave():
+    assert sources(lambda v, _: amd.shfl_down(v, 33)) == [*range(33, 64), *range(31, 64)]
+
+
+def test_a_shuffle_from_an_inactive_lane_gives_zero_on_amd_and_is_undefined_on_nvidia():
+    assert wave(lambda v, _: amd.shfl_down(v, 1), active=3)[:2].tolist() == [101, 0]
+    with finding("sync-mask", "lane 2"):
+        in_lanes(lambda v, _: amd.shfl_down(v, 1), target="h100", active=3)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "words"), [("i1", 1), ("f2", 1), ("i8", 2), ("f8", 2), ("c16", 4), ("?", 1)]
+)
+def test_a_shuffle_is_one_bpermute_for_each_word(dtype, words):
+    values = np.random.default_rng(1).integers(-2, 2, 64).astype(dtype)
+    with simwarp.options() as run:
+        np.testing.assert_array_equal(wave(lambda v, _: amd.shfl_xor(v, 63), values), values[::-1])
+    assert run.reports[0].opcodes["ds_bpermute_b32"] == words
+
+
+def test_the_ballot_has_64_bits_and_no_inactive_lanes():
+    results = wave(lambda _, lane: amd.ballot(lane & 1), active=0xF << 60 | 0xF0, dtype=np.uint64)
+    assert results[63] == 0xA000_0000_0000_00A0
+
+
+def test_bpermute_reads_and_permute_sends():
+    def with_addresses(move, addresses):
+        return wave(lambda v, lane: move(addresses[lane], v), active=7)[:3].tolist()
+
+    assert with_addresses(amd.ds_bpermute, (8, 12, 260)) == [102, 0, 101]
+    assert with_addresses(amd.ds_permute, (4, 4, 0)) == [102, 101, 0]
+
+
+def test_the_offset_is_added_to_the_address():
+    assert sources(lambda v, lane: amd.ds_bpermute(4 * lane, v, 9)) == list((LANES + 2) % 64)
+    assert sources(lambda v, lane: amd.ds_permute(4 * lane, v, 9)) == list((LANES - 2) % 64)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        (0x041F, LANES ^ 1),
+        (0x7C1F, LANES ^ 31),
+        (0x18 | 5 << 5, LANES & ~7 | 5),
+        (0x03 | 8 << 5 | 9 << 10, LANES & 32 | (LANES & 3 | 8) ^ 9),
+        (0x8000 | 0b00_01_10_11, LANES ^ 3),
+    ],
+)
+def test_swizzle(pattern, expected):
+    assert sources(lambda v, _: amd.ds_swizzle(v, pattern)) == list(expected)
+
+
+def test_a_swizzle_from_an_inactive_lane_gives_zero():
+    assert wave(lambda v, _: amd.ds_swizzle(v, 0x041F), active=7)[:3].tolist() == [101, 100, 0]
+
+
+ROW, COLUMN = LANES & ~15, LANES & 15
+
+
+@pytest.mark.parametrize(
+    ("control", "source", "valid"),
+    [
+        (0b10_10_00_01, LANES & ~3 | np.tile([1, 0, 2, 2], 16), True),
+        (0x103, LANES + 3, COLUMN < 13),
+        (0x11F, LANES - 15, COLUMN == 15),
+        (0x125, ROW | (LANES - 5) % 16, True),
+        (0x130, LANES + 1, LANES < 63),
+        (0x138, LANES - 1, LANES > 0),
+        (0x134, (LANES + 1) % 64, True),
+        (0x13C, (LANES - 1) % 64, True),
+        (0x140, LANES ^ 15, True),
+        (0x141, LANES ^ 7, True),
+        (0x142, ROW - 1, LANES >= 16),
+        (0x143, LANES * 0 + 31, LANES >= 32),
+        (0x156, ROW + 6, True),
+    ],
+)
+def test_dpp_controls(control, source, valid):
+    assert sources(lambda v, _: amd.mov_dpp(v, control)) == list(np.where(valid, source, LANES))
+    bounded = sources(lambda v, _: amd.mov_dpp(v, control, bound_ctrl=True))
+    assert bounded == list(np.where(valid, source, -100))
+
+
+def test_dpp_masks_suppress_only_the_write():
+    results = sources(lambda v, _: amd.mov_dpp(v, 0x134, 0b0101, 0b1001, True, old=99))
+    written = (LANES // 16 % 2 == 0) & np.isin(COLUMN // 4, (0, 3))
+    assert results == list(np.where(written, LANES + 1, -1))
+
+
+def test_an_inactive_dpp_source_is_invalid():
+    assert wave(lambda v, _: amd.mov_dpp(v, 0x101, old=7), active=3)[:2].tolist() == [101, 7]
+
+
+def test_readfirstlane_takes_the_lowest_active_lane():
+    assert wave(lambda v, _: amd.readfirstlane(v), active=5 << 40)[42] == 140
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float64])
+def test_readlane_gives_the_real_value_of_an_inactive_lane(dtype):
+    values = np.arange(100, 164).astype(dtype)
+    assert wave(lambda v, _: amd.readlane(v, 50), values, active=7)[:3].tolist() == [150] * 3
+
+
+@cuda.jit
+def read_across_a_branch(values, out):
+    lane = cuda.laneid
+    value = values[lane] * 3
+    if lane < 3:
+        out[lane] = amd.readlane(value, 50) + amd.readlane(lane, 40)
+    else:
+        out[lane] = values[63 - lane] * values[lane // 2] + values[lane // 3] * values[lane // 5]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_readlane_is_not_upset_by_what_the_other_lanes_ran(seed):
+    out = np.zeros(64, np.int64)
+    simwarp.launch(read_across_a_branch, 1, 64, (LANES + 100, out), target="mi300x", seed=seed)
+    assert out[:3].tolist() == [490] * 3
+
+
+def test_the_lane_of_readlane_must_be_uniform():
+    with finding("invalid-operand", "same in every lane"):
+        wave(lambda v, lane: amd.readlane(v, lane))
+
+
+@pytest.mark.parametrize(
+    ("function", "target", "words"),
+    [
+        (lambda v, _: amd.ds_bpermute(0, v), "h100", "targets that have it: mi300x"),
+        (lambda v, _: amd.mov_dpp(v, 0), "ascend950", "targets that have it: mi300x"),
+        (lambda v, _: amd.mov_dpp(v, 0x100), "mi300x", "0x100 is not a DPP control"),
+        (lambda v, _: amd.ds_swizzle(v, 0xC000), "mi300x", "rotate and FFT"),
+        (lambda v, lane: amd.ds_swizzle(v, lane), "mi300x", "compile-time constant"),
+    ],
+)
+def test_refusals(function, target, words):
+    with pytest.raises(simwarp.CompileError, match=words):
+        in_lanes(function, target=target)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_wave_barrier_orders_shared_memory(target):
+    def swap(value, lane):
+        tile = cuda.shared.array(64, np.int32)
+        tile[lane] = value
+        amd.wave_barrier()
+        return tile[lane ^ 1]
+
+    assert in_lanes(swap, target=target)[:2].tolist() == [101, 100]

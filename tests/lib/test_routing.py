@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+
+import simwarp
+from simwarp import cuda
+from simwarp.lib import RouteImpl, TokenLoad, upstream_refusals
+
+NO_ROUTE, LDGSTS, TMA, LDG_PLUS_STS = RouteImpl
+GARBAGE = 2**31 - 1
+ROUTE_MAP = np.array([0, 1, 2, 3, 4, GARBAGE, -7, 1, 0, 2, 3, 99, 1, 4, 0, -GARBAGE], np.int32)
+LIMITS = np.array([4, 5, 11, 14], np.int32)
+
+
+def test_values_and_predicates():
+    assert [(impl.name, int(impl)) for impl in RouteImpl] == [
+        ("NO_ROUTE", 0),
+        ("LDGSTS", 1),
+        ("TMA", 2),
+        ("LDG_PLUS_STS", 3),
+    ]
+    uses = [[i.uses_no_route, i.uses_ldgsts, i.uses_tma, i.uses_ldg_plus_sts] for i in RouteImpl]
+    assert uses == np.eye(4, dtype=bool).tolist()
+
+
+@cuda.jit
+def gathering(load, source, route_map, limits, out):
+    block, storage = cuda.blockIdx.x, load.storage()
+    first = block * load.rows
+    for step in range(out.shape[1] // load.columns):
+        column = step * load.columns
+        load.start(storage, source, route_map, first, limits[block], column)
+        load.wait(storage, step)
+        for place in range(cuda.threadIdx.x, load.columns, cuda.blockDim.x):
+            out[first : first + load.rows, column + place] = storage.tile[:, place]
+        cuda.syncthreads()
+
+
+def gather(impl, target, dtype):
+    tokens = np.arange(1, 1 + 5 * 80).reshape(5, 80).astype(dtype)[:, :75]
+    is_real = np.arange(16) < np.repeat(LIMITS, 4)
+    expected, out = np.zeros((2, 16, 96), dtype)
+    expected[is_real, :75], out[:] = tokens[ROUTE_MAP[is_real]], 1
+    load = TokenLoad(impl, dtype, 4, 32)
+    source = load.source(expected[:, :75] if impl.uses_no_route else tokens)
+    report = simwarp.launch(gathering, 4, 64, (load, source, ROUTE_MAP, LIMITS, out), target=target)
+    np.testing.assert_array_equal(out, expected)
+    return " ".join(report.opcodes)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize(
+    ("impl", "targets", "instruction"),
+    [
+        (NO_ROUTE, ["h100", "b200"], "cp.async.bulk.tensor.2d.shared.global.mbarrier"),
+        (LDGSTS, ["h100", "b200"], "cp.async.cg"),
+        (TMA, ["b200"], "gather4"),
+        (LDG_PLUS_STS, ["h100", "b200", "mi300x", "ascend950"], "st.shared.v4"),
+    ],
+)
+def test_each_mode_gathers_the_real_rows_of_a_ragged_k(impl, targets, instruction, dtype):
+    for target in targets:
+        assert instruction in gather(impl, target, dtype)
+
+
+def test_tma_routing_names_the_target_that_has_gather4():
+    with pytest.raises(simwarp.CompileError, match="targets that have it: b200"):
+        gather(TMA, "h100", np.float32)
+
+
+def test_a_plain_array_is_no_tensor_map():
+    arguments = TokenLoad(TMA, "f4", 4, 32), np.zeros((5, 32), "f4"), ROUTE_MAP, LIMITS
+    with pytest.raises(simwarp.CompileError, match=r"source\(\) makes"):
+        simwarp.launch(gathering, 4, 64, (*arguments, np.zeros((16, 32), "f4")), target="b200")
+
+
+def test_the_modes_that_upstream_pairs():
+    accepted = {
+        (tokens, scales)
+        for tokens in RouteImpl
+        for scales in RouteImpl
+        if not upstream_refusals(tokens, scales, k=1024, tile_k=256)
+    }
+    assert accepted == {
+        (NO_ROUTE, NO_ROUTE),
+        (LDGSTS, LDGSTS),
+        (TMA, TMA),
+        (TMA, LDGSTS),
+        (TMA, LDG_PLUS_STS),
+    }
+
+
+@pytest.mark.parametrize(
+    ("modes", "options", "words"),
+    [
+        ([LDG_PLUS_STS], {}, "tokens cannot"),
+        ([LDGSTS], {"k": 1000}, "multiple of the tile's"),
+        ([TMA, LDG_PLUS_STS], {"k": 1000}, "multiple of the tile's"),
+        ([TMA], {"k": 1000}, None),
+        ([TMA, LDG_PLUS_STS], {"tile_k": 64}, "from 128 to 512"),
+        ([TMA, LDG_PLUS_STS], {"tile_k": 1024}, "from 128 to 512"),
+        ([TMA, LDG_PLUS_STS], {"tile_k": 512}, None),
+        ([LDGSTS], {"block_scaled": True, "linear_scale_factors": False}, "linear layout"),
+        ([NO_ROUTE], {"block_scaled": True, "linear_scale_factors": False}, None),
+        ([TMA], {"block_scaled": True, "batch_along_m": True}, "along N"),
+        ([TMA], {"block_scaled": True, "elements_per_scale_factor": 32}, "multiple of 512"),
+        ([TMA], {"batch_along_m": True, "cluster_x": 2}, "cluster"),
+        ([TMA, LDGSTS], {"batch_along_m": True, "cluster_x": 2}, None),
+        ([LDGSTS], {"uniform_tokens": True}, "uniform"),
+        ([NO_ROUTE], {"uniform_tokens": True}, None),
+        ([TMA], {"mx_e2m1_tokens_in_mixed_mma": True}, "MxE2m1"),
+        ([NO_ROUTE], {"k_major": False}, "K-major"),
+        ([NO_ROUTE], {"tma_store": False}, "stored by TMA"),
+        ([NO_ROUTE], {"unbatched": (100, 64)}, "positive multiple"),
+    ],
+)
+def test_each_of_upstreams_other_rules(modes, options, words):
+    reasons = upstream_refusals(*modes, **{"k": 1024, "tile_k": 256, **options})
+    assert [words in reason for reason in reasons] == [True] * bool(words)
