@@ -1,8 +1,11 @@
+import runpy
+
 import numpy as np
 import pytest
 
 import simwarp
 from simwarp import cuda
+from simwarp.cli.demo import programs
 from simwarp.lib import RouteImpl, TokenLoad, upstream_refusals
 
 NO_ROUTE, LDGSTS, TMA, LDG_PLUS_STS = RouteImpl
@@ -116,3 +119,15 @@ def test_the_modes_that_upstream_pairs():
 def test_each_of_upstreams_other_rules(modes, options, words):
     reasons = upstream_refusals(*modes, **{"k": 1024, "tile_k": 256, **options})
     assert [words in reason for reason in reasons] == [True] * bool(words)
+
+
+def test_the_programs_route_map_for_five_tokens_and_an_empty_expert():
+    route = runpy.run_path(str(programs()["moe_routing"]))["route"]
+    choices = np.array([[0, 2], [0, 3], [0, 2], [0, 2], [0, 3]], np.int32)
+    route_map, rows, experts, limits, used = route(choices, 4)
+    assert (used[0], len(limits)) == (4, 5)
+    assert (experts[:4].tolist(), limits[:4].tolist()) == ([0, 0, 2, 3], [4, 5, 11, 14])
+    # Atomics claim the rows, so their order within an expert is not fixed.
+    tokens = [sorted(route_map[first:limit]) for first, limit in ((0, 5), (8, 11), (12, 14))]
+    assert tokens == [[0, 1, 2, 3, 4], [0, 2, 3], [1, 4]]
+    assert (route_map[rows] == np.arange(5)[:, None]).all()
