@@ -85,7 +85,10 @@ def main():
         tree = tree[0::2] + tree[1::2]
     np.testing.assert_array_equal(half_total, tree)
     in_turn = np.add.accumulate(halves)[-1]
-    print(f"\nIn float16, 2048 and 31 ones add to {in_turn:.0f} in turn, and the warp's tree gives", end=" ")
+    print(
+        f"\nIn float16, 2048 and 31 ones add to {in_turn:.0f} in turn, and the warp's tree gives",
+        end=" ",
+    )
     print(f"{half_total[0]:.0f}.")
 
 

@@ -45,7 +45,9 @@ def route(choices, tile_tokens):
     """The route map, each choice's row, each tile's expert and limit, and the tiles in use."""
     singles = min(choices.max() + 1, choices.size)
     tiles = singles + (choices.size - singles) // tile_tokens
-    garbage = np.random.default_rng(1).integers(-(2**31), 2**31, (tile_tokens + 2) * tiles, np.int32)
+    garbage = np.random.default_rng(1).integers(
+        -(2**31), 2**31, (tile_tokens + 2) * tiles, np.int32
+    )
     route_map, tile_experts, limits = np.split(garbage, [-2 * tiles, -tiles])
     tables = route_map, np.zeros_like(choices), tile_experts, limits, np.zeros(1, np.int32)
     simwarp.launch(build_routes, 1, choices.size, (choices, tile_tokens, *tables), target="b200")
@@ -101,9 +103,13 @@ def main():
         reports[str(impl)] = simwarp.launch(
             batched_gemm, len(limits), N, arguments, target="b200", timing=True
         )
-        np.testing.assert_array_equal(out[rows], np.einsum("tk,tckn->tcn", tokens, weights[choices]))
+        np.testing.assert_array_equal(
+            out[rows], np.einsum("tk,tckn->tcn", tokens, weights[choices])
+        )
 
-    print(f"{TOKENS} tokens choose {TOP_K} of {EXPERTS} experts each, and fill {tiles_used[0]} of the")
+    print(
+        f"{TOKENS} tokens choose {TOP_K} of {EXPERTS} experts each, and fill {tiles_used[0]} of the"
+    )
     print(f"{len(limits)} tiles launched, for experts {tile_experts[: tiles_used[0]].tolist()}.")
     print("On b200 all four modes match NumPy. NO_ROUTE leaves out the pass that pads its input.\n")
     print(simwarp.compare(reports))

@@ -27,7 +27,9 @@ def test_hip_shuffles_with_a_width(target):
 
     assert reads(lambda v, _: amd.shfl(v, -1, 16)) == list(low + 15)
     assert reads(lambda v, _: amd.shfl(v, 18, width=16)) == list(low + 2)
-    assert reads(lambda v, _: amd.shfl_up(v, 3, 16)) == list(np.where(lane % 16 < 3, lane, lane - 3))
+    assert reads(lambda v, _: amd.shfl_up(v, 3, 16)) == list(
+        np.where(lane % 16 < 3, lane, lane - 3)
+    )
     assert reads(lambda v, _: amd.shfl_down(v, 3, 16)) == list(lane + 3 * (lane % 16 < 13))
     assert reads(lambda v, _: amd.shfl_xor(v, 16, 16)) == list(lane & ~16)
 

@@ -131,11 +131,15 @@ BULK = f"{INIT} cp.async.bulk.shared::cta.global.{BYTES}"
         (f"{INIT} st.shared.b64 [full], 0; {WAIT}", "invalid-operand", "no mbarrier"),
         (f"{INIT} mbarrier.inval.shared.b64 [full]; {WAIT}", "invalid-operand", "no mbarrier"),
         (f"{INIT} {WAIT}", "deadlock", ""),
-        ("mbarrier.init.b64 [d1], 1;", "out-of-bounds", "another space"),
+        ("mbarrier.init.b64 [d1], 1;", "out-of-bounds", "x[0]"),
         ("mbarrier.init.shared.b64 [full], 0;", "invalid-operand", "not 0"),
         ("mbarrier.init.shared.b64 [full], 1048576;", "invalid-operand", "1 to 1048575"),
         (f"{INIT} mbarrier.arrive.shared.b64 _, [full], 2;", "invalid-operand", "too many"),
-        (f"{INIT} mbarrier.arrive.noComplete.shared.b64 _, [full], 1;", "invalid-operand", "noComp"),
+        (
+            f"{INIT} mbarrier.arrive.noComplete.shared.b64 _, [full], 1;",
+            "invalid-operand",
+            "noComp",
+        ),
         (f"{INIT} mbarrier.expect_tx.shared.b64 [full], 1048576;", "invalid-operand", "byte count"),
     ],
 )
