@@ -5,8 +5,6 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-import attrs
-
 from simwarp.errors import CompileError
 from simwarp.findings import Kind
 from simwarp.frontend.python.casts import negation
@@ -37,9 +35,6 @@ def positive(value: Any, what: str) -> int:
     if not hasattr(value, "__index__") or operator.index(value) < 1:
         raise WrongArgument(f"{what} must be a positive integer, not {value!r}")
     return operator.index(value)
-
-
-positive_field = attrs.Converter(lambda value, field: positive(value, field.name), takes_field=True)
 
 
 def constant_in(value: Value, allowed: range, what: str) -> int:

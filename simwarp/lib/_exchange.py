@@ -21,10 +21,14 @@ from simwarp.frontend.python.extending import (
 )
 from simwarp.frontend.python.indexing import get_item, set_item
 from simwarp.ir import Space
-from simwarp.lib._checks import OUTSIDE, WrongArgument, array_in, expect, positive, positive_field
+from simwarp.lib._checks import OUTSIDE, WrongArgument, array_in, expect, positive
 from simwarp.lib._transpose import group_mask, transposed
 
 _WARP_SIZES = (1, 2, 4, 8, 16, 32, 64)
+
+
+def _item_count(count: Any) -> int:
+    return positive(count, "items_per_thread")
 
 
 def _logical_warp(size: Any) -> int:
@@ -44,7 +48,7 @@ class WarpExchange:
     """
 
     dtype: types.DType = attrs.field(converter=types.as_dtype)
-    items_per_thread: int = attrs.field(converter=positive_field)
+    items_per_thread: int = attrs.field(converter=_item_count)
     warp_size: int = attrs.field(converter=_logical_warp)
 
     @property

@@ -11,7 +11,7 @@ from simwarp import cuda
 from simwarp.frontend.python.extending import Context, Tuple, Value, intrinsic, to_host, types
 from simwarp.frontend.python.values import NONE
 from simwarp.lib import nvidia
-from simwarp.lib._checks import INVALID, WrongArgument, expect, positive, positive_field
+from simwarp.lib._checks import INVALID, WrongArgument, expect, positive
 from simwarp.lib._runs import load_run, run_of, store_run
 from simwarp.runtime.tensor_map import PlacedTensorMap, TensorMap
 
@@ -55,6 +55,10 @@ class TokenStorage(NamedTuple):
     mbarrier: Any
 
 
+def _side(extent: Any) -> int:
+    return positive(extent, "a tile's rows or columns")
+
+
 def _thread() -> Any:
     return cuda.threadIdx.x
 
@@ -70,8 +74,8 @@ class TokenLoad:
 
     impl: RouteImpl = attrs.field(converter=RouteImpl)
     dtype: types.DType = attrs.field(converter=types.as_dtype)
-    rows: int = attrs.field(converter=positive_field)
-    columns: int = attrs.field(converter=positive_field)
+    rows: int = attrs.field(converter=_side)
+    columns: int = attrs.field(converter=_side)
 
     def __attrs_post_init__(self) -> None:
         width = self.columns * self.dtype.itemsize

@@ -3,10 +3,10 @@
 from simwarp.engine.async_state import (
     BAD_REDUCTION,
     BAD_START,
-    BFLOAT16,
-    NAN_FILL,
     BAD_TENSOR_MAP,
+    BFLOAT16,
     FOUR_ROWS,
+    NAN_FILL,
     NEGATIVE_START,
     STORES,
     TALL_BOX,

@@ -22,7 +22,7 @@ def run(body, argument=None, threads=1, architecture="sm_90", **options):
     return out.tolist()
 
 
-def test_a_lane_that_is_predicated_off_writes_nothing_and_one_that_ignores_its_source_writes_zeros():
+def test_a_guard_writes_nothing_and_ignore_src_writes_zeros():
     body = """
         mov.u32 r1, tile; mad.lo.u32 r1, t, 8, r1; st.shared.b64 [r1], 9;
         setp.ne.u32 p, t, 0; setp.eq.u32 q, t, 1; selp.b64 d1, 0, d1, q;
@@ -106,7 +106,8 @@ def test_a_kernel_can_build_its_own_tensor_map():
             [d1+768], [tile], 128;
         fence.proxy.tensormap::generic.acquire.gpu [d1+768], 128;
         @q mbarrier.arrive.expect_tx.shared.b64 _, [full], 32;
-        @q cp.async.bulk.tensor.2d.shared::cta.global.{BYTES} [tile+128], [d1+768, {{8, 1}}], [full];
+        @q cp.async.bulk.tensor.2d.shared::cta.global.{BYTES}
+            [tile+128], [d1+768, {{8, 1}}], [full];
         {WAIT} mov.u32 r1, tile; and.b32 r2, t, 15; mad.lo.u32 r1, r2, 2, r1;
         ld.shared.u16 result, [r1+128];"""
     memory = np.vstack([TENSOR, np.zeros(64, np.uint16)])
@@ -162,7 +163,7 @@ def test_faults_are_reported_even_with_checks_off(body, kind, words):
             "negative",
         ),
         (
-            "cp.reduce.async.bulk.tensor.2d.global.shared::cta.inc.bulk_group [d1, {0, 0}], [tile];",
+            "cp.reduce.async.bulk.tensor.2d.global.shared.inc.bulk_group [d1, {0, 0}], [tile];",
             "invalid-operand",
             "element type",
         ),
