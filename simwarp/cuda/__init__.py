@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from simwarp.cuda import atomic, bf16, cg, devicearray, fp16, libdevice, random, runtime
+from simwarp.cuda import atomic, bf16, cg, devicearray, fp16, random, runtime
 from simwarp.cuda.bits import brev, cbrt, clz, ffs, fma, popc, selp
 from simwarp.cuda.compiler import compile_ptx, compile_ptx_for_current_device, declare_device, jit
 from simwarp.cuda.devicearray import (
@@ -158,7 +158,6 @@ __all__ = [
     "ldcv",
     "ldlu",
     "legacy_default_stream",
-    "libdevice",
     "list_devices",
     "literal_unroll",
     "local",
@@ -207,7 +206,7 @@ __all__ = [
     "warpsize",
 ]
 
-_ON_DEMAND = ("cudadrv", "kernels", "types")
+_ON_DEMAND = ("cudadrv", "kernels", "libdevice", "types")
 
 
 def __getattr__(name: str) -> Any:

@@ -48,6 +48,8 @@ def _update(mode: str, ctx: Context, array: Value, index: Value, *operands: Valu
     if array.space is Space.LOCAL:
         raise CompileError(f"atomics cannot work on {array.name}, which is in local memory")
     require_writable(array)
+    if array.ndim == 1 and isinstance(index, Scalar) and not index.type.is_integer:
+        index = cast(ctx, index, int64)  # Numba allows it here, though not in a subscript
     address = element_address(ctx, array, index)
     values = [cast(ctx, operand, type) for operand in operands]
     if mode == "sub":

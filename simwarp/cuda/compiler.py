@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import FunctionType
 from typing import Any, NoReturn
 
-from simwarp.errors import CompileError
+from simwarp.errors import CompileError, without_our_frames
 from simwarp.frontend.python.kernel import PythonKernel
 from simwarp.frontend.python.types import as_signature, void
 
@@ -16,6 +16,7 @@ _WITHOUT_EFFECT = (
 """Numba's options that only steer NVIDIA's compiler."""
 
 
+@without_our_frames
 def jit(
     func_or_sig: Any = None,
     device: bool = False,
@@ -41,19 +42,16 @@ def jit(
     signatures = list(map(as_signature, spellings if isinstance(spellings, list) else [spellings]))
     max_threads = launch_bounds[0] if isinstance(launch_bounds, tuple) else launch_bounds
 
+    @without_our_frames
     def decorate(decorated: Any) -> PythonKernel:
         function = getattr(decorated, "py_func", decorated)
         if not isinstance(function, FunctionType):
             raise CompileError(f"cuda.jit takes a Python function, not {function!r}")
         kernel = PythonKernel(function, signatures, device, bool(debug), fmad, max_threads)
-        try:
-            for signature in () if device else signatures:
-                if signature.return_type not in (None, void):
-                    raise CompileError(f"the kernel {kernel.name} must have the return type void")
-                kernel.compile(signature)
-        except CompileError as error:
-            error.__traceback__ = None
-            raise
+        for signature in () if device else signatures:
+            if signature.return_type not in (None, void):
+                raise CompileError(f"the kernel {kernel.name} must have the return type void")
+            kernel.compile(signature)
         return kernel
 
     return decorate(func_or_sig) if is_function else decorate

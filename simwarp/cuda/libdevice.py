@@ -165,13 +165,14 @@ def _define_fast() -> None:
     _define("saturatef", float32, one, "cvt.sat.f32.f32")
 
 
+_define_reals(float32, "f", "f")
+_define_reals(float64, "", "d")
+_define_conversions()
+_define_integers()
+_define_fast()
+
+
 def __getattr__(name: str) -> Intrinsic:
-    if not _functions and not name.startswith("__"):
-        _define_reals(float32, "f", "f")
-        _define_reals(float64, "", "d")
-        _define_conversions()
-        _define_integers()
-        _define_fast()
     if name not in _functions:
         raise AttributeError(f"libdevice.{name} does not exist, or simwarp does not implement it")
     return _functions[name]

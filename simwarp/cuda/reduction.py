@@ -14,7 +14,7 @@ from simwarp.runtime.device_array import device_array
 _BLOCK, _GROUP, _MAX_BLOCKS = 128, 32, 64
 
 
-@jit(device=True)  # type: ignore[untyped-decorator]
+@jit
 def _fold_by_halves(cells: Any, place: Any, count: Any, combine: Any) -> None:
     """`count` is a power of two. Threads whose `place` is beyond it only keep the barriers."""
     while count > 1:
@@ -24,7 +24,7 @@ def _fold_by_halves(cells: Any, place: Any, count: Any, combine: Any) -> None:
         syncthreads()
 
 
-@jit  # type: ignore[untyped-decorator]
+@jit
 def _reduce_blocks(values: Any, results: Any, combine: Any, init: Any, use_init: Any) -> None:
     """Combines in the order that Numba's does, so that floats round alike."""
     cells = shared.array(_BLOCK, values.dtype)

@@ -32,7 +32,7 @@ def _unsigned_mask(ctx: Context) -> Number:
 def _lanes(ctx: Context, register: Operand, signed_at_32: bool = False) -> Scalar:
     """Numba's ballots and matches are int32, and its other masks uint32."""
     type = int32 if signed_at_32 and ctx.target.warp_size == 32 else _unsigned_mask(ctx)
-    return Scalar(type, register, is_lane_mask=True)
+    return Scalar(type, register)
 
 
 def _members(ctx: Context, mask: Value) -> Operand:

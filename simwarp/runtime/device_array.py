@@ -224,7 +224,7 @@ def device_array(
 ) -> DeviceArray:
     """An array that nothing has written: using its elements is an `uninitialized` finding."""
     array = _allocate(shape, dtype, strides, order, stream)
-    array._allocation.undefined = np.ones_like(array._allocation.storage)
+    array._allocation.undefined = np.full_like(array._allocation.storage, 0xFF)
     return array
 
 

@@ -54,7 +54,7 @@ class _Writer:
             "abs({a})",
             "(-{a})",
             "({a} or {b})",
-            f"{self.pick(_CASTS[kind])}({{{self.pick('iu') if kind != 'f' else self.pick('iua')}}})",
+            self.pick(_CASTS[kind]) + self.pick(["({i})", "({u})", "({a})"]),
         ]
         if kind == "f":
             forms += ["({a} + {i})", "({u} * {a})", "({a} / (abs({b}) + float32(1)))"]
@@ -104,10 +104,8 @@ class _Writer:
         if self.random.random() < 0.7:
             start, stop = (f"{self.number('i', 1)} % {self.pick([3, 7])}" for _ in range(2))
             step = self.pick(["1", "1", "2", "-1", "-3", "lane % 3 + 1", "(lane & 2) - 1"])
-            self.write(
-                indent,
-                f"for {counter} in {self.pick([f'range({start}, {stop}, {step})'] * 3 + ['(4, -1, 2)', 'range(3)'])}:",
-            )
+            over = self.pick([f"range({start}, {stop}, {step})"] * 3 + ["(4, -1, 2)", "range(3)"])
+            self.write(indent, f"for {counter} in {over}:")
         else:
             self.write(indent, f"{counter} = {self.pick(['0', 'lane % 5', 'i8 % 4'])}")
             self.write(indent, f"while {counter} < 6:")

@@ -12,7 +12,7 @@ from simwarp.runtime.device_array import DeviceArray, device_array
 _TILE = 16
 
 
-@jit  # type: ignore[untyped-decorator]
+@jit
 def _transpose_tiles(source: Any, result: Any) -> None:
     tile = shared.array((_TILE, _TILE + 1), source.dtype)
     top, left = blockIdx.x * _TILE, blockIdx.y * _TILE

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import enum
 import struct
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ from simwarp.frontend.python.values import (
 from simwarp.ir import Arg, Space
 from simwarp.runtime.device_array import as_array
 from simwarp.runtime.kernel import Pointer
+from simwarp.runtime.tensor_map import TensorMap
 
 _SLOT = 8
 """Every number takes this many bytes of the parameter buffer."""
@@ -66,6 +67,8 @@ class TupleForm(NamedTuple):
 class ConstantForm(NamedTuple):
     type: type
     value: Hashable
+    end: int = 0
+    """Where its bytes in the parameters end, if it has any."""
 
 
 Form = NumberForm | ArrayForm | TupleForm | ConstantForm
@@ -121,6 +124,8 @@ class Packer:
         if isinstance(value, tuple):
             items = tuple(self.pack(f"{name}[{place}]", item) for place, item in enumerate(value))
             return TupleForm(items, type(value) if hasattr(value, "_fields") else None)
+        if isinstance(value, TensorMap):
+            return self._tensor_map(name, value)
         is_constant = value is None or isinstance(value, enum.Enum | str | type | np.dtype)
         is_code = is_ours(type(value)) or hasattr(value, "py_func") or types.as_number_type(value)
         if (is_constant or is_code) and isinstance(value, Hashable):
@@ -132,6 +137,14 @@ class Packer:
         )
         cure = ": pass a NumPy array or a tuple" if isinstance(value, list) else ""
         raise UnsupportedArgument(f"argument {name} is {what}, which a kernel cannot take{cure}")
+
+    def _tensor_map(self, name: str, value: TensorMap) -> Form:
+        self.parameters += bytes(-len(self.parameters) % 64)
+        start, memory = len(self.parameters), as_array(value.array)
+        assert memory is not None
+        self.pointers.append(Pointer(start, name, *memory))
+        self.parameters += value.__simwarp_parameter__()[0]
+        return ConstantForm(TensorMap, value._placed(start), len(self.parameters))
 
     def _number(self, value: Any, type: Number) -> Form:
         if type.kind in "biu":
@@ -166,8 +179,8 @@ class Unpacker:
         self.ctx = ctx
         self.offset = 0
 
-    def _slot(self, type: Number, bounds: Sequence[int] = ()) -> Scalar:
-        value = Scalar(type, Arg(0, 0), *bounds)
+    def _slot(self, type: Number, bounds: tuple[int, int] | None = None) -> Scalar:
+        value = Scalar(type, Arg(0, 0), *(bounds or (type.low, type.high)))
         value.operand = Arg(self.offset, value.width // 8)
         self.offset += _SLOT
         return value
@@ -175,6 +188,7 @@ class Unpacker:
     def unpack(self, name: str, form: Form) -> Value:
         match form:
             case ConstantForm():
+                self.offset = form.end or self.offset
                 return capture(self.ctx, form.value)
             case TupleForm():
                 items = (self.unpack(f"{name}[{n}]", item) for n, item in enumerate(form.items))
@@ -186,7 +200,7 @@ class Unpacker:
             return truth(self.ctx, self._slot(types.uint32))
         if type.kind == "c":
             return Complex(type, self._slot(type.part), self._slot(type.part))
-        return self._slot(type, (0, min(type.high, SMALL - 1)) if form.small else ())
+        return self._slot(type, (0, min(type.high, SMALL - 1)) if form.small else None)
 
     def _array(self, name: str, form: ArrayForm) -> Array:
         most = (SMALL if form.small else LARGE) - 1

@@ -5,13 +5,28 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from simwarp.frontend.python.context import Context
+from simwarp.frontend.python.intrinsic import intrinsic
+from simwarp.frontend.python.values import Scalar
+
 MAX_SQUARED_EXPONENT = 1 << 16
 """Above this, Numba leaves a whole power to `pow`."""
 
 
+@intrinsic
+def _fused(ctx: Context, a: Scalar, b: Scalar, c: Scalar) -> Scalar:
+    return ctx.compute(a.type, f"fma.rn.{a.type.ir}", a, b, c)
+
+
+def _truncated_remainder(a: Any, b: Any) -> Any:
+    """As NVIDIA's compiler has it. Unlike `fmod`, it is off where the quotient rounds up."""
+    rest = _fused(-math.floor(abs(a) / abs(b)), abs(b), abs(a))
+    return -rest if a < 0 else rest
+
+
 def float_remainder(a: Any, b: Any) -> Any:
     """Has the sign of the divisor."""
-    rest = math.fmod(a, b)
+    rest = _truncated_remainder(a, b)
     if rest == 0:
         return math.copysign(rest, b)
     return rest + b if (rest < 0) != (b < 0) else rest
@@ -22,12 +37,12 @@ def float_quotient(a: Any, b: Any) -> Any:
     one = type(a)(1)
     if b == 0:
         return a / b
-    rest = math.fmod(a, b)
+    rest = _truncated_remainder(a, b)
     quotient = (a - rest) / b
     if rest != 0 and (rest < 0) != (b < 0):
         quotient -= one
     if quotient == 0:
-        return quotient * quotient * a / b
+        return math.copysign(quotient, a / b)
     whole = math.floor(quotient)
     return whole + one if quotient - whole > 0.5 else whole
 

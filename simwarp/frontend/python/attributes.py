@@ -8,6 +8,7 @@ from functools import partial, reduce
 from typing import Any
 
 import attrs
+import numpy as np
 
 from simwarp.errors import CompileError
 from simwarp.findings import Kind
@@ -15,7 +16,7 @@ from simwarp.frontend.python import array_code, indexing, integers, memory, oper
 from simwarp.frontend.python.casts import cast, convert, integer, reinterpret, unwrap
 from simwarp.frontend.python.constants import capture
 from simwarp.frontend.python.context import Context
-from simwarp.frontend.python.intrinsic import Intrinsic, implements
+from simwarp.frontend.python.intrinsic import Intrinsic, implement, implements
 from simwarp.frontend.python.types import int64
 from simwarp.frontend.python.values import (
     ONE,
@@ -123,6 +124,14 @@ _ARRAY_METHODS = {
     "any": array_code.any_true,
     "all": array_code.all_true,
 }
+
+
+def _call_method(name: str, ctx: Context, a: Value) -> Value:
+    return ctx.call(get_attribute(ctx, a, name))
+
+
+for _name in ("sum", "prod", "mean", "min", "max", "any", "all"):
+    implement(getattr(np, _name), Intrinsic(partial(_call_method, _name), f"np.{_name}"))
 
 
 def _of_array(ctx: Context, array: Array, name: str) -> Any:

@@ -62,7 +62,7 @@ class _Iterated:
 _Slot = str | _Iterated | None
 
 
-def _node(kind: type[Any], **fields: Any) -> Any:
+def _node(kind: Any, **fields: Any) -> Any:
     node = kind.__new__(kind)
     vars(node).update(fields)
     return node
@@ -131,14 +131,14 @@ class _Decompiler:
     def placed(self, node: Any) -> Any:
         for part in ast.walk(node):
             if not hasattr(part, "lineno"):
-                part.lineno = self.line
+                vars(part)["lineno"] = self.line
         return node
 
     def parsed(self, template: str, *names: _Slot) -> ast.stmt:
         """A statement, with `_0`, `_1` and so on in the template standing for these names."""
         statement = ast.parse(template).body[0]
         for part in ast.walk(statement):
-            part.lineno = self.line  # type: ignore[attr-defined]
+            vars(part)["lineno"] = self.line
             if isinstance(part, ast.Name):
                 part.id = str(names[int(part.id[1:])])
         return statement

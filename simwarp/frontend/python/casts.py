@@ -28,10 +28,6 @@ from simwarp.ir import Failure, Imm, Width
 Numeric = Scalar | Complex
 
 _NONE_USED = Failure(Kind.TRAP, "TypeError: expected a value, got None", also=TypeError)
-_LANES_LOST = (
-    "a mask of lanes, {0:#x} in its upper half, is cut to {type}",
-    "masks have 64 bits on this target: keep them in a uint64",
-)
 
 
 def negation(ctx: Context, value: Scalar) -> Scalar:
@@ -118,23 +114,17 @@ def with_bounds(ctx: Context, value: Scalar, type: Number, low: int, high: int) 
 
 
 def _between_integers(ctx: Context, value: Scalar, type: Number) -> Scalar:
-    if value.is_lane_mask and type.bits < value.type.bits == 64:
-        upper = ctx.compute(types.uint64, "shr.u64", value, type.bits)
-        message, help = _LANES_LOST
-        failure = Failure(Kind.SYNC_MASK, message.replace("{type}", type.name), help)
-        ctx.check(truth(ctx, upper), failure, upper)
     if type.low <= value.low and value.high <= type.high:
-        result = with_bounds(ctx, value, type, value.low, value.high)
-    elif type.bits >= 32:
-        result = Scalar(type, ctx.operand(value, type.ir.width))
-    else:
-        result = ctx.compute(type, f"cvt.{type.ir}.u{value.width:d}", value)
-    result.is_lane_mask = value.is_lane_mask and type.bits == 64
-    return result
+        return with_bounds(ctx, value, type, value.low, value.high)
+    if type.bits >= 32:
+        return Scalar(type, ctx.operand(value, type.ir.width))
+    return ctx.compute(type, f"cvt.{type.ir}.u{value.width:d}", value)
 
 
 def _float_to_integer(ctx: Context, value: Scalar, type: Number) -> Scalar:
-    if value.type in types.HALVES:
+    if value.type is types.float16:  # the one conversion that Numba rounds
+        return ctx.compute(type, f"cvt.rni.{type.ir}.f16", value)
+    if value.type is types.bfloat16:
         value = cast(ctx, value, types.float32)
     if type.bits == 8:  # NVIDIA's compiler has no 8-bit registers, so it saturates at 16 bits
         wider = types.int16 if type is types.int8 else types.uint16
@@ -150,6 +140,8 @@ def _folded(value: Scalar, type: Number) -> Scalar | None:
         # NumPy rounds to bfloat16 by way of float32, which is twice.
         twice = type is types.bfloat16 and float(constant(known, types.float32).constant) != known
         return None if twice else constant(known, type)
+    if value.type is types.float16:
+        known = np.rint(known)
     if value.type.kind == "f" and not (np.isfinite(known) and type.low <= int(known) <= type.high):
         return None
     return constant(int(known), type)

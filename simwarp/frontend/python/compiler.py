@@ -12,13 +12,12 @@ import attrs
 import numpy as np
 
 from simwarp.errors import CompileError
-from simwarp.frontend.python import builtins, complex_maths, maths, merging, types
+from simwarp.frontend.python import builtins, complex_maths, maths, merging, numba_functions, types
 from simwarp.frontend.python.casts import convert, unwrap
 from simwarp.frontend.python.constants import capture, on_host
 from simwarp.frontend.python.context import Context, Unreachable
 from simwarp.frontend.python.expressions import Closure, is_ours
 from simwarp.frontend.python.intrinsic import Intrinsic, implementation
-from simwarp.frontend.python.iteration import literal_unroll
 from simwarp.frontend.python.promotion import Conversion, conversion
 from simwarp.frontend.python.statements import Frame
 from simwarp.frontend.python.syntax import Definition, Source
@@ -126,10 +125,6 @@ def best_signature(signatures: list[Signature], args: tuple[Value, ...]) -> Sign
     return signatures[min(fitting)[1]] if fitting else None
 
 
-def _is_numba(thing: Any) -> bool:
-    return (getattr(thing, "__module__", None) or "").partition(".")[0] == "numba"
-
-
 class Compiler(Context):
     def __init__(self, name: str, target: Target, debug: bool, frozen: dict[Hashable, Any]) -> None:
         super().__init__(name, target, debug, frozen)
@@ -160,14 +155,15 @@ class Compiler(Context):
         if isinstance(callee, partial):
             return self.call(callee.func, *callee.args, *args, **(callee.keywords | kwargs))
         name = getattr(callee, "__name__", type(callee).__name__)
-        if _is_numba(callee) and name == "literal_unroll":
-            return self.call(literal_unroll, *args, **kwargs)
-        if _is_numba(callee) and name == "prange":
-            return self.call(range, *args, **kwargs)
-        if _is_numba(type(callee)) and hasattr(callee, "py_func"):
-            return self._call_function(callee.py_func, args, kwargs)
+        if special := numba_functions.counterpart(callee):
+            return self.call(special, *args, **kwargs)
+        if jitted := numba_functions.jitted_function(callee):
+            return self._call_function(jitted, args, kwargs)
         if isinstance(callee, FunctionType):
-            if not is_ours(callee) and "." not in callee.__qualname__.rpartition("<locals>.")[2]:
+            if not is_ours(callee) and (overload := numba_functions.overload(callee, args, kwargs)):
+                return self._call_function(overload, args, kwargs)
+            is_in_class = "." in callee.__qualname__.rpartition("<locals>.")[2]
+            if not is_ours(callee) and not is_in_class:
                 raise CompileError(
                     f"{name} is a plain Python function: decorate it with @cuda.jit(device=True)"
                 )
@@ -227,9 +223,7 @@ class Compiler(Context):
         try:
             bound = _python_signature(frame.definition).bind(*args, **kwargs)
         except TypeError as error:
-            raise CompileError(
-                f"{getattr(frame.definition, 'name', 'lambda')}(): {error}"
-            ) from None
+            raise CompileError(f"{frame.name}(): {error}") from None
         bound.apply_defaults()
         return {
             name: capture(self, defaults[name] if value is ... else value, name)

@@ -89,10 +89,13 @@ class Expressions:
         self.function = function
         self.source = source
         self.definition = definition
+        self.name = definition.name if isinstance(definition, ast.FunctionDef) else "lambda"
         self.parent = parent
         """The call in which this function was defined, if it was defined in a kernel."""
         self.locals = syntax.local_names(definition)
         self.is_users = not is_ours(function)
+        self.identity: tuple[Any, ...] = ()
+        """What Numba would compile one function for: the function and its arguments' types."""
         self.suspended: dict[str, Value] = {}
         """The variables as they were at the last call, for the closures that it may run."""
 
@@ -106,7 +109,7 @@ class Expressions:
             builder.span = self.source.span(node)
         method = getattr(self, f"_{type(node).__name__}", None)
         if method is None:
-            raise CompileError(f"{syntax.describe(type(node))} is not supported in a kernel")
+            raise CompileError(f"{syntax.describe(node)} is not supported in a kernel")
         result = method(node)
         builder.span = outer
         return result
@@ -197,7 +200,7 @@ class Expressions:
         return Tuple(self._spread(node.elts))
 
     def _Slice(self, node: ast.Slice) -> Value:
-        parts = [part and self.evaluate(part) for part in (node.lower, node.upper, node.step)]
+        parts = [self.evaluate(x) if x else None for x in (node.lower, node.upper, node.step)]
         return make_slice(self.ctx, *parts)
 
     def _Attribute(self, node: ast.Attribute) -> Value:
@@ -287,9 +290,6 @@ class Expressions:
             return ctx.call(callee, *args, **kwargs)
         finally:
             ctx.site, ctx.path = outer
-
-    identity: tuple[Any, ...] = ()
-    """What Numba would compile one function for: the function and the types of its arguments."""
 
 
 def make_slice(ctx: Context, *parts: Value | None) -> Slice:

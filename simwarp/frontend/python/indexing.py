@@ -7,12 +7,13 @@ import operator
 from functools import reduce
 
 import attrs
+import numpy as np
 
 from simwarp.errors import CompileError
 from simwarp.findings import Kind
 from simwarp.frontend.python import array_code, integers, memory, types
 from simwarp.frontend.python.casts import cast, integer, select, unwrap, with_bounds
-from simwarp.frontend.python.constants import on_host
+from simwarp.frontend.python.constants import capture, on_host
 from simwarp.frontend.python.context import Context
 from simwarp.frontend.python.flow import choose
 from simwarp.frontend.python.intrinsic import implements
@@ -38,6 +39,8 @@ from simwarp.frontend.python.values import (
 )
 from simwarp.ir import Failure
 
+_LONG_TUPLE = 8
+"""A longer tuple of constants is looked up in memory, not by comparing the index with each."""
 _WHOLE = Slice(None, None, None)
 _ZERO_STEP = Failure(Kind.TRAP, "ValueError: slice step cannot be zero", also=ValueError)
 _PAST_TUPLE = Failure(Kind.OUT_OF_BOUNDS, "tuple index out of range: {0}", also=IndexError)
@@ -183,6 +186,11 @@ def _tuple_item(ctx: Context, items: tuple[Value, ...], given: Value) -> Value:
     if place.low < 0 or place.high >= count:
         outside = ctx.compute(types.boolean, f"setp.ge.u{place.width:d}", place, count)
         ctx.raise_if(outside, _PAST_TUPLE, index)
+    if count > _LONG_TUPLE and all(isinstance(x, Scalar) and is_constant(x) for x in items):
+        numbers = [item for item in items if isinstance(item, Scalar)]
+        table = np.array([number.constant for number in numbers], numbers[0].type.dtype)
+        array = ctx.once((table.dtype, table.tobytes()), lambda: capture(ctx, table, "a tuple"))
+        return get_item(ctx, array, place)
     result = items[0]
     for number, item in enumerate(items[1:], 1):
         chosen = integers.compare(ctx, "eq", place, constant(number))

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from functools import partial, reduce
 
 import attrs
+import numpy as np
 
 from simwarp.errors import CompileError
 from simwarp.findings import Kind
 from simwarp.frontend.python import integers, types
-from simwarp.frontend.python.casts import cast, integer, select, unwrap, with_bounds
+from simwarp.frontend.python.casts import cast, integer, scalar, select, unwrap, with_bounds
 from simwarp.frontend.python.constants import on_host
 from simwarp.frontend.python.context import Context
 from simwarp.frontend.python.intrinsic import implements, intrinsic
@@ -42,12 +43,13 @@ _COUNTERS = (types.int32, int64, uint64)
 def make_range(ctx: Context, first: Value, *others: Value) -> Range:
     if len(others) > 2:
         raise CompileError("range() takes at most 3 arguments")
-    limits = [integer(ctx, limit, "an argument of range()") for limit in (first, *others)]
+    limits = [scalar(ctx, limit, "an argument of range()") for limit in (first, *others)]
     place = resolve(alike(_COUNTERS, len(limits)), tuple(limit.type for limit in limits))
     type = _COUNTERS[place or 0]
     start, stop, step = (*([] if others else [ZERO]), *limits, ONE)[:3]
-    ctx.raise_if(integers.is_zero(ctx, step), _ZERO_STEP)
-    return Range(*(cast(ctx, limit, type) for limit in (start, stop, step)))
+    result = Range(*(cast(ctx, limit, type) for limit in (start, stop, step)))
+    ctx.raise_if(integers.is_zero(ctx, result.step), _ZERO_STEP)
+    return result
 
 
 def as_int64(ctx: Context, limits: Range) -> tuple[Scalar, Scalar, Scalar]:
@@ -127,6 +129,34 @@ def _zip(ctx: Context, first: Value, *others: Value) -> Iterator:
         length.constant is not None and any(part.unrolled for part in parts),
         all(part.uniform for part in parts),
     )
+
+
+@implements(np.ndindex)
+def _ndindex(ctx: Context, *shape: Value) -> Iterator:
+    given = shape[0].items if len(shape) == 1 and isinstance(shape[0], Tuple) else shape
+    extents = [cast(ctx, integer(ctx, extent, "an extent"), int64) for extent in given]
+
+    def item(index: Scalar) -> Value:
+        places = []
+        for extent in reversed(extents):
+            index, place = integers.floor_divide(ctx, index, extent)
+            places.append(place)
+        return Tuple(tuple(reversed(places)))
+
+    return Iterator(reduce(partial(integers.multiply, ctx), extents, ONE), item)
+
+
+@implements(np.ndenumerate)
+def _ndenumerate(ctx: Context, array: Value) -> Iterator:
+    if not isinstance(array, Array):
+        raise CompileError(f"np.ndenumerate() takes an array, not {array.type_name}")
+    places = _ndindex(ctx, *array.shape)
+
+    def item(index: Scalar) -> Value:
+        place = places.item(index)
+        return Tuple((place, ctx.call(operator.getitem, array, place)))
+
+    return attrs.evolve(places, item=item)
 
 
 @implements(reversed)

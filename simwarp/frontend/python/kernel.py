@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import math
 import operator
 import sys
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -16,7 +17,7 @@ import attrs
 import numpy as np
 
 from simwarp.engine.execution import resident_blocks
-from simwarp.errors import CompileError, LaunchError, SimwarpError
+from simwarp.errors import CompileError, LaunchError, SimwarpError, without_our_frames
 from simwarp.frontend.python import types
 from simwarp.frontend.python.arguments import (
     Form,
@@ -39,7 +40,19 @@ from simwarp.runtime.options import current_options
 from simwarp.targets import Target
 
 _FORALL_BLOCK = 256
+_RECURSION_LIMIT = 5000
 _compiling = threading.RLock()
+
+
+@contextlib.contextmanager
+def _room_to_recurse() -> Iterator[None]:
+    """A chain of a few hundred `elif`s is deeper than Python's usual limit lets the compiler go."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 @functools.cache
@@ -110,7 +123,7 @@ class PythonKernel(Jitted, Kernel):
     ) -> None:
         Jitted.__init__(self, function, list(signatures), source or Source.of(function))
         functools.update_wrapper(self, function, updated=())
-        self.name = function.__name__
+        self.name: str = function.__name__
         self.overloads = _Overloads()
         self._device, self._debug, self._fmad = device, debug, fmad
         self._max_threads = max_threads
@@ -125,7 +138,7 @@ class PythonKernel(Jitted, Kernel):
     def __reduce__(self) -> str | tuple[Any, ...]:
         module = sys.modules.get(self.__module__)
         if self.__module__ != "__main__" and getattr(module, self.name, None) is self:
-            return self.name
+            return str(self.name)
         # The state comes after the object, so that a function can refer to itself.
         options = self._device, self._debug, self._fmad, self._max_threads
         state = self.py_func, self._declared, *options, self._source
@@ -163,19 +176,17 @@ class PythonKernel(Jitted, Kernel):
         launcher: Callable[..., Any] = self[-(-ntasks // threads), threads, stream, sharedmem]
         return launcher
 
+    @without_our_frames
     def specialize(self, *args: Any) -> PythonKernel:
         """Compiles for these arguments now."""
         self._bind(args, current_target())
         return self
 
+    @without_our_frames
     def compile(self, signature: Any) -> Overload:
         """Compiles for these types now, so that errors show early and globals are frozen."""
         declared = types.as_signature(signature)
-        try:
-            self._compiled(tuple(map(form_of, declared.args)), current_target())
-        except SimwarpError as error:
-            error.__traceback__ = None
-            raise
+        self._compiled(tuple(map(form_of, declared.args)), current_target())
         return self.overloads[declared.args]
 
     def inspect_asm(self, signature: Any = None) -> str | dict[Any, str]:
@@ -222,7 +233,7 @@ class PythonKernel(Jitted, Kernel):
         found = self._programs.get((forms, target))
         if found is not None:
             return found
-        with _compiling:
+        with _compiling, _room_to_recurse():
             compiler = Compiler(self.name, target, self._debug, {})
             try:
                 return self._programs.setdefault((forms, target), self._compile(compiler, forms))

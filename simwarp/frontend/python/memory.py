@@ -69,6 +69,8 @@ def _braces_escaped(text: str) -> str:
 
 def wrapped_index(ctx: Context, given: Value, extent: Scalar, array: Array, axis: int) -> Scalar:
     """An index counted from the start of its axis, checked against the extent."""
+    if given.type_name == "bool":
+        raise CompileError(f"an index of {array.name} must be an integer, not bool")
     original = integer(ctx, given, f"an index of {array.name}")
     index = cast(ctx, original, int64)
     if original.low < 0:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Hashable, Iterator
+from typing import Any
 
 import attrs
 
@@ -170,7 +171,7 @@ def join(a: Value, b: Value) -> Value:
     return joined or Conflict(f"cannot unify {a.type_name} and {b.type_name}")
 
 
-def _outline(value: Value) -> Hashable:
+def _outline(value: Value) -> Any:
     return type(value), getattr(value, "kind", None), len(_parts(value))
 
 

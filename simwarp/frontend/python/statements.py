@@ -45,24 +45,34 @@ class Frame(Expressions):
         self.returns: list[Path] = []
         self.exits: list[loops.Exits] = []
         self.jumps: list[tuple[object, Path]] = []
+        for name, value in list(ctx.variables.items()):
+            self.bind(name, value)
         for end in follow(ctx, here(ctx), partial(self.block, syntax.body_of(self.definition))):
             self.returns.append(Path(end.block, {RESULT: NONE}))
         if self.is_kernel:
             return NONE  # a block with no successor ends the thread
         merge(ctx, self.returns)
-        return take_result(ctx, f"the result of {getattr(self.definition, 'name', 'a lambda')}")
+        return take_result(ctx, f"the result of {self.name}")
 
     def block(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
             self.ctx.step()
             self.visit(statement)
 
+    def note(self, name: str, value: Value) -> None:
+        """Tells a trace the new value of a variable."""
+        if isinstance(value, Tuple):
+            for place, item in enumerate(value.items):
+                self.note(f"{name}[{place}]", item)
+        elif isinstance(value, Scalar | Complex) and value.type.kind != "p":
+            parts = (value.real, value.imag) if isinstance(value, Complex) else (value,)
+            shown = name if self.is_kernel else f"{self.name}.{name}"
+            self.ctx.emit("note", *parts, detail=Note(shown, value.type.dtype.name))
+
     def bind(self, name: str, value: Value) -> None:
         if self.is_users and not name.startswith(TEMPORARY):
-            if isinstance(value, Scalar | Complex) and value.type.kind != "p":
-                parts = (value.real, value.imag) if isinstance(value, Complex) else (value,)
-                self.ctx.emit("note", *parts, detail=Note(name, value.type.dtype.name))
-            elif isinstance(value, Array) and value.name.startswith("a view of "):
+            self.note(name, value)
+            if isinstance(value, Array) and value.name.startswith("a view of "):
                 value = attrs.evolve(value, name=name)
         self.ctx.variables[name] = value
 

@@ -7,7 +7,7 @@ import linecache
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from types import CodeType, FunctionType
 
 import attrs
@@ -112,7 +112,7 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
         if isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
         elif isinstance(node, ast.FunctionDef):
-            first = min(part.lineno for part in (node, *node.decorator_list))
+            first = min([node.lineno, *(part.lineno for part in node.decorator_list)])
             found.setdefault((node.name, first), []).append(node)
     return found
 
@@ -186,8 +186,7 @@ def loop_variables(loop: Loop, function: Definition) -> tuple[list[str], set[str
     return sorted(carried), written - carried
 
 
-@cache
-def describe(kind: type[ast.AST]) -> str:
+def describe(node: ast.AST) -> str:
     """What users call a construct that kernels cannot have."""
     names = {
         "Dict": "a dict",
@@ -204,4 +203,4 @@ def describe(kind: type[ast.AST]) -> str:
         "TryStar": "`try`",
         "YieldFrom": "`yield`",
     }
-    return names.get(kind.__name__, f"`{kind.__name__.lower()}`")
+    return names.get(type(node).__name__, f"`{type(node).__name__.lower()}`")

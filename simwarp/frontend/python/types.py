@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from functools import cached_property, lru_cache
 from typing import Any
 
 import attrs
-import ml_dtypes
 import numpy as np
 
 from simwarp.errors import CompileError
@@ -18,7 +18,10 @@ class _Spelled:
     """Numba's notation: `float32[:, ::1]` is an array, and `float32(int32)` a signature."""
 
     name: str
-    dtype: DType
+
+    @property
+    def dtype(self) -> DType:
+        raise CompileError(f"there are no values of the type {self}")
 
     def __repr__(self) -> str:
         return self.name
@@ -40,7 +43,7 @@ class _Spelled:
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False)
 class Number(_Spelled):
     name: str
-    dtype: DType
+    bits: int
     kind: str
     """NumPy's letter, or "p" for a pair of 16-bit floats in one word."""
     ir: Type
@@ -48,9 +51,13 @@ class Number(_Spelled):
     low: int = 0
     high: int = 0
 
-    @property
-    def bits(self) -> int:
-        return 8 * self.dtype.itemsize
+    @cached_property
+    def dtype(self) -> DType:
+        if self.kind == "p":
+            return _fields(self.name, self.part, "xy")
+        if self.name == "bfloat16":
+            import ml_dtypes  # noqa: F401  (it is slow to load, and teaches NumPy the name)
+        return np.dtype(self.name)
 
     @property
     def is_integer(self) -> bool:
@@ -60,7 +67,7 @@ class Number(_Spelled):
     def part(self) -> Number:
         """The type of each half of a complex number or a pair."""
         if self.kind == "p":
-            return NUMBERS[self.dtype[0].name]
+            return NUMBERS["float16" if self.name == "half2" else "bfloat16"]
         return NUMBERS[f"float{self.bits // 2}"] if self.kind == "c" else self
 
 
@@ -69,9 +76,12 @@ class Vector(_Spelled):
     """One of CUDA's short vectors, such as `float32x4`."""
 
     name: str
-    dtype: DType
     part: Number
     _fields: tuple[str, ...]
+
+    @cached_property
+    def dtype(self) -> DType:
+        return _fields(self.name, self.part, "".join(self._fields))
 
 
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False)
@@ -105,21 +115,21 @@ def _fields(name: str, part: Number, axes: str) -> DType:
 def _integer(name: str) -> Number:
     dtype, limits = np.dtype(name), np.iinfo(name)
     ir = TYPES[f"{'s' if dtype.kind == 'i' else 'u'}{limits.bits}"]
-    return Number(name, dtype, dtype.kind, ir, int(limits.min), int(limits.max))
+    return Number(name, limits.bits, dtype.kind, ir, int(limits.min), int(limits.max))
 
 
 void = Void("void")
-boolean = Number("bool", np.dtype(bool), "b", TYPES["pred"], 0, 1)
+boolean = Number("bool", 8, "b", TYPES["pred"], 0, 1)
 SIGNED = int8, int16, int32, int64 = tuple(_integer(f"int{8 << n}") for n in range(4))
 UNSIGNED = uint8, uint16, uint32, uint64 = tuple(_integer(f"uint{8 << n}") for n in range(4))
-float16 = Number("float16", np.dtype("f2"), "f", TYPES["f16"])
-bfloat16 = Number("bfloat16", np.dtype(ml_dtypes.bfloat16), "f", TYPES["bf16"])
-float32 = Number("float32", np.dtype("f4"), "f", TYPES["f32"])
-float64 = Number("float64", np.dtype("f8"), "f", TYPES["f64"])
-complex64 = Number("complex64", np.dtype("c8"), "c", TYPES["f32"])
-complex128 = Number("complex128", np.dtype("c16"), "c", TYPES["f64"])
-half2 = Number("half2", _fields("half2", float16, "xy"), "p", TYPES["f16x2"])
-bfloat16x2 = Number("bfloat16x2", _fields("bfloat16x2", bfloat16, "xy"), "p", TYPES["bf16x2"])
+float16 = Number("float16", 16, "f", TYPES["f16"])
+bfloat16 = Number("bfloat16", 16, "f", TYPES["bf16"])
+float32 = Number("float32", 32, "f", TYPES["f32"])
+float64 = Number("float64", 64, "f", TYPES["f64"])
+complex64 = Number("complex64", 64, "c", TYPES["f32"])
+complex128 = Number("complex128", 128, "c", TYPES["f64"])
+half2 = Number("half2", 32, "p", TYPES["f16x2"])
+bfloat16x2 = Number("bfloat16x2", 32, "p", TYPES["bf16x2"])
 
 INTEGERS = SIGNED + UNSIGNED
 REALS = (float32, float64)
@@ -128,14 +138,10 @@ COMPLEXES = (complex64, complex128)
 PAIRS = (half2, bfloat16x2)
 NUMBERS = {type.name: type for type in (boolean, *INTEGERS, *REALS, *HALVES, *COMPLEXES, *PAIRS)}
 VECTORS = {
-    name: Vector(name, _fields(name, part, "xyzw"[:count]), part, tuple("xyzw"[:count]))
+    name: Vector(name, part, tuple("xyzw"[:count]))
     for part in INTEGERS + REALS
     for count in range(1, 5)
     for name in [f"{part}x{count}"]
-}
-_ELEMENTS: dict[DType, Number | Vector] = {
-    **{type.dtype: type for type in NUMBERS.values()},
-    **{type.dtype: type for type in VECTORS.values()},
 }
 
 SPELLINGS: dict[str, Any] = {
@@ -164,14 +170,17 @@ def named_type(name: str) -> Any:
     return VECTORS.get(name) or SPELLINGS[name]
 
 
+@lru_cache(maxsize=256)
 def element_type(dtype: DType) -> Number | Vector | None:
     """What an element of such an array is read as; None for a record."""
-    return _ELEMENTS.get(dtype)
+    name = dtype.names[0].removesuffix("_x") if dtype.names else dtype.name
+    found = NUMBERS.get(name) or VECTORS.get(name)
+    return found if found and found.dtype == dtype else None
 
 
 def is_supported(dtype: DType) -> bool:
     """A record may have any fields, as long as the kernel leaves the strange ones alone."""
-    return dtype in _ELEMENTS or (dtype.names is not None and not dtype.hasobject)
+    return element_type(dtype) is not None or (dtype.names is not None and not dtype.hasobject)
 
 
 def _is_numba_type(spelling: Any) -> bool:

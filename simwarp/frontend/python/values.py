@@ -55,7 +55,6 @@ class Scalar(Value):
     """The same number, before a branch narrowed its bounds."""
     facts: tuple[tuple[Fact, ...], tuple[Fact, ...]] = ((), ())
     """Bounds that other values have when this boolean is false, and when it is true."""
-    is_lane_mask: bool = False
 
     @property
     def type_name(self) -> str:

@@ -36,7 +36,7 @@ def on_simwarp(function, columns, optimise, **options):
     words, reals = np.zeros((THREADS, RESULTS), np.int64), np.zeros((THREADS, RESULTS))
     token = passes.enabled.set(optimise)
     try:
-        simwarp.launch(kernel, 1, THREADS, (words, reals, *columns), **options)
+        simwarp.launch(kernel, 1, THREADS, (words, reals, *columns), max_steps=10**6, **options)
     finally:
         passes.enabled.reset(token)
     return words, reals
