@@ -62,7 +62,8 @@ class Array:
     size: int
     dtype: str
     shape: tuple[int, ...]
-    """Empty unless the elements lie in C order."""
+    """Empty unless the elements lie back to back."""
+    order: Literal["C", "F"]
 
     @property
     def item_size(self) -> int:
@@ -72,5 +73,5 @@ class Array:
         """Names the element that holds a byte."""
         index = offset // self.item_size
         if len(self.shape) > 1 and 0 <= index < math.prod(self.shape):
-            return f"{self.name}{[int(i) for i in np.unravel_index(index, self.shape)]}"
+            return f"{self.name}{[int(i) for i in np.unravel_index(index, self.shape, self.order)]}"
         return f"{self.name}[{index}]"

@@ -150,12 +150,13 @@ class Description:
     def array(self, area: Area) -> Array:
         known = _known_dtype(area)
         size = area.item_size if area.item_size in (1, 2, 4, 8) else self._sizes.get(area, 4)
-        in_order = known and area.array is not None and area.array.flags.c_contiguous
+        packed = area.array if known and area.array is not None and area.array.flags.forc else None
         return Array(
             name=area.name,
             space=area.space.name.lower(),
             start=area.start,
             size=area.size,
             dtype=known or self._dtype((area, size), size),
-            shape=area.array.shape if in_order and area.array is not None else (),
+            shape=() if packed is None else packed.shape,
+            order="F" if packed is not None and packed.flags.fnc else "C",
         )

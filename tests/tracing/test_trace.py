@@ -93,6 +93,16 @@ def test_outputs_are_those_of_a_collective_that_had_to_wait():
     assert high.outputs[0].compressed().tolist() == list(range(100, 116))
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_elements_are_named_by_their_indexes(order):
+    @cuda.jit
+    def kernel(x):
+        x[cuda.laneid // 8, cuda.laneid % 8] = 1
+
+    (store,) = traced(kernel, np.zeros((4, 8), order=order)).trace.steps(action="store")
+    assert store.accesses[21].element == "x[2, 5]"
+
+
 def test_shared_memory_is_known_at_each_step():
     trace = run_strided(2).trace
     store = next(s for s in trace.steps(action="store") if s.accesses[0].space == "shared")

@@ -184,6 +184,21 @@ def test_exchange_follows_items_through_shuffles_and_conversions():
     assert after(later, "item 0", 32) == [str(lane ^ 5) for lane in range(32)]
 
 
+@each_width
+@pytest.mark.parametrize("trace", [True, False])
+def test_race_shows_both_threads_and_lines(target, size, trace):
+    error = run_race(target, trace)
+    texts = contents(views.race(error))
+    assert "tile[thread] = thread + 1000" in texts
+    assert "out[thread] = tile[(thread + 8) % cuda.blockDim.x]" in texts
+    for site in error.findings[0].sites:
+        thread = site.thread[0]
+        place = f" (warp {thread // size}, lane {thread % size})" * trace
+        assert f"Block 0, thread {thread}{place} {site.action}" in texts
+    with pytest.raises(TraceError, match="there is no race 1"):
+        views.race(error, index=1)
+
+
 @pytest.mark.parametrize(
     ("draw", "message"),
     [
@@ -227,6 +242,8 @@ PICTURES = {
     "wide banks": lambda target: views.banks(run_strided(3, target, np.float64)),
     "sectors": lambda target: views.sectors(run_strided(32, target)),
     "exchange": lambda target: views.exchange(run_exchange(target)),
+    "race": lambda target: views.race(run_race(target)),
+    "untraced race": lambda target: views.race(run_race(target, trace=False)),
 }
 CLASHES = """() => {
   const frame = document.querySelector("svg").getBoundingClientRect(), found = [];
