@@ -163,3 +163,51 @@ def test_a_wrong_launch_is_named(block, rest, message):
 def test_triton_needs_an_nvidia_target():
     with pytest.raises(simwarp.CompileError, match="b200, h100"):
         simwarp.launch(scale, 1, None, (*arrays(), 2), target="mi300x")
+
+
+@triton.jit
+def in_place(x, out, M: tl.constexpr, N: tl.constexpr, HOW: tl.constexpr):
+    rows = tl.arange(0, M)
+    place = rows[:, None] * N + tl.arange(0, N)[None, :]
+    values = tl.load(x + place)
+    if HOW == "masked":
+        tl.store(x + place, values + 1, place < M * N - 1)
+    elif HOW == "centred":
+        tl.store(x + place, values - tl.max(values, 1)[:, None])
+    elif HOW == "reduced":
+        tl.store(out + rows, tl.load(out + rows) + tl.argmax(values, 1))
+    elif HOW == "scalar":
+        count = tl.load(out)
+        tl.store(out, count + 1)
+        tl.store(out + 1, count)
+    elif HOW == "broadcast":
+        count = tl.load(out)
+        tl.store(out, count + 1)
+        tl.store(x + place, values + count, place % 7 > 0)
+    elif HOW == "shifted":
+        tl.store(x + place + 1, values)
+
+
+def run_in_place(how, shape, warps=4, programs=1):
+    x, out = np.arange(np.prod(shape) + 1, dtype=np.int32), np.zeros(64, np.int32)
+    simwarp.launch(in_place, programs, 32 * warps, (x, out, *shape, how))
+
+
+@pytest.mark.parametrize("how", ["masked", "centred", "reduced", "scalar"])
+@pytest.mark.parametrize(("shape", "warps"), [((2, 4), 4), ((4, 32), 1), ((64, 2), 4)])
+def test_the_replicas_of_an_element_do_not_race(how, shape, warps):
+    run_in_place(how, shape, warps)
+
+
+@pytest.mark.parametrize(
+    ("how", "shape", "programs"),
+    [
+        ("broadcast", (4, 32), 1),
+        ("shifted", (4, 32), 1),
+        ("shifted", (2, 32), 1),
+        ("scalar", (2, 4), 2),
+    ],
+)
+def test_a_real_race_is_still_reported(how, shape, programs):
+    with pytest.raises(simwarp.KernelError, match="race"):
+        run_in_place(how, shape, programs=programs)
