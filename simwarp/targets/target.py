@@ -10,6 +10,7 @@ import attrs
 from simwarp.targets.banks import Banks
 from simwarp.targets.gates import feature_descriptions
 from simwarp.targets.table import Between, Count, Table, WrongSetting, keys_of, suggestion
+from simwarp.targets.timing import TimingFigures
 from simwarp.version import Version
 
 Mark = Literal["measured", "documented", "assumed"]
@@ -51,6 +52,8 @@ class Target(Table):
     max_blocks_per_multiprocessor: Count
     shared_per_multiprocessor: int
     banks: Banks
+    timing: TimingFigures | None = None
+    """Without them, the target cannot be timed."""
     marks: Mapping[str, tuple[Mark, str]] = attrs.field(factory=dict, eq=False, repr=False)
     """By dotted key: the mark, and the value that it was given to. Read it through `mark`."""
 

@@ -1,0 +1,51 @@
+"""A picture of what the vendor's assembler does to a kernel. No pass changes a kernel's values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import attrs
+
+from simwarp.engine.ops import opcode
+from simwarp.ir import Arg, Function, Instruction, Special
+from simwarp.targets import Target
+from simwarp.timing.assembler.fold import fold_instructions
+from simwarp.timing.assembler.marks import Entry
+from simwarp.timing.assembler.predicate import predicate_short_branches
+from simwarp.timing.assembler.schedule import schedule
+from simwarp.timing.assembler.widen import widen_shared_accesses
+from simwarp.timing.occupancy import figures_of
+
+_SET_UP = 2
+"""Instructions that every kernel starts with: the stack pointer and the memory descriptor."""
+
+
+def _prologue(function: Function) -> int:
+    """Indices and pointers have to be fetched into registers; other parameters are operands."""
+    fetched = {
+        operand
+        for instruction in function.instructions()
+        for operand in instruction.inputs
+        if isinstance(operand, Special) or (isinstance(operand, Arg) and operand.size == 8)
+    }
+    return _SET_UP + len(fetched)
+
+
+@attrs.frozen
+class _Assembler:
+    target: Target
+
+    def __call__(self, function: Function) -> None:
+        predicate_short_branches(function, figures_of(self.target).costs)
+        fold_instructions(function)
+        widen_shared_accesses(function)
+        entry = Entry(schedule(function, self.target), _prologue(function))
+        first = function.blocks[0]
+        span = (first.instructions or [first])[0].span
+        first.instructions.insert(0, Instruction(opcode("assembled"), span=span, detail=entry))
+
+
+def machine_pass(target: Target) -> Callable[[Function], None]:
+    """Equal for equal targets."""
+    figures_of(target)
+    return _Assembler(target)

@@ -1,0 +1,128 @@
+"""Which instructions of a block must keep their order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import attrs
+
+from simwarp.ir import Effect, Instruction, Reg, Space
+from simwarp.timing.assembler.marks import merged_count
+from simwarp.timing.assembler.widen import base_and_offset
+
+_ORDERED = (Effect.CROSS_LANE, Effect.COLLECTIVE)
+_MOST_PENDING = 64
+"""Accesses that each new one is compared with; earlier ones simply stay before it."""
+
+
+@attrs.define(eq=False)
+class Node:
+    """An instruction, or accesses that were merged."""
+
+    place: int
+    code: list[Instruction]
+    main: Instruction
+    reads: list[Reg]
+    writes: list[Reg]
+    before: dict[Node, bool] = attrs.field(factory=dict, repr=False)
+    """What must come earlier, and whether this needs its result."""
+    after: list[Node] = attrs.field(factory=list, repr=False)
+
+
+def nodes_of(instructions: Sequence[Instruction]) -> list[Node]:
+    groups: list[tuple[list[Instruction], Instruction]] = []
+    place = 0
+    while place < len(instructions):
+        main, count = instructions[place], merged_count(instructions[place])
+        if main.opcode.effect is Effect.STORE and count > 1:
+            del groups[1 - count :]
+            place -= count - 1
+        groups.append((list(instructions[place : place + count]), main))
+        place += count
+    return [
+        Node(
+            place,
+            code,
+            main,
+            list(
+                {
+                    r: None
+                    for i in code
+                    for r in (*i.registers_read(), *(i.outputs if i.guard else ()))
+                }
+            ),
+            [reg for i in code for reg in i.outputs],
+        )
+        for place, (code, main) in enumerate(groups)
+    ]
+
+
+def is_plain_access(instruction: Instruction) -> bool:
+    form = instruction.opcode
+    return (
+        form.family in ("ld", "st", "ldmatrix", "stmatrix")
+        and not form.polls
+        and not form.modifiers.get("order")
+    )
+
+
+@attrs.frozen
+class _Reach:
+    node: Node
+    space: Space
+    base: object
+    """Equal only for one value of one operand."""
+    start: int
+    end: int
+    writes: bool
+
+    def may_clash(self, other: _Reach) -> bool:
+        if not (self.writes or other.writes):
+            return False
+        if self.space is not other.space:
+            return Space.GENERIC in (self.space, other.space)
+        # Other lanes' addresses may be anything, but only a race could tell.
+        return self.base != other.base or (self.start < other.end and other.start < self.end)
+
+
+def link(nodes: Sequence[Node], in_step: bool) -> None:
+    """`in_step`: lanes may rely on each other's accesses without a barrier."""
+    writer: dict[Reg, Node] = {}
+    readers = defaultdict[Reg, list[Node]](list)
+    pending: list[_Reach] = []
+    fence: Node | None = None
+    ordered: Node | None = None
+    noted: Node | None = None
+    for node in nodes:
+        form = node.main.opcode
+        earlier: list[Node | None] = [r for reg in node.writes for r in readers.pop(reg, ())]
+        earlier += [writer.get(reg) for reg in node.writes]
+        is_access = is_plain_access(node.main)
+        if is_access and (form.modifiers.get("nc") or form.space in (Space.CONST, Space.PARAM)):
+            earlier.append(fence)
+        elif is_access and len(pending) < _MOST_PENDING:
+            base, offset = base_and_offset(node.main)
+            end = offset + len(node.code) * form.access_size
+            version = base, writer.get(base) if isinstance(base, Reg) else None
+            writes = form.effect is Effect.STORE
+            reach = _Reach(node, form.space, node if in_step else version, offset, end, writes)
+            earlier += [fence, *(other.node for other in pending if reach.may_clash(other))]
+            pending.append(reach)
+        elif form.effect is Effect.NOTE:
+            earlier.append(noted)
+            noted = node
+        elif form.effect in _ORDERED and not form.name.startswith("bar.warp"):
+            earlier.append(ordered)
+            ordered = node
+        elif form.effect is not Effect.PURE and form.name != "assembled":
+            earlier += [fence, ordered, *(other.node for other in pending)]
+            fence = ordered = node
+            pending = []
+        node.before = {other: False for other in earlier if other}
+        node.before |= {writer[reg]: True for reg in node.reads if reg in writer}
+        for other in node.before:
+            other.after.append(node)
+        for reg in node.reads:
+            readers[reg].append(node)
+        writer |= dict.fromkeys(node.writes, node)

@@ -1,0 +1,179 @@
+"""Orders each block for an in-order machine: loads early, dependent instructions apart.
+
+Like ptxas, it first settles on a number of registers that keeps occupancy high, and then moves an
+instruction up only if its result fits in them.
+"""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from simwarp.ir import Effect, Function, Instruction, Operand, Reg, Space, Width
+from simwarp.ir.graph import Graph
+from simwarp.targets import Target
+from simwarp.targets.timing import TimingFigures
+from simwarp.timing.assembler.dependences import Node, link, nodes_of
+from simwarp.timing.assembler.marks import marks_of
+from simwarp.timing.assembler.values import reads_lane, tainted
+from simwarp.timing.costs import FREE, cost_of
+from simwarp.timing.occupancy import figures_of, most_registers
+
+_RESERVED = 3
+"""Registers that hold none of the kernel's values."""
+_FEWEST = 16
+_CANDIDATES = 12
+_REACH = 400
+"""How far an instruction may move."""
+
+
+@attrs.define(eq=False)
+class _Value:
+    """What a register holds from one write to the next."""
+
+    size: int
+    born: int
+    readers: list[int]
+    """Places of those that are not scheduled yet; the region's length if it is needed later."""
+
+
+def _split(instructions: Sequence[Instruction]) -> Iterator[list[Instruction]]:
+    """Nothing crosses a barrier or a reading of the clock."""
+    region: list[Instruction] = []
+    for instruction in instructions:
+        if instruction.opcode.effect is Effect.BARRIER or instruction.opcode.family == "clock":
+            yield from (region, [instruction])
+            region = []
+        else:
+            region.append(instruction)
+    yield region
+
+
+class _Region:
+    def __init__(self, code: list[Instruction], live: set[Reg], varying: set[Operand]) -> None:
+        """`live` goes from what is needed after the code to what is needed before it."""
+        self.nodes = nodes = nodes_of(code)
+
+        def value(reg: Reg, readers: list[int]) -> _Value:
+            # Values that are the same in every lane have registers of their own.
+            return _Value(reg.width // Width.WORD if reg in varying else 0, 0, readers)
+
+        values = {reg: value(reg, [len(nodes)]) for reg in live}
+        every = list(values.values())
+        self.inputs: list[list[_Value]] = [[] for _ in nodes]
+        self.sizes = [0] * len(nodes)
+        for node in reversed(nodes):
+            for reg in node.writes:
+                if reg in values:
+                    values[reg].born = node.place
+                    self.sizes[node.place] += values.pop(reg).size
+            for reg in node.reads if node.main.opcode.effect is not Effect.NOTE else ():
+                if reg not in values:
+                    values[reg] = value(reg, [])
+                    every.append(values[reg])
+                values[reg].readers.insert(0, node.place)
+                self.inputs[node.place].append(values[reg])
+        live.clear()
+        live.update(values)
+        changes = np.zeros(len(nodes) + 1, np.int64)
+        for one in every:
+            changes[one.born] += one.size
+            changes[one.readers[-1]] -= one.size
+        self.pressure = changes.cumsum()[:-1]
+        """Registers in use after each node, were the rest to run in their present order."""
+        self.peak = int(self.pressure.max(initial=0))
+
+    def _fits(self, node: Node, front: int, budget: int) -> bool:
+        freed = sum(v.size for v in self.inputs[node.place] if len(v.readers) == 1)
+        growth = self.sizes[node.place] - freed
+        if node.place == front or growth <= 0:
+            return True
+        return bool(self.pressure[front : node.place].max() + growth <= budget)
+
+    def _take(self, node: Node, front: int) -> None:
+        self.pressure[front : node.place] += self.sizes[node.place]
+        for value in self.inputs[node.place]:
+            last = value.readers[-1]
+            value.readers.remove(node.place)
+            if last == node.place:
+                self.pressure[value.readers[-1] if value.readers else front : last] -= value.size
+        self.peak = max(self.peak, int(self.pressure[front]))
+
+    def ordered(self, budget: int, target: Target) -> list[Instruction]:
+        nodes, figures = self.nodes, figures_of(target)
+        link(nodes, target.lockstep_orders_memory)
+        urgency, ready = _urgencies(nodes), [0] * len(nodes)
+        blockers, done = [len(node.before) for node in nodes], [False] * len(nodes)
+        free = [node.place for node in nodes if not node.before]
+        code: list[Instruction] = []
+        front = now = 0
+        while free:
+            near = free[: bisect.bisect(free, front + _REACH)]
+            near.sort(key=lambda place: (max(ready[place], now), urgency[place]))
+            fitting = (p for p in near[:_CANDIDATES] if self._fits(nodes[p], front, budget))
+            node = nodes[next(fitting, front)]
+            self._take(node, front)
+            free.remove(node.place)
+            code += node.code
+            slots, latency = _expected(node.main, figures)
+            start = max(now, ready[node.place]) if slots else ready[node.place]
+            now = max(now, start + slots) if slots else now
+            for other in node.after:
+                ready[other.place] = max(ready[other.place], start + latency * other.before[node])
+                blockers[other.place] -= 1
+                if not blockers[other.place]:
+                    bisect.insort(free, other.place)
+            done[node.place] = True
+            while front < len(nodes) - 1 and done[front]:
+                front += 1
+        return code
+
+
+def _urgencies(nodes: Sequence[Node]) -> list[int]:
+    """0 for global loads and what they wait for, 1 for the same with shared loads, or else 2."""
+    urgency = [2] * len(nodes)
+    for node in reversed(nodes):
+        form = node.main.opcode
+        own = int(form.space is Space.SHARED) if form.effect is Effect.LOAD else 2
+        urgency[node.place] = min([own, *(urgency[other.place] for other in node.after)])
+    return urgency
+
+
+def _expected(instruction: Instruction, figures: TimingFigures) -> tuple[int, int]:
+    """Issue cycles and latency, as far as they can be known beforehand."""
+    form, cost = instruction.opcode, cost_of(instruction, figures.costs)
+    if cost is FREE or marks_of(instruction).folded:
+        return 0, 0
+    if form.effect in (Effect.LOAD, Effect.ATOMIC):
+        return 1, figures.core.shared_latency if form.space is Space.SHARED else figures.l2.latency
+    return max(cost.count, min(cost.interval, 2)), cost.latency
+
+
+def _budget(needed: int, target: Target) -> int:
+    """The most registers that allow as many warps as the needed ones do."""
+    schedulers = figures_of(target).core.schedulers
+    most_warps = target.max_threads_per_multiprocessor // target.warp_size
+    steps = (most_registers(target, warps) for warps in range(most_warps, 0, -schedulers))
+    return next((step for step in steps if step >= needed), needed)
+
+
+def schedule(function: Function, target: Target) -> int:
+    """Returns the registers that a thread then needs."""
+    graph = Graph(function)
+    varying = tainted(
+        list(function.instructions()), lambda i: reads_lane(i) or i.opcode.effect is Effect.LOAD
+    )
+    regions = {}
+    for block in graph.order:
+        live = graph.live_at_end(block)
+        parts = reversed(list(_split(block.instructions)))
+        regions[block] = [_Region(part, live, varying) for part in parts if part][::-1]
+    every = [region for parts in regions.values() for region in parts]
+    needed = max((region.peak for region in every), default=0) + _RESERVED
+    budget = _budget(needed + 1, target) - _RESERVED
+    for block, parts in regions.items():
+        block.instructions = [i for region in parts for i in region.ordered(budget, target)]
+    return max(max((region.peak for region in every), default=0) + _RESERVED, _FEWEST)

@@ -1,0 +1,95 @@
+"""Joins neighbouring accesses to shared memory into wide ones.
+
+They are brought together and priced as one, but each still runs by itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from simwarp.ir import AddressOf, Block, Effect, Function, Instruction, Operand, Reg, Space
+from simwarp.timing.assembler.marks import mark
+from simwarp.timing.assembler.values import WIDEST, Alignments
+
+Run = dict[int, Instruction]
+"""Accesses of one form from one base, by offset, that can move to any place among each other."""
+_HARMLESS = (Effect.PURE, Effect.NOTE, Effect.CROSS_LANE)
+
+
+def base_and_offset(access: Instruction) -> tuple[Operand, int]:
+    address = access.inputs[0]
+    if isinstance(address, AddressOf):
+        return AddressOf(address.variable), address.offset + access.offset
+    return address, access.offset
+
+
+def _runs(block: Block) -> Iterator[Run]:
+    open_runs: dict[tuple[object, ...], Run] = {}
+    last_touched: dict[Reg, int] = {}
+    began: dict[tuple[object, ...], int] = {}
+    for place, instruction in enumerate(block.instructions):
+        form, key = instruction.opcode, None
+        is_access = form.family in ("ld", "st") and not form.modifiers.get("order")
+        if is_access and form.space is Space.SHARED and form.access_size >= 4:
+            base, offset = base_and_offset(instruction)
+            key = form.effect, form.access_size, base, instruction.guard, instruction.negated
+        elsewhere = is_access and form.space not in (Space.SHARED, Space.GENERIC)
+        harmless = form.effect in _HARMLESS or elsewhere or form.name == "assembled"
+        joins = key in open_runs and offset not in open_runs[key]  # type: ignore[index]
+        if joins and key:  # a load moves up, so nothing on its way may use what it writes
+            joins = all(last_touched.get(reg, -1) < began[key] for reg in instruction.outputs)
+        for other, run in list(open_runs.items()):
+            both_read = other[0] is Effect.LOAD and is_access and form.effect is Effect.LOAD
+            commutes = joins if other == key else harmless or both_read
+            changed = any(
+                r in i.registers_read() for r in instruction.outputs for i in run.values()
+            )
+            if not commutes or changed:
+                yield open_runs.pop(other)
+        if key and not set(instruction.outputs).intersection(instruction.registers_read()):
+            if key not in open_runs:
+                open_runs[key], began[key] = {}, place
+            open_runs[key][offset] = instruction
+            if len(open_runs[key]) >= 64:
+                yield open_runs.pop(key)
+        last_touched |= dict.fromkeys((*instruction.outputs, *instruction.registers_read()), place)
+    yield from open_runs.values()
+
+
+def _groups(run: Run, alignment: int) -> Iterator[list[Instruction]]:
+    size, left = next(iter(run.values())).opcode.access_size, dict(run)
+    for width in WIDEST, WIDEST // 2:
+        for start in sorted(left) if size < width <= alignment else ():
+            offsets = range(start, start + width, size)
+            if start % width == 0 and all(offset in left for offset in offsets):
+                yield [left.pop(offset) for offset in offsets]
+
+
+def _gather(block: Block, groups: Mapping[Instruction, list[Instruction]]) -> None:
+    """A load's group goes where its first member is, and a store's where its last is."""
+    seen: dict[Instruction, int] = {}
+    instructions, block.instructions = block.instructions, []
+    for instruction in instructions:
+        group = groups.get(instruction, [instruction])
+        count = seen[group[0]] = seen.get(group[0], 0) + 1
+        if instruction.opcode.effect is not Effect.STORE:
+            block.instructions += group if count == 1 else []
+        elif count == len(group):
+            block.instructions += reversed(group)
+
+
+def widen_shared_accesses(function: Function) -> None:
+    runs = {block: [run for run in _runs(block) if len(run) > 1] for block in function.blocks}
+    if not any(runs.values()):
+        return
+    alignments = Alignments(list(function.instructions()))
+    for block in function.blocks:
+        groups = {}
+        for run in runs[block]:
+            base, _ = base_and_offset(next(iter(run.values())))
+            for group in _groups(run, alignments.of(base)):
+                mark(group[0], merged_size=len(group) * group[0].opcode.access_size)
+                for other in group[1:]:
+                    mark(other, folded=True)
+                groups |= dict.fromkeys(group, group)
+        _gather(block, groups)

@@ -1,0 +1,1 @@
+"""The jitted timing model. Only `state` may be imported without compiling."""

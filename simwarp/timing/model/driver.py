@@ -1,0 +1,42 @@
+"""Moves simulated time on, window by window, and skips the windows in which nothing happens."""
+
+from simwarp.engine.state import DEADLOCK, FINISHED, RUNNING, Worker
+from simwarp.native.jit import jitted
+from simwarp.native.primitives import at, greatest, least
+from simwarp.timing.model.dispatch import dispatch, set_up
+from simwarp.timing.model.issue import run_window
+from simwarp.timing.model.state import NEVER, WINDOW, Model
+from simwarp.timing.model.watch import on_access, on_event, on_run
+
+__all__ = ["on_access", "on_event", "on_run", "run", "set_up"]
+
+
+@jitted
+def run(worker: Worker, limit: int) -> None:
+    """As `scheduler.run`. The timing model's watcher is the first that was attached."""
+    watcher = worker.watchers
+    while watcher.next:
+        watcher = watcher.next
+    model = at(Model, watcher.state)
+    while worker.status == RUNNING and worker.steps < limit:
+        if model.cursor < model.used:
+            home = model.multiprocessors[model.cursor]
+            if home.soonest < model.window + WINDOW or home.sleepers:
+                run_window(model, home)
+                if worker.status != RUNNING:
+                    return
+            model.soonest = least(model.soonest, home.soonest)
+            model.sleepers |= home.sleepers
+            model.cursor += 1
+            continue
+        soonest = least(model.soonest, dispatch(model, 0))
+        if model.sleepers and model.epoch != worker.epoch:
+            soonest = 0
+        if soonest == NEVER:
+            worker.status = DEADLOCK if model.resident else FINISHED
+            return
+        model.window = greatest(soonest & -WINDOW, model.window + WINDOW)
+        model.epoch = worker.epoch
+        model.soonest = NEVER
+        model.cursor = model.sleepers = 0
+        dispatch(model, model.window + WINDOW)

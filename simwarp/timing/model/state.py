@@ -1,0 +1,348 @@
+"""The timing model's state.
+
+The engine runs ahead of simulated time and leaves a bounded queue of words for each warp: what it
+ran, and a summary of each access. Multiprocessors issue from those queues, each in turn for one
+short window of cycles.
+"""
+
+from typing import Annotated, Final
+
+from simwarp.engine.state import BARRIERS, MAX_LANES, Block, Worker
+from simwarp.native.structs import Int32, Int32s, Int64s, Struct
+
+WINDOW: Final = 128
+NEVER: Final = 1 << 60
+TICK_BITS: Final = 16
+"""Rates are kept in ticks, which are fractions of a cycle."""
+MAX_WARPS: Final = 64
+MAX_SCHEDULERS: Final = 8
+WAYS: Final = 8
+PATTERNS: Final = 1024
+
+# Why a warp does not issue. A *blame* is `pc * REASON_SLOTS + reason`, and a *moment* is a cycle
+# with the blame for waiting until it in its low bits, so the later of two moments keeps its blame.
+ISSUE, DEPENDENCY, SHARED_MEMORY, GLOBAL_MEMORY, BARRIER, BRANCH = range(6)
+PIPE, MEMORY_QUEUE, NOT_SELECTED, WAITING = range(6, 10)
+REASON_SLOTS: Final = 16
+BLAME_BITS: Final = 26
+BLAME: Final = (1 << BLAME_BITS) - 1
+
+# Step.pipe. The first two stand for the scheduler itself and for no pipe in particular.
+SCHEDULER, ANY_PIPE, MEMORY_PIPE = range(3)
+PIPES: Final = 16
+
+# Step.kind
+PLAIN, EXCHANGE, READS, WRITES, UPDATES, FENCES, STALLS = range(7)
+
+# Step.flags
+SKIPS_L1, PAIRS, FLOAT_ATOMIC, RETRIES, COMBINES, RETURNS = (1 << bit for bit in range(6))
+
+# A word of a queue has its kind in the low 4 bits, then a pc, then a value.
+EMPTY, NEXT_CHUNK, RUN, ARRIVE, WAIT, END = range(6)
+SHARED_ACCESS, GLOBAL_ACCESS, LOCAL_ACCESS, STALL_FOR, STALL_UNTIL = range(6, 11)
+PC_MASK: Final = (1 << 22) - 1
+VALUE_SHIFT: Final = 26
+
+# After a global or local access comes a word for each line: its number, then the atomics that
+# repeat an address, whether a sector is only partly written, and the mask of its sectors.
+LINE_SHIFT: Final = 16
+REPEATS_SHIFT: Final = 9
+PARTIAL: Final = 1 << 8
+SECTORS: Final = 0xFF
+
+
+class Figures(Struct):
+    """`Target.timing`: latencies in cycles, and every `_ticks` for one unit of work."""
+
+    schedulers: int
+    block_latency: int
+    block_ticks: int
+    warp_ticks: int
+    guard_delay: int
+    barrier_latency: int
+    barrier_interval: int
+    shared_latency: int
+    replay_latency: int
+    retry_latency: int
+    queue_cycles: int
+    write_backlog: int
+    bank_shift: int
+    bank_count: int
+    paired_loads: int
+    line_shift: int
+    sector_shift: int
+    l1_latency: int
+    l1_line_ticks: int
+    send_ticks: int
+    receive_ticks: int
+    packet_ticks: int
+    reply_ticks: int
+    l2_latency: int
+    far_latency: int
+    partitions: int
+    slices: int
+    slice_ticks: int
+    atomic_latency: int
+    atomic_ticks: int
+    repeat_ticks: int
+    float_repeat_ticks: int
+    dram_latency: int
+    channels: int
+    dram_ticks: int
+    burst_sectors: int
+    bulk_latency: int
+
+
+class Step(Struct):
+    """What one instruction of the program costs. Registers are places on a scoreboard."""
+
+    first: Int32
+    second: Int32
+    third: Int32
+    guard: Int32
+    output: Int32
+    more: Int32
+    """If not 0, a place in `Model.lists`: the other sources run upwards from it, and the other
+    outputs downwards from before it, each up to a 0."""
+    slots: Int32
+    """Machine instructions. With none, it only passes its sources' readiness on."""
+    hold: Int32
+    """Cycles until the warp may issue again."""
+    jump: Int32
+    """The same, if it goes on somewhere else."""
+    pipe: Int32
+    interval: Int32
+    latency: Int32
+    kind: Int32
+    flags: Int32
+    size: Int32
+    """Bytes that a lane accesses, with the neighbours that were merged into this access."""
+    blame: Int32
+    pc: Int32
+
+
+class Tally(Struct):
+    """What one instruction did."""
+
+    lanes: int
+    """Active lanes summed over its runs, less those of the instruction before it."""
+    divergent: int
+    entered: int
+    entering_lanes: int
+    """These two count the code that a predicate stands for."""
+    global_requests: int
+    global_sectors: int
+    local_requests: int
+    bulk_sectors: int
+    shared_requests: int
+    wavefronts: int
+    conflicts: int
+    l1_sectors: int
+    l1_hits: int
+    l2_sectors: int
+    l2_hits: int
+    dram_read_sectors: int
+    dram_write_sectors: int
+
+
+class Pattern(Struct):
+    """The summary of one arrangement of addresses, kept for when it comes again."""
+
+    key: int
+    lanes: int
+    wavefronts: int
+    conflicts: int
+    sectors: int
+    count: int
+    unused: Annotated[Int64s, 2]
+    offsets: Annotated[Int64s, MAX_LANES]
+    lines: Annotated[Int64s, MAX_LANES]
+
+
+class Server(Struct):
+    """Something that all multiprocessors queue for. All in ticks."""
+
+    start: int
+    free: int
+    busy: int
+
+
+class CacheSet(Struct):
+    keys: Annotated[Int64s, WAYS]
+    """A line's number above 24 bits of state."""
+    times: Annotated[Int64s, WAYS]
+    """The later of when its data arrives and when it was last used."""
+
+
+class Gate(Struct):
+    """One barrier of a block. Arrivals are counted from the block's start."""
+
+    queued: int
+    arrived: int
+    latest: int
+    needed: int
+    """The fewest arrivals that some waiting warp needs."""
+    passed: int
+    opened: int
+    waiters: int
+
+
+class Runner(Struct):
+    """A resident warp."""
+
+    step: Step
+    """What it issues next; null if that is still to be read from its queue."""
+    end: Step
+    """One past the current run."""
+    reading: Int64s
+    board: Int64s
+    """The moment at which each register is ready."""
+    since: int
+    """Its cycles are accounted for up to this one."""
+    blame: int
+    """For the wait of a warp that has no step."""
+    recorded: int
+    """The timeline takes its instructions while it has fewer rows than this."""
+    tenant: "Tenant"
+    header: Int64s
+    """The empty word that will describe the run that the engine is in."""
+    writing: Int64s
+    backlog: int
+    turn: int
+    shared_done: int
+    writes_done: int
+    copies_done: int
+    stalled: int
+    issued: int
+    recorded_until: int
+    longest: int
+    """The longest of its waits since the timeline's last row, as a moment."""
+
+
+class Tenant(Struct):
+    """Room for one block on a multiprocessor."""
+
+    home: "Multiprocessor"
+    runners: Runner
+    first: int
+    """Its first warp's place on the multiprocessor."""
+    number: int
+    block: Block
+    """Null before the engine starts on it, and once the engine is through with it."""
+    boards: int
+    begun: int
+    live: int
+    free_at: int
+    next: "Tenant"
+    used_gates: int
+    gates: Annotated[Gate, BARRIERS]
+
+
+class Multiprocessor(Struct):
+    """Masks are of its warps."""
+
+    soonest: int
+    waiting: int
+    """Those with a time in `wakes`."""
+    sleepers: int
+    """Those that wait for memory to change."""
+    epoch: int
+    parked: int
+    """Those for which the engine has nothing yet."""
+    throttled: int
+    favoured: int
+    now: int
+    runners: Runner
+    tenants: Tenant
+    l1: CacheSet
+    index: int
+    partition: int
+    memory_free: int
+    memory_busy: int
+    send_free: int
+    send_busy: int
+    receive_free: int
+    receive_busy: int
+    barrier_free: int
+    resident: int
+    active_since: int
+    active_cycles: int
+    issued: int
+    recorded: int
+    wants: Annotated[Int64s, PIPES]
+    opens: Annotated[Int64s, PIPES]
+    """When each pipe that the schedulers share takes instructions again."""
+    pipes: Annotated[Int64s, MAX_SCHEDULERS * PIPES]
+    wakes: Annotated[Int64s, MAX_WARPS]
+
+
+class Moment(Struct):
+    """A row of the timeline."""
+
+    cycle: int
+    block: int
+    stall: Int32
+    pc: Int32
+    warp: Int32
+    multiprocessor: Int32
+    reason: Int32
+    unused: Int32
+
+
+class Model(Struct):
+    figures: Annotated[Figures, 1]
+    worker: Worker
+    steps: Step
+    lists: Int32s
+    tallies: Tally
+    stalls: Int64s
+    """Cycles by blame."""
+    phases: Int64s
+    """For stores then loads, and for each of three widths, each phase's lanes and then a 0."""
+    origins: Int64s
+    """The physical address of each region, and after them that of local memory."""
+    patterns: Pattern
+    multiprocessors: Multiprocessor
+    used: int
+    tenants_each: int
+    board_size: int
+    l1_sets: int
+    l2: CacheSet
+    l2_sets: int
+    slices: Server
+    channels: Server
+    requests: Annotated[Server, 1]
+    replies: Annotated[Server, 1]
+
+    window: int
+    cursor: int
+    soonest: int
+    epoch: int
+    sleepers: int
+    finish: int
+    dispatch_free: int
+    first_vacant: Tenant
+    last_vacant: Tenant
+    resident: int
+    pauses: int
+    draining: int
+    """After a fault: issue what the engine has run, and nothing more."""
+    feeding: Tenant
+    spare_chunks: int
+    timeline: Moment
+    timeline_size: int
+    timeline_rows: int
+
+    held_shared: int
+    held_local: int
+    held_lanes: int
+    held: Annotated[Int64s, MAX_LANES]
+    """Addresses of an access whose lanes come region by region."""
+    offsets: Annotated[Int64s, MAX_LANES]
+    units: Annotated[Int64s, MAX_LANES]
+    depths: Annotated[Int64s, MAX_LANES]
+    scheduler_of: Annotated[Int64s, MAX_WARPS]
+    peers: Annotated[Int64s, MAX_WARPS]
+    """For each warp, those of its scheduler."""
+    wheel: Annotated[Int64s, WINDOW + 1]
+    """Who wakes in each cycle of the window; the last is for everything later."""

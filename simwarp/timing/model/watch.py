@@ -1,0 +1,189 @@
+"""Watches the engine, counts, and fills the warps' queues."""
+
+from simwarp.engine.async_state import COPY_ISSUED
+from simwarp.engine.core.basics import lane_value
+from simwarp.engine.core.paths import running_path
+from simwarp.engine.state import (
+    AT_BARRIER,
+    BARRIER_OPENED,
+    BARRIER_REACHED,
+    DIVERGED,
+    FENCED,
+    NO_GUARD,
+    Instr,
+    Warp,
+    Watcher,
+)
+from simwarp.ir.addresses import Space
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.primitives import at, greatest, least, lowest, popcount, quotient
+from simwarp.native.structs import Int64s
+from simwarp.timing.model.copies import on_asynchrony
+from simwarp.timing.model.memory import COUNT_BITS
+from simwarp.timing.model.patterns import line_of, summarise
+from simwarp.timing.model.queues import close_run, reserve, word_of
+from simwarp.timing.model.state import (
+    ARRIVE,
+    GLOBAL_ACCESS,
+    LINE_SHIFT,
+    LOCAL_ACCESS,
+    MAX_WARPS,
+    RUN,
+    SHARED_ACCESS,
+    STALL_FOR,
+    STALLS,
+    WAIT,
+    Model,
+    Runner,
+    Step,
+)
+
+_SHARED, _LOCAL, _CONST = int(Space.SHARED), int(Space.LOCAL), int(Space.CONST)
+_LONGEST_SLEEP = 1_000_000
+"""Nanoseconds, as PTX has it."""
+
+
+@inlined
+def _runner(model: Model, warp: Warp) -> Runner:
+    return model.feeding.runners[warp.index]
+
+
+@jitted
+def on_run(watcher: Watcher, warp: Warp, first: int, end: int, lanes: int) -> None:
+    if first != end:
+        model = at(Model, watcher.state)
+        model.tallies[first].lanes += popcount(lanes)
+        model.tallies[end].lanes -= popcount(lanes)
+        close_run(model, _runner(model, warp), word_of(RUN, first, end))
+
+
+@jitted
+def _queue_shared(
+    model: Model, runner: Runner, step: Step, addresses: Int64s, origin: int, lanes: int
+) -> None:
+    base = line_of(model, addresses, origin, lanes)
+    pattern = summarise(model, addresses, base, lanes, step.size, step.kind, step.flags, 0)
+    tally = model.tallies[step.pc]
+    tally.shared_requests += 1
+    tally.wavefronts += pattern.wavefronts
+    tally.conflicts += pattern.conflicts
+    reserve(model, runner, 1)[0] = word_of(SHARED_ACCESS, step.pc, pattern.wavefronts)
+
+
+@jitted
+def _queue_cached(
+    model: Model, runner: Runner, step: Step, addresses: Int64s, origin: int, lanes: int, kind: int
+) -> int:
+    """Returns the sectors."""
+    base = line_of(model, addresses, origin, lanes)
+    pattern = summarise(model, addresses, base, lanes, step.size, step.kind, step.flags, 1)
+    count, first = pattern.count, (origin + base) >> model.figures.line_shift << LINE_SHIFT
+    words = reserve(model, runner, count + 1)
+    words[0] = word_of(kind, step.pc, pattern.wavefronts << COUNT_BITS | count)
+    while count:
+        words[count] = pattern.lines[count - 1] + first
+        count -= 1
+    return pattern.sectors
+
+
+@rare
+def _queue_by_space(model: Model, runner: Runner, warp: Warp, step: Step, lanes: int) -> None:
+    """Collects the lanes of an access that reaches several regions, or local memory."""
+    worker, launch, tenant = warp.worker, warp.worker.launch, runner.tenant
+    region, instr = worker.region, launch.code[step.pc]
+    model.held_lanes |= lanes
+    model.held_shared |= lanes if region.space == _SHARED else 0
+    model.held_local |= lanes if region.space == _LOCAL else 0
+    while lanes:
+        lane = lowest(lanes)
+        lanes &= lanes - 1
+        place = worker.offsets[lane] + region.host
+        if region.space == _LOCAL:  # the lanes' copies are interleaved, and each warp has its own
+            owner = tenant.home.index * MAX_WARPS + tenant.first + warp.index
+            unit = greatest(step.size, 4)
+            place = ((place & -unit) + owner * launch.local_bytes) * launch.warp_size
+            place += model.origins[launch.region_count] + lane * unit
+        elif region.space != _SHARED:
+            place = worker.offsets[lane] + model.origins[region.index]
+        model.held[lane] = place
+    if model.held_lanes != _enabled(warp, instr):
+        return
+    tally, others = model.tallies[step.pc], model.held_lanes ^ model.held_shared ^ model.held_local
+    if model.held_shared:
+        _queue_shared(model, runner, step, model.held, 0, model.held_shared)
+    if model.held_local:
+        tally.local_requests += 1
+        _queue_cached(model, runner, step, model.held, 0, model.held_local, LOCAL_ACCESS)
+    if others:
+        sectors = _queue_cached(model, runner, step, model.held, 0, others, GLOBAL_ACCESS)
+        if instr.space < _CONST:
+            tally.global_requests += 1
+            tally.global_sectors += sectors
+    model.held_lanes = model.held_shared = model.held_local = 0
+
+
+@inlined
+def _enabled(warp: Warp, instr: Instr) -> int:
+    lanes = running_path(warp).mask
+    if instr.guard == NO_GUARD:
+        return lanes
+    return lanes & (at(Int64s, warp.registers + instr.guard)[0] ^ instr.flip)
+
+
+@jitted
+def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
+    model, worker = at(Model, watcher.state), warp.worker
+    step, region, runner = model.steps[instr.pc], worker.region, _runner(model, warp)
+    if step.size == 0:  # merged into another access, or an operand in constant memory
+        return
+    if lanes != _enabled(warp, instr) or region.space >= _LOCAL:
+        _queue_by_space(model, runner, warp, step, lanes)
+    elif region.space == _SHARED:
+        _queue_shared(model, runner, step, worker.offsets, region.host, lanes)
+    else:
+        tally, origin = model.tallies[instr.pc], model.origins[region.index]
+        tally.global_requests += 1
+        tally.global_sectors += _queue_cached(
+            model, runner, step, worker.offsets, origin, lanes, GLOBAL_ACCESS
+        )
+
+
+@jitted
+def _queue_waits(model: Model, first: Warp) -> None:
+    """The warps at a barrier that has just opened wait for every arrival queued so far."""
+    number = first.worker.barrier
+    warps, arrivals = first.block.barriers[number].warps, model.feeding.gates[number].queued
+    while warps:
+        warp = first[lowest(warps)]
+        warps &= warps - 1
+        place = warp.path_count
+        while place:
+            place -= 1
+            if warp.paths[place].state == AT_BARRIER and warp.paths[place].waits_for == number:
+                close_run(model, _runner(model, warp), word_of(WAIT, number, arrivals))
+                break
+
+
+@jitted
+def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int) -> None:
+    model = at(Model, watcher.state)
+    if event == FENCED:
+        tally, step = model.tallies[instr.pc], model.steps[instr.pc]
+        tally.entered += 1
+        tally.entering_lanes += popcount(lanes)
+        tally.divergent += int(lanes != running_path(warp).mask)
+        if step.kind == STALLS:
+            asked = least(lane_value(warp, instr, 0, lowest(lanes)), _LONGEST_SLEEP)
+            cycles = quotient(asked * warp.worker.launch.clock_mhz, 1000)
+            reserve(model, _runner(model, warp), 1)[0] = word_of(STALL_FOR, instr.pc, cycles)
+    elif event == BARRIER_REACHED:
+        number = warp.worker.barrier
+        model.feeding.used_gates |= 1 << number
+        model.feeding.gates[number].queued += 1
+        close_run(model, _runner(model, warp), word_of(ARRIVE, number, 0))
+    elif event == BARRIER_OPENED:
+        _queue_waits(model, warp)
+    elif event == DIVERGED:
+        model.tallies[instr.pc].divergent += 1
+    elif event >= COPY_ISSUED:
+        on_asynchrony(model, _runner(model, warp), warp, model.steps[instr.pc], event)

@@ -1,0 +1,179 @@
+"""What a launch with `timing=True` found."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+from numpy.typing import NDArray
+
+REASONS = (
+    "issue",
+    "dependency",
+    "shared memory",
+    "global memory",
+    "barrier",
+    "branch",
+    "pipe",
+    "memory queue",
+    "not selected",
+    "waiting",
+)
+"""What a warp does with a cycle."""
+
+
+def _ratio(part: int, whole: int) -> float:
+    return part / whole if whole else 0.0
+
+
+@attrs.frozen(kw_only=True)
+class Counters:
+    """Counts over a launch, or over one source line. A request is one warp's instruction with an
+    active lane. A ratio whose whole is 0 is 0."""
+
+    warp_instructions: int = 0
+    machine_instructions: int = 0
+    """An estimate of the instructions that the hardware would issue."""
+    active_lanes: int = 0
+    possible_lanes: int = 0
+    branches: int = 0
+    """Conditional ones."""
+    divergent_branches: int = 0
+    global_load_requests: int = 0
+    global_load_sectors: int = 0
+    global_store_requests: int = 0
+    global_store_sectors: int = 0
+    global_atomic_requests: int = 0
+    global_atomic_sectors: int = 0
+    local_requests: int = 0
+    bulk_copy_bytes: int = 0
+    shared_load_requests: int = 0
+    shared_load_wavefronts: int = 0
+    shared_store_requests: int = 0
+    shared_store_wavefronts: int = 0
+    shared_atomic_requests: int = 0
+    shared_atomic_wavefronts: int = 0
+    bank_conflicts: int = 0
+    """Wavefronts beyond those that the same accesses would take without conflicts."""
+    l1_sectors: int = 0
+    """That loads looked for in L1."""
+    l1_hits: int = 0
+    l2_sectors: int = 0
+    l2_hits: int = 0
+    dram_read_bytes: int = 0
+    dram_write_bytes: int = 0
+
+    @property
+    def global_requests(self) -> int:
+        return self.global_load_requests + self.global_store_requests + self.global_atomic_requests
+
+    @property
+    def global_sectors(self) -> int:
+        return self.global_load_sectors + self.global_store_sectors + self.global_atomic_sectors
+
+    @property
+    def shared_wavefronts(self) -> int:
+        plain = self.shared_load_wavefronts + self.shared_store_wavefronts
+        return plain + self.shared_atomic_wavefronts
+
+    @property
+    def dram_bytes(self) -> int:
+        return self.dram_read_bytes + self.dram_write_bytes
+
+    @property
+    def lane_utilisation(self) -> float:
+        return _ratio(self.active_lanes, self.possible_lanes)
+
+    @property
+    def sectors_per_request(self) -> float:
+        return _ratio(self.global_sectors, self.global_requests)
+
+    @property
+    def l1_hit_rate(self) -> float:
+        return _ratio(self.l1_hits, self.l1_sectors)
+
+    @property
+    def l2_hit_rate(self) -> float:
+        return _ratio(self.l2_hits, self.l2_sectors)
+
+
+@attrs.frozen(kw_only=True)
+class Occupancy:
+    blocks: int
+    warps: int
+    """These two are what one multiprocessor has room for."""
+    max_warps: int
+    limit: str
+    """What runs out first: "threads", "blocks", "shared memory" or "registers"."""
+    registers: int
+    registers_estimated: bool
+    shared_bytes: int
+    waves: float
+    """How many times the grid fills the machine."""
+    achieved: float
+    """The mean share of `max_warps` that is resident, while a multiprocessor has a block."""
+
+    @property
+    def theoretical(self) -> float:
+        return self.warps / self.max_warps
+
+
+@attrs.frozen
+class Line:
+    file: str
+    line: int
+    text: str
+    counters: Counters
+    stalls: Mapping[str, int]
+    """A wait for a result is blamed on the line that produces it."""
+
+    @property
+    def cycles(self) -> int:
+        """Summed over warps."""
+        return sum(self.stalls.values())
+
+    @property
+    def place(self) -> str:
+        return f"{os.path.basename(self.file)}:{self.line}"
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Timing:
+    cycles: int
+    launch_cycles: int
+    """The part of `cycles` that even an empty kernel takes."""
+    microseconds: float
+    validated: bool
+    """Whether the model has been compared with the target's hardware."""
+    bound: str
+    verdict: str
+    occupancy: Occupancy
+    counters: Counters
+    stalls: Mapping[str, int]
+    """The cycles of all warps, by `REASONS`."""
+    utilisation: Mapping[str, float]
+    """The share of the time after the launch overhead in which each resource works."""
+    lines: tuple[Line, ...]
+    timeline: NDArray[Any] | None = attrs.field(default=None, eq=False)
+    """With a trace: when each instruction of the traced warps, and of their neighbours, issued."""
+
+    def __repr__(self) -> str:
+        return f"<Timing: {self.cycles:,} cycles, bound by {self.bound}>"
+
+    def __str__(self) -> str:
+        from simwarp.timing.text import timing_text
+
+        return timing_text(self)
+
+
+def timing_from(fields: Mapping[str, Any]) -> Timing:
+    """From the plain values of a report's JSON."""
+    lines = [Line(**{**line, "counters": Counters(**line["counters"])}) for line in fields["lines"]]
+    parts: dict[str, Any] = {
+        "occupancy": Occupancy(**fields["occupancy"]),
+        "counters": Counters(**fields["counters"]),
+        "lines": tuple(lines),
+    }
+    return Timing(**{**fields, **parts})

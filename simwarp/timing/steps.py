@@ -1,0 +1,204 @@
+"""Turns a flat program into the model's table of steps."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.engine.encode import Encoded
+from simwarp.engine.handlers import MEMORY_EFFECTS
+from simwarp.engine.listing import Flat
+from simwarp.errors import LaunchError
+from simwarp.ir import Effect, Imm, Instruction, Reg, Space, Unit, Width
+from simwarp.targets.timing import Pipe, TimingFigures
+from simwarp.timing.assembler.marks import Entry, Marks, mark, marks_of, merged_count
+from simwarp.timing.assembler.values import varying_operands
+from simwarp.timing.costs import FREE, cost_of
+from simwarp.timing.model import state
+
+PIPES: tuple[Pipe, ...] = get_args(Pipe)
+"""`Step.pipe` counts them from `state.ANY_PIPE`."""
+_UNUSED_OUTPUT = 1
+_KINDS = {Effect.LOAD: state.READS, Effect.STORE: state.WRITES, Effect.ATOMIC: state.UPDATES}
+_COMBINED = ("add", "min", "max", "and", "or", "xor")
+_COMBINING_INSTRUCTIONS = 5
+"""Votes, elects a lane and reduces, before an atomic whose lanes all have one address."""
+_RETRY_INSTRUCTIONS = 5
+_MOST_INSTRUCTIONS = state.BLAME // state.REASON_SLOTS
+
+
+@attrs.frozen(eq=False)
+class Steps:
+    table: NDArray[Any]
+    """Of `Step`."""
+    lists: NDArray[np.int32]
+    board_size: int
+    registers: int
+    """An estimate of what the vendor's assembler would give a thread."""
+    pauses: bool
+    waits: bool
+    """Whether a thread may wait for another."""
+
+
+def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> dict[str, int]:
+    form = instruction.opcode
+    size, flags, slots = marks.merged_size or form.access_size, 0, 1
+    if form.effect is Effect.LOAD:
+        flags |= state.PAIRS * (form.family != "ldmatrix")
+        is_coherent = form.modifiers.get("order") and form.modifiers.get("scope") != "cta"
+        if is_coherent or form.modifiers.get("cache") in ("cg", "cv"):
+            flags |= state.SKIPS_L1
+    elif form.effect is Effect.ATOMIC:
+        type, mode = form.modifiers["type"], form.modifiers["mode"]
+        flags |= state.RETURNS * bool(form.outputs) | state.FLOAT_ATOMIC * (not type.is_integer)
+        is_native = mode in ("cas", "exch") or (type.is_integer and type.bits == 32)
+        counts = mode == "add" and instruction.inputs[1] == Imm(1) and not form.outputs
+        if not is_native and figures.core.retry_latency:
+            flags |= state.RETRIES
+            slots += _RETRY_INSTRUCTIONS * (form.space is Space.SHARED)
+        elif type.is_integer and mode in _COMBINED and marks.uniform:
+            flags |= state.COMBINES
+            slots += _COMBINING_INSTRUCTIONS
+        elif type.is_integer and counts and form.space is Space.SHARED:
+            flags |= state.COMBINES  # the hardware counts the lanes on each word
+    fields = {"kind": _KINDS[form.effect], "size": size, "flags": flags, "slots": slots}
+    return fields | {"latency": figures.core.shared_latency}
+
+
+def _control(flat: Flat, pc: int, parting: set[int], figures: TimingFigures) -> dict[str, int]:
+    """`parting`: the joins of branches at which lanes may part."""
+    instruction, core = flat.instructions[pc], figures.core
+    slots = 1
+    if instruction.opcode.family == "join":
+        slots = int(pc in parting)
+    elif pc in flat.joins and flat.targets[pc] > pc and not marks_of(instruction).uniform:
+        slots = 2  # the first of them prepares the join
+    elif instruction.opcode.unit is Unit.NONE:
+        slots = 0
+    return {"slots": slots, "hold": slots and slots - 1 + core.branch_latency, "interval": 0}
+
+
+def _fields(flat: Flat, pc: int, parting: set[int], figures: TimingFigures) -> dict[str, int]:
+    instruction, core = flat.instructions[pc], figures.core
+    form, marks = instruction.opcode, marks_of(instruction)
+    cost = cost_of(instruction, figures.costs)
+    if isinstance(instruction.detail, Entry):
+        slots = instruction.detail.prologue
+        return {"slots": slots, "hold": slots and figures.launch.prologue}
+    if marks.folded or (cost is FREE and form.effect is not Effect.CONTROL):
+        return {}
+    fields = {
+        "slots": cost.count,
+        "latency": cost.latency,
+        "interval": cost.interval,
+        "pipe": state.ANY_PIPE + PIPES.index(cost.pipe),
+    }
+    if form.effect in MEMORY_EFFECTS:
+        fields |= _access(instruction, marks, figures)
+    elif form.effect is Effect.CONTROL:
+        fields |= _control(flat, pc, parting, figures)
+    elif form.family == "nanosleep":
+        fields["kind"] = state.STALLS
+    elif form.effect is Effect.FENCE:
+        is_wide = form.modifiers.get("scope") in ("gpu", "sys")
+        fields["kind"], fields["flags"] = state.FENCES, state.SKIPS_L1 * is_wide
+        fields["latency"] = core.fence_latency if is_wide else core.shared_latency
+    elif form.effect is Effect.ROUTINE and form.unit is Unit.MEMORY:
+        fields["kind"], fields["latency"] = state.READS, core.shared_latency
+        fields["flags"] = state.SKIPS_L1 * (form.modifiers.get("cache") == "cg")
+    elif form.effect is Effect.ROUTINE:
+        fields["kind"] = state.READS
+    elif cost.pipe == "memory":
+        fields |= {"kind": state.EXCHANGE, "size": cost.interval, "interval": cost.count}
+    return fields
+
+
+def _pausing(instructions: Sequence[Instruction], waits: bool) -> list[bool]:
+    """What has to run at its simulated time, since its effect depends on the time or shows it."""
+
+    def pauses(instruction: Instruction) -> bool:
+        form = instruction.opcode
+        if form.effect is Effect.ROUTINE:
+            is_count = form.unit is Unit.NONE or "commit" in form.name or "wait_group" in form.name
+            return not is_count
+        if form.effect not in MEMORY_EFFECTS:
+            return False
+        if waits:
+            return form.polls or form.effect is Effect.ATOMIC or bool(form.modifiers.get("order"))
+        return form.effect is Effect.ATOMIC and form.polls and form.space is not Space.SHARED
+
+    return [pauses(instruction) for instruction in instructions]
+
+
+def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
+    flat = encoded.flat
+    if len(flat.instructions) > _MOST_INSTRUCTIONS:
+        raise LaunchError(f"a kernel of over {_MOST_INSTRUCTIONS} instructions cannot be timed")
+    starts, board_size = {}, _UNUSED_OUTPUT + 1
+    for width in Width:
+        starts[width], board_size = board_size, board_size + flat.row_counts.get(width, 0)
+
+    def places(operands: Sequence[object]) -> list[int]:
+        regs = [operand for operand in operands if isinstance(operand, Reg)]
+        return list(dict.fromkeys([starts[reg.width] + flat.rows[reg] for reg in regs]))
+
+    varying = varying_operands(flat.instructions)
+    for instruction in flat.instructions:
+        if instruction.opcode.family == "bra" and instruction.guard not in varying:
+            mark(instruction, uniform=True)
+    parting = {
+        join
+        for pc, join in flat.joins.items()
+        if pc in flat.targets and not marks_of(flat.instructions[pc]).uniform
+    }
+    lists, records = [0, 0], []
+    for pc, instruction in enumerate(flat.instructions):
+        record = {"pipe": state.ANY_PIPE, **_fields(flat, pc, parting, figures)}
+        slots, count = record.get("slots", 0), merged_count(instruction)
+        first = pc - count + 1 if instruction.opcode.effect is Effect.STORE else pc
+        merged = flat.instructions[first : first + count]
+        written = [reg for member in merged for reg in member.outputs]
+        read = [operand for member in merged for operand in member.inputs]
+        if marks_of(instruction).folded and instruction.opcode.effect in MEMORY_EFFECTS:
+            read = written = []
+        sources, outputs = places([*read, *(written if instruction.guard else ())]), places(written)
+        if len(sources) > 3 or len(outputs) > 1:
+            lists += outputs[1:]
+            record["more"] = len(lists)
+            lists += [*sources[3:], 0]
+        record |= dict(zip(("first", "second", "third"), sources))
+        record["guard"] = places([instruction.guard])[0] if instruction.guard and slots else 0
+        record["output"] = outputs[0] if outputs else _UNUSED_OUTPUT
+        record["hold"] = max(record.get("hold", 0), slots)
+        record["jump"] = max(slots - 1, 0) + figures.core.jump_latency
+        records.append(record | {"pc": pc, "blame": pc * state.REASON_SLOTS})
+    table = np.zeros(len(records), np.dtype(state.Step))
+    for name in table.dtype.names or ():
+        table[name] = [record.get(name, 0) for record in records]
+
+    waits = any(i.opcode.name == "spin.polls" for i in flat.instructions)
+    encoded.code["pauses"] = _pausing(flat.instructions, waits)
+    entries = [i.detail for i in flat.instructions if isinstance(i.detail, Entry)]
+    return Steps(
+        table=table,
+        lists=np.array(lists, np.int32),
+        board_size=board_size,
+        registers=max(entry.registers for entry in entries),
+        pauses=bool(encoded.code["pauses"].any()),
+        waits=waits,
+    )
+
+
+_built: weakref.WeakKeyDictionary[Encoded, Steps] = weakref.WeakKeyDictionary()
+
+
+def steps_of(encoded: Encoded, figures: TimingFigures) -> Steps:
+    """`encoded` must come from this target's `machine_pass`. Its `pauses` are set."""
+    if encoded not in _built:
+        _built[encoded] = _build(encoded, figures)
+    return _built[encoded]

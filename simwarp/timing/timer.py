@@ -1,0 +1,204 @@
+"""Sets the model up for one launch, and drives the engine with it."""
+
+from __future__ import annotations
+
+import ctypes
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.engine import state as engine
+from simwarp.engine.execution import Execution
+from simwarp.errors import LaunchError
+from simwarp.native.structs import Struct, address_of, aligned_bytes
+from simwarp.native.units import callable_at, entry_points
+from simwarp.targets import Target
+from simwarp.timing.model import state
+from simwarp.timing.occupancy import (
+    block_limits,
+    figures_of,
+    most_registers,
+    rounded_up,
+    shared_taken,
+)
+from simwarp.timing.results import Occupancy, Timing
+from simwarp.timing.steps import steps_of
+from simwarp.timing.summary import Outcome, summarise
+
+TIMELINE_ROWS = 200_000
+_PAGE_BYTES = 1 << 16
+
+
+def _ticks(cycles: float) -> int:
+    return round(cycles * (1 << state.TICK_BITS))
+
+
+@lru_cache(16)
+def _figures(target: Target) -> state.Figures:
+    figures = figures_of(target)
+    core, l1, network, l2, dram = (
+        figures.core,
+        figures.l1,
+        figures.network,
+        figures.l2,
+        figures.dram,
+    )
+    sector = l1.sector_bytes
+    as_they_are = {n: getattr(core, n) for n, *_ in state.Figures._fields_ if hasattr(core, n)}
+    return state.Figures(
+        **as_they_are,
+        block_latency=figures.launch.block_latency,
+        block_ticks=_ticks(figures.launch.block_interval),
+        warp_ticks=_ticks(figures.launch.warp_interval),
+        bank_shift=target.banks.word_bytes.bit_length() - 1,
+        bank_count=target.banks.count,
+        paired_loads=target.banks.paired_loads,
+        line_shift=l1.line_bytes.bit_length() - 1,
+        sector_shift=sector.bit_length() - 1,
+        l1_latency=l1.latency,
+        l1_line_ticks=_ticks(1 / l1.lines),
+        send_ticks=_ticks(1 / network.port_packets),
+        receive_ticks=_ticks(sector / network.port_bytes),
+        packet_ticks=_ticks(1 / network.packets),
+        reply_ticks=_ticks(sector / network.bytes),
+        l2_latency=l2.latency,
+        far_latency=l2.far_latency,
+        partitions=l2.partitions,
+        slices=l2.slices,
+        slice_ticks=_ticks(sector / l2.slice_bytes),
+        atomic_latency=l2.atomic_latency,
+        atomic_ticks=_ticks(l2.atomic_interval),
+        repeat_ticks=_ticks(l2.repeat_interval),
+        float_repeat_ticks=_ticks(l2.float_repeat_interval),
+        dram_latency=dram.latency,
+        channels=dram.channels,
+        dram_ticks=_ticks(sector * dram.channels / dram.bytes),
+        burst_sectors=max(min(dram.burst_bytes, l1.line_bytes) // sector, 1),
+    )
+
+
+@lru_cache(16)
+def _phases(target: Target) -> NDArray[np.uint64]:
+    masks = np.zeros((2, 3, engine.MAX_LANES + 1), np.uint64)
+    for table, rows in zip((target.banks.store, target.banks.load), masks):
+        for size, row in zip((4, 8, 16), rows):
+            for lane, phase in enumerate(table.of_lanes(size, target.warp_size)):
+                row[phase] |= np.uint64(1 << lane)
+    return masks
+
+
+def _array(kind: type[Struct], count: int) -> NDArray[Any]:
+    """Zeroed structures, on a cache line. Pages that are never touched cost nothing."""
+    return aligned_bytes(count * ctypes.sizeof(kind)).view(_dtype(kind))
+
+
+_dtype = lru_cache(np.dtype)
+
+
+class Timer:
+    """Must be attached before any other watcher."""
+
+    def __init__(self, execution: Execution, registers: int | None) -> None:
+        self._execution = execution
+        target, launch = execution.target, execution.launch
+        figures = figures_of(target)
+        self._steps = steps = steps_of(execution.encoded, figures)
+        self._occupancy = occupancy = self._fit(registers)
+        used = min(target.multiprocessors, launch.blocks)
+        each = min(occupancy.blocks, -(-launch.blocks // used))
+
+        set_bytes = state.WAYS * figures.l1.line_bytes
+        shared = shared_taken(target, execution.shared_bytes) * occupancy.blocks
+        l1_sets = max(min(figures.l1.bytes, figures.l1.with_shared - shared) // set_bytes, 1)
+        # What one partition reads from another is held twice.
+        l2_sets = max(int(figures.l2.bytes / (2 - 1 / figures.l2.partitions)) // set_bytes, 1)
+        sizes = [rounded_up(area.size, _PAGE_BYTES) + _PAGE_BYTES for area in execution.areas]
+        origins = np.cumsum([_PAGE_BYTES, *sizes])
+        origins[:-1] += [area.start % _PAGE_BYTES for area in execution.areas]
+
+        self._arrays = arrays = {
+            "tallies": _array(state.Tally, len(steps.table) + 1),
+            "stalls": np.zeros((len(steps.table), state.REASON_SLOTS), np.int64),
+            "patterns": _array(state.Pattern, state.PATTERNS),
+            "multiprocessors": _array(state.Multiprocessor, used),
+            "l2": _array(state.CacheSet, l2_sets),
+            "slices": _array(state.Server, figures.l2.slices),
+            "channels": _array(state.Server, figures.dram.channels),
+            "timeline": _array(state.Moment, TIMELINE_ROWS),
+        }
+        warps, schedulers = range(state.MAX_WARPS), figures.core.schedulers
+        peers = sum(1 << warp for warp in warps[::schedulers])
+        self._model = model = state.Model(
+            figures=(_figures(target),),
+            worker=ctypes.addressof(execution.workers[0]),
+            used=used,
+            tenants_each=each,
+            board_size=steps.board_size,
+            l1_sets=l1_sets,
+            l2_sets=l2_sets,
+            window=-state.WINDOW,
+            cursor=used,
+            soonest=state.NEVER,
+            pauses=steps.pauses,
+            timeline_size=TIMELINE_ROWS,
+            scheduler_of=tuple([warp % schedulers * state.PIPES for warp in warps]),
+            peers=tuple([peers << warp % schedulers for warp in warps]),
+        ).fill(
+            steps=steps.table, lists=steps.lists, phases=_phases(target), origins=origins, **arrays
+        )
+        self._rooms = (
+            _array(state.Tenant, used * each),
+            _array(state.Runner, used * each * launch.warps),
+            np.zeros(used * each * launch.warps * steps.board_size, np.int64),
+            _array(state.CacheSet, used * l1_sets),
+        )
+        hooks = ("on_access", "on_event", "on_run")
+        entries = entry_points("simwarp.timing.model.driver", *hooks, "run", "set_up")
+        callable_at(entries["set_up"], 5)(address_of(model), *map(address_of, self._rooms))
+        execution.watch(engine.Watcher(state=address_of(model), **{h: entries[h] for h in hooks}))
+        execution.driver = entries["run"]
+
+    def _fit(self, registers: int | None) -> Occupancy:
+        execution = self._execution
+        target, warps, blocks = execution.target, execution.launch.warps, execution.launch.blocks
+        most = most_registers(target, warps)
+        if registers is not None and registers > most:
+            raise LaunchError(
+                f"registers is {registers}, but on {target.name} a block of "
+                f"{execution.shape.threads} threads can have at most {most} for each"
+            )
+        if self._steps.waits and blocks <= execution.launch.residency:
+            # The blocks may wait for each other, and a mere estimate must not make them hang.
+            most = most_registers(target, warps * -(-blocks // target.multiprocessors))
+        count = registers or max(min(self._steps.registers, most), 1)
+        limits = block_limits(target, warps, count, execution.shared_bytes)
+        limit = min(limits, key=limits.__getitem__)
+        resident = max(limits[limit], 1)
+        return Occupancy(
+            blocks=resident,
+            warps=resident * warps,
+            max_warps=max(target.max_threads_per_multiprocessor // target.warp_size, warps),
+            limit=limit,
+            registers=count,
+            registers_estimated=registers is None,
+            shared_bytes=execution.shared_bytes,
+            waves=blocks / (resident * target.multiprocessors),
+            achieved=0.0,
+        )
+
+    def _drain(self) -> None:
+        """After a fault, lets time catch up with what the engine ran."""
+        (worker,), model = self._execution.workers, self._model
+        status, worker.status = worker.status, engine.RUNNING
+        if status not in (engine.FINISHED, engine.OUT_OF_MEMORY):
+            model.draining = 1
+            callable_at(self._execution.driver, 2)(address_of(worker), state.NEVER)
+        worker.status = status
+
+    def finish(self) -> Timing:
+        self._drain()
+        return summarise(
+            Outcome(self._execution, self._steps, self._occupancy, self._model, **self._arrays)
+        )
