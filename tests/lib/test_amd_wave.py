@@ -138,20 +138,40 @@ def test_readlane_gives_the_real_value_of_an_inactive_lane(dtype):
 
 
 @cuda.jit
-def read_across_a_branch(values, out):
+def read_across_a_branch(values, readers, out):
     lane = cuda.laneid
-    value = values[lane] * 3
-    if lane < 3:
-        out[lane] = amd.readlane(value, 50) + amd.readlane(lane, 40)
+    value = values[lane]
+    if readers[lane]:
+        out[lane] = amd.readlane(value, 50)
     else:
-        out[lane] = values[63 - lane] * values[lane // 2] + values[lane // 3] * values[lane // 5]
+        a, b, c, d = values[lane ^ 1], values[lane ^ 2], values[lane ^ 3], values[lane ^ 4]
+        out[lane] = (a * b + c * d) * (a * c + b * d) * (a * d + b * c)
+    amd.wave_barrier()
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_readlane_is_not_upset_by_what_the_other_lanes_ran(seed):
-    out = np.zeros(64, np.int64)
-    simwarp.launch(read_across_a_branch, 1, 64, (LANES + 100, out), target="mi300x", seed=seed)
-    assert out[:3].tolist() == [490] * 3
+@cuda.jit
+def read_while_a_copy_changes(values, readers, out):
+    lane = cuda.laneid
+    value = values[lane]
+    if readers[lane]:
+        out[lane] = amd.readlane(value, 50)
+    else:
+        total = value
+        for place in range(lane):
+            total += values[place]
+        out[lane] = total
+    amd.wave_barrier()
+
+
+@pytest.mark.parametrize("check", [True, False])
+@pytest.mark.parametrize("kernel", [read_across_a_branch, read_while_a_copy_changes])
+def test_readlane_is_not_upset_by_what_the_other_lanes_ran(kernel, check):
+    values, out = np.arange(100, 164, dtype=np.float32), np.zeros(64, np.float32)
+    for seed in range(8):
+        arguments = values, LANES < 3, out
+        options = {"target": "mi300x", "seed": seed, "check": check}
+        simwarp.launch(kernel, 1, 64, arguments, **options)
+        assert out[:3].tolist() == [150] * 3
 
 
 def test_the_lane_of_readlane_must_be_uniform():
