@@ -69,4 +69,4 @@ def shuffle(ctx: Context, rule: Any, value: Value, operand: Scalar, width: Value
 
 def ballot(ctx: Context, predicate: Value, type: types.Number) -> Scalar:
     (lanes,) = ctx.emit(f"vote.ballot.b{type.bits}", truth(ctx, predicate))
-    return Scalar(type, lanes, is_lane_mask=True)
+    return Scalar(type, lanes)

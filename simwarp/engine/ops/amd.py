@@ -85,7 +85,14 @@ def move_dpp(
     return (row_mask.bit(lane >> 4) & bank_mask.bit((lane >> 2) & 3)).where(moved, old)
 
 
-@op("v_readlane.type", "type <- type u32", type="b32 b64", unit=Unit.INT, effect=Effect.CROSS_LANE)
+@op(
+    "v_readlane.type",
+    "type <- type u32",
+    type="b32 b64",
+    unit=Unit.INT,
+    effect=Effect.CROSS_LANE,
+    reads_inactive=True,
+)
 def read_lane(value: Lanes, lane: Lanes) -> Lanes:
     """What the register holds in that lane, be it active or not."""
     return value.permute(lane)
