@@ -8,7 +8,7 @@ from simwarp.lib import RouteImpl, TokenLoad, upstream_refusals
 
 TOKENS, TOP_K, EXPERTS = 24, 2, 8
 K, N = 144, 64
-TILE_TOKENS, TILE_K = 8, 64
+TILE_TOKENS, TILE_K = 8, 32
 
 
 @cuda.jit(device=True)
@@ -69,15 +69,17 @@ def batched_gemm(load, tokens, weights, route_map, tile_experts, limits, tiles_u
         return
     first, limit, expert = tile * TILE_TOKENS, limits[tile], tile_experts[tile]
     storage, sums = load.storage(), cuda.local.array(TILE_TOKENS, np.float32)
+    own_weights = cuda.local.array(TILE_K, np.float32)
     for row in range(TILE_TOKENS):
         sums[row] = 0
     for step, column in enumerate(range(0, K, TILE_K)):
         load.start(storage, tokens, route_map, first, limit, column)
+        for k in cuda.literal_unroll(range(TILE_K)):  # past K, the tile holds zeros
+            own_weights[k] = weights[expert, min(column + k, K - 1), feature]
         load.wait(storage, step)
-        for k in range(min(TILE_K, K - column)):
-            weight = weights[expert, column + k, feature]
-            for row in range(TILE_TOKENS):
-                sums[row] += storage.tile[row, k] * weight
+        for k in cuda.literal_unroll(range(TILE_K)):
+            for row in cuda.literal_unroll(range(TILE_TOKENS)):
+                sums[row] += storage.tile[row, k] * own_weights[k]
         cuda.syncthreads()
     for row in range(TILE_TOKENS):
         if first + row < limit:

@@ -18,7 +18,7 @@ def gemm(store, alpha, a, b, d):
     top = cuda.blockIdx.x * store.shape[0]
     for turn in range(TILES_IN_TURN):
         left = (cuda.blockIdx.y * TILES_IN_TURN + turn) * store.shape[1]
-        for register in range(store.registers):
+        for register in cuda.literal_unroll(range(store.registers)):
             row, column = store.position(register)
             row, column, total = min(top + row, M - 1), min(left + column, N - 1), np.float32(0)
             for k in range(K):

@@ -130,7 +130,8 @@ def test_staging_turns_quarter_lines_into_whole_ones():
     direct = one_tile("VGPRToGlobalMemoryWithBuffer", timing=True).counters
     staged = one_tile("VGPRToGlobalMemoryViaLDSWithBuffer", timing=True).counters
     assert direct.global_store_requests == staged.global_store_requests == 4
-    assert (direct.global_store_sectors, staged.global_store_sectors) == (4 * 32, 4 * 8)
+    # A line has two sectors: a quarter of a line touches one, and a whole line both.
+    assert (direct.global_store_sectors, staged.global_store_sectors) == (4 * 32, 4 * 8 * 2)
 
 
 def test_padding_takes_an_lds_write_from_64_cycles_to_8():
