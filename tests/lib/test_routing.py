@@ -131,3 +131,21 @@ def test_the_programs_route_map_for_five_tokens_and_an_empty_expert():
     tokens = [sorted(route_map[first:limit]) for first, limit in ((0, 5), (8, 11), (12, 14))]
     assert tokens == [[0, 1, 2, 3, 4], [0, 2, 3], [1, 4]]
     assert (route_map[rows] == np.arange(5)[:, None]).all()
+
+
+@pytest.mark.parametrize("impl", [LDGSTS, TMA])
+def test_two_storages_can_be_in_flight_at_once(impl):
+    load = TokenLoad(impl, np.float32, 4, 8)
+
+    @cuda.jit
+    def kernel(source, route_map, out):
+        stages = load.storage(), load.storage()
+        for stage in cuda.literal_unroll(range(2)):
+            load.start(stages[stage], source, route_map, 0, 4, 8 * stage)
+        for stage in cuda.literal_unroll(range(2)):
+            load.wait(stages[stage], 0)
+            out[cuda.threadIdx.x, stage] = stages[stage].tile[cuda.threadIdx.x]
+
+    tokens, out = np.arange(64, dtype=np.float32).reshape(4, 16), np.zeros((4, 2, 8), np.float32)
+    simwarp.launch(kernel, 1, 4, (load.source(tokens), ROUTE_MAP, out), target="b200")
+    np.testing.assert_array_equal(out.reshape(4, 16), tokens)

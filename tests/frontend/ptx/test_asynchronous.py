@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -194,3 +196,24 @@ def test_faults_of_tensor_copies(body, kind, words):
 def test_wrong_forms_are_refused(body, words):
     with pytest.raises(simwarp.CompileError, match=words):
         run(body)
+
+
+@pytest.fixture(scope="module")
+def libcudacxx():
+    pytest.importorskip("cuda.bindings.nvrtc")
+    return simwarp.load(Path(__file__).with_name("libcudacxx_copies.cu"))
+
+
+def test_a_box_through_a_cuda_barrier(libcudacxx):
+    matrix = np.arange(10 * 32, dtype=np.int32).reshape(10, 32)
+    expected = matrix.copy()
+    expected[4:, 20:] += np.arange(128).reshape(8, 16)[:6, :12]
+    libcudacxx["add_to_box"][1, 128](TensorMap(matrix, (8, 16)), 20, 4)
+    np.testing.assert_array_equal(matrix, expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"check": False, "workers": 2}, {"timing": True}])
+def test_bulk_reductions_of_many_blocks_are_atomic(libcudacxx, options):
+    rows, totals = np.arange(64 * 128, dtype=np.int32).reshape(64, 128), np.zeros(128, np.int32)
+    simwarp.launch(libcudacxx["add_rows"], 64, 64, (rows, totals), **options)
+    np.testing.assert_array_equal(totals, rows.sum(axis=0))
