@@ -87,10 +87,11 @@ class _Graph:
         self.next: dict[int, int] = {}
         start, ended = 0, True
         for instruction in instructions:
-            if ended or instruction.is_jump_target or instruction.opname == "FOR_ITER":
+            if ended or instruction.is_jump_target:
                 self.next[start] = start = instruction.offset
             self.blocks.setdefault(start, []).append(instruction)
             ended = _jump_target(instruction) is not None or not _falls_through(instruction)
+            ended |= instruction.opname == "GET_ITER"  # even a loop that never repeats has a head
         self.order: list[int] = []
         """Each block comes before those that it leads to, except by way of a loop."""
         self.predecessors: dict[int, list[int]] = {0: []}

@@ -46,6 +46,9 @@ __all__ = [
 
 MAX_INLINE_DEPTH = 40
 _RECURSION_ROUNDS = 6
+_LONGEST_TYPES = 100_000
+"""In characters. A tuple that doubles at each call would take for ever to reach the depth limit."""
+_SAME_TYPES = "a recursive function must come back to the same argument types"
 
 
 class Jitted:
@@ -266,16 +269,15 @@ class Compiler(Context):
     def _enter(self, frame: Frame, variables: dict[str, Value]) -> Value:
         kinds = [id(x.object) if isinstance(x, Host) else x.type_name for x in variables.values()]
         frame.identity = frame.function, frame.definition, *kinds
+        if sum(len(kind) for kind in kinds if isinstance(kind, str)) > _LONGEST_TYPES:
+            raise CompileError(f"the arguments of {frame.name} are too large; {_SAME_TYPES}")
         if frame.identity in self._inlining:
             return self._call_routine(frame, variables)
         return self.inline(frame, variables)
 
     def inline(self, frame: Frame, variables: dict[str, Value]) -> Value:
         if len(self._inlining) >= MAX_INLINE_DEPTH:
-            raise CompileError(
-                f"calls are nested more than {MAX_INLINE_DEPTH} deep; "
-                "a recursive function must come back to the same argument types"
-            )
+            raise CompileError(f"calls are nested more than {MAX_INLINE_DEPTH} deep; {_SAME_TYPES}")
         outer = self.variables, self.loop_depth, self.deferred
         self.variables, self.loop_depth, self.deferred = dict(variables), 0, None
         self._inlining.append(frame.identity)

@@ -52,7 +52,8 @@ def _over_i(z: complex) -> complex:
 
 
 def _is_huge(z: complex) -> bool:
-    return abs(z.real) > _HUGE or abs(z.imag) > _HUGE
+    """With a NaN in one part, only if the other is infinite."""
+    return abs(z) > _HUGE
 
 
 def _log_of_twice(z: complex) -> float:

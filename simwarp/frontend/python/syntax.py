@@ -70,10 +70,10 @@ def _agrees(node: Definition, code: CodeType) -> bool:
         return False
     if not isinstance(node, ast.Lambda):
         return True
-    start = node.body.lineno, node.body.col_offset
-    end = node.body.end_lineno or 0, node.body.end_col_offset or 0
+    start, end = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
     places = [(line or 0, column or 0) for line, _, column, last in code.co_positions() if last]
-    return all(start <= place <= end for place in places if place > (node.lineno, node.col_offset))
+    in_body = max(places, default=start) >= (node.body.lineno, node.body.col_offset)
+    return in_body and all(start <= place <= end for place in places)
 
 
 class _LiteralFolder(ast.NodeTransformer):
