@@ -125,7 +125,7 @@ class Copy(Struct):
     """These two belong to the watchers. They are 0 at COPY_ISSUED."""
     group: int
     """For a bulk copy or an LDS load, as `Piece.group`."""
-    fill: int
+    filler: int
     """Eight bytes, repeated."""
     staged: int
     """Where a bulk store keeps what it has read."""

@@ -49,7 +49,7 @@ def _move(copy: Copy, lanes: int, writes: bool) -> None:
             elif writes:
                 copy_bytes(destination, source, done)
         while done < piece.size:
-            at(Bytes, destination)[done] = copy.fill >> (done & 7) * 8
+            at(Bytes, destination)[done] = copy.filler >> (done & 7) * 8
             done += 1
 
 

@@ -175,7 +175,7 @@ def start_tensor_copy(warp: Warp, instr: Instr, lanes: int) -> None:
         copy = new_bulk_copy(warp, instr, lane, instr.mode & STORES, pieces, rows * width)
         if not copy:
             return
-        copy.fill = NAN_FILL if map.fill_mode else 0
+        copy.filler = NAN_FILL if map.fill_mode else 0
         if copy.reduction:
             copy.reduction |= map.elemtype << 4
         row = 0
