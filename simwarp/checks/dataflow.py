@@ -127,6 +127,14 @@ class Dataflow:
                     pending += self._successors(pc)
         return self._ahead[start]
 
+    def branches_round(self, pc: int) -> list[int]:
+        """The branches that either lead to this instruction or jump past it."""
+        return [
+            branch
+            for branch, target in self.flat.targets.items()
+            if branch < pc < target and self.flat.instructions[branch].guard
+        ]
+
     def _successors(self, pc: int) -> list[int]:
         instruction = self.flat.instructions[pc]
         family = instruction.opcode.family

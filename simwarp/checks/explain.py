@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import attrs
 
 from simwarp.checks.dataflow import Dataflow
+from simwarp.checks.early_returns import is_merged_tail
 from simwarp.checks.native import state
 from simwarp.checks.native.state import Monitor, Record, Slot
 from simwarp.engine import state as engine
@@ -74,8 +75,16 @@ class Explainer:
     def _site(self, access: _Access, action: str) -> Site:
         return self.execution.site(access.pc, access.block, access.thread, action)
 
-    def _locate(self, address: int) -> tuple[Area, str]:
+    def _locate(self, address: int, *accesses: _Access) -> tuple[Area, str]:
+        """PTX gives a variable no element type, so the accesses' type stands in for it."""
         area = next(a for a in self.execution.areas if 0 <= address - a.start < a.size)
+        types = [access.instruction.opcode.modifiers.get("type") for access in accesses]
+        sizes = {type.size for type in types if type}
+        if not area.item_size and len(sizes) == 1:
+            if sizes == {area.size}:
+                return area, area.name
+            if area.space is not Space.LOCAL:
+                area = attrs.evolve(area, item_size=sizes.pop())
         return area, area.element(address - area.start)
 
     def _race_cure(self, earlier: _Access, later: _Access) -> str:
@@ -96,7 +105,7 @@ class Explainer:
         return "put a barrier (syncthreads) between them"
 
     def _race(self, record: Record, earlier: _Access, later: _Access) -> Finding | None:
-        area, element = self._locate(record.place)
+        area, element = self._locate(record.place, earlier, later)
         if any(v.races_by_design and v.name == area.name for v in self.execution.encoded.placed):
             return None
         first, second = (
@@ -117,7 +126,7 @@ class Explainer:
         return Finding(Kind.RACE, message + alike, sites, self._race_cure(earlier, later))
 
     def _proxy(self, record: Record, write: _Access, copy: _Access) -> Finding:
-        _, element = self._locate(record.place)
+        _, element = self._locate(record.place, write)
         return Finding(
             Kind.RACE,
             f"a bulk copy reads {element} with no proxy fence after the write",
@@ -141,7 +150,7 @@ class Explainer:
         raw = stored.array is not None and (stored.array.dtype.names or stored.item_size == 1)
         if raw and not origin.flags & state.COMPUTED:
             return None  # structures may have gaps of any size
-        area, element = self._locate(record.place)
+        area, element = self._locate(record.place, origin)
         read = self._site(origin, f"{origin.verb} {element}")
         cure = "write it first"
         if area.space is Space.GLOBAL:
@@ -155,6 +164,15 @@ class Explainer:
             cure,
         )
 
+    def _returns_early(self, sync: _Access, write: _Access) -> bool:
+        flat, spans = self.flow.flat, (sync.instruction.span, write.instruction.span)
+        branches = [
+            flat.instructions[pc].span
+            for pc in self.flow.branches_round(sync.pc)
+            if write.pc in self.flow.ahead_of(flat.targets[pc]) | {flat.targets[pc]}
+        ]
+        return bool(branches) and all(is_merged_tail(branch, *spans) for branch in branches)
+
     def _bypass(self, record: Record, sync: _Access, other: _Access) -> Finding | None:
         """Some threads went on past a sync without it, into code that follows it."""
         flow, effect = self.flow, other.instruction.opcode.effect
@@ -163,6 +181,8 @@ class Explainer:
             return None
         if record.alike == record.count and sync.pc in flow.ahead_of(other.pc):
             return None  # they kept up with a loop until they left it, and exited
+        if record.kind == state.SKIPPED_SYNC and self._returns_early(sync, other):
+            return None
         doing = "is here without it" if syncs_again else "has skipped it, and writes here"
         if sync.instruction.opcode.effect is Effect.BARRIER:
             return Finding(

@@ -149,7 +149,7 @@ def _judge(m: Monitor, old: int, new: int, place: int, width: int) -> None:
         if mine & theirs & STRONG:
             if (old ^ new) >> m.block_shift == 0:
                 return
-        elif old & OBSERVED:
+        elif old & OBSERVED and not (same_warp and mine & theirs & VOLATILE):
             return
         elif (mine ^ theirs) & VOLATILE and (theirs if mine & VOLATILE else mine) & STRONG:
             return  # a volatile look at what atomics change
