@@ -27,9 +27,10 @@ def hooks() -> dict[str, int]:
 class Checker:
     """All of its memory is the engine's, so `finish` must come before the execution ends."""
 
-    def __init__(self, execution: Execution, allow: Any = ()) -> None:
+    def __init__(self, execution: Execution, allow: Any = (), replicates: bool = False) -> None:
+        self._replicates = replicates
         self._execution, self._rules = execution, parse_rules(allow)
-        self._prepared = prepared(execution.encoded, execution.target)
+        self._prepared = prepared(execution.encoded, execution.target, in_step=replicates)
         plan, launch = self._prepared.plan, execution.launch
         time_shift = plan.thread_shift + (launch.warps * launch.warp_size - 1).bit_length()
         self._monitor = Monitor(
@@ -53,6 +54,6 @@ class Checker:
             return fatal
         from simwarp.checks.explain import Explainer
 
-        explainer = Explainer(self._execution, self._monitor, self._prepared.flow)
+        explainer = Explainer(self._execution, self._monitor, self._prepared.flow, self._replicates)
         found = [f for f in explainer.findings() if not any(r.allows(f) for r in self._rules)]
         return explainer.around(fatal, found)

@@ -10,6 +10,7 @@ from simwarp.checks.dataflow import Dataflow
 from simwarp.checks.early_returns import is_merged_tail
 from simwarp.checks.native import state
 from simwarp.checks.native.state import Monitor, Record, Slot
+from simwarp.checks.replicas import is_spare_read
 from simwarp.engine import state as engine
 from simwarp.engine.address_map import Area
 from simwarp.engine.execution import Execution, lanes_of
@@ -56,7 +57,10 @@ def _hex(mask: int, lanes: int) -> str:
 
 
 class Explainer:
-    def __init__(self, execution: Execution, monitor: Monitor, flow: Dataflow) -> None:
+    def __init__(
+        self, execution: Execution, monitor: Monitor, flow: Dataflow, replicates: bool
+    ) -> None:
+        self.replicates = replicates
         self.execution, self.monitor, self.flow = execution, monitor, flow
         self.lanes = execution.target.warp_size
 
@@ -108,6 +112,12 @@ class Explainer:
         area, element = self._locate(record.place, earlier, later)
         if any(v.races_by_design and v.name == area.name for v in self.execution.encoded.placed):
             return None
+        if self.replicates and earlier.block == later.block:
+            pair = earlier.instruction, later.instruction
+            if area.space is Space.SHARED and record.alike == record.count:
+                return None
+            if is_spare_read(self.flow, *pair) or is_spare_read(self.flow, *pair[::-1]):
+                return None
         first, second = (
             "write" if access.flags & state.WRITES else "read" for access in (earlier, later)
         )

@@ -123,7 +123,7 @@ _prepared: weakref.WeakKeyDictionary[Encoded, dict[tuple[bool, str], Prepared]] 
 )
 
 
-def _prepare(encoded: Encoded, target: Target) -> Prepared:
+def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
     flow, code = Dataflow(encoded.flat), encoded.flat.instructions
     facts = [_facts(pc, i, flow, encoded.warp_size) for pc, i in enumerate(code)]
     written = flow.written_pointers()
@@ -138,16 +138,18 @@ def _prepare(encoded: Encoded, target: Target) -> Prepared:
         ),
         has_arrivals=any(i.opcode.family == "bar.arrive" for i in code),
         stack=LOCAL_WINDOW + next(stacks, 0),
-        lockstep_orders=target.lockstep_orders_memory,
+        lockstep_orders=in_step,
         absent_is_undefined=target.inactive_source == "undefined",
         thread_shift=state.FLAG_BITS + len(code).bit_length(),
     ).fill(facts=np.array(facts, np.int32), written=np.array(list(written or ()), np.int64))
     return Prepared(plan, flow)
 
 
-def prepared(encoded: Encoded, target: Target) -> Prepared:
+def prepared(encoded: Encoded, target: Target, in_step: bool = False) -> Prepared:
+    """`in_step` says that the code's warps never diverge, so that program order is enough."""
+    in_step = in_step or target.lockstep_orders_memory
     by_rules = _prepared.setdefault(encoded, {})
-    rules = target.lockstep_orders_memory, target.inactive_source
+    rules = in_step, target.inactive_source
     if rules not in by_rules:
-        by_rules[rules] = _prepare(encoded, target)
+        by_rules[rules] = _prepare(encoded, target, in_step)
     return by_rules[rules]

@@ -95,6 +95,8 @@ class Program:
     """Whether a `mul` and an `add` or `sub`, with no rounding suffix, are fused."""
     unroll: bool = False
     """Whether short constant loops are unrolled: for code that no compiler has seen before."""
+    replicates: bool = False
+    """Whether several threads may hold one element of a tensor, as in what Triton compiles."""
 
     def functions(self) -> list[Function]:
         """The kernel, then everything that it can call."""

@@ -103,7 +103,7 @@ class _Launch:
             if checked and _HAS_CHECKS:
                 from simwarp.checks import Checker
 
-                checker = Checker(execution, options.allow)
+                checker = Checker(execution, options.allow, self.binding.program.replicates)
             if timed:
                 from simwarp.timing import Timer
 

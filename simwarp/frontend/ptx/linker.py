@@ -88,8 +88,12 @@ class Linker:
         spellings: dict[str, Span] = {}
         for unit in reversed(units):
             spellings.update(unit.spellings)
+        from_python = any(file.endswith(".py") for file in self.outline.files.values())
+        is_triton = "reqntid" in units[0].routine.directives and (
+            from_python or "global_smem" in self.outline.variables
+        )
         return Linked(
-            Program(units[0].function, tuple(reachable), self._fmad),
+            Program(units[0].function, tuple(reachable), self._fmad, replicates=is_triton),
             [problem for unit in units for problem in unit.problems],
             spellings,
             any(unit.cooperative for unit in units),
