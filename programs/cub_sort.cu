@@ -6,18 +6,15 @@
 __global__ void sort_rows(float* keys) {
   using Load = cub::BlockLoad<float, THREADS, ITEMS, cub::BLOCK_LOAD_TRANSPOSE>;
   using Sort = cub::BlockRadixSort<float, THREADS, ITEMS>;
-  using Store = cub::BlockStore<float, THREADS, ITEMS, cub::BLOCK_STORE_TRANSPOSE>;
   __shared__ union {
     Load::TempStorage load;
     Sort::TempStorage sort;
-    Store::TempStorage store;
   } scratch;
 
   float* row = keys + blockIdx.x * THREADS * ITEMS;
   float mine[ITEMS];
   Load(scratch.load).Load(row, mine);
   __syncthreads();
-  Sort(scratch.sort).Sort(mine);
-  __syncthreads();
-  Store(scratch.store).Store(row, mine);
+  Sort(scratch.sort).SortBlockedToStriped(mine);
+  cub::StoreDirectStriped<THREADS>(threadIdx.x, row, mine);
 }

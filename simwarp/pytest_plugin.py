@@ -66,6 +66,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Session:
     def __init__(self, config: pytest.Config) -> None:
+        from simwarp.checks.allow import parse_rules
         from simwarp.targets import target_names
 
         given = config.option
@@ -73,6 +74,7 @@ class _Session:
         spelled = [n for name in names for n in (target_names() if name == "all" else [name])]
         self.targets = list(dict.fromkeys(spelled)) or ["h100"]
         self.allow = given.simwarp_allow
+        parse_rules(self.allow)
         for target in self.targets:
             simwarp.get_target(target)
         # For the whole run, since modules may launch kernels as they are collected.

@@ -51,7 +51,7 @@ def test_unless_asked_for_it_imports_nothing(run):
     status, output = run("""
 import sys
 def test_modules():
-    assert {m for m in sys.modules if m.startswith(("simwarp", "num"))} == {
+    assert {m for m in sys.modules if m.startswith(("simwarp", "numba", "numpy"))} == {
         "simwarp", "simwarp.pytest_plugin"
     }
 """)
@@ -98,7 +98,7 @@ class TestOld(unittest.TestCase):
     _, output = run(KERNELS + tests, "--simwarp-target=h100,mi300x")
     assert "1 failed, 4 passed" in output, output
     for line in ("lanes[mi300x] PASSED", "rotate[h100] FAILED", "rotate[mi300x] PASSED"):
-        assert line in output
+        assert line in output, output
 
 
 @pytest.mark.parametrize("option", ["--simwarp-target=h1000", "--simwarp-allow=races"])

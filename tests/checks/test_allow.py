@@ -28,7 +28,9 @@ def test_a_kind_can_be_allowed():
     assert kinds({"race", "uninitialized"}) == []
 
 
-@pytest.mark.parametrize("file", ["test_allow.py", "checks/test_allow.py", r"checks\test_allow.py", __file__])
+@pytest.mark.parametrize(
+    "file", ["test_allow.py", "checks/test_allow.py", r"checks\test_allow.py", __file__]
+)
 def test_a_line_can_be_allowed(file, racy_line):
     assert kinds(f"{file}:{racy_line}") == ["uninitialized"]
     assert kinds(f"race@{file}:{racy_line}") == ["uninitialized"]
@@ -43,10 +45,9 @@ def test_a_finding_that_ends_the_launch_is_never_allowed(racy_line):
     assert kinds([f"test_allow.py:{racy_line + 1}", "race"], size=32) == ["out-of-bounds"]
 
 
-@pytest.mark.parametrize("check", [True, False])
 @pytest.mark.parametrize("allow", ["races", "out-of-bounds", "x@a.cu:3", "a.cu", 14, [None], ""])
-def test_a_bad_rule_is_refused_before_anything_runs(allow, check):
+def test_a_bad_rule_is_refused_before_anything_runs(allow):
     out = np.zeros(33, np.int32)
     with pytest.raises(simwarp.LaunchError, match="allow"):
-        simwarp.launch(two_faults, 1, 32, (out,), allow=allow, check=check)
+        simwarp.launch(two_faults, 1, 32, (out,), allow=allow)
     assert not out.any()

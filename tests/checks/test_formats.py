@@ -6,7 +6,9 @@ from simwarp.source import NOWHERE, Span
 
 
 def race(folder):
-    write = Site(Span(str(folder / "my kernels/é.cu"), 3, 5, 9), (1, 0, 0), (2, 0, 0), "writes s[1]")
+    write = Site(
+        Span(str(folder / "my kernels/é.cu"), 3, 5, 9), (1, 0, 0), (2, 0, 0), "writes s[1]"
+    )
     read = Site(Span(str(folder.parent / "b.cu"), 4), (1, 0, 0), (3, 0, 0), "reads s[1]")
     return Finding(Kind.RACE, "read of s[1]", (write, read), "add a barrier", 7)
 
@@ -23,7 +25,12 @@ def test_json_has_a_version_and_every_field(tmp_path):
         "thread": [2, 0, 0],
         "action": "writes s[1]",
     }
-    assert finding == {"kind": "race", "message": "read of s[1]", "help": "add a barrier", "count": 7}
+    assert finding == {
+        "kind": "race",
+        "message": "read of s[1]",
+        "help": "add a barrier",
+        "count": 7,
+    }
 
 
 def test_sarif_places_are_uris_relative_to_the_working_folder(tmp_path, monkeypatch):

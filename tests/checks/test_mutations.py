@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import itertools
 import re
 import runpy
 import shutil
@@ -51,12 +52,12 @@ def mutants():
 
 
 def run(program, notice):
-    finish = Checker.finish
+    finish, launches = Checker.finish, itertools.count()
 
     def finish_and_notice(checker, fatal):
-        findings = finish(checker, fatal)
+        findings, launch = finish(checker, fatal), next(launches)
         for finding in findings:
-            notice((finding.kind, frozenset(site.line for site in finding.sites)))
+            notice((launch, finding.kind, frozenset(site.line for site in finding.sites)))
         return findings
 
     with pytest.MonkeyPatch.context() as patch, contextlib.chdir(program.parent):
