@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unittest
 from collections.abc import Generator
 from contextlib import ExitStack
 from typing import Any
@@ -101,31 +102,31 @@ class _Session:
         if self._repeats(metafunc.definition):
             metafunc.parametrize("simwarp_target", self.targets, indirect=True)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """Pytest cannot parametrize unittest's tests, so a class of them is repeated by hand."""
-        repeated: list[tuple[int, int, pytest.Item]] = []
-        places: dict[object, int] = {}
-        for place, item in enumerate(items):
-            is_plain = isinstance(item, pytest.Function) and not hasattr(item, "callspec")
-            if not (is_plain and self._repeats(item)):
-                repeated.append((place, 0, item))
-                continue
-            for number, target in enumerate(self.targets):
-                twin = type(item).from_parent(item.parent, name=item.name)  # type: ignore[arg-type]
-                twin._nodeid = f"{item.nodeid}[{target}]"
-                twin.extra_keyword_matches.add(target)
-                twin.stash[_TARGET] = target
-                repeated.append((places.setdefault(item.parent, place), number, twin))
-        items[:] = [item for *_, item in sorted(repeated, key=lambda entry: entry[:2])]
+    @pytest.hookimpl(wrapper=True)
+    def pytest_pycollect_makeitem(self, obj: object) -> Generator[None, Any, Any]:
+        """Pytest cannot parametrize unittest's tests, so their whole class is repeated."""
+        node = yield
+        is_unittest = isinstance(obj, type) and issubclass(obj, unittest.TestCase)
+        if not (
+            is_unittest and isinstance(node, pytest.Class) and node.obj and self._repeats(node)
+        ):
+            return node
+        twins = []
+        for target in self.targets:
+            twin = type(node).from_parent(node.parent, name=f"{node.name}[{target}]")
+            twin.obj, twin.own_markers = obj, list(node.own_markers)
+            twin.stash[_TARGET] = target
+            twins.append(twin)
+        return twins
 
-    def _repeats(self, node: pytest.Item) -> bool:
+    def _repeats(self, node: pytest.Item | pytest.Class) -> bool:
         pinned = any("target" in mark.kwargs for mark in node.iter_markers("simwarp"))
         return len(self.targets) > 1 and not pinned
 
     def _settings(self, item: pytest.Item) -> dict[str, Any]:
         parameters = getattr(getattr(item, "callspec", None), "params", {})
-        target = parameters.get("simwarp_target") or item.stash.get(_TARGET, self.targets[0])
+        group = item.getparent(pytest.Class) or item
+        target = parameters.get("simwarp_target") or group.stash.get(_TARGET, self.targets[0])
         settings, allow = {"target": target}, list(self.allow)
         for mark in reversed(list(item.iter_markers("simwarp"))):
             settings |= mark.kwargs

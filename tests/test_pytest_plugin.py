@@ -97,7 +97,11 @@ class TestOld(unittest.TestCase):
 """
     _, output = run(KERNELS + tests, "--simwarp-target=h100,mi300x")
     assert "1 failed, 4 passed" in output, output
-    for line in ("lanes[mi300x] PASSED", "rotate[h100] FAILED", "rotate[mi300x] PASSED"):
+    for line in (
+        "lanes[mi300x] PASSED",
+        "[h100]::test_rotate FAILED",
+        "[mi300x]::test_rotate PASSED",
+    ):
         assert line in output, output
 
 

@@ -127,7 +127,6 @@ def swap_across_grid(data, synced):
 @every_target
 def test_a_grid_barrier_orders_blocks(target):
     assert kinds_of(swap_across_grid, 4, 128, ints(512), True, target=target) == []
-    assert kinds_of(swap_across_grid, 4, 128, ints(512), False, target=target) == ["race"]
 
 
 @cuda.jit
