@@ -29,7 +29,7 @@ def main():
     for swizzle in (False, True):
         c, report = multiply(gemm, a, b, swizzle, timing=True)
         np.testing.assert_allclose(c, exact, atol=2e-4)
-        wavefronts, error = report.counters["shared_load_wavefronts"], np.abs(c - exact).max()
+        wavefronts, error = report.counters.shared_load_wavefronts, np.abs(c - exact).max()
         name = "swizzled" if swizzle else "plain"
         print(f"{name:10}{wavefronts:24,}{report.cycles:10,}{error:16.1e}")
 

@@ -24,7 +24,7 @@ def run(source, swizzle=True, **options):
 def test_bits_and_bank_conflicts_are_the_hardwares(swizzle, wavefronts):
     c, report = run(SOURCE.read_text(), swizzle, timing=True)
     assert digest(c) == "f7f5ddbfb07a4fea"
-    assert report.counters["shared_load_wavefronts"] == wavefronts
+    assert report.counters.shared_load_wavefronts == wavefronts
 
 
 @pytest.mark.parametrize(
