@@ -8,18 +8,9 @@ import sys
 from collections.abc import Sequence
 
 import simwarp
-from simwarp.cli import demo, run, targets
+from simwarp.cli import demo, run, targets, warmup
 from simwarp.cli.status import Status
 from simwarp.errors import KernelError, SimwarpError
-
-
-def _warm_up(_: argparse.Namespace) -> int:
-    from simwarp.resources import cache_folder
-    from simwarp.runtime.warmup import warmup
-
-    warmup()
-    print(f"The engine is compiled, in {cache_folder()}")
-    return Status.SUCCESS
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -30,7 +21,7 @@ def _parser() -> argparse.ArgumentParser:
         ("demo", "run a bundled program, or list them", demo.configure),
         ("run", "run a kernel of a .cu or .ptx file, or a Python script", run.configure),
         ("targets", "list the machines that can be simulated", targets.configure),
-        ("warmup", "compile the engine now", lambda parser: parser.set_defaults(command=_warm_up)),
+        ("warmup", "compile the engine now", warmup.configure),
     ]:
         configure(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
     return parser

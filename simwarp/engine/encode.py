@@ -20,6 +20,7 @@ from simwarp.ir import (
     Effect,
     Imm,
     Instruction,
+    Opcode,
     Operand,
     Reg,
     Space,
@@ -218,6 +219,12 @@ def _mode(instruction: Instruction) -> int:
     return form.effect is Effect.CONTROL and any(form.modifiers.values())
 
 
+def routine_of(form: Opcode) -> tuple[Routine, int]:
+    """With its address."""
+    routine: Routine = call_with(form.definition.body, form.modifiers)
+    return routine, entry_points(routine.module, *routine.unit)[routine.name]
+
+
 def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
     """`concurrent`: several host threads will run it at once."""
     if sum(flat.row_counts.values()) > MAX_ROWS:
@@ -268,8 +275,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
         elif form.effect in LANE_EFFECTS:
             variants[pc] = Variant(form, warp_size)
         elif form.effect is Effect.ROUTINE:
-            routine: Routine = call_with(form.definition.body, form.modifiers)
-            handler = entry_points(routine.module, *routine.unit)[routine.name]
+            routine, handler = routine_of(form)
             record |= {
                 "handler": handler,
                 "mode": routine.mode,

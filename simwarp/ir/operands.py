@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import itertools
 import struct
-from typing import SupportsInt
+from typing import Any, SupportsInt
 
 import attrs
 import numpy as np
@@ -98,6 +98,8 @@ class Variable:
     """A library's own shared memory, whose races are not the user's to mend."""
     storage: NDArray[np.uint8] = attrs.field(init=False, repr=False)
     """The bytes of a global or constant variable, which last from launch to launch."""
+    ledger: dict[str, Any] = attrs.field(init=False, factory=dict, repr=False)
+    """What host calls know about those bytes. It is put back whenever they are."""
     address: int = attrs.field(init=False, default=0)
     """Of a global or constant variable. The encoder places the others."""
 

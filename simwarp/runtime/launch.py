@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any, Unpack
@@ -18,7 +19,7 @@ from simwarp.engine.host import Stopped
 from simwarp.errors import LaunchError, kernel_error, without_our_frames
 from simwarp.findings import Finding
 from simwarp.ir import Space
-from simwarp.runtime.compiled import blocks_are_independent, encoded_form
+from simwarp.runtime.compiled import blocks_are_independent, encoded_form, written_parameters
 from simwarp.runtime.kernel import Binding, Kernel
 from simwarp.runtime.memory import Allocation, exposed_allocations
 from simwarp.runtime.options import Options, Settings, current_options, record
@@ -72,6 +73,11 @@ class _Launch:
         recipe = passes.Recipe(checked, traced, passes.enabled.get(), machine)
         encoded = encoded_form(program, recipe, target.warp_size)
         check_resources(encoded, self.shape, self.binding, target)
+        for pointer in self.binding.pointers:
+            if not pointer.array.flags.writeable and pointer.offset in written_parameters(encoded):
+                raise LaunchError(
+                    f"argument {pointer.name} is read-only, but the kernel writes to it"
+                )
         workers = min(self.options.workers, self.shape.blocks)
         if workers == 1 or checked or timed or traced or not blocks_are_independent(encoded):
             return encoded, 1
@@ -123,7 +129,8 @@ class _Launch:
                             area.undefined[:] = 0
             if checker:
                 findings = checker.finish(findings)
-            timing, trace = timer and timer.finish(), tracer and tracer.finish()
+            timing = timer.finish() if timer else None
+            trace = tracer.finish() if tracer else None
             totals = np.bincount(encoded.opcode_numbers, execution.counts()).tolist()
         opcodes = {name: int(n) for name, n in zip(encoded.opcode_names, totals) if n}
         report = Report(
@@ -140,9 +147,9 @@ class _Launch:
 
     def check_then_time(self, traced: bool) -> _Outcome:
         """Checks the kernel as written, puts memory back, and times the optimised form."""
-        areas = self.map(self.form(False, True, traced)[0]) + self.map(
-            self.form(True, False, False)[0]
-        )
+        forms = self.form(False, True, traced)[0], self.form(True, False, False)[0]
+        areas = [area for form in forms for area in self.map(form)]
+        ledgers = {v: copy.deepcopy(v.ledger) for v in forms[1].persistent}
         writable = {a.start: a for a in areas if a.space is Space.GLOBAL and a.writable and a.size}
         saved = [(area.bytes(), area.bytes().copy()) for area in writable.values()]
         try:
@@ -150,6 +157,8 @@ class _Launch:
         finally:
             for memory, before in saved:
                 memory[:] = before
+            for variable, ledger in ledgers.items():
+                variable.ledger = ledger
         timed = self.execute(False, True, traced)
         return attrs.evolve(checked, report=timed.report) if checked.findings else timed
 

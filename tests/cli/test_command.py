@@ -156,3 +156,14 @@ def test_the_first_demo_needs_no_extra_and_lists_the_others(command, monkeypatch
     assert status == 0
     assert "error[race]" in said
     assert "tiled_matmul" in said
+
+
+def test_warmup_leaves_no_jitted_unit_to_compile(capsys):
+    from simwarp.cli import main
+    from simwarp.native import cache
+
+    assert main(["warmup"]) == 0
+    assert "compiled" in capsys.readouterr().out
+    units = {name.partition(":")[0].split(".", 1)[1] for name in cache._loaded if ":" in name}
+    assert {unit.partition(".")[0] for unit in units} >= {"engine", "checks", "timing", "tracing"}
+    assert {"engine.routines.asynchronous", "engine.routines.tensors"} <= units

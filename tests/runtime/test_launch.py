@@ -127,3 +127,22 @@ def test_kernels_reports_and_errors_pickle():
     with pytest.raises(simwarp.CompileError) as caught:
         simwarp.launch(ptx_kernel("frobnicate %r0;"), 1, 1, (out,))
     assert pickle.loads(pickle.dumps(caught.value)).line == caught.value.line > 0
+
+
+def test_a_kernel_that_writes_a_read_only_argument_is_refused():
+    kernel = cuda_kernel("int* first, int* second", "first[t] = second[t]; second[t + 1] += 1;")
+    first, second = np.ones(4, np.int32), np.broadcast_to(np.zeros(4, np.int32), 4)
+    with pytest.raises(simwarp.LaunchError, match="second is read-only"):
+        kernel[1, 1](first, second)
+    assert first.all()
+
+
+def test_checking_and_timing_together_free_a_heap_block_once():
+    kernel = cuda_kernel(
+        "size_t* slot",
+        "if (*slot) { free((void*)*slot); *slot = 0; } else *slot = (size_t)malloc(5 << 20);",
+    )
+    slot = np.zeros(1, np.uint64)
+    for allocated in (True, False, True):
+        simwarp.launch(kernel, 1, 1, (slot,), timing=True)
+        assert bool(slot[0]) == allocated
