@@ -22,6 +22,8 @@ from simwarp.tracing.trace import Trace
 
 MOST_BYTES = 1 << 30
 """Of values and shared memory's changes. A trace is cut there, whatever its cap."""
+_USUAL_SECTOR = 32
+"""For a target that has no timing figures."""
 
 
 def _contents(log: Log, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -99,7 +101,7 @@ class Tracer:
             cut=bool(recorder.cut),
             cap=recorder.cap,
             banks=target.banks,
-            sector_bytes=32,
+            sector_bytes=target.timing.l1.sector_bytes if target.timing else _USUAL_SECTOR,
             code=code,
             sources={f: [line.rstrip() for line in linecache.getlines(f)] for f in files},
             arrays=[description.array(area) for area in execution.areas[1:]],

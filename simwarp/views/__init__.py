@@ -9,16 +9,19 @@ from simwarp.views.page import Page, viewer
 from simwarp.views.picture import Picture
 from simwarp.views.races import race
 from simwarp.views.shuffle import shuffles
+from simwarp.views.stalls import cost, timeline
 
 __all__ = [
     "Page",
     "Picture",
     "banks",
+    "cost",
     "exchange",
     "lanes",
     "perfetto",
     "race",
     "sectors",
     "shuffles",
+    "timeline",
     "viewer",
 ]

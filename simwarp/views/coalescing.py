@@ -62,7 +62,7 @@ def sectors(
 
     # Neighbouring sectors touch; a gap of a quarter sector stands for any that are skipped.
     runs = list(runs_of(used))
-    width = min(WIDTH / (len(used) + (len(runs) - 1) / 4), 208)
+    width = min(WIDTH / (len(used) + (len(runs) - 1) / 4), WIDTH / 4)
     x = LEFT + (WIDTH - width * (len(used) + (len(runs) - 1) / 4)) / 2
     lefts: dict[int, float] = {}
     for run in runs:

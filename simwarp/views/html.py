@@ -8,8 +8,10 @@ from simwarp.errors import CompileError, KernelError, SimwarpError
 from simwarp.findings import Finding
 from simwarp.runtime.report import Report
 from simwarp.source import Span
+from simwarp.timing.text import NOT_VALIDATED, _figures
 from simwarp.views.parts import index_text
 from simwarp.views.picture import counted, escape
+from simwarp.views.stalls import cost
 
 _MOST_FINDINGS = 20
 _MOST_OUTPUT = 4000
@@ -79,6 +81,11 @@ def report_html(report: Report) -> str:
         _line(f"on {report.target.name}, grid {grid}, block {block}", report.kernel),
         _line(counted(report.warp_instructions, "warp instruction")),
     ]
+    if timing := report.timing:
+        verdict = timing.verdict if timing.validated else f"{timing.verdict} {NOT_VALIDATED}"
+        parts += [_line(verdict, f"{timing.cycles:,} cycles."), _table(_figures(timing), "ll")]
+        if any(line.cycles for line in timing.lines):
+            parts.append(cost(report, rows=12).svg)
     ranked = sorted(report.opcodes.items(), key=lambda item: -item[1])
     parts.append(_folded("Instructions", _table(((n, f"{c:,}") for n, c in ranked), "lr")))
     if output := report.output:

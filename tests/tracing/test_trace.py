@@ -8,6 +8,7 @@ import pytest
 import simwarp
 from simwarp import cuda
 from simwarp.tracing import Selection, Trace, TraceError, tracer
+from tests.support.recorded import each_case
 from tests.support.traced_kernels import (
     branches,
     each_width,
@@ -221,6 +222,12 @@ def test_cuda_cxx_floats_stay_floats_and_copies_have_their_addresses():
     assert not copy.shared["tile"].any()
     assert shuffle.shared["tile"].tolist() == x[::2].tolist()
     assert (shuffle.line, shuffle.outputs[0][2]) == (8, x[6])
+
+
+@each_case("counters")
+def test_tracing_changes_no_figure_of_a_compiled_kernel(case):
+    plain, watched = (case.verify(timing=True, check=False, trace=t) for t in (False, {"cap": 9}))
+    assert (watched.opcodes, watched.timing) == (plain.opcodes, plain.timing)
 
 
 def contents(trace):

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import pytest
 import simwarp
 from simwarp import cuda, views
 from simwarp.tracing import TraceError
-from tests.support.traced_kernels import run_branches
+from tests.support.traced_kernels import run_branches, run_strided
 
 
 @pytest.fixture
@@ -63,8 +64,28 @@ def test_reports_findings_and_errors_keep_the_users_text_as_text(page):
         page.set_content(thing._repr_html_())
         assert text in page.text_content("body")
         assert page.locator("img, script").count() == 0
-    page.set_content(views.html.report_html(error.report))
+    page.set_content(error.report._repr_html_())
     assert "<img src=x onerror=alert(1)>" in page.text_content("details pre")
+
+
+def test_a_timed_report_shows_its_verdict_and_costliest_line(page):
+    report = run_strided(32, "mi300x", timing=True, trace={"cap": 3})
+    page.set_content(report._repr_html_())
+    for text in (f"{report.cycles:,} cycles", report.timing.verdict, "not validated", "was cut"):
+        assert text in page.inner_text("body")
+    assert "tile[lane * stride] = x[lane * stride]" in page.text_content("svg")
+
+
+def test_perfetto_gets_issues_and_stalls_in_simulated_time(tmp_path):
+    report = run_strided(32, timing=True)
+    views.perfetto(report, tmp_path / "cycles.json")
+    events = json.loads((tmp_path / "cycles.json").read_text())["traceEvents"]
+    slices = [event for event in events if event["ph"] == "X"]
+    assert all(a["ts"] + a["dur"] <= b["ts"] + 1e-9 for a, b in pairwise(slices))
+    longest = max(slices, key=lambda event: event["dur"])
+    assert longest["name"] == "wait: global memory"
+    cycles = longest["dur"] * report.target.clock_mhz
+    assert cycles == pytest.approx(longest["args"]["cycles"], abs=2)
 
 
 def test_perfetto_gets_a_track_of_nested_slices(tmp_path):

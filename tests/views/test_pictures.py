@@ -14,11 +14,13 @@ from tests.support.recorded import each_case
 from tests.support.traced_kernels import (
     LANES,
     each_width,
+    line_of,
     run_branches,
     run_exchange,
     run_race,
     run_strided,
     run_warp_sum,
+    strided,
     traced,
 )
 
@@ -199,6 +201,21 @@ def test_race_shows_both_threads_and_lines(target, size, trace):
         views.race(error, index=1)
 
 
+@each_width
+def test_timeline_and_cost_agree_with_the_reports_totals(target, size):
+    report = run_strided(32, target, timing=True)
+    stalls, total = report.timing.stalls, sum(report.timing.stalls.values())
+    timeline, cost = views.timeline(report), views.cost(report)
+    issuing, waiting = map(int, re.findall(r"(\d+)%", timeline.title))
+    assert timeline.title.endswith("“global memory”")
+    assert issuing == pytest.approx(100 * stalls["issue"] / total, abs=2)
+    assert waiting == pytest.approx(100 * stalls["global memory"] / total, abs=3)
+    assert cost.title.startswith(f"Line {line_of(strided, '= x[')} costs most")
+    conflicts = size - size // 32
+    assert any(text.startswith(f"{conflicts} bank conflicts") for text in contents(cost))
+    assert ("not validated" in cost.svg) == ("not validated" in timeline.svg) == (size == 64)
+
+
 @pytest.mark.parametrize(
     ("draw", "message"),
     [
@@ -214,6 +231,9 @@ def test_race_shows_both_threads_and_lines(target, size, trace):
         (lambda: views.sectors(run_branches(), line=1), "for line 1"),
         (lambda: views.exchange(run_branches()), "no exchange to show"),
         (lambda: views.race(run_branches()), "needs a KernelError"),
+        (lambda: views.cost(run_branches()), r"timing=True\) returns"),
+        (lambda: views.timeline(run_branches(timing=True, trace=False)), "and trace=True"),
+        (lambda: views.timeline(run_branches(timing=True), start=10**6, end=10**7), "no recorded"),
         (lambda: views.lanes(run_branches()).themed("pink"), "the theme must be"),
         (lambda: views.lanes(run_branches()).save("a.png"), "must end in .svg"),
     ],
@@ -242,6 +262,8 @@ PICTURES = {
     "wide banks": lambda target: views.banks(run_strided(3, target, np.float64)),
     "sectors": lambda target: views.sectors(run_strided(32, target)),
     "exchange": lambda target: views.exchange(run_exchange(target)),
+    "timeline": lambda target: views.timeline(run_strided(32, target, timing=True)),
+    "cost": lambda target: views.cost(run_strided(32, target, timing=True)),
     "race": lambda target: views.race(run_race(target)),
     "untraced race": lambda target: views.race(run_race(target, trace=False)),
 }
