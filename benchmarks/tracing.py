@@ -10,7 +10,7 @@ import numpy as np
 import simwarp
 from simwarp import cuda
 
-SIZE, TILE, REPEATS = 512, 16, 5
+SIZE, TILE, REPEATS = 512, 16, 9
 SOURCE = """
 __global__ void matmul(const float* a, const float* b, float* c, int size) {
   __shared__ float left[16][16], right[16][16];

@@ -9,7 +9,9 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-Action = Literal["", "load", "store", "atomic", "copy", "shuffle", "branch", "barrier", "note"]
+Action = Literal[
+    "", "load", "store", "atomic", "copy", "shuffle", "warp", "branch", "barrier", "note"
+]
 
 
 def dtype_named(name: str) -> np.dtype[Any]:

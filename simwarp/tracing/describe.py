@@ -24,6 +24,8 @@ _ACTIONS: dict[Effect | str, Action] = {
     Effect.ATOMIC: "atomic",
     Effect.BARRIER: "barrier",
     Effect.NOTE: "note",
+    Effect.CROSS_LANE: "warp",
+    Effect.COLLECTIVE: "warp",
     "bra": "branch",
     "exit": "branch",
     "shfl": "shuffle",
@@ -38,7 +40,7 @@ def is_recorded(instruction: ir.Instruction) -> bool:
 
 
 def _action(form: ir.Opcode) -> Action:
-    return _ACTIONS.get(form.effect) or _ACTIONS.get(form.family, "")
+    return _ACTIONS.get(form.family) or _ACTIONS.get(form.effect, "")
 
 
 def _copied(instruction: ir.Instruction) -> list[int]:

@@ -97,9 +97,10 @@ class Step:
 
     @property
     def action(self) -> str:
-        """One of "load", "store", "atomic", "copy", "shuffle", "branch", "barrier", "note" and "".
+        """Is "load", "store", "atomic", "copy", "shuffle", "warp", "branch", "barrier", "note", "".
 
-        A copy is asynchronous. A note assigns a variable of a Python kernel.
+        A copy is asynchronous, "warp" is any other work across lanes, such as a vote, and a note
+        assigns a variable of a Python kernel.
         """
         return self.instruction.action
 

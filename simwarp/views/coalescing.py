@@ -81,7 +81,7 @@ def sectors(
         byte, tip = (width - 3) / size, f"{len(used[sector])} of {size} bytes used"
         canvas.rect(left + 1.5, top, width - 3, 30, "sand", stroke="rule", tip=tip)
         for run in runs_of(used[sector]):
-            canvas.rect(left + 1.5 + run[0] * byte, top, len(run) * byte, 30, "blue")
+            canvas.rect(left + 1.5 + run[0] * byte, top, max(len(run) * byte, 2), 30, "blue")
         if left >= labelled:
             first = next(
                 a for a in accesses if a.address + a.size > sector * size > a.address - size

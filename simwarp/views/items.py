@@ -67,6 +67,8 @@ class _Flow:
         inputs = [self._registers[step.warp, operand.name] for operand in instruction.inputs]
         if step.action == "shuffle":
             results = {lane: inputs[0].get(source) for lane, source in step.sources.items()}
+        elif step.action in ("warp", "atomic"):
+            results = dict.fromkeys(step.lanes)
         elif step.opcode.startswith("selp."):
             first = step.inputs[2].data
             results = {lane: inputs[0 if first[lane] else 1].get(lane) for lane in step.lanes}

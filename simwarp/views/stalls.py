@@ -79,7 +79,10 @@ def _covered(starts: NDArray[Any], lengths: NDArray[Any], edges: NDArray[Any]) -
         return np.zeros(len(edges) - 1)
     totals = np.cumsum(lengths)
     times = np.column_stack([starts, starts + lengths]).ravel()
-    return np.diff(np.interp(edges, times, np.column_stack([totals - lengths, totals]).ravel()))
+    so_far: NDArray[Any] = np.interp(
+        edges, times, np.column_stack([totals - lengths, totals]).ravel()
+    )
+    return np.diff(so_far)
 
 
 def _binned(rows: NDArray[Any], edges: NDArray[Any]) -> NDArray[Any]:

@@ -186,6 +186,16 @@ def test_exchange_follows_items_through_shuffles_and_conversions():
     assert after(later, "item 0", 32) == [str(lane ^ 5) for lane in range(32)]
 
 
+def test_exchange_does_not_take_a_vote_on_an_item_for_the_item():
+    @cuda.jit
+    def kernel(x, out):
+        mine = x[cuda.laneid]
+        out[cuda.laneid], out[32 + cuda.laneid] = mine, cuda.match_any_sync(-1, mine)
+
+    texts = contents(views.exchange(traced(kernel, np.ones(32, np.int32), np.zeros(64, np.int64))))
+    assert after(texts, "item 1", 32) == ["?"] * 32
+
+
 @each_width
 @pytest.mark.parametrize("trace", [True, False])
 def test_race_shows_both_threads_and_lines(target, size, trace):
