@@ -79,6 +79,7 @@ from simwarp.cuda.threads import (
     threadfence_system,
     threadIdx,
 )
+from simwarp.cuda.vectorizers import guvectorize, vectorize
 from simwarp.cuda.warp import (
     activemask,
     all_sync,
@@ -145,6 +146,7 @@ __all__ = [
     "grid",
     "gridDim",
     "gridsize",
+    "guvectorize",
     "is_available",
     "is_bfloat16_supported",
     "is_cuda_array",
@@ -203,6 +205,7 @@ __all__ = [
     "threadfence_block",
     "threadfence_system",
     "to_device",
+    "vectorize",
     "warpsize",
 ]
 

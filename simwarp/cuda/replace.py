@@ -32,6 +32,8 @@ class _Redirect(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(
         self, name: str, path: Any, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        if name.startswith("numba."):  # so that `import numba` alone gives `numba.cuda`
+            vars(sys.modules["numba"])["cuda"] = sys.modules[_OURS]
         if not _is_theirs(name):
             return None
         rest = name.removeprefix(_THEIRS)

@@ -135,3 +135,23 @@ class CUDAVectorize(CUDAGUFuncVectorize):
     def reduce(self, arg: Any, stream: Any = 0) -> Any:
         values = to_device(arg)
         return Reduce(self._function)(values[1:], init=values[0])
+
+
+def _decorator(builder: Any, signatures: Any, *layout: str) -> Callable[[Any], Any]:
+    def decorate(function: Any) -> Any:
+        ufunc = builder(function, *layout)
+        for signature in signatures if isinstance(signatures, list) else [signatures]:
+            ufunc.add(signature)
+        return ufunc
+
+    return decorate
+
+
+def vectorize(signatures: Any, target: str = "cuda") -> Callable[[Any], Any]:
+    """Makes a function of numbers work on arrays, element by element."""
+    return _decorator(CUDAVectorize, signatures)
+
+
+def guvectorize(signatures: Any, layout: str, target: str = "cuda") -> Callable[[Any], Any]:
+    """Makes a function of arrays with a layout such as `(n),(n)->()` work on stacks of them."""
+    return _decorator(CUDAGUFuncVectorize, signatures, layout)

@@ -85,6 +85,20 @@ def test_reduce(count):
     assert cuda.reduce(lambda a, b: a + b)(values, init=5) == values.sum() + 5
 
 
+def test_vectorize_into_an_output():
+    hypot = cuda.vectorize(["float64(float64, float64)"])(lambda a, b: (a * a + b * b) ** 0.5)
+    spread = cuda.guvectorize("f8[:], f8[:]", "(n)->()")(_spread)
+    out = cuda.device_array((2, 2))
+    assert hypot([[3], [0]], np.int8([4, 0]), out=out) is out
+    assert spread(out).copy_to_host().tolist() == [2, 4]
+    with pytest.raises(TypeError, match="complex128"):
+        hypot([1j], 1)
+
+
+def _spread(row, out):
+    out[0] = row.max() - row.min()
+
+
 def test_transpose():
     from simwarp.cuda.kernels.transpose import transpose
 
@@ -94,7 +108,8 @@ def test_transpose():
 
 USE = """
 import numpy as np
-import numba.cuda
+import numba
+assert numba.cuda is simwarp.cuda
 from numba import cuda, float32, guvectorize, vectorize
 from numba.cuda.cudadrv.devicearray import DeviceNDArray
 from numba.cuda.random import create_xoroshiro128p_states

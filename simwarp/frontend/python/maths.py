@@ -187,8 +187,11 @@ def _numpy_typed(ctx: Context, ufunc: np.ufunc, lower: Callable[..., Any], *args
             f"np.{ufunc.__name__}() of an array needs an output array: a kernel cannot allocate one"
         )
     numbers = [arg if isinstance(arg, Complex) else scalar(ctx, arg) for arg in args]
+    floats = [x.type for x in numbers if x.type in types.REALS]
+    # Unlike NumPy, Numba lets an integer of any width take the type of a float beside it.
+    given = [floats[0] if floats and x.type.is_integer else x.type for x in numbers]
     try:
-        chosen = ufunc.resolve_dtypes((*(x.type.dtype for x in numbers), None))
+        chosen = ufunc.resolve_dtypes((*(type.dtype for type in given), None))
     except TypeError:
         names = ", ".join(x.type_name for x in numbers)
         raise CompileError(f"np.{ufunc.__name__}() is not supported for {names}") from None

@@ -97,6 +97,8 @@ def test_vectors():
 
 
 def test_ufuncs():
+    assert mapped(lambda x, n: np.maximum(x, n), np.float32([0]), [2**24 + 1]) == 2**24
+
     @cuda.jit
     def kernel(x, out):
         np.arctan2(x, 2.0, out[0])
