@@ -13,7 +13,6 @@ from simwarp.frontend.python import maths
 from simwarp.frontend.python.extending import Context, Intrinsic, Value, cast, reinterpret, types
 from simwarp.frontend.python.types import Number, float32, float64, int32, int64, uint32, uint64
 
-_ROUNDINGS = {"rn": "rn", "rz": "rz", "ru": "rp", "rd": "rm"}
 _C_TYPES = {
     "int": int32,
     "uint": uint32,
@@ -89,7 +88,7 @@ def _define_reals(type: Number, suffix: str, letter: str) -> None:
     _define(f"isinf{letter}", int32, one, math.isinf)
     _define("finitef" if suffix else "isfinited", int32, one, math.isfinite)
     _define(f"signbit{letter}", int32, one, lambda x: math.copysign(1.0, x) < 0)
-    for word, rounding in _ROUNDINGS.items():
+    for word, rounding in maths.ROUNDINGS.items():
         _define(f"fma{suffix}_{word}", type, one * 3, f"fma.{rounding}.{ir}")
         for name in ("add", "sub", "mul", "div", "rcp", "sqrt"):
             inputs = one if name in ("rcp", "sqrt") else one * 2
@@ -101,7 +100,7 @@ def _define_conversions() -> None:
         for name, type in _C_TYPES.items():
             if source.is_integer == type.is_integer and (source, type) != (float64, float32):
                 continue
-            for word, rounding in _ROUNDINGS.items():
+            for word, rounding in maths.ROUNDINGS.items():
                 spelling = f"cvt.{rounding}{'i' * type.is_integer}.{type.ir}.{source.ir}"
                 _define(f"{source_name}2{name}_{word}", type, (source,), spelling)
     for name, source, type in (

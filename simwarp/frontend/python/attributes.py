@@ -216,13 +216,13 @@ def get_attribute(ctx: Context, owner: Value, name: str) -> Value:
             choices = tuple(_of_constant(ctx, member, name) for member in owner.kind)
             found = indexing.get_item(ctx, Tuple(choices), owner.ordinal)
     if found is None:
-        raise NoAttribute(f"a {owner.type_name} has no attribute {name!r} in a kernel")
+        raise NoAttribute(f"{owner.described} has no attribute {name!r} in a kernel")
     return capture(ctx, found)
 
 
 def set_attribute(ctx: Context, owner: Value, name: str, value: Value) -> None:
     if not isinstance(owner, Array) or not indexing.is_record(owner):
-        raise CompileError(f"the attributes of a {owner.type_name} cannot be assigned in a kernel")
+        raise CompileError(f"the attributes of {owner.described} cannot be assigned in a kernel")
     indexing.set_item(ctx, owner, Host(name), value)
 
 

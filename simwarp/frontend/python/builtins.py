@@ -177,7 +177,7 @@ def _len(ctx: Context, value: Value) -> Value:
         return cast(ctx, range_length(ctx, value), value.start.type)
     if isinstance(value, Host):
         return on_host(ctx, len, value)
-    raise CompileError(f"a {value.type_name} has no len()")
+    raise CompileError(f"{value.described} has no len()")
 
 
 @implements(abs)
@@ -300,7 +300,7 @@ def _printed(
     elif isinstance(value, Host):
         text(str(value.object))
     else:
-        raise CompileError(f"a {value.type_name} cannot be printed in a kernel")
+        raise CompileError(f"{value.described} cannot be printed in a kernel")
 
 
 @implements(print)

@@ -103,7 +103,7 @@ def truth(ctx: Context, value: Value) -> Scalar:
             return ctx.compute(boolean, f"setp.ne.u{value.width:d}", value, 0)
         case Scalar() if value.type.kind == "f":
             return ctx.compute(boolean, f"setp.neu.{value.type.ir}", value, Imm(0))
-    raise CompileError(f"a {value.type_name} has no truth value in a kernel")
+    raise CompileError(f"{value.described} has no truth value in a kernel")
 
 
 def with_bounds(ctx: Context, value: Scalar, type: Number, low: int, high: int) -> Scalar:

@@ -144,7 +144,7 @@ class Compiler(Context):
             frame = Frame(self, parent.function, parent.source, callee.definition, parent)
             return self._enter(frame, self.bound(frame, callee.defaults, positional, named))
         if isinstance(callee, Value) and not isinstance(callee, Host):
-            raise CompileError(f"a {callee.type_name} cannot be called")
+            raise CompileError(f"{callee.described} cannot be called")
         function = callee.object if isinstance(callee, Host) else callee
         return self._call_object(implementation(function) or function, positional, named)
 

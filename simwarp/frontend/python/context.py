@@ -14,7 +14,7 @@ from simwarp.ir import Failure, Function, Imm, Operand, Reg, Width
 from simwarp.ir.builder import Builder
 from simwarp.targets import Target
 
-MAX_STEPS = 500_000
+MAX_STEPS = 200_000
 """Instructions and statements that one compilation may go through, inlining and unrolling."""
 
 T = TypeVar("T")

@@ -205,9 +205,9 @@ def get_item(ctx: Context, container: Value, index: Value) -> Value:
         return _tuple_item(ctx, container.items, index)
     if not isinstance(container, Array):
         if is_constant(container) and not isinstance(container, Scalar):
-            to_host(index, f"an index of a {container.type_name}")
+            to_host(index, f"an index of {container.described}")
             return on_host(ctx, operator.getitem, container, index)
-        raise CompileError(f"a {container.type_name} cannot be indexed")
+        raise CompileError(f"{container.described} cannot be indexed")
     if field := _field(ctx, container, index):
         return field if field.shape else memory.load(ctx, field, Address(field.space, field.base))
     if _is_element(container, index):
@@ -230,7 +230,7 @@ def fill(ctx: Context, array: Array, value: Value) -> None:
 def set_item(ctx: Context, container: Value, index: Value, value: Value) -> None:
     container = unwrap(ctx, container)
     if not isinstance(container, Array):
-        raise CompileError(f"the items of a {container.type_name} cannot be assigned in a kernel")
+        raise CompileError(f"the items of {container.described} cannot be assigned in a kernel")
     if field := _field(ctx, container, index):
         fill(ctx, field, value)
     elif _is_element(container, index):

@@ -95,7 +95,7 @@ def iterate(ctx: Context, value: Value) -> Iterator:
         return Iterator(constant(len(value.items)), item, True, uniform)
     if isinstance(value, Array) and value.shape:
         return Iterator(value.shape[0], item)
-    raise CompileError(f"cannot iterate over a {value.type_name}")
+    raise CompileError(f"cannot iterate over {value.described}")
 
 
 def unpack(ctx: Context, value: Value) -> tuple[Value, ...]:

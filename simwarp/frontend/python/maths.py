@@ -38,6 +38,8 @@ SPELLINGS = {name: f"libm.{name}.{{0}}" for name in _LIBM.split()} | {
     "copysign": "copysign.{0}",
 }
 """The instruction for each of C's functions, given the type."""
+ROUNDINGS = {"rn": "rn", "rz": "rz", "ru": "rp", "rd": "rm"}
+"""PTX's word for each suffix of CUDA's functions."""
 _BINARY = (
     "pow",
     "atan2",

@@ -189,7 +189,7 @@ def load(ctx: Context, array: Array, address: Address, modifiers: str = "") -> V
 
 def _copy_record(ctx: Context, array: Array, address: Address, source: Value) -> None:
     if not isinstance(source, Array) or source.shape or source.dtype != array.dtype:
-        raise CompileError(f"cannot assign a {source.type_name} to a record of {array.name}")
+        raise CompileError(f"cannot assign {source.described} to a record of {array.name}")
     size = math.gcd(8, array.dtype.itemsize, array.alignment, source.alignment)
     origin = Address(source.space, source.base)
     for offset in range(0, array.dtype.itemsize, size):

@@ -149,6 +149,12 @@ class Frame(Expressions):
     def _Pass(self, node: ast.Pass) -> None:
         pass
 
+    def _Global(self, node: ast.Global | ast.Nonlocal) -> None:
+        for name in self.locals.intersection(node.names):
+            raise CompileError(f"a kernel cannot assign to {name}, which is not its own variable")
+
+    _Nonlocal = _Global
+
     def _Delete(self, node: ast.Delete) -> None:
         for target in node.targets:
             if not isinstance(target, ast.Name):

@@ -38,6 +38,11 @@ class Value:
     def type_name(self) -> str:
         return type(self).__name__.lower()
 
+    @property
+    def described(self) -> str:
+        """The type's name with its article."""
+        return f"{'an' if self.type_name[0] in 'aeioAEIO' else 'a'} {self.type_name}"
+
 
 @attrs.define(eq=False)
 class Scalar(Value):
@@ -247,7 +252,7 @@ def to_host(value: Value, what: str = "this value") -> Any:
     """The Python object that a compile-time constant stands for, or a `CompileError`."""
     if not is_constant(value):
         raise CompileError(
-            f"{what} must be a compile-time constant, but is a {value.type_name} "
+            f"{what} must be a compile-time constant, but is {value.described} "
             "that is known only at run time"
         )
     match value:

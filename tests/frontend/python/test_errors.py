@@ -51,6 +51,7 @@ def kernel(x, n):
         ("cuda.syncthreads(1)", "cuda.syncthreads(1)", "too many"),
         ("cuda.sync_threads()", "cuda.sync_threads", "no attribute 'sync_threads'"),
         ("cuda.atomic.and_(x, 0, 1)", "cuda.atomic.and_(x, 0, 1)", "needs an array of int32"),
+        ("global TABLE; TABLE = 1", "global TABLE", "cannot assign to TABLE"),
         ("return x[0]", "return x[0]", "cannot return a value"),
         ("é = 'ü'; é += 1", "é += 1", "TypeError"),
     ],

@@ -38,6 +38,8 @@ def test_functions_with_two_results_and_rounding():
 def test_cmath(name):
     function, cases = getattr(cmath, name), []
     for z in itertools.starmap(complex, itertools.product(PARTS, PARTS)):
+        if cmath.isnan(z) and 0 in (z.real, z.imag):
+            continue  # Python 3.14 changed these, after C23
         try:
             cases.append((z, complex(function(z))))
         except (ValueError, OverflowError):
@@ -68,6 +70,14 @@ def test_16_bit_floats_round_at_each_step(dtype):
     fused = (a.astype(float) * b.astype(float) + 2).astype(dtype).astype(float)
     np.testing.assert_array_equal(mapped(lambda a, b: module.hfma(a, b, 2), a, b), fused)
     assert mapped(lambda a, b: module.hlt(a, b), a, b).tolist() == (a < b).tolist()
+
+
+def test_bfloat16_conversions():
+    def function(x):
+        up = cuda.bf16.float32_to_bfloat16_ru(x)
+        return cuda.bf16.bfloat16_as_int16(up) * 10 + cuda.bf16.bfloat16_to_int32_ru(up)
+
+    assert mapped(function, [1.001]).tolist() == [0x3F81 * 10 + 2]
 
 
 def test_conversions_to_integers_are_numba_cudas():
