@@ -68,9 +68,9 @@ def workload(name: str, n: int) -> Workload:
 
 
 def best_seconds(work: Workload, run: Callable[[list], object], budget: float = 1.0) -> float:
-    """The shortest of the runs that fit in the budget. The first run's result is verified."""
+    """The shortest of the runs that fit in the budget, after a first one that is verified."""
     times: list[float] = []
-    while sum(times) < budget * 3 and (len(times) < 3 or sum(times[1:]) < budget):
+    while len(times) < 2 or sum(times[1:]) < budget:
         args = work.fresh_args()
         start = time.perf_counter()
         run(args)

@@ -133,6 +133,21 @@ def copy(to: int, source: int, size: int) -> None:
     raise NotImplementedError(_NATIVE)
 
 
+def _fill_32_words(builder: Any, to: Any, value: Any) -> None:
+    words = llvm.VectorType(llvm.IntType(32), 32)
+    first = builder.insert_element(words(None), builder.trunc(value, words.element), I64(0))
+    builder.store(
+        builder.shuffle_vector(first, first, words(None)),
+        builder.inttoptr(to, words.as_pointer()),
+        align=4,
+    )
+
+
+@primitive(_fill_32_words)
+def fill_32_words(to: int, value: int) -> None:
+    raise NotImplementedError(_NATIVE)
+
+
 @primitive(_libc("calloc"))
 def calloc(count: int, size: int) -> int:
     raise NotImplementedError(_NATIVE)

@@ -1,6 +1,6 @@
 """Block barriers. A warp counts once all of its lanes that must come have come."""
 
-from simwarp.engine.core.basics import complain, lane_value, notify, row, set_lane_value
+from simwarp.engine.core.basics import complain, notify, row, set_lane_value
 from simwarp.engine.core.paths import merge_paths, running_path
 from simwarp.engine.state import (
     ALL,
@@ -87,12 +87,12 @@ def _count_if_complete(warp: Warp, number: int) -> None:
     _open_if_complete(block, number)
 
 
-@jitted
+@inlined
 def reach_barrier(warp: Warp, instr: Instr) -> None:
     path, worker = running_path(warp), warp.worker
     lanes, first = path.mask, instr.outputs
     number = at(UInt32s, row(warp, instr, first))[lowest(lanes)]
-    expected = lane_value(warp, instr, first + 1, lowest(lanes))
+    expected = at(UInt32s, row(warp, instr, first + 1))[lowest(lanes)]
     if number >= BARRIERS:
         complain(warp, instr, lanes, _BAD_NUMBER, number)
         return

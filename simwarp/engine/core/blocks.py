@@ -22,6 +22,7 @@ from simwarp.native.primitives import (
     address,
     at,
     clear,
+    fill_32_words,
     least,
     quotient,
     remainder,
@@ -35,24 +36,25 @@ _SHARED, _LOCAL = int(Space.SHARED), int(Space.LOCAL)
 _TID, _WARPID, _CTAID, _SMID = 0, 3, 4, 7
 
 
-@jitted
-def _set_special(warp: Warp, which: int, first: int, end: int, value: int) -> None:
-    offset = warp.worker.launch.special_rows[which]
-    if offset >= 0:
-        lanes = at(UInt32s, warp.registers + offset)
-        while first < end:
-            lanes[first] = value
-            first += 1
+@inlined
+def _fill_special(warp: Warp, which: int, value: int) -> None:
+    launch = warp.worker.launch
+    if launch.special_rows[which] >= 0:
+        row = warp.registers + launch.special_rows[which]
+        fill_32_words(row, value)
+        if launch.warp_size == 64:
+            fill_32_words(row + 128, value)
 
 
 @jitted
-def _set_coordinates(
-    warp: Warp, which: int, first: int, end: int, number: int, shape: Int64s
-) -> None:
-    rest = quotient(number, shape[0])
-    _set_special(warp, which, first, end, remainder(number, shape[0]))
-    _set_special(warp, which + 1, first, end, remainder(rest, shape[1]))
-    _set_special(warp, which + 2, first, end, quotient(rest, shape[1]))
+def _set_thread_index(warp: Warp, lane: int, thread: int) -> None:
+    launch, axis = warp.worker.launch, 0
+    while axis < 3:
+        if launch.special_rows[_TID + axis] >= 0:
+            row = at(UInt32s, warp.registers + launch.special_rows[_TID + axis])
+            row[lane] = remainder(thread, launch.block[axis])
+        thread = quotient(thread, launch.block[axis])
+        axis += 1
 
 
 @rare
@@ -85,10 +87,10 @@ def new_slot(worker: Worker) -> Block:
         warp.spins = at(Int64s, address(warp.paths) + paths_bytes)
         warp.bases[_SHARED] = memory + headers
         warp.bases[_LOCAL] = address(warp.spins) + 8 * lanes
-        _set_special(warp, _WARPID, 0, lanes, index)
+        _fill_special(warp, _WARPID, index)
         lane = 0
         while lane < lanes:
-            _set_coordinates(warp, _TID, lane, lane + 1, index * lanes + lane, launch.block)
+            _set_thread_index(warp, lane, index * lanes + lane)
             lane += 1
         index += 1
     return block
@@ -109,6 +111,8 @@ def start_block(block: Block, number: int, multiprocessor: int) -> None:
         clear(address(block.barriers), BARRIERS * size_of(Barrier))
         block.open_barriers = 0
     clear(block.warps.bases[_SHARED], launch.shared_bytes)
+    x, rest = remainder(number, launch.grid[0]), quotient(number, launch.grid[0])
+    y, z = remainder(rest, launch.grid[1]), quotient(rest, launch.grid[1])
     index = 0
     while index < launch.warps:
         warp = block.warps[index]
@@ -118,8 +122,10 @@ def start_block(block: Block, number: int, multiprocessor: int) -> None:
             clear(address(warp.arrived), 8 * BARRIERS)
             warp.arriving = 0
         add_path(warp, 0, warp.launched, at(Join, 0), 0)
-        _set_coordinates(warp, _CTAID, 0, launch.warp_size, number, launch.grid)
-        _set_special(warp, _SMID, 0, launch.warp_size, multiprocessor)
+        _fill_special(warp, _CTAID, x)
+        _fill_special(warp, _CTAID + 1, y)
+        _fill_special(warp, _CTAID + 2, z)
+        _fill_special(warp, _SMID, multiprocessor)
         lane = launch.warp_size if launch.cleared_local_bytes else 0
         while lane:
             lane -= 1

@@ -30,6 +30,7 @@ from simwarp.engine.state import (
     LANES,
     MEMORY,
     NO_GUARD,
+    NOTE,
     PROGRESSED,
     RETURN,
     ROUTINE,
@@ -49,7 +50,7 @@ from simwarp.native.structs import Int64s
 _GO_ON, _END_TURN, _SLEEP, _YIELD = range(4)
 
 
-@jitted
+@inlined
 def _exit_lanes(warp: Warp, instr: Instr, lanes: int) -> None:
     notify(warp, instr, lanes, EXITED)
     path = running_path(warp)
@@ -162,9 +163,12 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
         instr = following
         following = instr[1]
         kind = instr.kind
-        if kind == LANES and warp.stepped == 0:
-            call(instr.handler, instr, registers, constants, mask)
-            continue
+        if warp.stepped == 0:
+            if kind == LANES:
+                call(instr.handler, instr, registers, constants, mask)
+                continue
+            if kind == NOTE:
+                continue
         if instr.pauses and (instr.pc != first or worker.steps != began):
             path.pc = instr.pc
             _count_run(warp, first, instr.pc, mask)

@@ -26,7 +26,7 @@ def running_path(warp: Warp) -> Path:
     return warp.paths[warp.path_count - 1]
 
 
-@jitted
+@inlined
 def add_path(warp: Warp, pc: int, mask: int, join: Join, depth: int) -> Path:
     path = warp.paths[warp.path_count]
     warp.path_count += 1
