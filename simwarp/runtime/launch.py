@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import Any, Unpack
 
 import attrs
@@ -26,8 +25,6 @@ from simwarp.runtime.options import Options, Settings, current_options, record
 from simwarp.runtime.report import Report
 from simwarp.runtime.shape import check_resources, make_shape
 from simwarp.runtime.terminal import Terminal
-
-_HAS_CHECKS = find_spec("simwarp.checks") is not None
 
 
 @attrs.frozen
@@ -106,7 +103,7 @@ class _Launch:
             ) as execution,
             Terminal(self.name, shape.blocks, quiet) as terminal,
         ):
-            if checked and _HAS_CHECKS:
+            if checked:
                 from simwarp.checks import Checker
 
                 checker = Checker(execution, options.allow, self.binding.program.replicates)
@@ -115,7 +112,7 @@ class _Launch:
 
                 timer = Timer(execution, options.registers)
             if traced:
-                from simwarp.tracing import Tracer
+                from simwarp.tracing.tracer import Tracer
 
                 tracer = Tracer(execution, options.trace)
             try:

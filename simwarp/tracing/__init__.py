@@ -3,6 +3,5 @@
 from simwarp.tracing.selection import Selection
 from simwarp.tracing.step import Access, Step
 from simwarp.tracing.trace import Trace, TraceError
-from simwarp.tracing.tracer import Tracer
 
-__all__ = ["Access", "Selection", "Step", "Trace", "TraceError", "Tracer"]
+__all__ = ["Access", "Selection", "Step", "Trace", "TraceError"]

@@ -127,6 +127,8 @@ def swap_across_grid(data, synced):
 @every_target
 def test_a_grid_barrier_orders_blocks(target):
     assert kinds_of(swap_across_grid, 4, 128, ints(512), True, target=target) == []
+    for block in (32, 128):
+        assert kinds_of(swap_across_grid, 4, block, ints(4 * block), False, target=target) == ["race"]
 
 
 @cuda.jit

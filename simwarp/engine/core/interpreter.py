@@ -136,6 +136,8 @@ def _leave_run(warp: Warp, instr: Instr, lanes: int) -> int:
     elif kind == BARRIER:
         path.pc = instr.pc
         reach_barrier(warp, instr)
+        if warp.worker.resident > 1:  # the blocks take turns
+            return _END_TURN
     elif kind == EXIT:
         _exit_lanes(warp, instr, lanes)
     elif kind == COLLECTIVE:

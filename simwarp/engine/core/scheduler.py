@@ -88,6 +88,10 @@ def _end_round(worker: Worker, block: Block) -> None:
         if worker.launch.seed:
             block.first_warp = remainder(random_bits(worker), worker.launch.warps)
         if block.patience < _PATIENCE:
+            # Blocks that wait for each other take turns. If one ran on to its next grid barrier,
+            # the others would acquire that arrival too, which hides races between the two.
+            if worker.next_block >= worker.launch.blocks:
+                worker.current = block.previous
             return
     else:
         worker.idle_blocks += 1

@@ -1,0 +1,97 @@
+"""Pins the public interface. A line may be added to interface.txt, and never removed or narrowed.
+
+To write the file anew after a deliberate addition: `python -m tests.test_interface`.
+"""
+
+import argparse
+import enum
+import inspect
+from pathlib import Path
+
+import attrs
+
+import simwarp
+from simwarp.cli import _parser
+from simwarp.runtime.compare import Comparison
+from simwarp.runtime.options import Options, Run
+from simwarp.runtime.sweep import Row, Sweep
+from simwarp.timing.results import Counters, Timing
+
+PINNED = Path(__file__).with_name("interface.txt")
+CONSTRUCTED = tuple(
+    f"simwarp.{name}"
+    for name in ["Target", "TensorMap", "Version", "cuda", "lib", "tracing.Selection"]
+)
+
+
+def parameters(function):
+    """Names, order and plain defaults. Annotations may change."""
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        return ""
+
+    def plain(parameter):
+        default = parameter.default
+        if default is not parameter.empty and not isinstance(default, int | str | tuple | None):
+            default = ...
+        return parameter.replace(annotation=parameter.empty, default=default)
+
+    return str(inspect.Signature(list(map(plain, signature.parameters.values()))))
+
+
+def members(value):
+    if inspect.ismodule(value):
+        own = (n for n, v in vars(value).items() if getattr(v, "__module__", "") == value.__name__)
+        return getattr(value, "__all__", own)
+    ours = [base for base in value.__mro__ if base.__module__.startswith("simwarp")]
+    fields = [field.name for field in attrs.fields(value)] if attrs.has(value) else []
+    return [*fields, *(name for base in ours for name in vars(base))]
+
+
+def is_called_by_users(name, value):
+    """Results, such as a `Report`, are made by simwarp alone, so their constructors may change."""
+    if inspect.isclass(value):
+        return name.startswith(CONSTRUCTED) and not issubclass(value, enum.Enum | Exception)
+    return callable(value)
+
+
+def describe(name, value, seen):
+    home = getattr(value, "__module__", None) or getattr(value, "__name__", "")
+    ours = home.startswith("simwarp")
+    has_members = ours and (inspect.ismodule(value) or inspect.isclass(value))
+    yield name + (parameters(value) if ours and is_called_by_users(name, value) else "")
+    if has_members and value not in seen:
+        seen.add(value)
+        for member in sorted({*members(value), *getattr(value, "__members__", ())}):
+            if not member.startswith("_"):
+                yield from describe(f"{name}.{member}", getattr(value, member, None), seen)
+
+
+def flags(name, parser):
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for command, subparser in action.choices.items():
+                yield from flags(f"{name} {command}", subparser)
+        else:
+            yield from (f"$ {name} {flag}" for flag in action.option_strings)
+
+
+def interface():
+    results = [Run, Sweep, Row, Comparison, Timing, Counters]
+    returned = [line for kind in results for line in describe(kind.__name__, kind, set())]
+    options = [f"option {field.name}" for field in attrs.fields(Options)]
+    return [*describe("simwarp", simwarp, set()), *returned, *options, *flags("simwarp", _parser())]
+
+
+def test_the_public_interface_is_as_pinned():
+    assert interface() == PINNED.read_text().splitlines()
+
+
+def test_the_manual_names_everything_at_the_top_level():
+    page = (Path(__file__).parent.parent / "docs/api.md").read_text()
+    assert [name for name in simwarp.__all__ if f"`{name}" not in page] == []
+
+
+if __name__ == "__main__":
+    PINNED.write_text("\n".join(interface()) + "\n")
