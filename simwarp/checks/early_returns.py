@@ -1,7 +1,8 @@
-"""Recognises an early return whose end a C++ compiler has merged with the normal path's.
+"""Recognises the early returns that compiled code does not show.
 
 `if (i >= n) { out[i] = 0; return; } ... barrier ... out[i] = v;` may compile to the same PTX as a
-barrier inside an `if`, which is a fault. Only the source tells them apart.
+barrier inside an `if`, which is a fault, and a `return` from a loop looks like a `break`. Only the
+source tells them apart.
 """
 
 from __future__ import annotations
@@ -15,6 +16,29 @@ _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _IF = re.compile(r"[^\n]*?\bif\s*(?=\()")
 _ELSE = re.compile(r"\s*else\b")
 _ENDS_IN_RETURN = re.compile(r"(?:^|[;{}])\s*return\s*;\s*\}?$")
+_ARM = re.compile(r"\s*(?:\}\s*)?(?:if|elif|else)\b")
+_RETURN = re.compile(r"(?:^|[;{:])\s*return\s*(?:[;#]|$)")
+
+
+def is_on_way_out(write: Span, sync: Span) -> bool:
+    """Whether, going by indentation, it lies in an arm of an `if` that returns and has no `sync`."""
+    lines = dict(enumerate(linecache.getlines(write.file), 1))
+    depths = {
+        n: len(line) - len(line.lstrip()) for n, line in lines.items() if line.strip(" \t{\n")
+    }
+    head = write.line
+    while head in depths:
+        end = next((n for n in depths if n > head and depths[n] <= depths[head]), len(lines) + 1)
+        if sync.file == write.file and head <= sync.line < end:
+            return False
+        last = max(n for n in depths if head <= n < end)
+        own = depths[last] <= min(
+            (depths[n] for n in depths if head < n < end), default=depths[last]
+        )
+        if _ARM.match(lines[head]) and own and _RETURN.search(lines[last].rstrip()):
+            return True
+        head = max((n for n in depths if n < head and depths[n] < depths[head]), default=0)
+    return False
 
 
 def _end(code: str, start: int, last: str) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import attrs
 
 from simwarp.checks.dataflow import Dataflow
-from simwarp.checks.early_returns import is_merged_tail
+from simwarp.checks.early_returns import is_merged_tail, is_on_way_out
 from simwarp.checks.native import state
 from simwarp.checks.native.state import Monitor, Record, Slot
 from simwarp.checks.replicas import is_spare_read
@@ -176,6 +176,8 @@ class Explainer:
 
     def _returns_early(self, sync: _Access, write: _Access) -> bool:
         flat, spans = self.flow.flat, (sync.instruction.span, write.instruction.span)
+        if is_on_way_out(write.instruction.span, sync.instruction.span):
+            return True
         branches = [
             flat.instructions[pc].span
             for pc in self.flow.branches_round(sync.pc)
@@ -191,7 +193,7 @@ class Explainer:
             return None
         if record.alike == record.count and sync.pc in flow.ahead_of(other.pc):
             return None  # they kept up with a loop until they left it, and exited
-        if record.kind == state.SKIPPED_SYNC and self._returns_early(sync, other):
+        if not syncs_again and self._returns_early(sync, other):
             return None
         doing = "is here without it" if syncs_again else "has skipped it, and writes here"
         if sync.instruction.opcode.effect is Effect.BARRIER:

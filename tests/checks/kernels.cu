@@ -428,6 +428,19 @@ KERNEL(bulk_pipeline) {
   }
 }
 
+// A relaxed arrival orders memory only with a fence: 1 64 race
+KERNEL(relaxed_arrival) {
+  __shared__ int s[64];
+  __shared__ long long barrier;
+  if (T == 0) PTX("mbarrier.init.shared.b64 [%0], 64;" ::"r"(SHARED(&barrier)));
+  __syncthreads();
+  s[T] = T;
+  __threadfence_block();  // needed
+  PTX("mbarrier.arrive.relaxed.cta.shared.b64 _, [%0];" ::"r"(SHARED(&barrier)));
+  wait(SHARED(&barrier), 0);
+  out[T] = s[63 - T];
+}
+
 // A bulk store of a tile that is then used again: 1 64 race
 KERNEL(bulk_store) {
   __shared__ __align__(16) int s[64];
@@ -571,6 +584,28 @@ KERNEL(exit_from_loop) {
     flags[T] = k;
   }
   out[96 + T] = 1;
+}
+
+// Threads note when they are done, and return from a loop of barriers: 1 64
+KERNEL(store_and_return_from_loop) {
+  for (int k = 0;; k++) {
+    if (in[T] <= 8 * k) {
+      out[T] = k;
+      return;
+    }
+    __syncthreads();
+    if (T == 63 - k) { out[T] = -k; return; }
+  }
+}
+
+// Threads break out of a loop of barriers, and go on: 1 64 barrier-divergence
+KERNEL(break_from_loop) {
+  int k = 0;
+  for (; k < n; k++) {
+    if (in[T] <= 8 * k) break;
+    __syncthreads();  // FAULT
+  }
+  out[T] = k;  // FAULT
 }
 
 // An uneven loop with nothing after it: 1 64

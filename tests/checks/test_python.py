@@ -141,12 +141,24 @@ def leave_early(out, n):
     out[t] = t
 
 
+@cuda.jit
+def leave_loop(out, n):
+    t = cuda.threadIdx.x
+    for k in range(4):
+        if t < k * n:
+            out[t] = k
+            return
+        cuda.syncthreads()
+    out[t] = -1
+
+
 @every_target
+@pytest.mark.parametrize("kernel", [leave_early, leave_loop])
 @pytest.mark.parametrize("n", [20, 64])
 @pytest.mark.parametrize("seed", range(3))
-def test_an_exit_before_a_barrier_follows_the_target(target, n, seed):
+def test_an_exit_before_a_barrier_follows_the_target(target, kernel, n, seed):
     expected = ["barrier-divergence", "deadlock"] if target == "ascend950" else []
-    assert kinds_of(leave_early, 1, 128, ints(), n, target=target, seed=seed) == expected
+    assert kinds_of(kernel, 1, 128, ints(), n, target=target, seed=seed) == expected
 
 
 @cuda.jit

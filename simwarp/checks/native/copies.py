@@ -5,7 +5,7 @@ thread's too. Then it counts as an access that its thread has just made.
 """
 
 from simwarp.checks.native.fences import informed
-from simwarp.checks.native.order import give, snapshot, unite
+from simwarp.checks.native.order import gather, give, snapshot, unite
 from simwarp.checks.native.races import (
     SHARED,
     cell_in,
@@ -22,7 +22,9 @@ from simwarp.checks.native.state import (
     IN_FLIGHT,
     KNOWN,
     LAST_WRITE,
+    RELEASED_NEAR,
     RELEASES,
+    SEEN_NEAR,
     STRONG,
     UNDEFINED_USE,
     UNFENCED_PROXY,
@@ -217,12 +219,16 @@ def _mbarrier_event(
         _access(m, slot, warp, region, offset, 8, stamp | WRITES, stamp | WRITES)
     elif event != MBARRIER_SIGNALLED:
         _access(m, slot, warp, region, offset, 8, stamp | STRONG, stamp | STRONG)
-    if event == MBARRIER_SIGNALLED or (event == MBARRIER_ARRIVED and fact & RELEASES):
-        tick(m, slot)
-        released = snapshot(m, slot, state, lanes)
+    if (event == MBARRIER_SIGNALLED) | (event == MBARRIER_ARRIVED):
+        if event == MBARRIER_SIGNALLED or fact & RELEASES:
+            tick(m, slot)
+            released = snapshot(m, slot, state, lanes)
+        else:
+            released = gather(m, slot, state, RELEASED_NEAR, lanes)
         phases.current = at(Node, unite(m, slot, address(phases.current), released))
-    elif event == MBARRIER_PASSED and fact & ACQUIRES:
-        give(m, slot, state, KNOWN, informed(m, warp, lanes), address(phases.completed))
+    elif event == MBARRIER_PASSED:
+        which = KNOWN if fact & ACQUIRES else SEEN_NEAR
+        give(m, slot, state, which, informed(m, warp, lanes), address(phases.completed))
 
 
 @rare

@@ -50,7 +50,6 @@ def fence(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
         while lanes:
             state.proxy_fences[lowest(lanes)] = stamp_of(m, slot, state, instr.pc, lowest(lanes))
             lanes &= lanes - 1
-    if m.plan.synchronises == 0:
         return
     lanes = informed(m, warp, lanes)
     which = SEEN_NEAR if fact & NARROW else SEEN_FAR
