@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from simwarp.checks import units
 from simwarp.checks.allow import parse_rules
 from simwarp.checks.native.state import Monitor
 from simwarp.checks.plan import prepared
@@ -15,13 +16,8 @@ from simwarp.engine.state import Watcher
 from simwarp.errors import SimwarpError
 from simwarp.findings import Finding
 from simwarp.native.structs import address_of
-from simwarp.native.units import entry_points
 
 _FEWEST_TIME_BITS = 16
-
-
-def hooks() -> dict[str, int]:
-    return entry_points("simwarp.checks.native.hooks", "on_access", "on_event", "on_step")
 
 
 class Checker:
@@ -35,16 +31,18 @@ class Checker:
         time_shift = plan.thread_shift + (launch.warps * launch.warp_size - 1).bit_length()
         self._monitor = Monitor(
             ctypes.addressof(plan),
+            ctypes.addressof(units.lazy()),
             time_shift,
             max(63 - launch.blocks.bit_length(), time_shift + _FEWEST_TIME_BITS),
         )
         marks = [0 if a.undefined is None else address_of(a.undefined) for a in execution.areas]
         if any(marks):
             self._monitor.fill(marks=np.array(marks, np.int64))
-        execution.watch(Watcher(**hooks(), state=ctypes.addressof(self._monitor)))
+        execution.watch(Watcher(**units.hooks(), state=ctypes.addressof(self._monitor)))
 
     def finish(self, fatal: list[Finding]) -> list[Finding]:
         """The launch's findings, given those that stopped the engine, which cannot be allowed."""
+        units.raise_any_failure()
         if self._monitor.exhausted:
             raise SimwarpError(
                 "the launch has more blocks and synchronisations than the checker can number: "

@@ -79,6 +79,15 @@ class Dataflow:
         swaps = [i for i in self.flat.instructions if i.opcode.modifiers.get("mode") == "cas"]
         return self.sources(swap.inputs[1] for swap in swaps)
 
+    def load_copied_by(self, store: Instruction) -> int | None:
+        """The load, in the same space, whose value a store writes unchanged."""
+        values = store.inputs[1:]
+        if len(values) != 1 or not isinstance(values[0], Reg) or len(self.writers[values[0]]) != 1:
+            return None
+        (pc,) = self.writers[values[0]]
+        form = self.flat.instructions[pc].opcode
+        return pc if form.effect is Effect.LOAD and form.space is store.opcode.space else None
+
     def written_pointers(self) -> set[int] | None:
         """Where the global pointers that are written through come from: addresses, and offsets in
         the parameters. None if one may come from memory."""

@@ -21,7 +21,7 @@ _RETURN = re.compile(r"(?:^|[;{:])\s*return\s*(?:[;#]|$)")
 
 
 def is_on_way_out(write: Span, sync: Span) -> bool:
-    """Whether, going by indentation, it lies in an arm of an `if` that returns and has no `sync`."""
+    """Whether its indentation puts it in an arm of an `if` that returns and has no `sync`."""
     lines = dict(enumerate(linecache.getlines(write.file), 1))
     depths = {
         n: len(line) - len(line.lstrip()) for n, line in lines.items() if line.strip(" \t{\n")

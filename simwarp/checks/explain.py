@@ -56,6 +56,12 @@ def _hex(mask: int, lanes: int) -> str:
     return f"0x{mask & ((1 << lanes) - 1):0{lanes // 4}x}"
 
 
+def _describe(area: Area, address: int) -> str:
+    """The byte is given where the element's index is only inferred."""
+    memory = f"{area.space.name.lower()} memory"
+    return memory if area.item_size else f"{memory}, byte {address - area.start}"
+
+
 class Explainer:
     def __init__(
         self, execution: Execution, monitor: Monitor, flow: Dataflow, replicates: bool
@@ -73,7 +79,7 @@ class Explainer:
             pc=pc,
             flags=stamp & ((1 << state.FLAG_BITS) - 1),
             instruction=self.flow.flat.instructions[pc],
-            facts=int(view_array("i4", m.facts, pc + 1)[pc]),
+            facts=int(view_array("i8", m.facts, pc + 1)[pc]),
         )
 
     def _site(self, access: _Access, action: str) -> Site:
@@ -88,7 +94,7 @@ class Explainer:
             if sizes == {area.size}:
                 return area, area.name
             if area.space is not Space.LOCAL:
-                area = attrs.evolve(area, item_size=sizes.pop())
+                return area, attrs.evolve(area, item_size=sizes.pop()).element(address - area.start)
         return area, area.element(address - area.start)
 
     def _race_cure(self, earlier: _Access, later: _Access) -> str:
@@ -130,7 +136,7 @@ class Explainer:
             elif earlier.thread // self.lanes != later.thread // self.lanes:
                 between = "warps"
             problem = f"{second} of {element} with no order after a {first}, between {between}"
-        message = f"{problem} ({area.space.name.lower()} memory)"
+        message = f"{problem} ({_describe(area, record.place)})"
         sites = tuple(self._site(a, f"{a.verb} {element}") for a in (earlier, later))
         alike = _SAME_VALUE if record.alike == record.count else ""
         return Finding(Kind.RACE, message + alike, sites, self._race_cure(earlier, later))
@@ -161,7 +167,8 @@ class Explainer:
         if raw and not origin.flags & state.COMPUTED:
             return None  # structures may have gaps of any size
         area, element = self._locate(record.place, origin)
-        read = self._site(origin, f"{origin.verb} {element}")
+        verb = attrs.evolve(origin, flags=0).verb  # an origin's flags have their own meaning
+        read = self._site(origin, f"{verb} {element}")
         cure = "write it first"
         if area.space is Space.GLOBAL:
             cure += ": a new device array holds no values"
@@ -169,7 +176,7 @@ class Explainer:
             cure += f": {area.space.name.lower()} memory starts with no values"
         return Finding(
             Kind.UNINITIALIZED,
-            f"{element} is used, but nothing has written it",
+            f"{element} is used, but nothing has written it ({_describe(area, record.place)})",
             (read,) if origin.pc == use.pc else (read, used),
             cure,
         )

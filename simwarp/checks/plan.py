@@ -58,7 +58,11 @@ def _access_facts(pc: int, instruction: Instruction, flow: Dataflow) -> int:
     if form.modifiers.get("cache") == "cg":
         facts |= state.COHERENT
     if form.effect is Effect.STORE:
-        return facts | state.WRITES | state.MOVES_BITS | (strong if order else 0)
+        facts |= state.WRITES | state.MOVES_BITS
+        if order:
+            return facts | strong
+        load = flow.load_copied_by(instruction)
+        return facts if load is None else facts | load + 1 << state.SOURCE_SHIFT
     is_strong = pc in flow.flag_reads if facts & state.VOLATILE else order is not None
     if is_strong:
         return facts | strong | state.OBSERVES
@@ -141,7 +145,7 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
         lockstep_orders=in_step,
         absent_is_undefined=target.inactive_source == "undefined",
         thread_shift=state.FLAG_BITS + len(code).bit_length(),
-    ).fill(facts=np.array(facts, np.int32), written=np.array(list(written or ()), np.int64))
+    ).fill(facts=np.array(facts, np.int64), written=np.array(list(written or ()), np.int64))
     return Prepared(plan, flow)
 
 

@@ -65,6 +65,30 @@ def test_it_is_said_when_both_writes_store_the_same_value(target, shape):
 
 
 @cuda.jit
+def spread_first(data):
+    t = cuda.threadIdx.x
+    if t == 0:
+        data[0] = 42
+    cuda.syncthreads()
+    data[t] = data[0]
+
+
+@cuda.jit
+def refill(data, out):
+    s = cuda.shared.array(64, np.int32)
+    t = cuda.threadIdx.x
+    for k in range(2):
+        s[t] = data[64 * k + t]
+        cuda.syncthreads()
+        out[t] += s[63 - t]
+
+
+def test_a_thread_may_put_back_its_own_value_but_equal_inputs_hide_no_race():
+    assert kinds_of(spread_first, 1, 64, ints()) == []
+    assert kinds_of(refill, 1, 64, ints(), ints()) == ["race"]
+
+
+@cuda.jit
 def count(total):
     total[0] += 1
 

@@ -5,6 +5,7 @@ thread's too. Then it counts as an access that its thread has just made.
 """
 
 from simwarp.checks.native.fences import informed
+from simwarp.checks.native.marks import is_unpadded, marks_of
 from simwarp.checks.native.order import gather, give, snapshot, unite
 from simwarp.checks.native.races import (
     SHARED,
@@ -36,7 +37,6 @@ from simwarp.checks.native.state import (
     Slot,
 )
 from simwarp.checks.native.store import lane_of, pc_of, report, stamp_of, take, tick, time_of
-from simwarp.checks.native.undefined import is_unpadded
 from simwarp.engine.async_state import (
     BULK_COPY,
     BY_EXIT,
@@ -54,7 +54,7 @@ from simwarp.engine.async_state import (
     Piece,
 )
 from simwarp.engine.state import MEMORY, Instr, Region, Warp
-from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.jit import inlined, rare
 from simwarp.native.primitives import address, at, clear, lowest, quotient, size_of
 from simwarp.native.structs import Bytes
 
@@ -139,12 +139,6 @@ def _check_proxy(m: Monitor, slot: Slot, piece: Piece, stamp: int) -> None:
         ):
             report(m, UNFENCED_PROXY, write, stamp, piece.source.start + place - m.skew, 0)
         place += cell_width(page)
-
-
-@jitted
-def marks_of(m: Monitor, slot: Slot, region: Region) -> int:
-    """Of shared or global memory; 0 if all of it is defined for ever."""
-    return slot.marks + region.host if region.space == SHARED else m.memories[region.index].marks
 
 
 @rare

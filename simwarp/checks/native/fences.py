@@ -1,5 +1,6 @@
-"""Order that passes through memory: fences, atomics, flags, and acquires and releases."""
+"""Order among some of the threads: fences, atomics, flags, named barriers and partial syncwarps."""
 
+from simwarp.checks.native.marks import marks_at
 from simwarp.checks.native.order import (
     ONLY_OWN_LANE,
     assign,
@@ -7,6 +8,7 @@ from simwarp.checks.native.order import (
     give,
     roots_of,
     run_of,
+    search,
     snapshot,
     unite,
 )
@@ -20,20 +22,24 @@ from simwarp.checks.native.state import (
     RELEASED_FAR,
     RELEASED_NEAR,
     RELEASES,
+    ROOTS,
     SEEN_FAR,
     SEEN_NEAR,
     UPDATES,
     WRITES,
+    Gate,
     Monitor,
     Slot,
     WarpState,
 )
 from simwarp.checks.native.store import enter, look_up, stamp_of, tick
-from simwarp.checks.native.undefined import marks_at
 from simwarp.engine.core.basics import lane_value
-from simwarp.engine.state import Instr, Warp
-from simwarp.native.jit import inlined, rare
-from simwarp.native.primitives import lowest, shift_right
+from simwarp.engine.state import AT_BARRIER, Block, Instr, Warp
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.primitives import address, clear, lowest, shift_right
+from simwarp.native.structs import Int64s
+
+__all__ = ["arrive", "fence", "informed", "order_lanes", "search", "share_order", "synchronise"]
 
 
 @inlined
@@ -130,3 +136,70 @@ def synchronise(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) ->
                 which = KNOWN if fact & ACQUIRES else SEEN_NEAR + far
                 give(m, slot, state, which, informed(m, warp, run), root)
             far += 1
+
+
+@rare
+def _pool_roots(m: Monitor, slot: Slot, state: WarpState, lanes: int, into: Int64s) -> None:
+    which = 0
+    while which < ROOTS:
+        into[which] = unite(m, slot, into[which], gather(m, slot, state, which, lanes))
+        which += 1
+
+
+@rare
+def _share_roots(m: Monitor, slot: Slot, state: WarpState, lanes: int, roots: Int64s) -> None:
+    """The roots must include the lanes' own."""
+    which = 0
+    while which < ROOTS:
+        if roots[which]:
+            assign(slot, state, which, lanes, roots[which])
+        which += 1
+
+
+@rare
+def _open_partial(m: Monitor, slot: Slot, block: Block, gate: Gate) -> None:
+    warps = block.barriers[m.worker.barrier].warps
+    while warps:
+        warp, place = block.warps[lowest(warps)], 0
+        warps &= warps - 1
+        while place < warp.path_count:
+            path = warp.paths[place]
+            place += 1
+            if (path.state == AT_BARRIER) & (path.waits_for == m.worker.barrier):
+                _share_roots(m, slot, slot.warps[warp.index], path.mask, gate.roots)
+
+
+@rare
+def order_lanes(m: Monitor, slot: Slot, warp: Warp, group: int, whole: int) -> None:
+    """For a syncwarp, after a `tick`."""
+    state = slot.warps[warp.index]
+    if slot.stale:
+        clear(address(m.parts), 8 * ROOTS)
+        _pool_roots(m, slot, state, group, m.parts)
+        _share_roots(m, slot, state, group, m.parts)
+    if whole == 0:
+        give(m, slot, state, KNOWN, group, snapshot(m, slot, state, group))
+
+
+@jitted
+def arrive(m: Monitor, slot: Slot, state: WarpState, lanes: int, gate: Gate) -> None:
+    """At a barrier that orders only some of the block."""
+    tick(m, slot)
+    _pool_roots(m, slot, state, lanes, gate.roots)
+    gate.roots[KNOWN] = unite(m, slot, gate.roots[KNOWN], snapshot(m, slot, state, lanes))
+
+
+@jitted
+def share_order(m: Monitor, slot: Slot, block: Block, gate: Gate) -> None:
+    """As a barrier opens, those who wait at it learn all that those who came to it hold."""
+    if gate.partial:
+        _open_partial(m, slot, block, gate)
+        return
+    index = 0
+    while index < m.worker.launch.warps:
+        _pool_roots(m, slot, slot.warps[index], block.warps[index].launched, gate.roots)
+        index += 1
+    while index:
+        index -= 1
+        _share_roots(m, slot, slot.warps[index], block.warps[index].launched, gate.roots)
+    slot.stale = 0

@@ -1,17 +1,27 @@
 """The checker's entry points."""
 
-from simwarp.checks.native.copies import asynchronous_event, marks_of
-from simwarp.checks.native.fences import fence, synchronise
-from simwarp.checks.native.races import SHARED, replay_log, select, touch
+from simwarp.checks.native.marks import clear_marks, marked_lanes, marks_of, mask_marks
+from simwarp.checks.native.races import SHARED, replay_log, restores, select, touch
 from simwarp.checks.native.state import (
+    ACQUIRES,
+    ASYNCHRONOUS_EVENT,
     CLEARS_BITS,
     COHERENT,
+    FENCE,
     FLAG_BITS,
+    FORGET_REGISTERS,
+    LOAD_MARKS,
     NARROW,
     PAGE_BITS,
+    PROXY,
+    RELEASES,
     ROOTS,
     SETS_BITS,
+    SOURCE_SHIFT,
+    STEP,
+    STORE_MARKS,
     STRONG,
+    SYNCHRONISE,
     UPDATES,
     VOLATILE,
     WRITES,
@@ -25,16 +35,8 @@ from simwarp.checks.native.state import (
     WarpState,
     Zone,
 )
-from simwarp.checks.native.store import slot_of, stamp_of, take
+from simwarp.checks.native.store import lazy, slot_of, stamp_of, take
 from simwarp.checks.native.syncs import meet, note_latecomers, open_barrier, reach_barrier
-from simwarp.checks.native.undefined import (
-    clear_marks,
-    forget_registers,
-    load_marks,
-    mask_marks,
-    on_step,
-    store_marks,
-)
 from simwarp.checks.native.vectors import HALF, chunks_of, copy_offsets, fill
 from simwarp.engine.async_state import COPY_ISSUED
 from simwarp.engine.state import (
@@ -60,6 +62,7 @@ from simwarp.native.primitives import (
     address,
     at,
     below,
+    call,
     clear,
     copy,
     least,
@@ -68,8 +71,6 @@ from simwarp.native.primitives import (
     size_of,
 )
 from simwarp.native.structs import Int64s
-
-__all__ = ["on_access", "on_event", "on_step"]
 
 _GLOBAL, _LOCAL = int(Space.GLOBAL), int(Space.LOCAL)
 _LONGEST_LOG = 8192
@@ -153,7 +154,7 @@ def _start_block(m: Monitor, slot: Slot, block: Block) -> None:
         if slot.linked:
             clear(address(state.roots), 8 * ROOTS * MAX_LANES)
         if state.undefined_rows:
-            forget_registers(m, state)
+            call(lazy(m, FORGET_REGISTERS), m, state)
         index += 1
     index = 0
     while index < launch.region_count:
@@ -200,15 +201,15 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
     elif event == EXITED:
         slot.last_exit = stamp_of(m, slot, slot.warps[warp.index], instr.pc, lowest(lanes))
         slot.fresh_exits = 1
-    elif event == FENCED:
-        fence(m, slot, warp, instr, lanes)
+    elif event == FENCED and m.facts[instr.pc] & (ACQUIRES | RELEASES | PROXY):
+        call(lazy(m, FENCE), m, slot, warp, instr, lanes)
     elif event == BLOCK_STARTED:
         _start_block(m, slot, warp.block)
     elif event == BLOCK_ENDED:
         if address(m.log_owner) == address(slot):
             m.log_count = 0
     elif event >= COPY_ISSUED:
-        asynchronous_event(m, slot, warp, instr, lanes, event)
+        call(lazy(m, ASYNCHRONOUS_EVENT), m, slot, warp, instr, lanes, event)
 
 
 @rare
@@ -242,11 +243,13 @@ def _check_lanes(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) -
         lane = lowest(left)
         left &= left - 1
         stamp = first | lane << m.thread_shift
+        if fact >> SOURCE_SHIFT and restores(m, lane, stamp):
+            continue
         touch(m, m.worker.offsets[lane], instr.size, stamp, stamp, 15)
         if fact & WRITES:
             state.last_writes[lane] = stamp
     if fact & COHERENT and m.plan.synchronises and fact & (STRONG | VOLATILE):
-        synchronise(m, slot, warp, instr, lanes)
+        call(lazy(m, SYNCHRONISE), m, slot, warp, instr, lanes)
 
 
 @rare
@@ -254,13 +257,15 @@ def _follow_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) 
     """Whether it stores undefined bits."""
     updates = m.facts[instr.pc] & UPDATES
     if marks and (updates or instr.writes == 0):
-        load_marks(m, warp, instr, lanes, marks)
+        marked = marked_lanes(m, instr, lanes, marks)
+        if marked:
+            call(lazy(m, LOAD_MARKS), m, warp, instr, marked, marks)
     if marks and m.facts[instr.pc] & (CLEARS_BITS | SETS_BITS):
         mask_marks(m, warp, instr, lanes, marks)
     elif marks and instr.writes:
         clear_marks(m, instr, lanes, marks)
     if instr.writes and warp.stepped & m.bit and updates == 0:
-        return store_marks(m, warp, instr, lanes, marks)
+        return call(lazy(m, STORE_MARKS), m, warp, instr, lanes, marks) != 0
     return False
 
 
@@ -302,3 +307,14 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
             _check_lanes(m, slot, warp, instr, lanes)
         if m.memories[region.index].marks | warp.stepped:
             _follow_marks(m, warp, instr, lanes, marks_of(m, slot, region))
+
+
+@jitted
+def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
+    m = at(Monitor, watcher.state)
+    call(lazy(m, STEP), m, warp, instr, lanes)
+
+
+@jitted
+def ignore() -> int:
+    return 0

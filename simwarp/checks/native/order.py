@@ -6,8 +6,11 @@ searched only when two accesses conflict, from the later thread's root and back 
 
 from simwarp.checks.native.state import (
     KNOWN,
+    ORDERED,
     SEEN_FAR,
     SEEN_NEAR,
+    UNDECIDED,
+    UNORDERED,
     Monitor,
     Node,
     Slot,
@@ -21,7 +24,6 @@ from simwarp.native.structs import Int64s
 
 ONLY_OWN_LANE = 1
 """Set in a root whose node covers other lanes too, which the holder knows nothing about."""
-UNORDERED, ORDERED, UNDECIDED = range(3)
 
 _WARP, _BLOCK = 1, 2
 _CHUNK_BYTES = 4096

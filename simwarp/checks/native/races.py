@@ -1,6 +1,5 @@
 """Shadow memory: each cell remembers four accesses, and each new one is judged against them."""
 
-from simwarp.checks.native.order import ORDERED, UNORDERED, search
 from simwarp.checks.native.state import (
     CELL_BYTES,
     COHERENT,
@@ -11,10 +10,14 @@ from simwarp.checks.native.state import (
     LAST_WRITE,
     OBSERVED,
     OBSERVES,
+    ORDERED,
     PAGE_BITS,
     RACE,
     RUNNER_UP,
+    SEARCH,
+    SOURCE_SHIFT,
     STRONG,
+    UNORDERED,
     UPDATES,
     VOLATILE,
     WIDEST_CELL_BITS,
@@ -25,6 +28,7 @@ from simwarp.checks.native.state import (
 )
 from simwarp.checks.native.store import (
     lane_of,
+    lazy,
     look_up,
     pc_of,
     record_key,
@@ -37,7 +41,7 @@ from simwarp.engine.core.basics import lane_value
 from simwarp.engine.state import MEMORY, Region
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import address, at, clear, copy, lowest, quotient
+from simwarp.native.primitives import address, at, call, clear, copy, lowest, quotient
 from simwarp.native.structs import Bytes, Int64s
 
 SHARED = int(Space.SHARED)
@@ -71,11 +75,11 @@ def _refine(m: Monitor, number: int, shift: int) -> int:
     old, page, size = m.pages[number], m.spare_pages[shift], CELL_BYTES * _PAGE >> shift
     if page:
         m.spare_pages[shift] = at(Int64s, page)[0]
-        clear(page, size)
     else:
         page = take(m, size)
         if page == 0:
             return 0
+    clear(page, size)  # fresh memory too: read first, it would fault twice
     if old:
         wider, old, cell = old & _SHIFT, old & ~_SHIFT, 0
         while cell < _PAGE >> shift:
@@ -132,6 +136,19 @@ def _stores_the_same(m: Monitor, lane: int, twin: int, offset: int, width: int) 
 
 
 @rare
+def restores(m: Monitor, lane: int, stamp: int) -> bool:
+    """Whether a lane copies within an array, and only puts back what it wrote there itself, as
+    thread 0 does in `a[i] = a[0]`. No schedule can show that store."""
+    if m.worker.hints[(m.facts[m.instr.pc] >> SOURCE_SHIFT) - 1] != m.region.index:
+        return False
+    offset, size = m.worker.offsets[lane], m.instr.size
+    page = page_for(m, offset + m.skew, cell_shift(offset + m.skew, size))
+    if page == 0 or (cell_in(page, offset + m.skew)[LAST_WRITE] ^ stamp) & m.thread_mask:
+        return False
+    return _stores_the_same(m, lane, -1, offset, size) != 0
+
+
+@rare
 def _judge(m: Monitor, old: int, new: int, place: int, width: int) -> None:
     """Reports two accesses that conflict, unless something orders or excuses them."""
     lane, twin, time = lane_of(m, new), -1, time_of(m, old)
@@ -153,9 +170,12 @@ def _judge(m: Monitor, old: int, new: int, place: int, width: int) -> None:
             return
         elif (mine ^ theirs) & VOLATILE and (theirs if mine & VOLATILE else mine) & STRONG:
             return  # a volatile look at what atomics change
-        known = look_up(m, m.records, RACE, record_key(m, old, new)).value
-        if search(m, lane, old, mine & COHERENT, _SHORT_SEARCH if known else -1) != UNORDERED:
-            return
+        if m.slot.linked:
+            budget = (
+                _SHORT_SEARCH if look_up(m, m.records, RACE, record_key(m, old, new)).value else -1
+            )
+            if call(lazy(m, SEARCH), m, lane, old, mine & COHERENT, budget) != UNORDERED:
+                return
     alike, offset = 0, place - m.skew
     plain = (mine | theirs) & UPDATES | old & IN_FLIGHT == 0
     if plain & (old & new & WRITES != 0) & (m.instr.kind == MEMORY):
@@ -181,7 +201,7 @@ def _prefers(m: Monitor, displaced: int, kept: int, new: int) -> bool:
         return True
     if m.slot.linked == 0 or time_of(m, new) != m.slot.now:
         return False
-    return search(m, lane_of(m, new), kept, 0, 16) == ORDERED
+    return call(lazy(m, SEARCH), m, lane_of(m, new), kept, 0, 16) == ORDERED
 
 
 @rare

@@ -48,6 +48,8 @@ CARRIES: Final = 1 << 21
 CLEARS_BITS: Final = 1 << 22
 SETS_BITS: Final = 1 << 23
 """An atomic `and` and an atomic `or`, which define some bits and keep the rest."""
+SOURCE_SHIFT: Final = 32
+"""For a store of a value just as it was loaded, the load's pc plus one is in the bits from here."""
 
 # The four stamps of a cell
 LAST_WRITE, LAST_UPDATE, LAST_READ, RUNNER_UP = range(4)
@@ -77,6 +79,25 @@ UNPADDED: Final = 1
 """From the middle of unwritten memory, where no padding can be."""
 COMPUTED: Final = 2
 ABSENT_LANE: Final = 4
+
+UNORDERED, ORDERED, UNDECIDED = range(3)
+
+LAZY_UNITS: Final = {
+    "fences": ("search", "fence", "synchronise", "arrive", "share_order", "order_lanes"),
+    "undefined": ("load_marks", "store_marks", "step", "exchange", "forget_registers"),
+    "copies": ("asynchronous_event",),
+}
+"""Entry points, by module, that most kernels never need. Each is compiled when first called."""
+SEARCH, FENCE, SYNCHRONISE, ARRIVE, SHARE_ORDER, ORDER_LANES = range(6)
+LOAD_MARKS, STORE_MARKS, STEP, EXCHANGE, FORGET_REGISTERS, ASYNCHRONOUS_EVENT = range(6, 12)
+
+
+class Lazy(Struct):
+    load: int
+    """`load(number)` runs Python, which sets that entry or, if it cannot, returns 0."""
+    ignore: int
+    """An entry point that does nothing."""
+    entries: Annotated[Int64s, ASYNCHRONOUS_EVENT + 1]
 
 
 class Entry(Struct):
@@ -229,7 +250,7 @@ class LoggedRead(Struct):
 class Plan(Struct):
     """What is the same in every launch of a program on a target."""
 
-    facts: Int32s
+    facts: Int64s
     written: Int64s
     """The pointers that may be written through: addresses, or offsets in the parameters."""
     written_count: int
@@ -247,12 +268,13 @@ class Plan(Struct):
 
 class Monitor(Struct):
     plan: Plan
+    lazy: Lazy
     time_shift: int
     block_shift: int
     marks: Int64s
     """`Memory.marks` for each region, or null."""
 
-    facts: Int32s
+    facts: Int64s
     worker: Worker
     memories: Memory
     slots: Int64s

@@ -12,7 +12,7 @@ from simwarp.checks.native.state import (
 from simwarp.engine.core.basics import allocate, mix
 from simwarp.engine.state import WATCHER_STOP, Warp
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import address, at, copy, greatest, least, size_of
+from simwarp.native.primitives import address, at, call, copy, greatest, least, size_of
 
 _LARGEST_POOL = 1 << 22
 
@@ -51,6 +51,15 @@ def tick(m: Monitor, slot: Slot) -> int:
         m.exhausted = 1
         m.worker.status = WATCHER_STOP
     return slot.now
+
+
+@rare
+def lazy(m: Monitor, number: int) -> int:
+    """The address of an entry point of `LAZY_UNITS`."""
+    if m.lazy.entries[number] or (m.worker.status != WATCHER_STOP and call(m.lazy.load, number)):
+        return m.lazy.entries[number]
+    m.worker.status = WATCHER_STOP
+    return m.lazy.ignore
 
 
 @rare

@@ -1,19 +1,20 @@
 """Barriers and collectives: who fails to come, and what they order."""
 
-from simwarp.checks.native.order import assign, gather, give, snapshot, unite
 from simwarp.checks.native.races import SHARED
 from simwarp.checks.native.state import (
     ALIGNED,
+    ARRIVE,
     CUT_BALLOT,
-    KNOWN,
+    EXCHANGE,
     LOST_VOTES,
     MISSED_SYNC,
     NEEDS_WARP,
+    ORDER_LANES,
     ORDERS_WARP,
     OTHER_MASK,
     OUTSIDE_MASK,
     PARTIAL_WARP,
-    ROOTS,
+    SHARE_ORDER,
     SHUFFLES,
     SKIPPED_SYNC,
     SPLIT_BARRIER,
@@ -24,15 +25,15 @@ from simwarp.checks.native.state import (
     WarpState,
     Zone,
 )
-from simwarp.checks.native.store import pc_of, report, stamp_of, tick, time_of
-from simwarp.checks.native.undefined import propagate, set_parts, spoil_absent_sources
+from simwarp.checks.native.store import lazy, pc_of, report, stamp_of, tick, time_of
 from simwarp.engine.core.basics import row
 from simwarp.engine.core.paths import running_path
-from simwarp.engine.state import AT_BARRIER, Block, Instr, Region, Warp
+from simwarp.engine.state import Block, Instr, Region, Warp
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import (
     address,
     at,
+    call,
     clear,
     greatest,
     least,
@@ -41,24 +42,6 @@ from simwarp.native.primitives import (
     size_of,
 )
 from simwarp.native.structs import Bytes, Int64s
-
-
-@rare
-def _pool_roots(m: Monitor, slot: Slot, state: WarpState, lanes: int, into: Int64s) -> None:
-    which = 0
-    while which < ROOTS:
-        into[which] = unite(m, slot, into[which], gather(m, slot, state, which, lanes))
-        which += 1
-
-
-@rare
-def _share_roots(m: Monitor, slot: Slot, state: WarpState, lanes: int, roots: Int64s) -> None:
-    """The roots must include the lanes' own."""
-    which = 0
-    while which < ROOTS:
-        if roots[which]:
-            assign(slot, state, which, lanes, roots[which])
-        which += 1
 
 
 @rare
@@ -119,9 +102,7 @@ def reach_barrier(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) 
     if launch.lockstep and warp.live & ~lanes:
         state.missing, state.missed = warp.live & ~lanes, stamp
     if gate.partial:
-        tick(m, slot)
-        _pool_roots(m, slot, state, lanes, gate.roots)
-        gate.roots[KNOWN] = unite(m, slot, gate.roots[KNOWN], snapshot(m, slot, state, lanes))
+        call(lazy(m, ARRIVE), m, slot, state, lanes, gate)
 
 
 @rare
@@ -163,38 +144,20 @@ def _start_interval(m: Monitor, slot: Slot) -> None:
                 zone.written = 0
 
 
-@rare
-def _open_partial(m: Monitor, slot: Slot, block: Block, gate: Gate) -> None:
-    warps = block.barriers[m.worker.barrier].warps
-    while warps:
-        warp, place = block.warps[lowest(warps)], 0
-        warps &= warps - 1
-        while place < warp.path_count:
-            path = warp.paths[place]
-            place += 1
-            if (path.state == AT_BARRIER) & (path.waits_for == m.worker.barrier):
-                _share_roots(m, slot, slot.warps[warp.index], path.mask, gate.roots)
-
-
 @jitted
 def open_barrier(m: Monitor, slot: Slot, block: Block) -> None:
     gate, warps = slot.gates[m.worker.barrier], m.worker.launch.warps
-    if gate.partial:
-        _open_partial(m, slot, block, gate)
-    else:
+    if gate.partial | slot.stale:
+        call(lazy(m, SHARE_ORDER), m, slot, block, gate)
+    if gate.partial == 0:
         index = 0
         while index < warps:
-            warp, state = block.warps[index], slot.warps[index]
-            state.floor = at(Node, 0)
+            warp = block.warps[index]
+            slot.warps[index].floor = at(Node, 0)
             if slot.fresh_exits:
                 _note_leavers(m, slot, warp, warp.launched & ~warp.live, gate.arrival, 1)
-            if slot.stale:
-                _pool_roots(m, slot, state, warp.launched, gate.roots)
             index += 1
-        while index and slot.stale:
-            index -= 1
-            _share_roots(m, slot, slot.warps[index], block.warps[index].launched, gate.roots)
-        slot.stale = slot.fresh_exits = 0
+        slot.fresh_exits = 0
         slot.last_barrier = gate.arrival
         _start_interval(m, slot)
     clear(address(gate), size_of(Gate))
@@ -220,20 +183,6 @@ def _check_members(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int)
             state.missing, state.missed = absent & warp.live, stamp
 
 
-@rare
-def _order_lanes(m: Monitor, slot: Slot, warp: Warp, group: int) -> None:
-    state = slot.warps[warp.index]
-    tick(m, slot)
-    if slot.stale:
-        clear(address(m.parts), 8 * ROOTS)
-        _pool_roots(m, slot, state, group, m.parts)
-        _share_roots(m, slot, state, group, m.parts)
-    if warp.launched & ~m.worker.members | warp.live & ~group == 0:
-        state.synced, state.floor = slot.now, at(Node, 0)
-    elif m.plan.lockstep_orders == 0:
-        give(m, slot, state, KNOWN, group, snapshot(m, slot, state, group))
-
-
 @jitted
 def meet(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
     """Some lanes of a collective's group have come; the last of them complete it."""
@@ -248,15 +197,18 @@ def meet(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
             stamp = stamp_of(m, slot, state, instr.pc, lowest(lost))
             report(m, LOST_VOTES, stamp, stamp, lost, 0)
     holes = (fact & SHUFFLES != 0) & (group != everyone) & (m.plan.absent_is_undefined != 0)
-    if holes | (state.undefined_rows != 0):
-        set_parts(m, instr, lanes)
+    holes &= group & ~worker.members == 0
     m.met |= lanes
+    if holes | (state.undefined_rows != 0) & (instr.outputs != 0):
+        call(lazy(m, EXCHANGE), m, warp, instr, lanes, int(holes))
     if m.met != group:
         return
     m.met = 0
-    if state.undefined_rows and instr.outputs:
-        propagate(m, warp, instr, group)
-    if holes & (group & ~worker.members == 0):
-        spoil_absent_sources(m, warp, group)
     if fact & ORDERS_WARP:
-        _order_lanes(m, slot, warp, group)
+        tick(m, slot)
+        whole = (warp.launched & ~worker.members | warp.live & ~group) == 0
+        whole |= m.plan.lockstep_orders != 0
+        if slot.stale or not whole:
+            call(lazy(m, ORDER_LANES), m, slot, warp, group, int(whole))
+        if whole:
+            state.synced, state.floor = slot.now, at(Node, 0)

@@ -3,6 +3,7 @@
 A warp is stepped only while one of its registers holds such bits.
 """
 
+from simwarp.checks.native.marks import is_unpadded, marks_at
 from simwarp.checks.native.state import (
     ABSENT_LANE,
     CARRIES,
@@ -33,9 +34,7 @@ from simwarp.engine.state import (
     NOTE,
     SPIN,
     Instr,
-    Region,
     Warp,
-    Watcher,
 )
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
@@ -43,22 +42,18 @@ from simwarp.native.primitives import (
     address,
     at,
     call,
-    clear,
     greatest,
-    least,
     lowest,
     quotient,
     shift_right,
     size_of,
 )
-from simwarp.native.structs import Bytes, Int32s, Int64s, UInt16s, UInt32s
+from simwarp.native.structs import Bytes, Int32s, Int64s, UInt32s
 
 _GLOBAL = int(Space.GLOBAL)
 _FLAGS = (1 << FLAG_BITS) - 1
 _ORIGINS = -1
 """The subkey of origins in `Slot.table`."""
-_GRANULE = 16
-"""Padding never fills so many aligned bytes."""
 _ROW = 8 * MAX_LANES
 _ROWS = MAX_OPERANDS * _ROW
 
@@ -143,28 +138,6 @@ def _use(m: Monitor, warp: Warp, instr: Instr, offset: int, lanes: int) -> None:
     _define(m, warp, state, offset, lanes)
 
 
-@inlined
-def marks_at(marks: int, size: int) -> int:
-    """Up to eight bytes of marks."""
-    if size == 4:
-        return at(UInt32s, marks)[0]
-    if size >= 8:
-        return at(Int64s, marks)[0]
-    return at(UInt16s, marks)[0] if size == 2 else at(Bytes, marks)[0]
-
-
-@rare
-def is_unpadded(region: Region, marks: int, offset: int) -> bool:
-    """Whether the whole granule around a byte is undefined. `marks` are the region's."""
-    first = offset - ((region.start + offset) & (_GRANULE - 1))
-    place, end = greatest(first, 0), least(first + _GRANULE, region.size)
-    while place < end:
-        if at(Bytes, marks)[place] != 0xFF:
-            return False
-        place += 1
-    return True
-
-
 @rare
 def _load_element(m: Monitor, warp: Warp, instr: Instr, lane: int, part: int, marks: int) -> None:
     slot, region = slot_of(m, warp), m.worker.region
@@ -185,48 +158,15 @@ def _load_element(m: Monitor, warp: Warp, instr: Instr, lane: int, part: int, ma
         _spoil(m, warp, instr.operands[part], lane, bits, origin, place)
 
 
-@rare
+@jitted
 def load_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) -> None:
-    """For a load or an atomic. `marks` are those of the region, in lane 0."""
-    size, stride, offsets = instr.size, m.worker.region.lane_stride, m.worker.offsets
+    """For the lanes of a load or an atomic that meet undefined bits."""
     while lanes:
-        lane = lowest(lanes)
+        lane, part = lowest(lanes), greatest(instr.outputs, 1)
         lanes &= lanes - 1
-        mine = marks + lane * stride
-        found, done = marks_at(mine + offsets[lane], size), 8
-        while done < size:
-            found |= marks_at(mine + offsets[lane] + done, 8)
-            done += 8
-        part = greatest(instr.outputs, 1) if found else 0
         while part:
             part -= 1
-            _load_element(m, warp, instr, lane, part, mine)
-
-
-@jitted
-def clear_marks(m: Monitor, instr: Instr, lanes: int, marks: int) -> None:
-    size, stride, offsets = instr.size, m.worker.region.lane_stride, m.worker.offsets
-    while lanes:
-        mine = marks + lowest(lanes) * stride + offsets[lowest(lanes)]
-        lanes &= lanes - 1
-        if size == 4:
-            at(UInt32s, mine)[0] = 0
-        else:
-            clear(mine, size)
-
-
-@rare
-def mask_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) -> None:
-    """For an atomic `and` or `or`."""
-    flip = -1 if m.facts[instr.pc] & SETS_BITS else 0
-    while lanes:
-        lane, byte = lowest(lanes), instr.size
-        lanes &= lanes - 1
-        mine = at(Bytes, marks + lane * m.worker.region.lane_stride + m.worker.offsets[lane])
-        kept = lane_value(warp, instr, instr.outputs + 1, lane) ^ flip
-        while byte:
-            byte -= 1
-            mine[byte] &= kept >> 8 * byte
+            _load_element(m, warp, instr, lane, part, marks + lane * m.worker.region.lane_stride)
 
 
 @rare
@@ -305,7 +245,7 @@ def _changed_bits(m: Monitor, place: int, width: int, lane: int) -> int:
 
 
 @rare
-def propagate(m: Monitor, warp: Warp, model: Instr, lanes: int) -> None:
+def _propagate(m: Monitor, warp: Warp, model: Instr, lanes: int) -> None:
     """Gives the results their undefined bits. `Monitor.parts` has each lane's instruction."""
     if m.staging == 0:
         m.staging = take(m, 3 * _ROWS + size_of(Instr) + 4 * MAX_OPERANDS + size_of(Row))
@@ -356,8 +296,8 @@ def propagate(m: Monitor, warp: Warp, model: Instr, lanes: int) -> None:
 
 
 @rare
-def spoil_absent_sources(m: Monitor, warp: Warp, group: int) -> None:
-    """For a shuffle, after `propagate`."""
+def _spoil_absent_sources(m: Monitor, warp: Warp, group: int) -> None:
+    """For a shuffle, after `_propagate`."""
     slot, lanes = slot_of(m, warp), group
     while lanes:
         lane = lowest(lanes)
@@ -371,15 +311,15 @@ def spoil_absent_sources(m: Monitor, warp: Warp, group: int) -> None:
 
 
 @jitted
-def set_parts(m: Monitor, instr: Instr, lanes: int) -> None:
+def _set_parts(m: Monitor, instr: Instr, lanes: int) -> None:
     while lanes:
         m.parts[lowest(lanes)] = address(instr)
         lanes &= lanes - 1
 
 
 @jitted
-def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
-    m, kind = at(Monitor, watcher.state), instr.kind
+def step(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
+    kind = instr.kind
     state = slot_of(m, warp).warps[warp.index]
     if (kind == NOTE) | (kind == SPIN):
         return
@@ -404,8 +344,8 @@ def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
         place += 1
     guard = _row(state, instr.guard)
     if undefined:
-        set_parts(m, instr, lanes)
-        propagate(m, warp, instr, lanes)
+        _set_parts(m, instr, lanes)
+        _propagate(m, warp, instr, lanes)
     place = 0
     while place < instr.outputs:
         if undefined == 0:
@@ -417,3 +357,15 @@ def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
             origin = guard.origins[lane] | COMPUTED
             _spoil(m, warp, instr.operands[place], lane, bits, origin, guard.places[lane])
         place += 1
+
+
+@jitted
+def exchange(m: Monitor, warp: Warp, instr: Instr, lanes: int, holes: int) -> None:
+    """These lanes have come to a collective. `holes`: it is a shuffle with absent lanes."""
+    _set_parts(m, instr, lanes)
+    group = m.worker.group
+    if m.met == group:
+        if warp.stepped & m.bit:
+            _propagate(m, warp, instr, group)
+        if holes:
+            _spoil_absent_sources(m, warp, group)
