@@ -1,0 +1,81 @@
+"""Launches that the h100's figures are read from. They calibrate the model, and do not test it."""
+
+import numpy as np
+from workloads import Case, zeros
+
+i32, u32 = np.int32, np.uint32
+CASES = []
+
+
+def case(kernel, grid, block, *args, source="memory.cu", shared_bytes=0):
+    """A float stands for a buffer of so many megabytes, and an integer for itself."""
+
+    def arguments(_):
+        return [zeros(int(a * 2**18), dtype=u32) if type(a) is float else u32(a) for a in args]
+
+    words = [kernel, f"{grid}x{block}", *(f"{a:g}" if type(a) is float else str(a) for a in args)]
+    name = "_".join(words + [str(shared_bytes)] * bool(shared_bytes))
+    CASES.append(Case(name, source, kernel, grid, block, arguments, name, shared_bytes))
+
+
+for blocks, threads in (1, 32), (132, 256), (13200, 32), (13200, 512), (13200, 1024):
+    case("empty", blocks, threads, source="launch.cu")
+for megabytes in 4, 16, 64:
+    case("stream_read", megabytes * 256, 256, float(megabytes), 1.0, source="launch.cu")
+    case("stream_write", megabytes * 256, 256, float(megabytes), source="launch.cu")
+for stride in 2, 32:
+    case("sparse_write", 16384 // stride, 256, 16.0, stride, source="launch.cu")
+for threads in 32, 256, 1024:
+    for waves in 1, 11:
+        case("turnover", 132 * waves, threads, 1.0, shared_bytes=200_000)
+
+for megabytes in 8, 128:
+    mask = megabytes * 2**16 - 1
+    for blocks, threads, together in (1, 32, 5), (1, 32, 0), (132, 32, 5), (132, 32, 0):
+        case("hop_1", blocks, threads, float(megabytes), 1.0, mask, together, 16, 0)
+mask = 2**23 - 1
+case("hop_1", 1, 1, 128.0, 1.0, mask, 0, 64, 0)
+case("hop_1", 1, 32, 128.0, 1.0, mask, 0, 64, 0)
+case("hop_1", 132, 32, 128.0, 1.0, mask, 5, 64, 0)
+case("hop_1", 132, 256, 128.0, 1.0, mask, 5, 32, 1)
+case("hop_4", 16, 32, 128.0, 1.0, mask, 0, 32, 0)
+for threads in 128, 256, 512, 1024:
+    case("hop_1", 132, threads, 128.0, 1.0, mask, 5, 16, 0)
+case("hop_4", 132, 128, 128.0, 1.0, mask, 5, 16, 0)
+for together in 0, 2, 3, 5:
+    case("hop_4", 132, 1024, 128.0, 1.0, mask, together, 2, 0)
+    case("hop_4", 132, 1024, 4.0, 1.0, 2**18 - 1, together, 8, 0)
+
+for megabytes in 4, 16, 32:
+    case("copy_words", megabytes * 256, 256, float(megabytes), float(megabytes))
+case("copy_word", 16384, 256, 16.0, 16.0)
+case("copy_word", 4096, 1024, 16.0, 16.0)
+for together in 0, 3, 4, 5:
+    case("scatter", 528, 256, 4.0, 2**20 - 1, together, 8 << together // 2)
+case("scatter", 528, 256, 64.0, 2**24 - 1, 0, 4)
+for mask, together in (2**20 - 1, 0), (2**20 - 1, 5), (4095, 0), (255, 0):
+    case("scatter_add", 528, 256, 4.0, mask, together, 4 << together // 2)
+for pitch in 256, 264, 257:
+    case("columns", 132, 128, 20.0, 1.0, pitch, 256)
+
+case("fences", 1, 32, 1.0, 32, 0)
+case("fences", 1, 32, 1.0, 32, 1)
+case("matches", 1, 32, 1.0, 256, 1)
+case("matches", 1, 32, 1.0, 256, 32)
+case("matches", 1, 1024, 1.0, 64, 8)
+case("bulk", 1, 1, 1.0, 64)
+case("bulk", 1, 1, 1.0, 192)
+for blocks in 1, 132:
+    case("jumps_32", blocks, 32, 1.0, 0)
+    case("jumps_256", blocks, 32, 1.0, 0)
+case("constants", 1, 32, 1.0, 256, 0, 1)
+case("constants", 1, 32, 1.0, 256, 16, 1)
+case("constants", 1, 1024, 1.0, 256, 0, 1)
+case("constants", 1, 1024, 1.0, 64, 0, 8)
+for blocks, threads in (132, 256), (1056, 256), (264, 1024):
+    case("barriers", blocks, threads, 1.0, 128)
+for threads in 32, 1024:
+    for lanes in 0, 0x5555_5555, 0xFFFF_FFFF:
+        case("branches", 1, threads, 1.0, 128, lanes)
+for mask in 15, 1023:
+    case("shared_float_adds", 1, 1024, 1.0, mask, 8)
