@@ -31,6 +31,7 @@ CostClass = Literal[
     "divide_double",
     "root_double",
     "convert",
+    "access",
     "shuffle",
     "vote",
     "reduce",
@@ -54,7 +55,7 @@ class Cost(Table):
     latency: Cycles
     pipe: Pipe
     interval: Cycles
-    """How long it keeps its scheduler's pipe. The memory pipe is the whole multiprocessor's."""
+    """How long it keeps its scheduler's pipe; for a shuffle, the multiprocessor's memory pipe."""
 
 
 @attrs.frozen(kw_only=True)
@@ -65,6 +66,8 @@ class Launching(Table):
     block_latency: Cycles
     """From a block's end to the start of the one that takes its room."""
     warp_interval: Interval
+    first_fetch: Cycles
+    """Until a kernel's parameters have reached the multiprocessors."""
     prologue: Cycles
     """Until a warp has its parameters and indices."""
 
@@ -94,7 +97,6 @@ class Core(Table):
     write_backlog: Cycles
     """How far writes may queue for L2 before they hold the memory pipe up."""
     fence_latency: Cycles
-    bulk_latency: Cycles
 
 
 @attrs.frozen(kw_only=True)
@@ -131,12 +133,18 @@ class L2(Table):
     """Each keeps its own copy of what its multiprocessors read from another."""
     slices: Annotated[int, Between(1, 4096)]
     slice_bytes: Rate
+    interleave_bytes: Count
+    """So many bytes in a row belong to one slice."""
+    link_bytes: Rate
+    """Between the partitions, both ways together."""
     latency: Cycles
     far_latency: Cycles
     """Further latency of another partition."""
     atomic_latency: Cycles
     atomic_interval: Interval
-    """For a sector; then for each further lane on one word, by type."""
+    """For a sector; then further cycles if only a part is updated, and for each further lane on
+    one word, by type."""
+    partial_interval: Interval
     repeat_interval: Interval
     float_repeat_interval: Interval
 
@@ -146,7 +154,11 @@ class Dram(Table):
     bytes: Rate
     channels: Annotated[int, Between(1, 4096)]
     burst_bytes: Count
+    least_bytes: Count
+    """A request that opens a row takes as long as this many bytes."""
     latency: Cycles
+    refresh_interval: Count
+    refresh_cycles: Cycles
 
     def check(self) -> None:
         _need_powers_of_two(self, "burst_bytes")

@@ -137,10 +137,24 @@ def _classify(instruction: Instruction) -> tuple[CostClass | None, float, float]
     return "add", 1, 1
 
 
+def _constant_moves(instruction: Instruction) -> int:
+    """A float instruction has room for one constant, of 32 bits; others need registers."""
+    if instruction.opcode.unit not in (Unit.FLOAT, Unit.DOUBLE):
+        return 0
+    constants = [o.bits for o in instruction.inputs if isinstance(o, Imm) and o.bits]
+    if instruction.opcode.unit is Unit.DOUBLE:
+        return 2 * sum(bits & 0xFFFF_FFFF != 0 for bits in constants)
+    return max(len(constants) - 1, 0)
+
+
 def cost_of(instruction: Instruction, costs: Mapping[str, Cost]) -> Cost:
     """Of anything but an access's way through memory."""
     form = instruction.opcode
     if form.unit is Unit.MEMORY and form.effect is not Effect.PURE:
-        return attrs.evolve(costs["add"], pipe="memory")
+        return costs["access"]
     name, times, chain = _classify(instruction)
-    return FREE if name is None else repeated(costs[name], times, chain)
+    if name is None:
+        return FREE
+    cost = repeated(costs[name], times, chain)
+    moves = _constant_moves(instruction)
+    return attrs.evolve(cost, count=cost.count + moves) if moves else cost

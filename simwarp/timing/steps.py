@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, get_args
 
 import attrs
@@ -50,6 +51,7 @@ def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> d
     size, flags, slots = marks.merged_size or form.access_size, 0, 1
     if form.effect is Effect.LOAD:
         flags |= state.PAIRS * (form.family != "ldmatrix")
+        flags |= state.CONSTANT * (form.space in (Space.CONST, Space.PARAM))
         is_coherent = form.modifiers.get("order") and form.modifiers.get("scope") != "cta"
         if is_coherent or form.modifiers.get("cache") in ("cg", "cv"):
             flags |= state.SKIPS_L1
@@ -114,7 +116,8 @@ def _fields(flat: Flat, pc: int, parting: set[int], figures: TimingFigures) -> d
     elif form.effect is Effect.ROUTINE:
         fields["kind"] = state.READS
     elif cost.pipe == "memory":
-        fields |= {"kind": state.EXCHANGE, "size": cost.interval, "interval": cost.count}
+        kind = state.MATCHES if form.family.startswith("match") else state.EXCHANGE
+        fields |= {"kind": kind, "size": cost.interval, "interval": cost.count}
     return fields
 
 
@@ -177,6 +180,10 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
         record["hold"] = max(record.get("hold", 0), slots)
         record["jump"] = max(slots - 1, 0) + figures.core.jump_latency
         records.append(record | {"pc": pc, "blame": pc * state.REASON_SLOTS})
+    for pc, (leave, jump) in enumerate(pairwise(flat.instructions)):
+        if leave.opcode.family == "exit" and leave.guard and jump.opcode.family == "bra":
+            if jump.guard is None:  # the end of a last loop: the machine has one branch there
+                records[pc + 1]["guard"], records[pc]["slots"] = records[pc]["guard"], 0
     table = np.zeros(len(records), np.dtype(state.Step))
     for name in table.dtype.names or ():
         table[name] = [record.get(name, 0) for record in records]

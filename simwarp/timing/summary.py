@@ -112,7 +112,8 @@ def _utilisation(outcome: Outcome, runs: NDArray[np.int64], cycles: int) -> dict
         "issue": issued.max() / figures.core.schedulers,
         **{f"{pipe} pipe": work * busiest for pipe, work in list(zip(PIPES, by_pipe))[2:]},
         "shared memory and L1": homes["memory_busy"].max(),
-        "L2 network": max(ports, model.requests[0].busy, model.replies[0].busy) / tick,
+        "L2 network": max(ports, model.requests[0].busy, model.replies[0].busy, model.link[0].busy)
+        / tick,
         "L2 slice": outcome.slices["busy"].max() / tick,
         "DRAM": outcome.channels["busy"].mean() / tick,
         "block dispatch": model.figures[0].block_ticks * outcome.execution.launch.blocks / tick,
@@ -129,7 +130,7 @@ def summarise(outcome: Outcome) -> Timing:
     stalls[:, state.ISSUE] = columns["machine_instructions"]
     lines = _lines([i.span for i in execution.encoded.flat.instructions], columns, stalls)
 
-    running = max(model.finish, int(homes["now"].max()))
+    running = max(model.finish, int((homes["now"] * (homes["resident"] > 0)).max()))
     unfinished = (running - homes["active_since"]) * (homes["resident"] > 0)
     active = int((homes["active_cycles"] + unfinished).sum())
     achieved = int(stalls.sum()) / max(active * outcome.occupancy.max_warps, 1)

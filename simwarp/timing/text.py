@@ -29,13 +29,18 @@ def _largest(shares: Mapping[str, float], whole: float) -> str:
     return ", ".join(f"{name} {n / whole:.0%}" for name, n in ranked if n >= 0.005 * whole)
 
 
+def _counted(count: int, plural: str) -> str:
+    return f"{count:,} {plural[:-1] if count == 1 else plural}"
+
+
 def _traffic(kind: str, requests: int, units: int, unit: str) -> list[tuple[str, str]]:
     if not requests:
         return []
-    return [(kind, f"{requests:,} requests, {units:,} {unit} ({units / requests:.1f} each)")]
+    each = units / requests
+    return [(kind, f"{_counted(requests, 'requests')}, {_counted(units, unit)} ({each:.1f} each)")]
 
 
-def _figures(timing: Timing) -> list[tuple[str, str]]:
+def figures(timing: Timing) -> list[tuple[str, str]]:
     occupancy, counters = timing.occupancy, timing.counters
     registers = f"{'about ' * occupancy.registers_estimated}{occupancy.registers} registers"
     rows = [
@@ -62,7 +67,7 @@ def _figures(timing: Timing) -> list[tuple[str, str]]:
     if counters.shared_wavefronts:
         rows.append(("bank conflicts", f"{counters.bank_conflicts:,}"))
     if counters.local_requests:
-        rows.append(("local memory", f"{counters.local_requests:,} requests"))
+        rows.append(("local memory", _counted(counters.local_requests, "requests")))
     if counters.bulk_copy_bytes:
         rows.append(("bulk copies", f"{counters.bulk_copy_bytes:,} bytes"))
     if counters.l2_sectors:
@@ -104,5 +109,5 @@ def _lines(timing: Timing) -> str:
 
 def timing_text(timing: Timing) -> str:
     verdict = timing.verdict if timing.validated else f"{timing.verdict} {NOT_VALIDATED}"
-    parts = [textwrap.fill(verdict, WIDTH), table(_figures(timing), left=(0, 1))]
+    parts = [textwrap.fill(verdict, WIDTH), table(figures(timing), left=(0, 1))]
     return "\n\n".join([*parts, _lines(timing)] if timing.lines else parts)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from simwarp.engine import state as engine
 from simwarp.engine.execution import Execution
 from simwarp.errors import LaunchError
+from simwarp.ir import Arg
 from simwarp.native.structs import Struct, address_of, aligned_bytes
 from simwarp.native.units import callable_at, entry_points
 from simwarp.targets import Target
@@ -67,6 +68,9 @@ def _figures(target: Target) -> state.Figures:
         far_latency=l2.far_latency,
         partitions=l2.partitions,
         slices=l2.slices,
+        interleave_shift=max(l2.interleave_bytes // l1.line_bytes, 1).bit_length() - 1,
+        link_ticks=_ticks(sector / l2.link_bytes),
+        partial_ticks=_ticks(l2.partial_interval),
         slice_ticks=_ticks(sector / l2.slice_bytes),
         atomic_latency=l2.atomic_latency,
         atomic_ticks=_ticks(l2.atomic_interval),
@@ -75,6 +79,9 @@ def _figures(target: Target) -> state.Figures:
         dram_latency=dram.latency,
         channels=dram.channels,
         dram_ticks=_ticks(sector * dram.channels / dram.bytes),
+        least_sectors=dram.least_bytes // sector,
+        refresh_interval=dram.refresh_interval,
+        refresh_cycles=dram.refresh_cycles,
         burst_sectors=max(min(dram.burst_bytes, l1.line_bytes) // sector, 1),
     )
 
@@ -112,8 +119,7 @@ class Timer:
         set_bytes = state.WAYS * figures.l1.line_bytes
         shared = shared_taken(target, execution.shared_bytes) * occupancy.blocks
         l1_sets = max(min(figures.l1.bytes, figures.l1.with_shared - shared) // set_bytes, 1)
-        # What one partition reads from another is held twice.
-        l2_sets = max(int(figures.l2.bytes / (2 - 1 / figures.l2.partitions)) // set_bytes, 1)
+        l2_sets = max(figures.l2.bytes // figures.l2.partitions // set_bytes, 1)
         sizes = [rounded_up(area.size, _PAGE_BYTES) + _PAGE_BYTES for area in execution.areas]
         origins = np.cumsum([_PAGE_BYTES, *sizes])
         origins[:-1] += [area.start % _PAGE_BYTES for area in execution.areas]
@@ -128,6 +134,7 @@ class Timer:
             "channels": _array(state.Server, figures.dram.channels),
             "timeline": _array(state.Moment, TIMELINE_ROWS),
         }
+        has_parameters = any(isinstance(key, Arg) for key, _ in execution.encoded.launch_constants)
         warps, schedulers = range(state.MAX_WARPS), figures.core.schedulers
         peers = sum(1 << warp for warp in warps[::schedulers])
         self._model = model = state.Model(
@@ -139,6 +146,7 @@ class Timer:
             l1_sets=l1_sets,
             l2_sets=l2_sets,
             window=-state.WINDOW,
+            dispatch_free=_ticks(figures.launch.first_fetch) if has_parameters else 0,
             cursor=used,
             soonest=state.NEVER,
             pauses=steps.pauses,

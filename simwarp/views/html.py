@@ -8,7 +8,7 @@ from simwarp.errors import CompileError, KernelError, SimwarpError
 from simwarp.findings import Finding
 from simwarp.runtime.report import Report
 from simwarp.source import Span
-from simwarp.timing.text import NOT_VALIDATED, _figures
+from simwarp.timing.text import NOT_VALIDATED, figures
 from simwarp.views.parts import index_text
 from simwarp.views.picture import counted, escape
 from simwarp.views.stalls import cost
@@ -83,7 +83,7 @@ def report_html(report: Report) -> str:
     ]
     if timing := report.timing:
         verdict = timing.verdict if timing.validated else f"{timing.verdict} {NOT_VALIDATED}"
-        parts += [_line(verdict, f"{timing.cycles:,} cycles."), _table(_figures(timing), "ll")]
+        parts += [_line(verdict, f"{timing.cycles:,} cycles."), _table(figures(timing), "ll")]
         if any(line.cycles for line in timing.lines):
             parts.append(cost(report, rows=12).svg)
     ranked = sorted(report.opcodes.items(), key=lambda item: -item[1])

@@ -33,7 +33,13 @@ CASES += family(
 )
 CASES += family(
     "sgemm",
-    lambda r: [uniform(r, 512, 160), uniform(r, 160, 512), np.zeros((512, 512), f32), i32(512), i32(160)],
+    lambda r: [
+        uniform(r, 512, 160),
+        uniform(r, 160, 512),
+        np.zeros((512, 512), f32),
+        i32(512),
+        i32(160),
+    ],
     {"naive": ((32, 32), (16, 16)), "tiled": ((32, 32), (16, 16)), "registers": ((8, 8), (16, 16))},
 )
 CASES += family(
@@ -65,7 +71,12 @@ CASES += family(
 CASES += family("walk", lists, {"one": (64, 32), "four": (16, 32)})
 CASES += family(
     "chebyshev",
-    lambda r: [uniform(r, 256, dtype=f64), uniform(r, 135168, dtype=f64), np.zeros(135168), i32(256)],
+    lambda r: [
+        uniform(r, 256, dtype=f64),
+        uniform(r, 135168, dtype=f64),
+        np.zeros(135168),
+        i32(256),
+    ],
     {"one": (528, 256), "four": (264, 128)},
 )
 CASES += family(
@@ -86,11 +97,22 @@ CASES += family(
 CASES += family("floyd", graphs, {"cell": (560, (32, 32)), "strip": (560, (32, 4))})
 CASES += family(
     "embedding",
-    lambda r: [uniform(r, 8192, 128), integers(r, 0, 8192, 4096, 40), np.zeros((4096, 128), f32), i32(40)],
+    lambda r: [
+        uniform(r, 8192, 128),
+        integers(r, 0, 8192, 4096, 40),
+        np.zeros((4096, 128), f32),
+        i32(40),
+    ],
     {"scalar": (4096, 128), "vector": (1024, 128)},
 )
 CASES += family(  # 140 blocks on 132 SMs: eight SMs have twice the work of the others
     "kmeans",
-    lambda r: [uniform(r, 16, 140 * 384), uniform(r, 48, 16), np.zeros(140 * 384, i32), i32(140 * 384), i32(48)],
+    lambda r: [
+        uniform(r, 16, 140 * 384),
+        uniform(r, 48, 16),
+        np.zeros(140 * 384, i32),
+        i32(140 * 384),
+        i32(48),
+    ],
     dict.fromkeys(["global", "shared"], (140, 384)),
 )

@@ -32,22 +32,86 @@ def messages(rng):
 
 
 CASES = [
-    *grids("heat", lambda r: [uniform(r, 1536, 1536), zeros(1536, 1536), i32(1536)], {"global": ((48, 192), (32, 8)), "marching": ((12, 48), 128)}),
-    *grids("blur", lambda r: [uniform(r, 640, 640), uniform(r, 49), zeros(640, 640), i32(640)], dict.fromkeys(["checked", "tiled"], ((40, 40), (16, 16)))),
-    *grids("mandelbrot", lambda _: [zeros(512, 512, dtype=i32), i32(512), i32(256)], dict.fromkeys(["float", "double"], ((32, 32), (16, 16)))),
-    *grids("drift", lambda r: [uniform(r, 6 << 20), i32(1 << 20)], dict.fromkeys(["structs", "arrays"], (4096, 256))),
-    *grids("gemv", lambda r: [uniform(r, 8192, 512), uniform(r, 512), zeros(8192), i32(512)], {"thread": (64, 128), "warp": (1024, 256)}),
-    *grids("edit", lambda r: [*integers(r, 0, 4, 2, 1024, 64, dtype=u8), zeros(1024, dtype=i32), i32(64)], {"local": (16, 64), "diagonals": (1024, 64)}),
-    *irregular("scan", lambda r: [integers(r, -9, 10, 1 << 20), zeros(1 << 20, dtype=i32)], {"doubling": (2048, 512), "tree": (2048, 256)}),
-    *irregular("sort", lambda r: [integers(r, 0, 1 << 20, 792 * 256)], dict.fromkeys(["bitonic", "ranks"], (792, 256))),
+    *grids(
+        "heat",
+        lambda r: [uniform(r, 1536, 1536), zeros(1536, 1536), i32(1536)],
+        {"global": ((48, 192), (32, 8)), "marching": ((12, 48), 128)},
+    ),
+    *grids(
+        "blur",
+        lambda r: [uniform(r, 640, 640), uniform(r, 49), zeros(640, 640), i32(640)],
+        dict.fromkeys(["checked", "tiled"], ((40, 40), (16, 16))),
+    ),
+    *grids(
+        "mandelbrot",
+        lambda _: [zeros(512, 512, dtype=i32), i32(512), i32(256)],
+        dict.fromkeys(["float", "double"], ((32, 32), (16, 16))),
+    ),
+    *grids(
+        "drift",
+        lambda r: [uniform(r, 6 << 20), i32(1 << 20)],
+        dict.fromkeys(["structs", "arrays"], (4096, 256)),
+    ),
+    *grids(
+        "gemv",
+        lambda r: [uniform(r, 8192, 512), uniform(r, 512), zeros(8192), i32(512)],
+        {"thread": (64, 128), "warp": (1024, 256)},
+    ),
+    *grids(
+        "edit",
+        lambda r: [*integers(r, 0, 4, 2, 1024, 64, dtype=u8), zeros(1024, dtype=i32), i32(64)],
+        {"local": (16, 64), "diagonals": (1024, 64)},
+    ),
+    *irregular(
+        "scan",
+        lambda r: [integers(r, -9, 10, 1 << 20), zeros(1 << 20, dtype=i32)],
+        {"doubling": (2048, 512), "tree": (2048, 256)},
+    ),
+    *irregular(
+        "sort",
+        lambda r: [integers(r, 0, 1 << 20, 792 * 256)],
+        dict.fromkeys(["bitonic", "ranks"], (792, 256)),
+    ),
     *irregular("spmv", sparse, {"thread": (256, 128), "warp": (4096, 256)}),
     *irregular("search", searches, {"plain": (528, 256), "sampled": (132, 1024)}),
-    *irregular("histogram", lambda r: [integers(r, 0, 256, 1 << 21, dtype=u8), zeros(256, dtype=u32), i32(1 << 21)], dict.fromkeys(["global", "shared"], (264, 256))),
-    *irregular("filter", lambda r: [integers(r, -99, 100, 1 << 21), zeros(1 << 21, dtype=i32), zeros(1, dtype=i32)], dict.fromkeys(["atomic", "block"], (4096, 512))),
+    *irregular(
+        "histogram",
+        lambda r: [integers(r, 0, 256, 1 << 21, dtype=u8), zeros(256, dtype=u32), i32(1 << 21)],
+        dict.fromkeys(["global", "shared"], (264, 256)),
+    ),
+    *irregular(
+        "filter",
+        lambda r: [integers(r, -99, 100, 1 << 21), zeros(1 << 21, dtype=i32), zeros(1, dtype=i32)],
+        dict.fromkeys(["atomic", "block"], (4096, 512)),
+    ),
     *irregular("crc", messages, dict.fromkeys(["bits", "table"], (256, 256))),
-    *numeric("nbody", lambda r: [uniform(r, 16896, 4), zeros(16896, 3), i32(512)], dict.fromkeys(["global", "tiled"], (132, 128))),
-    *numeric("softmax", lambda r: [uniform(r, 4096, 512), zeros(4096, 512), i32(512)], dict.fromkeys(["passes", "held"], (1024, 128))),
-    *numeric("option", lambda r: [*uniform(r, 2, 1 << 19), zeros(1 << 19)], dict.fromkeys(["float", "double"], (2048, 256))),
-    *numeric("power", lambda r: [integers(r, 1, 2**32, 1 << 16, dtype=u32), zeros(1 << 16, dtype=u32), u32(998244353)], dict.fromkeys(["remainder", "constant"], (512, 128))),
-    *numeric("hgemm", lambda r: [*uniform(r, 2, 768, 256, dtype=f16), zeros(768, 768), i32(768), i32(256)], {"one": ((24, 24), 128), "four": ((12, 12), 128)}),
+    *numeric(
+        "nbody",
+        lambda r: [uniform(r, 16896, 4), zeros(16896, 3), i32(512)],
+        dict.fromkeys(["global", "tiled"], (132, 128)),
+    ),
+    *numeric(
+        "softmax",
+        lambda r: [uniform(r, 4096, 512), zeros(4096, 512), i32(512)],
+        dict.fromkeys(["passes", "held"], (1024, 128)),
+    ),
+    *numeric(
+        "option",
+        lambda r: [*uniform(r, 2, 1 << 19), zeros(1 << 19)],
+        dict.fromkeys(["float", "double"], (2048, 256)),
+    ),
+    *numeric(
+        "power",
+        lambda r: [
+            integers(r, 1, 2**32, 1 << 16, dtype=u32),
+            zeros(1 << 16, dtype=u32),
+            u32(998244353),
+        ],
+        dict.fromkeys(["remainder", "constant"], (512, 128)),
+    ),
+    *numeric(
+        "hgemm",
+        lambda r: [*uniform(r, 2, 768, 256, dtype=f16), zeros(768, 768), i32(768), i32(256)],
+        {"one": ((24, 24), 128), "four": ((12, 12), 128)},
+    ),
 ]

@@ -79,3 +79,16 @@ for threads in 32, 1024:
         case("branches", 1, threads, 1.0, 128, lanes)
 for mask in 15, 1023:
     case("shared_float_adds", 1, 1024, 1.0, mask, 8)
+for stride in 2, 4, 8, 32:
+    for load in 0, 1:
+        for count in sorted({1, min(stride, 4), min(stride, 8)}):
+            case("records", 16384 // stride, 256, 16.0, stride, count, load, 1)
+case("records", 2048, 256, 16.0, 8, 4, 0, 0)
+case("records", 2048, 256, 16.0, 8, 4, 1, 0)
+case("records", 16384, 256, 16.0, 1, 8, 0, 0)
+case("records", 16384, 256, 16.0, 1, 8, 1, 0)
+for steps in 0, 1, 33:
+    case("first_touch", 1, 1, 1.0, 1.0, steps, source="launch.cu")
+case("first_touch", 132, 256, 1.0, 1.0, 0, source="launch.cu")
+for blocks in 132, 1056:
+    case("copy_word", blocks, 256, 2.0, 2.0)

@@ -1,5 +1,4 @@
 // Whole launches that isolate one figure of the model each. Buffers hold zeros.
-#include <cuda/barrier>
 
 #define KERNEL extern "C" __global__ void
 
@@ -9,11 +8,13 @@ __device__ unsigned mix(unsigned x) {
     return x ^ x >> 16;
 }
 
-// A chain of 512 four-cycle instructions. Shared memory decides how many blocks are resident.
+// One warp runs a chain of 512 instructions. Shared memory decides how many blocks are resident.
 KERNEL turnover(unsigned* out) {
     unsigned a = threadIdx.x;
-#pragma unroll
-    for (int i = 0; i < 512; i++) a = threadIdx.x < 32 ? a * a + 1 : a;
+    if (a >= 32) return;
+#pragma unroll 1
+    for (int i = 0; i < 16; i++)
+        for (int u = 0; u < 32; u++) a = a * a + 1;
     if (a == 12345) *out = a;
 }
 
@@ -151,4 +152,12 @@ KERNEL shared_float_adds(float* out, unsigned mask, int steps) {
     for (int i = 0; i < steps; i++) atomicAdd(&bins[mix(threadIdx.x * 64 + i) & mask], 1);
     __syncthreads();
     out[threadIdx.x] = bins[threadIdx.x];
+}
+
+// Each lane stores `count` neighbouring words of its own record, one by one.
+KERNEL records(unsigned* data, int stride, int count, int load, int gap) {
+    unsigned* mine = data + (blockIdx.x * blockDim.x + threadIdx.x) * stride;
+    unsigned value = load ? mine[stride - 1] : 1;
+    for (int i = 0; i < 8; i++)
+        if (i < count) mine[i * gap] = value + i;
 }

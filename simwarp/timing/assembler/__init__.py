@@ -13,6 +13,7 @@ from simwarp.timing.assembler.fold import fold_instructions
 from simwarp.timing.assembler.marks import Entry
 from simwarp.timing.assembler.predicate import predicate_short_branches
 from simwarp.timing.assembler.schedule import schedule
+from simwarp.timing.assembler.unroll import unroll_counted_loops
 from simwarp.timing.assembler.widen import widen_shared_accesses
 from simwarp.timing.occupancy import figures_of
 
@@ -34,9 +35,12 @@ def _prologue(function: Function) -> int:
 @attrs.frozen
 class _Assembler:
     target: Target
+    unroll: bool
 
     def __call__(self, function: Function) -> None:
         predicate_short_branches(function, figures_of(self.target).costs)
+        if self.unroll:
+            unroll_counted_loops(function)
         fold_instructions(function)
         widen_shared_accesses(function)
         entry = Entry(schedule(function, self.target), _prologue(function))
@@ -45,7 +49,7 @@ class _Assembler:
         first.instructions.insert(0, Instruction(opcode("assembled"), span=span, detail=entry))
 
 
-def machine_pass(target: Target) -> Callable[[Function], None]:
-    """Equal for equal targets."""
+def machine_pass(target: Target, unroll: bool = False) -> Callable[[Function], None]:
+    """Equal for equal arguments. `unroll`: for code that no compiler has seen before."""
     figures_of(target)
-    return _Assembler(target)
+    return _Assembler(target, unroll)

@@ -61,7 +61,7 @@ def nodes_of(instructions: Sequence[Instruction]) -> list[Node]:
 def is_plain_access(instruction: Instruction) -> bool:
     form = instruction.opcode
     return (
-        form.family in ("ld", "st", "ldmatrix", "stmatrix")
+        form.family in ("ld", "st", "ldmatrix", "stmatrix", "red")
         and not form.polls
         and not form.modifiers.get("order")
     )
@@ -105,8 +105,9 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
             base, offset = base_and_offset(node.main)
             end = offset + len(node.code) * form.access_size
             version = base, writer.get(base) if isinstance(base, Reg) else None
-            writes = form.effect is Effect.STORE
-            reach = _Reach(node, form.space, node if in_step else version, offset, end, writes)
+            is_apart = not in_step and form.effect is not Effect.ATOMIC
+            writes = form.effect is not Effect.LOAD
+            reach = _Reach(node, form.space, version if is_apart else node, offset, end, writes)
             earlier += [fence, *(other.node for other in pending if reach.may_clash(other))]
             pending.append(reach)
         elif form.effect is Effect.NOTE:

@@ -41,10 +41,10 @@ class _Value:
 
 
 def _split(instructions: Sequence[Instruction]) -> Iterator[list[Instruction]]:
-    """Nothing crosses a barrier or a reading of the clock."""
+    """Nothing crosses a reading of the clock."""
     region: list[Instruction] = []
     for instruction in instructions:
-        if instruction.opcode.effect is Effect.BARRIER or instruction.opcode.family == "clock":
+        if instruction.opcode.family == "clock":
             yield from (region, [instruction])
             region = []
         else:

@@ -5,7 +5,7 @@ unloaded latency plus the longest of its waits.
 """
 
 from simwarp.native.jit import inlined, jitted
-from simwarp.native.primitives import greatest, least, lowest, popcount, shift_right
+from simwarp.native.primitives import greatest, least, lowest, popcount, remainder, shift_right
 from simwarp.timing.model.state import (
     FLOAT_ATOMIC,
     LINE_SHIFT,
@@ -22,8 +22,9 @@ from simwarp.timing.model.state import (
     Tally,
 )
 
-# A key's state: the valid sectors, the dirty ones, and the partitions that have a copy
+# A key's state: the valid sectors, the dirty ones, and those that other partitions have copied
 _DIRTY_SHIFT, _COPIES_SHIFT, _KEY_SHIFT = 8, 16, 24
+_COPIES = SECTORS << _COPIES_SHIFT
 _GOLDEN = 0x1E3779B97F4A7C15 - (1 << 63)
 _OTHER = 0x2545F4914F6CDD1D
 _PAGE_LINES = 5
@@ -99,92 +100,110 @@ def _receive(model: Model, home: Multiprocessor, now: int, sectors: int) -> int:
 
 @inlined
 def _use_slice(model: Model, line: int, now: int, work: int) -> int:
-    return _book(model, model.slices[_spread(line, _GOLDEN, model.figures.slices)], now, work)
+    figures = model.figures
+    number = _spread(line >> figures.interleave_shift, _GOLDEN, figures.slices)
+    return _book(model, model.slices[number], now, work)
 
 
 @inlined
-def _use_dram(model: Model, line: int, now: int, sectors: int) -> int:
-    channel = model.channels[_spread(line, _GOLDEN, model.figures.channels)]
-    return _book(model, channel, now, sectors * model.figures.dram_ticks)
+def _is_far(model: Model, home: Multiprocessor, line: int) -> bool:
+    return home.partition != _spread(line >> _PAGE_LINES, _GOLDEN, model.figures.partitions)
 
 
 @inlined
-def _bursts(model: Model, sectors: int) -> int:
-    """The sectors that DRAM moves to get at these."""
-    size, whole = model.figures.burst_sectors, 0
-    while sectors:
-        whole |= ((1 << size) - 1) << (lowest(sectors) & -size)
-        sectors &= ~whole
-    return whole
+def _use_dram(model: Model, line: int, now: int, before: int, sectors: int) -> int:
+    """Ticks of waiting, to move these sectors of a line of which `before` were moved already."""
+    figures = model.figures
+    work = greatest(popcount(before | sectors), figures.least_sectors)
+    work -= greatest(popcount(before), figures.least_sectors) if before else 0
+    channel = model.channels[_spread(line, _GOLDEN, figures.channels)]
+    return _book(model, channel, now, work * figures.dram_ticks)
 
 
 @jitted
-def _l2_way(model: Model, ways: CacheSet, tally: Tally, line: int, now: int) -> int:
-    """Finds the line, or makes room for it."""
+def _fill(model: Model, ways: CacheSet, way: int, tally: Tally, sectors: int, cycle: int) -> None:
+    """Fetches missing sectors from DRAM, in whole bursts."""
+    figures, key = model.figures, ways.keys[way]
+    line, size, moved = key >> _KEY_SHIFT, figures.burst_sectors, 0
+    while sectors:
+        moved |= ((1 << size) - 1) << (lowest(sectors) & -size)
+        sectors &= ~moved
+    moved &= ~key
+    tally.dram_read_sectors += popcount(moved)
+    start = cycle + (_use_dram(model, line, cycle << TICK_BITS, key & SECTORS, moved) >> TICK_BITS)
+    phase = start + _spread(line, _OTHER, figures.refresh_interval)  # each bank has its own turn
+    start += greatest(figures.refresh_cycles - remainder(phase, figures.refresh_interval), 0)
+    ways.keys[way] = (key | moved) & ~_COPIES
+    ways.times[way] = greatest(ways.times[way], start + figures.dram_latency - figures.l2_latency)
+
+
+@inlined
+def _touch(model: Model, ways: CacheSet, tally: Tally, line: int, now: int) -> int:
+    """Finds the line's way in L2, or makes room for it."""
     way = _find(ways, line)
     if way == WAYS:
         way = _oldest(ways)
-        dirty = popcount((ways.keys[way] >> _DIRTY_SHIFT) & SECTORS)
+        dirty = (ways.keys[way] >> _DIRTY_SHIFT) & SECTORS
         if dirty:
-            tally.dram_write_sectors += dirty
-            _use_dram(model, ways.keys[way] >> _KEY_SHIFT, now, dirty)
+            tally.dram_write_sectors += popcount(dirty)
+            model.evicting = _use_dram(model, ways.keys[way] >> _KEY_SHIFT, now, 0, dirty)
         ways.keys[way] = line << _KEY_SHIFT
         ways.times[way] = 0
+    ways.times[way] = greatest(ways.times[way], model.window + 1)
     return way
 
 
 @inlined
-def _partition_of_line(model: Model, line: int) -> int:
-    return _spread(line >> _PAGE_LINES, _OTHER, model.figures.partitions)
+def _fetch(model: Model, ways: CacheSet, tally: Tally, word: int, cycle: int) -> int:
+    """As `_touch`, and sees to it that the sectors are there or on their way."""
+    way = _touch(model, ways, tally, word >> LINE_SHIFT, cycle << TICK_BITS)
+    missing = word & SECTORS & ~ways.keys[way]
+    tally.l2_sectors += popcount(word & SECTORS)
+    tally.l2_hits += popcount((word & SECTORS) ^ missing)
+    if missing:
+        _fill(model, ways, way, tally, missing, cycle)
+    return way
 
 
 @jitted
 def read_l2(model: Model, home: Multiprocessor, tally: Tally, word: int, cycle: int) -> int:
     """The cycle at which a line's sectors reach the multiprocessor."""
     figures, now = model.figures, cycle << TICK_BITS
-    line, sectors = word >> LINE_SHIFT, word & SECTORS
-    count = popcount(sectors)
+    line, count = word >> LINE_SHIFT, popcount(word & SECTORS)
+    ways = _set_of(model.l2, model.l2_sets, line)
     wait = greatest(_send(model, home, now, 1), _receive(model, home, now, count))
     wait = greatest(wait, _use_slice(model, line, now, count * figures.slice_ticks))
-    ways = _set_of(model.l2, model.l2_sets, line)
-    way = _l2_way(model, ways, tally, line, now)
-    key, missing = ways.keys[way], sectors & ~ways.keys[way]
-    tally.l2_sectors += count
-    tally.l2_hits += count - popcount(missing)
-    ready = greatest(ways.times[way], model.window + 1)
-    if missing:
-        missing = _bursts(model, missing) & ~key
-        tally.dram_read_sectors += popcount(missing)
-        queued = _use_dram(model, line, now, popcount(missing)) >> TICK_BITS
-        ready = greatest(ready, cycle + queued + figures.dram_latency - figures.l2_latency)
-        key &= ~(SECTORS << _COPIES_SHIFT)
-    done = greatest(cycle + (wait >> TICK_BITS), ready) + figures.l2_latency
-    copy = 1 << (_COPIES_SHIFT + home.partition)
-    if home.partition != _partition_of_line(model, line) and (key & copy == 0 or ready > cycle):
-        done += figures.far_latency
-    ways.keys[way] = key | missing | copy
-    ways.times[way] = ready
-    return done
+    way = _fetch(model, ways, tally, word, cycle)
+    latency = figures.l2_latency
+    if _is_far(model, home, line):
+        uncopied = word & SECTORS & ~(ways.keys[way] >> _COPIES_SHIFT)
+        ways.keys[way] |= uncopied << _COPIES_SHIFT
+        if uncopied:
+            wait = greatest(
+                wait, _book(model, model.link, now, popcount(uncopied) * figures.link_ticks)
+            )
+        if uncopied or ways.times[way] > greatest(cycle, model.window + 1):
+            latency += figures.far_latency
+    return greatest(cycle + (wait >> TICK_BITS), ways.times[way]) + latency
 
 
 @jitted
 def write_l2(model: Model, home: Multiprocessor, tally: Tally, word: int, cycle: int) -> int:
     """The cycle at which a line's sectors are past the queues on their way."""
-    now, line, sectors = cycle << TICK_BITS, word >> LINE_SHIFT, word & SECTORS
-    count = popcount(sectors)
-    wait = _send(model, home, now, count + int(word & PARTIAL != 0))
-    wait = greatest(wait, _use_slice(model, line, now, count * model.figures.slice_ticks))
-    ways = _set_of(model.l2, model.l2_sets, line)
-    evicted = tally.dram_write_sectors
-    way = _l2_way(model, ways, tally, line, now)
-    if tally.dram_write_sectors != evicted:
-        wait = greatest(wait, _use_dram(model, line, now, 0))
+    figures, now = model.figures, cycle << TICK_BITS
+    line, sectors = word >> LINE_SHIFT, word & SECTORS
+    ways, count = _set_of(model.l2, model.l2_sets, line), popcount(sectors)
+    packets = count + int((word & PARTIAL != 0) | (count == 1))
+    wait = _send(model, home, now, packets)
+    wait = greatest(wait, _use_slice(model, line, now, count * figures.slice_ticks))
+    if _is_far(model, home, line):
+        wait = greatest(wait, _book(model, model.link, now, packets * figures.link_ticks))
+    model.evicting = 0
+    way = _touch(model, ways, tally, line, now)
     tally.l2_sectors += count
     tally.l2_hits += count
-    key = ways.keys[way] & ~(SECTORS << _COPIES_SHIFT)
-    ways.keys[way] = key | sectors | sectors << _DIRTY_SHIFT | 1 << (_COPIES_SHIFT + home.partition)
-    ways.times[way] = greatest(ways.times[way], model.window + 1)
-    return cycle + (wait >> TICK_BITS)
+    ways.keys[way] |= sectors | sectors << _DIRTY_SHIFT | sectors << _COPIES_SHIFT
+    return cycle + (greatest(wait, model.evicting) >> TICK_BITS)
 
 
 @jitted
@@ -195,29 +214,17 @@ def update_l2(
     figures, now = model.figures, cycle << TICK_BITS
     line, sectors = word >> LINE_SHIFT, word & SECTORS
     count, repeats = popcount(sectors), (word & ((1 << LINE_SHIFT) - 1)) >> REPEATS_SHIFT
-    work = count * figures.atomic_ticks
+    work = count * figures.atomic_ticks + (figures.partial_ticks if word & PARTIAL else 0)
     work += repeats * (figures.float_repeat_ticks if flags & FLOAT_ATOMIC else figures.repeat_ticks)
-    wait = _send(model, home, now, count + 1 + (repeats >> 3))
-    wait = greatest(wait, _use_slice(model, line, now, work) + work)
+    wait = greatest(_send(model, home, now, count + 1), _use_slice(model, line, now, work) + work)
     ways = _set_of(model.l2, model.l2_sets, line)
-    way = _l2_way(model, ways, tally, line, now)
-    key, ready = ways.keys[way], greatest(ways.times[way], model.window + 1)
-    missing = sectors & ~key
-    tally.l2_sectors += count
-    tally.l2_hits += count - popcount(missing)
-    if missing:
-        missing = _bursts(model, missing) & ~key
-        tally.dram_read_sectors += popcount(missing)
-        queued = _use_dram(model, line, now, popcount(missing))
-        wait = greatest(wait, queued)
-        ready = cycle + (queued >> TICK_BITS) + figures.dram_latency - figures.l2_latency
-    ways.keys[way] = (key | missing | sectors << _DIRTY_SHIFT) & ~(SECTORS << _COPIES_SHIFT)
-    ways.times[way] = ready
-    if flags & RETURNS == 0:
-        return cycle + (wait >> TICK_BITS)
+    way = _fetch(model, ways, tally, word, cycle)
+    ways.keys[way] = (ways.keys[way] | sectors << _DIRTY_SHIFT) & ~_COPIES
+    if flags & RETURNS == 0:  # only a queue for DRAM holds it up, and not the latency
+        return greatest(cycle + (wait >> TICK_BITS), ways.times[way] - figures.dram_latency)
     wait = greatest(wait, _receive(model, home, now, count))
-    far = figures.far_latency if home.partition != _partition_of_line(model, line) else 0
-    return greatest(cycle + (wait >> TICK_BITS), ready) + figures.atomic_latency + far
+    latency = figures.atomic_latency + (figures.far_latency if _is_far(model, home, line) else 0)
+    return greatest(cycle + (wait >> TICK_BITS), ways.times[way]) + latency
 
 
 @inlined

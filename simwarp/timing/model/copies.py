@@ -111,7 +111,7 @@ def _copy_in_bulk(model: Model, runner: Runner, step: Step, copy: Copy, now: int
         done = greatest(done, _move_line(model, runner, step, word, stores, now))
     if stores:
         model.finish = greatest(model.finish, done)
-    return done + figures.bulk_latency
+    return done
 
 
 @rare

@@ -7,6 +7,7 @@ from simwarp.timing.model.caches import keep_in_l1, read_l1, read_l2, update_l2,
 from simwarp.timing.model.queues import peek, skip
 from simwarp.timing.model.state import (
     BLAME_BITS,
+    DEPENDENCY,
     EXCHANGE,
     FENCES,
     GLOBAL_MEMORY,
@@ -87,7 +88,7 @@ def _write_lines(
             if word & 15 == LOCAL_ACCESS:
                 keep_in_l1(model, home, line, start)
     runner.writes_done = greatest(runner.writes_done, done)
-    model.finish = greatest(model.finish, done)
+    model.finish = greatest(model.finish, done + (model.figures.l2_latency >> 1))
     if step.flags & RETURNS == 0:  # nobody waits for it, but only so much fits on the way
         home.memory_free = greatest(home.memory_free, done - model.figures.write_backlog)
         occupy(model, home, start, 0)
@@ -100,7 +101,7 @@ def _use_shared(
 ) -> int:
     figures = model.figures
     if step.flags & RETRIES:  # a loop that loads, computes and swaps until every lane has won
-        start = occupy(model, home, cycle, wavefronts * (wavefronts + 3) >> 1)
+        start = occupy(model, home, cycle, wavefronts * (wavefronts + 3))
         done = greatest(start + wavefronts * figures.retry_latency, home.memory_free)
         runner.stalled = moment(done, step.blame + SHARED_MEMORY)
         return done
@@ -122,11 +123,14 @@ def execute(model: Model, home: Multiprocessor, runner: Runner, step: Step, cycl
             done = greatest(done, runner.writes_done)
         runner.stalled = moment(done + step.latency, step.blame + WAITING)
         return 0
-    result = moment(cycle + step.latency, step.blame + SHARED_MEMORY)
+    result = moment(cycle + step.latency, step.blame + DEPENDENCY)
+    unread = runner.backlog
     while True:
         word = peek(model, runner)
         kind, value = word & 15, word >> VALUE_SHIFT
         if (kind < SHARED_ACCESS) | ((word >> 4) & PC_MASK != step.pc):
+            if runner.backlog == unread and step.pipe == MEMORY_PIPE:
+                occupy(model, home, cycle, 1)  # even with no lane, it passes through the pipe
             return result
         words = 1
         if kind == SHARED_ACCESS:

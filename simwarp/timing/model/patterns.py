@@ -6,6 +6,7 @@ from simwarp.native.primitives import address, clear, copy, greatest, least, low
 from simwarp.native.structs import Int64s
 from simwarp.timing.model.state import (
     COMBINES,
+    CONSTANT,
     LINE_SHIFT,
     PAIRS,
     PARTIAL,
@@ -105,12 +106,27 @@ def _find_lines(model: Model, pattern: Pattern, size: int, kind: int, flags: int
     pattern.sectors = total
 
 
+@jitted
+def distinct(values: Int64s, lanes: int) -> int:
+    count = 0
+    while lanes:
+        lanes ^= lanes_holding(values, values[lowest(lanes)], lanes)
+        count += 1
+    return count
+
+
 @rare
 def _learn(model: Model, pattern: Pattern, size: int, kind: int, flags: int, cached: int) -> None:
     copy(address(pattern.offsets), address(model.offsets), 8 * model.worker.launch.warp_size)
     _count_wavefronts(model, pattern, size, kind, flags | COMBINES if cached else flags)
     if cached:
         _find_lines(model, pattern, size, kind, flags)
+    if flags & CONSTANT:  # that cache serves one address at a time, and fetches whole lines
+        pattern.wavefronts = 2 * distinct(pattern.offsets, pattern.lanes) - 1
+        whole, place = (1 << (1 << (model.figures.line_shift - model.figures.sector_shift))) - 1, 0
+        while place < pattern.count:
+            pattern.lines[place] |= whole
+            place += 1
 
 
 @jitted

@@ -32,10 +32,10 @@ SCHEDULER, ANY_PIPE, MEMORY_PIPE = range(3)
 PIPES: Final = 16
 
 # Step.kind
-PLAIN, EXCHANGE, READS, WRITES, UPDATES, FENCES, STALLS = range(7)
+PLAIN, EXCHANGE, READS, WRITES, UPDATES, FENCES, STALLS, MATCHES = range(8)
 
 # Step.flags
-SKIPS_L1, PAIRS, FLOAT_ATOMIC, RETRIES, COMBINES, RETURNS = (1 << bit for bit in range(6))
+SKIPS_L1, PAIRS, FLOAT_ATOMIC, RETRIES, COMBINES, RETURNS, CONSTANT = (1 << bit for bit in range(7))
 
 # A word of a queue has its kind in the low 4 bits, then a pc, then a value.
 EMPTY, NEXT_CHUNK, RUN, ARRIVE, WAIT, END = range(6)
@@ -81,7 +81,10 @@ class Figures(Struct):
     far_latency: int
     partitions: int
     slices: int
+    interleave_shift: int
     slice_ticks: int
+    link_ticks: int
+    partial_ticks: int
     atomic_latency: int
     atomic_ticks: int
     repeat_ticks: int
@@ -90,7 +93,9 @@ class Figures(Struct):
     channels: int
     dram_ticks: int
     burst_sectors: int
-    bulk_latency: int
+    least_sectors: int
+    refresh_interval: int
+    refresh_cycles: int
 
 
 class Step(Struct):
@@ -313,6 +318,7 @@ class Model(Struct):
     channels: Server
     requests: Annotated[Server, 1]
     replies: Annotated[Server, 1]
+    link: Annotated[Server, 1]
 
     window: int
     cursor: int
@@ -320,6 +326,8 @@ class Model(Struct):
     epoch: int
     sleepers: int
     finish: int
+    evicting: int
+    """Ticks that the latest write-back waits for DRAM."""
     dispatch_free: int
     first_vacant: Tenant
     last_vacant: Tenant

@@ -9,7 +9,9 @@ from simwarp.engine.state import (
     BARRIER_REACHED,
     DIVERGED,
     FENCED,
+    LANES_MET,
     NO_GUARD,
+    READY,
     Instr,
     Warp,
     Watcher,
@@ -20,13 +22,14 @@ from simwarp.native.primitives import at, greatest, least, lowest, popcount, quo
 from simwarp.native.structs import Int64s
 from simwarp.timing.model.copies import on_asynchrony
 from simwarp.timing.model.memory import COUNT_BITS
-from simwarp.timing.model.patterns import line_of, summarise
+from simwarp.timing.model.patterns import distinct, line_of, summarise
 from simwarp.timing.model.queues import close_run, reserve, word_of
 from simwarp.timing.model.state import (
     ARRIVE,
     GLOBAL_ACCESS,
     LINE_SHIFT,
     LOCAL_ACCESS,
+    MATCHES,
     MAX_WARPS,
     RUN,
     SHARED_ACCESS,
@@ -164,6 +167,19 @@ def _queue_waits(model: Model, first: Warp) -> None:
                 break
 
 
+@rare
+def _queue_match(model: Model, warp: Warp, instr: Instr, lanes: int) -> None:
+    """A match takes a round for each distinct value."""
+    runner, left = _runner(model, warp), lanes
+    if lanes != _enabled(warp, instr) or running_path(warp).state != READY:
+        return  # met in parts or across paths, and priced as one round
+    while left:
+        model.units[lowest(left)] = lane_value(warp, instr, instr.outputs, lowest(left))
+        left &= left - 1
+    cycles = distinct(model.units, lanes) * model.steps[instr.pc].size
+    reserve(model, runner, 1)[0] = word_of(SHARED_ACCESS, instr.pc, cycles)
+
+
 @jitted
 def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int) -> None:
     model = at(Model, watcher.state)
@@ -183,6 +199,9 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
         close_run(model, _runner(model, warp), word_of(ARRIVE, number, 0))
     elif event == BARRIER_OPENED:
         _queue_waits(model, warp)
+    elif event == LANES_MET:
+        if model.steps[instr.pc].kind == MATCHES:
+            _queue_match(model, warp, instr, lanes)
     elif event == DIVERGED:
         model.tallies[instr.pc].divergent += 1
     elif event >= COPY_ISSUED:

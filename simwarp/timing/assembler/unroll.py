@@ -1,0 +1,98 @@
+"""Unrolls counted loops whose length is known only at run time, so that their loads overlap.
+
+The tests of the next few rounds are worked out in advance, on copies of the counters, which needs
+no reasoning about overflow. A compiler would compare a trip count, so those copies are free.
+"""
+
+from __future__ import annotations
+
+import attrs
+
+from simwarp.engine.ops import opcode
+from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg, Unit, Width
+from simwarp.ir.graph import Graph
+from simwarp.passes.dead import backward_slice, remove_dead_code
+from simwarp.passes.editing import move, redirect, rename
+from simwarp.passes.webs import split_webs
+from simwarp.timing.assembler.marks import Predicate, mark, marks_of
+
+_ROUNDS = 4
+_LONGEST = 40
+_COPYABLE = (Effect.PURE, Effect.LOAD, Effect.STORE, Effect.ATOMIC, Effect.NOTE)
+
+
+def _counting(block: Block, test: Reg) -> list[Instruction] | None:
+    """The instructions that decide whether the loop goes on, if they only count."""
+    needed = backward_slice(block.instructions, [test])
+    code = [i for i in block.instructions if not needed.isdisjoint(i.outputs)]
+    counts = all(i.opcode.unit is Unit.INT and i.guard is None for i in code)
+    return code if code and counts else None
+
+
+def _copy(instructions: list[Instruction]) -> list[Instruction]:
+    copies = [attrs.evolve(instruction) for instruction in instructions]
+    markers = {i.detail: attrs.evolve(i.detail) for i in copies if isinstance(i.detail, Predicate)}
+    for copy in copies:
+        if isinstance(copy.detail, Predicate):
+            copy.detail = markers[copy.detail]
+        elif under := marks_of(copy).under:
+            mark(copy, under=markers[under])
+    return copies
+
+
+def _look_ahead(block: Block, counting: list[Instruction], test: Reg, going: Reg) -> Reg:
+    """Appends the test of whether `going` holds and all but the last of the rounds will go on."""
+    names: dict[Reg, Reg] = {}
+    for _ in range(_ROUNDS - 1):
+        code = [attrs.evolve(instruction, detail=None) for instruction in counting]
+        for instruction in code:
+            rename(instruction, names)
+            names |= {reg: Reg(reg.width) for reg in instruction.outputs}
+            instruction.outputs = tuple(names[reg] for reg in instruction.outputs)
+        both = Reg(Width.PRED)
+        code.append(Instruction(opcode("and.pred"), (both,), (going, names[test]), block.span))
+        going = both
+        for instruction in code:
+            mark(instruction, folded=True)
+        block.instructions += code
+    return going
+
+
+def _unroll(function: Function, graph: Graph, loop: Block) -> bool:
+    test, body = loop.selector, loop.instructions
+    plain = [i for i in body if not isinstance(i.detail, Predicate)]
+    if not isinstance(test, Reg) or not any(i.opcode.effect is Effect.LOAD for i in body):
+        return False
+    if any(i.opcode.effect not in _COPYABLE or i.opcode.polls for i in plain):
+        return False
+    if sum(i.opcode.unit is not Unit.NONE for i in body) > _LONGEST or not _counting(loop, test):
+        return False
+    (after,) = (block for block in loop.successors if block is not loop)
+    if loop.successors[0] is after:
+        loop.selector = Reg(Width.PRED)
+        body.append(Instruction(opcode("not.pred"), (loop.selector,), (test,), loop.span))
+        loop.successors, test = (loop, after), loop.selector
+    counting = _counting(loop, test) or []
+
+    going = Reg(Width.PRED)
+    rest = Block([], (loop, after), going, loop.span)
+    entry = Block([move(going, Imm(1), loop.span)], span=loop.span)
+    main = Block([i for _ in range(_ROUNDS) for i in _copy(body)], span=loop.span)
+    main.instructions.append(move(going, test, loop.span))
+    for block in entry, main:
+        block.successors, block.selector = (main, rest), _look_ahead(block, counting, test, going)
+    for source in graph.predecessors[loop]:
+        if source is not loop:
+            redirect(source, loop, entry)
+    function.blocks += [entry, main, rest]
+    return True
+
+
+def unroll_counted_loops(function: Function) -> None:
+    changed = False
+    for block in function.blocks[1:]:
+        if len(set(block.successors)) == 2 and block in block.successors:
+            changed |= _unroll(function, Graph(function), block)
+    if changed:
+        split_webs(function)
+        remove_dead_code(function)
