@@ -129,22 +129,14 @@ class Dataflow:
         """The pcs in its function that can run after this one."""
         if start not in self._ahead:
             found = self._ahead[start] = set()
-            pending = self._successors(start)
+            pending = self.successors(start)
             while pending:
                 if (pc := pending.pop()) not in found:
                     found.add(pc)
-                    pending += self._successors(pc)
+                    pending += self.successors(pc)
         return self._ahead[start]
 
-    def branches_round(self, pc: int) -> list[int]:
-        """The branches that either lead to this instruction or jump past it."""
-        return [
-            branch
-            for branch, target in self.flat.targets.items()
-            if branch < pc < target and self.flat.instructions[branch].guard
-        ]
-
-    def _successors(self, pc: int) -> list[int]:
+    def successors(self, pc: int) -> list[int]:
         instruction = self.flat.instructions[pc]
         family = instruction.opcode.family
         jumps = [self.flat.targets[pc]] if family == "bra" else []

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import attrs
 
+from simwarp.checks.bypass import runs_into, work_beyond
 from simwarp.checks.dataflow import Dataflow
-from simwarp.checks.early_returns import is_merged_tail, is_on_way_out
 from simwarp.checks.native import state
 from simwarp.checks.native.state import Monitor, Record, Slot
 from simwarp.checks.replicas import is_spare_read
@@ -69,6 +69,7 @@ class Explainer:
         self.replicates = replicates
         self.execution, self.monitor, self.flow = execution, monitor, flow
         self.lanes = execution.target.warp_size
+        self._bypassed: set[int] = set()
 
     def _access(self, stamp: int) -> _Access:
         m = self.monitor
@@ -181,28 +182,25 @@ class Explainer:
             cure,
         )
 
-    def _returns_early(self, sync: _Access, write: _Access) -> bool:
-        flat, spans = self.flow.flat, (sync.instruction.span, write.instruction.span)
-        if is_on_way_out(write.instruction.span, sync.instruction.span):
-            return True
-        branches = [
-            flat.instructions[pc].span
-            for pc in self.flow.branches_round(sync.pc)
-            if write.pc in self.flow.ahead_of(flat.targets[pc]) | {flat.targets[pc]}
-        ]
-        return bool(branches) and all(is_merged_tail(branch, *spans) for branch in branches)
+    def _split(self, record: Record, *waiting: _Access) -> Finding | None:
+        """Barriers that are not `.aligned` may pair up across the two sides of a branch."""
+        if not record.place and not runs_into(self.flow, *sorted(access.pc for access in waiting)):
+            return None
+        sites = tuple(self._site(access, "waits here") for access in waiting)
+        message = "the threads of a block wait at different barriers"
+        return Finding(Kind.BARRIER_DIVERGENCE, message, sites, _ONE_BARRIER)
 
     def _bypass(self, record: Record, sync: _Access, other: _Access) -> Finding | None:
         """Some threads went on past a sync without it, into code that follows it."""
-        flow, effect = self.flow, other.instruction.opcode.effect
-        syncs_again = effect in (Effect.BARRIER, Effect.COLLECTIVE)
-        if not syncs_again and other.pc not in flow.ahead_of(sync.pc):
+        if sync.pc in self._bypassed:
             return None
-        if record.alike == record.count and sync.pc in flow.ahead_of(other.pc):
-            return None  # they kept up with a loop until they left it, and exited
-        if not syncs_again and self._returns_early(sync, other):
-            return None
-        doing = "is here without it" if syncs_again else "has skipped it, and writes here"
+        doing = "is here without it"
+        if other.instruction.opcode.effect not in (Effect.BARRIER, Effect.COLLECTIVE):
+            work = work_beyond(self.flow, sync.pc, other.pc, record.alike == record.count)
+            if work is None:
+                return None
+            other, doing = attrs.evolve(other, pc=work), "has skipped it, and goes on"
+        self._bypassed.add(sync.pc)
         if sync.instruction.opcode.effect is Effect.BARRIER:
             return Finding(
                 Kind.BARRIER_DIVERGENCE,
@@ -249,9 +247,7 @@ class Explainer:
             case state.SKIPPED_SYNC | state.MISSED_SYNC:
                 return self._bypass(record, earlier, later)
             case state.SPLIT_BARRIER:
-                sites = tuple(self._site(access, "waits here") for access in (earlier, later))
-                message = "the threads of a block wait at different barriers"
-                return Finding(Kind.BARRIER_DIVERGENCE, message, sites, _ONE_BARRIER)
+                return self._split(record, earlier, later)
         return self._mask(record, earlier, later)
 
     def _records(self) -> Iterator[Record]:

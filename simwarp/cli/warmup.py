@@ -53,7 +53,10 @@ def _touch(x: Any) -> None:
 
 
 def warm_up(_: argparse.Namespace) -> int:
+    from simwarp.checks.units import load_all
+
     _compile_instructions()
+    load_all()
     simwarp.launch(simwarp.cuda.jit(_touch), 1, 1, (np.zeros(1),), timing=True, trace=True)
     print(f"The engine and the common instructions are compiled, in {cache_folder()}")
     return Status.SUCCESS

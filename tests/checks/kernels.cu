@@ -572,6 +572,77 @@ KERNEL(barrier_inside_guard) {
   atomicAdd(out, v);  // FAULT
 }
 
+// The barrier of a reduction is inside its `if`: 1 128 barrier-divergence
+KERNEL(barrier_inside_reduction) {
+  __shared__ int s[128];
+  s[T] = in[T];
+  __syncthreads();
+  for (int d = blockDim.x / 2; d > 0; d /= 2) {
+    if (T < d) {
+      s[T] += s[T + d];
+      __syncthreads();  // FAULT
+    }
+  }
+  if (T == 0) out[0] = s[0];  // FAULT
+}
+
+// A whole warp skips a barrier, and then has no part in the result: 1 64 barrier-divergence
+KERNEL(skip_then_test) {
+  if (in[T] < 32) __syncthreads();  // FAULT
+  if (T == 0) out[0] = 1;  // FAULT
+}
+
+// The compiler copies the code that follows a skipped barrier: 1 64 barrier-divergence
+KERNEL(copied_tail) {
+  if (T < 32) __syncthreads();  // FAULT
+  out[T] = n;  // FAULT
+  if (T < 32) flags[T] = n;
+}
+
+// The barriers of cooperative groups may pair up across a branch: 1 64
+KERNEL(unaligned_barriers_pair) {
+  __shared__ int s[64];
+  for (int k = 0; k < n; k++) {
+    if (T & 1) {
+      s[T] = k;
+      __barrier_sync(0);
+    } else {
+      PTX("barrier.sync 0;" ::);
+      out[T] += s[T + 1];
+    }
+    __barrier_sync(0);
+  }
+}
+
+// But one of them may not be skipped: 1 64 barrier-divergence
+KERNEL(unaligned_barrier_skipped) {
+  if (T < 32) __barrier_sync(0);  // FAULT
+  flags[T] = n;
+  __barrier_sync(0);  // FAULT
+  out[T] = n;  // FAULT
+}
+
+// The guard holds all the rest of the kernel: 1 96
+KERNEL(guard_to_the_end) {
+  __shared__ int s[96];
+  out[T] = 0;
+  if (T < 2 * n) {
+    s[T] = in[T];
+    __syncthreads();
+    if (T < n) out[T] = s[T + n] + __shfl_xor_sync(0xfffff, T, 1);
+  }
+}
+
+// One warp finishes a reduction, and the rest go on to a last test: 1 128
+KERNEL(first_warp_finishes) {
+  __shared__ int s[4];
+  if (T % 32 == 0) s[T / 32] = in[T];
+  __syncthreads();
+  int v = T < 4 ? s[T] : 0;
+  if (T < 32) v = __reduce_add_sync(ALL, v);
+  if (T == 0) out[0] = v;
+}
+
 // Threads leave a loop of barriers by exiting: 1 96
 KERNEL(exit_from_loop) {
   __shared__ int s[96];
@@ -680,6 +751,13 @@ KERNEL(members_never_come) {
   int v = in[T];
   if (T < 16) v = __shfl_xor_sync(ALL, v, 1);  // FAULT
   out[T] = v;  // FAULT
+}
+
+// Those lanes go on to a test that they fail: 1 32 sync-mask
+KERNEL(members_fail_a_test) {
+  int v = in[T];
+  if (v < 16) v = __shfl_xor_sync(ALL, v, 1);  // FAULT
+  if (T == 0) out[0] = v;  // FAULT
 }
 
 // Lanes in the mask have exited, and nobody reads them: 1 32

@@ -152,7 +152,9 @@ def swap_across_grid(data, synced):
 def test_a_grid_barrier_orders_blocks(target):
     assert kinds_of(swap_across_grid, 4, 128, ints(512), True, target=target) == []
     for block in (32, 128):
-        assert kinds_of(swap_across_grid, 4, block, ints(4 * block), False, target=target) == ["race"]
+        assert kinds_of(swap_across_grid, 4, block, ints(4 * block), False, target=target) == [
+            "race"
+        ]
 
 
 @cuda.jit
@@ -212,8 +214,19 @@ def uneven_rounds(out, n):
     out[t] = t
 
 
+@cuda.jit
+def skip_and_write_nothing(out, n):
+    t = cuda.threadIdx.x
+    if t < n:
+        cuda.syncthreads()
+    if t == 0:
+        out[0] = 1
+
+
 @every_target
-@pytest.mark.parametrize("kernel", [skip_barrier, two_barriers, uneven_rounds])
+@pytest.mark.parametrize(
+    "kernel", [skip_barrier, two_barriers, uneven_rounds, skip_and_write_nothing]
+)
 @pytest.mark.parametrize("n", [20, 64])
 def test_going_round_a_barrier_is_divergence(target, kernel, n):
     for seed in range(3):

@@ -180,6 +180,15 @@ def _start_block(m: Monitor, slot: Slot, block: Block) -> None:
     m.search_roots[0] = -1
 
 
+@inlined
+def _note_exit(m: Monitor, slot: Slot, state: WarpState, pc: int, lanes: int) -> None:
+    first = stamp_of(m, slot, state, pc, 0)
+    slot.last_exit, slot.fresh_exits = first | lowest(lanes) << m.thread_shift, 1
+    while lanes:
+        state.exits[lowest(lanes)] = first | lowest(lanes) << m.thread_shift
+        lanes &= lanes - 1
+
+
 @jitted
 def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int) -> None:
     m = at(Monitor, watcher.state)
@@ -199,8 +208,7 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
     elif event == BARRIER_OPENED:
         open_barrier(m, slot, warp.block)
     elif event == EXITED:
-        slot.last_exit = stamp_of(m, slot, slot.warps[warp.index], instr.pc, lowest(lanes))
-        slot.fresh_exits = 1
+        _note_exit(m, slot, slot.warps[warp.index], instr.pc, lanes)
     elif event == FENCED and m.facts[instr.pc] & (ACQUIRES | RELEASES | PROXY):
         call(lazy(m, FENCE), m, slot, warp, instr, lanes)
     elif event == BLOCK_STARTED:

@@ -168,6 +168,7 @@ class WarpState(Struct):
     undefined_rows: int
     local_marks: int
     last_writes: Annotated[Int64s, MAX_LANES]
+    exits: Annotated[Int64s, MAX_LANES]
     proxy_fences: Annotated[Int64s, MAX_LANES]
     """Stamps."""
     roots: Annotated[Int64s, ROOTS * MAX_LANES]

@@ -44,6 +44,12 @@ from simwarp.native.primitives import (
 from simwarp.native.structs import Bytes, Int64s
 
 
+@inlined
+def _is_recent(m: Monitor, slot: Slot, stamp: int) -> bool:
+    """Whether it is of this block, since its last barrier."""
+    return ((stamp ^ slot.identity) >> m.block_shift == 0) & (time_of(m, stamp) >= slot.synced)
+
+
 @rare
 def _was_written_by(m: Monitor, slot: Slot, block: Block, pc: int) -> bool:
     """Whether a live thread's last write since the last barrier was by this instruction."""
@@ -52,8 +58,8 @@ def _was_written_by(m: Monitor, slot: Slot, block: Block, pc: int) -> bool:
         lanes = block.warps[index].live
         while lanes:
             stamp = slot.warps[index].last_writes[lowest(lanes)]
-            if (pc_of(m, stamp) == pc) & (stamp >= slot.identity | slot.synced << m.time_shift):
-                return stamp >> m.block_shift == slot.identity >> m.block_shift
+            if (pc_of(m, stamp) == pc) & _is_recent(m, slot, stamp):
+                return True
             lanes &= lanes - 1
         index += 1
     return False
@@ -61,21 +67,36 @@ def _was_written_by(m: Monitor, slot: Slot, block: Block, pc: int) -> bool:
 
 @rare
 def _note_leavers(m: Monitor, slot: Slot, warp: Warp, lanes: int, sync: int, barrier: int) -> None:
-    """Records what exited lanes last wrote, if that lies beyond a sync that is now run without
-    them. Python then decides whether the others have that code ahead of them."""
-    state, seen = slot.warps[warp.index], -1
+    """Records where exited lanes last wrote and where they left, as a sync is run without them.
+    Python then decides whether the others have that code ahead of them."""
+    state, seen_write, seen_exit = slot.warps[warp.index], -1, -1
     while lanes:
-        stamp = state.last_writes[lowest(lanes)]
+        write, leaving = state.last_writes[lowest(lanes)], state.exits[lowest(lanes)]
         lanes &= lanes - 1
-        pc = pc_of(m, stamp)
-        current = (stamp >> m.block_shift == sync >> m.block_shift) & (
-            time_of(m, stamp) >= slot.synced
-        )
-        if current & (pc > pc_of(m, sync)) & (pc != seen):
-            seen, passed = pc, pc_of(m, sync) <= pc_of(m, slot.last_barrier) < pc
-            passed &= slot.last_barrier != 0
+        pc = pc_of(m, write)
+        if _is_recent(m, slot, write) & (pc != seen_write):
+            seen_write = pc
+            passed = (slot.last_barrier != 0) & (pc_of(m, sync) <= pc_of(m, slot.last_barrier) < pc)
             in_step = barrier == 0 or passed or _was_written_by(m, slot, warp.block, pc)
-            report(m, SKIPPED_SYNC, sync, stamp, 0, int(in_step))
+            report(m, SKIPPED_SYNC, sync, write, 0, int(in_step))
+        pc = pc_of(m, leaving)
+        if _is_recent(m, slot, leaving) & (pc != seen_exit) & (pc > pc_of(m, sync)):
+            seen_exit = pc
+            report(m, SKIPPED_SYNC, sync, leaving, 0, 1)
+
+
+@rare
+def _note_absent(m: Monitor, slot: Slot, warp: Warp, lanes: int, sync: int) -> None:
+    """These live lanes are not at a sync. Those that wait to reconverge have gone round it."""
+    state, place = slot.warps[warp.index], 0
+    if m.worker.launch.lockstep:
+        state.missing, state.missed = lanes, sync
+    while place < warp.joins_used:
+        join = warp.joins[place]
+        place += 1
+        if join.arrived & lanes:
+            stamp = stamp_of(m, slot, state, join.pc, lowest(join.arrived & lanes))
+            report(m, SKIPPED_SYNC, sync, stamp, 0, 0)
 
 
 @rare
@@ -95,12 +116,11 @@ def reach_barrier(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) 
         gate.partial = (int(expected < launch.threads) | m.plan.has_arrivals) if expected else 0
     elif (pc_of(m, gate.arrival) != instr.pc) & (expected | number == 0):
         aligned = m.facts[instr.pc] & m.facts[pc_of(m, gate.arrival)] & ALIGNED
-        if aligned:
-            report(m, SPLIT_BARRIER, gate.arrival, stamp, 0, 0)
+        report(m, SPLIT_BARRIER, gate.arrival, stamp, aligned, 0)
     if lanes & state.missing:
         note_latecomers(m, slot, state, instr.pc, lanes)
-    if launch.lockstep and warp.live & ~lanes:
-        state.missing, state.missed = warp.live & ~lanes, stamp
+    if warp.live & ~lanes:
+        _note_absent(m, slot, warp, warp.live & ~lanes, stamp)
     if gate.partial:
         call(lazy(m, ARRIVE), m, slot, state, lanes, gate)
 
@@ -180,7 +200,7 @@ def _check_members(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int)
         if lanes & state.missing and pc_of(m, state.missed) != instr.pc:
             note_latecomers(m, slot, state, instr.pc, lanes)
         if absent & warp.live:
-            state.missing, state.missed = absent & warp.live, stamp
+            _note_absent(m, slot, warp, absent & warp.live, stamp)
 
 
 @jitted
