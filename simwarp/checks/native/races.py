@@ -195,7 +195,7 @@ def _distance(m: Monitor, old: int, new: int) -> int:
     return 0 if time_of(m, old) < m.state.synced <= time_of(m, new) else 1
 
 
-@rare
+@inlined
 def _prefers(m: Monitor, displaced: int, kept: int, new: int) -> bool:
     if _distance(m, displaced, new) >= _distance(m, kept, new):
         return True
@@ -223,7 +223,7 @@ def _remember_strong(m: Monitor, cell: Int64s, new: int, fact: int, strangers: i
     return strangers
 
 
-@rare
+@inlined
 def touch(m: Monitor, offset: int, size: int, me: int, new: int, judging: int) -> None:
     """Checks the access `me` to some bytes of the selected region, and remembers it as `new`."""
     place = offset + m.skew
