@@ -66,7 +66,9 @@ def in_new_process(case: int, size: int) -> float:
 
 
 def main() -> int:
-    print("| Kernel | Elements |", *(f"{size:,} |" for size in SIZES), "Limit |\n" + "|---" * 5 + "|")
+    print(
+        "| Kernel | Elements |", *(f"{size:,} |" for size in SIZES), "Limit |\n" + "|---" * 5 + "|"
+    )
     failed = False
     for case, (kernel, dtype) in enumerate(CASES):
         in_new_process(case, 256)  # compiling would raise the peak before the launch

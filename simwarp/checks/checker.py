@@ -45,7 +45,7 @@ class Checker:
         units.raise_any_failure()
         if self._monitor.exhausted:
             raise SimwarpError(
-                "the launch has more blocks and synchronisations than the checker can number: "
+                "the launch has more blocks and synchronizations than the checker can number: "
                 "make it smaller, or pass check=False"
             )
         if not fatal and not self._monitor.first_record:

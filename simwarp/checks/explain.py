@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import attrs
+import numpy as np
 
 from simwarp.checks.bypass import runs_into, work_beyond
 from simwarp.checks.dataflow import Dataflow
@@ -16,6 +17,7 @@ from simwarp.engine.address_map import Area
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.findings import Finding, Kind, Site
 from simwarp.ir import Effect, Instruction, Space
+from simwarp.ir.addresses import WINDOWS
 from simwarp.native.structs import view, view_array
 
 _ORDER = (Kind.BARRIER_DIVERGENCE, Kind.SYNC_MASK, Kind.RACE, Kind.UNINITIALIZED)
@@ -89,6 +91,10 @@ class Explainer:
     def _locate(self, address: int, *accesses: _Access) -> tuple[Area, str]:
         """PTX gives a variable no element type, so the accesses' type stands in for it."""
         area = next(a for a in self.execution.areas if 0 <= address - a.start < a.size)
+        for variable, start in self.execution.encoded.placed.items():
+            if len(variable.shape) > 1 and WINDOWS[variable.space] + start == area.start:
+                index = np.unravel_index((address - area.start) // area.item_size, variable.shape)
+                return area, f"{area.name}{list(map(int, index))}"
         types = [access.instruction.opcode.modifiers.get("type") for access in accesses]
         sizes = {type.size for type in types if type}
         if not area.item_size and len(sizes) == 1:

@@ -131,7 +131,7 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
     flow, code = Dataflow(encoded.flat), encoded.flat.instructions
     facts = [_facts(pc, i, flow, encoded.warp_size) for pc, i in enumerate(code)]
     written = flow.written_pointers()
-    stacks = (at for v, at in encoded.placed.items() if v.name == "the call stack")
+    stacks = (at for v, at in encoded.placed.items() if v.is_stack)
     by_memory = [f for f, i in zip(facts, code) if i.opcode.effect is not Effect.ROUTINE]
     plan = state.Plan(
         written_count=-1 if written is None else len(written),

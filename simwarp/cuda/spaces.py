@@ -60,7 +60,9 @@ def _array(
     owner = ctx.site if is_shared else (ctx.path, ctx.builder.function)
     variable = ctx.once(
         (owner, extents, element),
-        lambda: Variable(name, space, size, max(align, 16 * dynamic), dynamic, element.itemsize),
+        lambda: Variable(
+            name, space, size, max(align, 16 * dynamic), dynamic, element.itemsize, shape=extents
+        ),
     )
     if not dynamic:
         return memory.array_in(ctx, variable, element, tuple(map(constant, extents)))

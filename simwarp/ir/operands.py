@@ -94,6 +94,8 @@ class Variable:
     """Bytes of an element, for messages; 0 if unknown."""
     is_stack: bool = False
     """Local memory that is too large, and too little used, to be cleared for each block."""
+    shape: tuple[int, ...] = ()
+    """For messages too, if it is known."""
     races_by_design: bool = False
     """A library's own shared memory, whose races are not the user's to mend."""
     storage: NDArray[np.uint8] = attrs.field(init=False, repr=False)

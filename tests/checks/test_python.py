@@ -5,6 +5,7 @@ import pytest
 
 import simwarp
 from simwarp import cuda
+from simwarp.checks import units
 from tests.support.findings import findings_of, kinds_of
 
 TARGETS = ("h100", "b200", "mi300x", "ascend950")
@@ -48,6 +49,19 @@ def test_a_race_names_both_lines_threads_and_the_element():
     assert (read.line, read.thread, read.action) == (write.line + 3, (0, 0, 0), "reads s[1]")
     assert finding.count == 32
     assert "^" in str(finding) and "syncwarp" in finding.help
+
+
+@cuda.jit
+def transpose(out):
+    tile = cuda.shared.array((2, 3), np.int32)
+    x, y = cuda.threadIdx.x, cuda.threadIdx.y
+    tile[y, x] = x
+    out[y, x] = tile[1, 2]
+
+
+def test_an_element_is_named_by_each_axis():
+    (finding,) = findings_of(transpose, 1, (3, 2), np.zeros((2, 3)))
+    assert [site.action for site in finding.sites] == ["writes tile[1, 2]", "reads tile[1, 2]"]
 
 
 @cuda.jit
@@ -369,3 +383,26 @@ def test_order_passes_along_a_long_chain_of_lock_holders():
     data = ints(2)
     simwarp.launch(locked_tickets, 20_000, 1, (ints(1), data))
     assert data[0] == 60_000
+
+
+@cuda.jit
+def many_barriers(rounds):
+    for _ in range(rounds):
+        cuda.syncthreads()
+
+
+def test_a_launch_that_outgrows_the_checker_says_so():
+    with pytest.raises(simwarp.SimwarpError, match="more blocks and synchronizations"):
+        simwarp.launch(many_barriers, (2**31 - 1, 65535, 65535), 1, (70_000,))
+
+
+def test_an_interrupt_while_a_part_is_compiled_reaches_the_caller(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    units.hooks()
+    units.lazy().entries[:] = [0] * len(units.lazy().entries)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(units, "entry_points", interrupt)
+        simwarp.launch(sum_local, 1, 32, (ints(), 3))
+    assert kinds_of(sum_local, 1, 32, ints(), 3) == ["uninitialized"]
