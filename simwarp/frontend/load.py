@@ -84,7 +84,15 @@ def _several(value: Iterable[StrPath] | StrPath) -> tuple[str, ...]:
     return tuple(os.fspath(item) for item in items)
 
 
+def _options(given: Iterable[str] | str) -> list[str]:
+    """Without `-O`, which NVRTC does not know and nvcc applies to host code alone."""
+    options = re.split(r"\s+(?=-)", given.strip()) if isinstance(given, str) else _several(given)
+    return [option for option in options if not re.fullmatch(r"(-O\d)?", option)]
+
+
 def _definition(name: str, value: object) -> str:
+    if not re.fullmatch(r"[^\W\d]\w*(\([\w, .]*\))?", name):
+        raise CompileError(f"{name!r} is not a name for a macro")
     if value is None:
         return f"-D{name}"
     return f"-D{name}={int(value) if isinstance(value, bool) else value}"
@@ -107,7 +115,7 @@ def _module(text: str, language: str, file: str, settings: Settings) -> Module:
             raise CompileError(f"{given[0]} applies to CUDA C++, but {file} is PTX")
         return Module(Compiled(text), file, fmad)
     options = [_definition(*item) for item in settings.get("defines", {}).items()]
-    options += ["--fmad=false"] * (not fmad) + list(_several(settings.get("options", ())))
+    options += ["--fmad=false"] * (not fmad) + _options(settings.get("options", ()))
     folders = [os.path.dirname(file), *_several(settings.get("include", ()))]
     request = Request(
         file,

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 
 import attrs
 
 from simwarp.frontend.cxx import cache, nvcc, nvrtc
-from simwarp.frontend.cxx.host_code import without_host_code
+from simwarp.frontend.cxx.host_code import device_marks, without_host_code
+from simwarp.frontend.cxx.includes import find_includes
 from simwarp.frontend.cxx.request import Compiled, Rejected, Request
 
 MAX_ROUNDS = 20
@@ -16,8 +20,8 @@ _HOST_ERROR = re.compile(r"host (function|variable)|namespace scope variable")
 _HOST_TEXT = re.compile(r"<<<|\bmain\s*\(")
 _NO_STDINT = re.compile(r'identifier "u?int(8|16|32|64|ptr)_t" is undefined')
 _ADVICE = (
-    "This file has host code, which NVRTC cannot compile. If that is the cause, move the kernels "
-    "to a file of their own, put the host code under `#ifndef __CUDACC_RTC__`, or install nvcc."
+    "This file has host code, which only nvcc can compile. If that is the cause, move the kernels "
+    "to a file of their own, or put the host code under `#ifndef __CUDACC_RTC__`."
 )
 
 
@@ -35,7 +39,7 @@ def compile_cxx(request: Request) -> Compiled:
 def _compile(request: Request) -> Compiled:
     """NVRTC; then nvcc, if there is one; then NVRTC on what is left without the host code."""
     try:
-        return _compile_as_it_is(request)
+        return _compile_with(request, {})
     except Rejected as error:
         rejected = error
     has_host_code = bool(_HOST_ERROR.search(rejected.log) or _HOST_TEXT.search(request.text))
@@ -51,29 +55,37 @@ def _compile(request: Request) -> Compiled:
     return _compile_device_part(request)
 
 
-def _compile_as_it_is(request: Request) -> Compiled:
+def _compile_with(request: Request, edited: Mapping[str, str]) -> Compiled:
     try:
-        return nvrtc.compile_with_nvrtc(request)
+        return nvrtc.compile_with_nvrtc(request, edited)
     except Rejected as error:
         if not _NO_STDINT.search(error.log):
             raise
     # The host's headers give nvcc these types. They are not always there, as some sources
     # written for NVRTC define their own.
     options = (*request.options, "--pre-include=simwarp_stdint.h")
-    return nvrtc.compile_with_nvrtc(attrs.evolve(request, options=options))
+    return nvrtc.compile_with_nvrtc(attrs.evolve(request, options=options), edited)
 
 
 def _compile_device_part(request: Request) -> Compiled:
     """Takes unmarked code for device code, and drops what of it does not compile."""
     request = attrs.evolve(request, options=(*request.options, "-default-device"))
+    headers = find_includes(request).contents.items()
+    texts = {path: content.decode("utf-8-sig", "replace") for path, content in headers}
+    texts[request.file] = request.text
+    marks = device_marks(texts.values())
+    edited: dict[str, str] = {}
     for _ in range(MAX_ROUNDS):
         try:
-            return _compile_as_it_is(request)
+            return _compile_with(request, edited)
         except Rejected as error:
             rejected = error
-        lines = {span.line for span, _ in rejected.errors if span.file == request.file}
-        text = without_host_code(request.text, lines)
-        if text == request.text:
+        lines: dict[str, set[int]] = defaultdict(set)
+        for span, _ in rejected.errors:
+            lines[span.file if span.file in texts else os.path.abspath(span.file)].add(span.line)
+        cut = {f: without_host_code(texts[f], lines[f], marks) for f in lines.keys() & texts.keys()}
+        if cut.items() <= texts.items():
             break
-        request = attrs.evolve(request, text=text)
+        texts |= cut
+        edited |= cut
     raise rejected.as_error(_ADVICE)

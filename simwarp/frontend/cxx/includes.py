@@ -18,7 +18,7 @@ class Includes:
     contents: dict[str, bytes] = attrs.Factory(dict)
     """By path."""
     paths: dict[str, set[str]] = attrs.Factory(dict)
-    """The files that each name in an `#include` may mean."""
+    """The user's files that each name in an `#include` may mean; none for another's header."""
     complete: bool = True
     """False if a macro names a header."""
 
@@ -30,11 +30,12 @@ def find_includes(request: Request) -> Includes:
         for spelling, macro in _INCLUDE.findall(content):
             found.complete &= not macro
             name = os.fsdecode(spelling)
+            paths = found.paths.setdefault(name, set())
             for folder in (home, *request.folders):
                 path = os.path.abspath(os.path.join(folder, name))
                 if not (os.path.isfile(path) and os.access(path, os.R_OK)):
                     continue
-                found.paths.setdefault(name, set()).add(path)
+                paths.add(path)
                 if path not in found.contents:
                     found.contents[path] = Path(path).read_bytes()
                     sources.append((found.contents[path], os.path.dirname(path)))

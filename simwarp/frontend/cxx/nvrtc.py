@@ -11,11 +11,12 @@ import importlib.util
 import json
 import subprocess
 import sys
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 from simwarp.errors import CompileError
-from simwarp.frontend.cxx.headers import FOLDER, PRELUDE, STAND_INS
+from simwarp.frontend.cxx.headers import FOLDER, HOST_LIBRARY, PRELUDE, STAND_INS
 from simwarp.frontend.cxx.includes import find_includes
 from simwarp.frontend.cxx.request import TIMEOUT_SECONDS, Compiled, Rejected, Request
 
@@ -24,8 +25,8 @@ _PACKAGES = ("cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-cccl", "nvidia-c
 
 def _missing(reason: object) -> CompileError:
     return CompileError(
-        f"CUDA C++ needs NVRTC ({reason}). Install it with: pip install 'simwarp[cuda]'\n"
-        "PTX and Python kernels need nothing more."
+        f"CUDA C++ needs NVRTC ({reason}). Install it from simwarp's folder with: "
+        "pip install '.[cuda]'\nPTX and Python kernels need nothing more."
     )
 
 
@@ -45,27 +46,33 @@ def _installed() -> str:
     return " ".join(distribution.version for distribution in found)
 
 
-def _headers(request: Request) -> dict[str, str]:
+def _headers(request: Request, edited: Mapping[str, str]) -> dict[str, str]:
     """What NVRTC takes from memory, before it looks in any folder."""
-    includes = find_includes(request)
-    headers = {name: text for name, text in STAND_INS.items() if name not in includes.paths}
-    # It stumbles on a byte-order mark, so it is handed such a header without one.
-    for name, (path, *others) in includes.paths.items():
-        if includes.contents[path].startswith(codecs.BOM_UTF8) and not others:
-            headers[name] = f'#include "{path}"\n'
-            headers[path] = includes.contents[path].decode("utf-8-sig", "replace")
+    includes, headers = find_includes(request), dict(STAND_INS)
+    for name, paths in includes.paths.items():
+        if paths:
+            headers.pop(name, None)
+        elif HOST_LIBRARY.match(name):
+            headers[name] = ""
+        for path in paths if len(paths) == 1 else ():
+            content = includes.contents[path]
+            # It stumbles on a byte-order mark, so it is handed such a header without one.
+            if path in edited or content.startswith(codecs.BOM_UTF8):
+                headers[name] = f'#include "{path}"\n'
+                headers[path] = edited.get(path, content.decode("utf-8-sig", "replace"))
     return headers
 
 
-def compile_with_nvrtc(request: Request) -> Compiled:
+def compile_with_nvrtc(request: Request, edited: Mapping[str, str]) -> Compiled:
+    """`edited` has, by path, the text to take in place of the source's or a header's."""
     own = [f"-I{FOLDER}", f"--pre-include={PRELUDE}", "--device-int128"]
     job = {
         "path": list(map(str, sys.path)),
         "file": request.file,
-        "text": request.text,
+        "text": edited.get(request.file, request.text),
         "options": request.arguments() + own,
         "templates": request.templates,
-        "headers": _headers(request),
+        "headers": _headers(request, edited),
     }
     try:
         done = subprocess.run(
@@ -86,4 +93,6 @@ def compile_with_nvrtc(request: Request) -> Compiled:
         raise _missing(answer["missing"])
     if "log" in answer:
         raise Rejected(answer["log"])
+    if not answer["ptx"]:
+        raise CompileError(f"NVRTC makes no PTX with the options {' '.join(request.options)}")
     return Compiled(**answer)

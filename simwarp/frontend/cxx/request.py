@@ -12,6 +12,10 @@ from simwarp.source import Span
 _ERROR = re.compile(
     r"^(.+?)\((\d+)\): (?:catastrophic |internal )?error[^:\n]*: (.*)", re.MULTILINE
 )
+_NO_HEADER = (
+    "Name its folder with `include=`, or `-I` on the command line. If only host code needs it, "
+    "put the #include under `#ifndef __CUDACC_RTC__`."
+)
 MAX_LOG = 20_000
 TIMEOUT_SECONDS = 300
 
@@ -58,5 +62,7 @@ class Rejected(Exception):
     def as_error(self, advice: str = "") -> CompileError:
         """Points at the first error, and quotes all that the compiler said."""
         span, first = self.errors[0] if self.errors else (None, "the compiler failed")
+        if first.startswith("cannot open source file"):
+            advice = _NO_HEADER
         log = self.log[:MAX_LOG] + "\n..." * (len(self.log) > MAX_LOG)
         return CompileError("\n\n".join(filter(None, [first, advice, log])), span)

@@ -78,11 +78,14 @@ def _argument(parameter: Parameter, value: Any) -> Packed:
     if found is None and hasattr(value, "__simwarp_parameter__"):
         packer: PacksItself = value
         return packer.__simwarp_parameter__()
+    is_number = parameter.is_pointer is False or parameter.ptx_type not in _ADDRESSES
+    if found and found[0].ndim == 0 and is_number:  # such as a tensor's sum
+        value, found = found[0][()], None
     if not parameter.ptx_type or parameter.size > 8:
         return _aggregate(parameter, value)
     if found is None and value is not None:
         return _number(parameter, value), ()
-    if parameter.is_pointer is False or parameter.ptx_type not in _ADDRESSES:
+    if is_number:
         raise _Wrong(f"is a number, but {'None' if value is None else 'an array'} was given")
     if found is None:
         return bytes(8), ()

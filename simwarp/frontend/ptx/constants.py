@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import struct
-
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Single
 from simwarp.ir import Imm, Type
@@ -16,8 +14,8 @@ def constant(literal: Single | int | float, type: Type) -> Imm:
     if isinstance(literal, Single):
         if type.bits == 32:
             return Imm(literal.bits)
-        if type == F64:
-            return Imm.of(struct.unpack("<f", struct.pack("<I", literal.bits))[0], F64)
-    elif type in (F32, B32, F64, B64):
+        # ptxas takes it for an f64, but keeps its bits and not its value.
+        raise Refusal(f"a 0f constant has 32 bits, and cannot stand for a .{type}")
+    if type in (F32, B32, F64, B64):
         return Imm.of(literal, F32 if type.bits == 32 else F64)
     raise Refusal(f"a float constant cannot stand for a .{type}")

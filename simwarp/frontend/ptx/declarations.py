@@ -84,8 +84,10 @@ def _declarator(scanner: Scanner, common: Declaration) -> Declaration:
     shape: list[int] = []
     while scanner.accept("["):
         extent = 0 if scanner.token == "]" and not shape else scanner.expression()
-        if not isinstance(extent, int) or extent < 0 or len(shape) == MAX_DIMENSIONS:
+        if not isinstance(extent, int) or extent < 0:
             raise scanner.error(f"{name} has an invalid extent")
+        if len(shape) == MAX_DIMENSIONS:
+            raise scanner.error(f"{name} has more than {MAX_DIMENSIONS} dimensions")
         shape.append(extent)
         scanner.expect("]")
     initial: list[tuple[int, Scalar]] = []

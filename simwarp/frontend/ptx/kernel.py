@@ -18,6 +18,7 @@ from simwarp.frontend.ptx.arguments import pack
 from simwarp.frontend.ptx.function import kernel_parameters
 from simwarp.frontend.ptx.linker import Linked, Linker, Problem
 from simwarp.frontend.ptx.names import FunctionName
+from simwarp.frontend.ptx.outline import CLUSTER_DIRECTIVES
 from simwarp.frontend.ptx.signature import Parameter, describe
 from simwarp.frontend.ptx.special_registers import WORKSPACE
 from simwarp.frontend.ptx.symbols import MAX_PARAMETER_BYTES
@@ -30,7 +31,6 @@ from simwarp.targets.features import feature_refusal, instruction_refusal
 from simwarp.version import Version
 
 MAX_LISTED = 100
-_CLUSTER_DIRECTIVES = {"reqnctapercluster", "explicitcluster", "blocksareclusters"}
 
 
 class PtxKernel(Kernel):
@@ -102,7 +102,7 @@ class PtxKernel(Kernel):
         for spelling, span in linked.spellings.items():
             if reason := instruction_refusal(spelling, version, outline.architecture, target):
                 problems.append((span, reason))
-        for directive in sorted(_CLUSTER_DIRECTIVES & routine.directives.keys()):
+        for directive in sorted(CLUSTER_DIRECTIVES & routine.directives.keys()):
             problems.append((start, f".{directive}: thread-block clusters are not supported"))
         if sum(parameter.size for parameter in routine.parameters) > MAX_PARAMETER_BYTES:
             problems.append((start, f"the parameters exceed {MAX_PARAMETER_BYTES} bytes"))

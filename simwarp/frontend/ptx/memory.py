@@ -15,10 +15,12 @@ def _plain_access(statement: Statement) -> tuple[list[str], list[Node]]:
     words, operands = without_hints(statement)
     if len(operands) != 2:
         raise Refusal(f"{statement.spelling} takes an address and a value")
-    words = [word for word in words[1:] if word != "mmio"]
-    if words[-1:] == ["b128"]:
-        words[-1:] = ["v2", "b64"]
-    return words, operands
+    return _in_halves([word for word in words[1:] if word != "mmio"]), operands
+
+
+def _in_halves(words: list[str]) -> list[str]:
+    """The op table's widest type has 64 bits."""
+    return ".".join("v2.b64" if word == "b128" else word for word in words).split(".")
 
 
 def _parameter(lowering: Lowering, address: Node) -> tuple[KernelParameter | Slot, int] | None:

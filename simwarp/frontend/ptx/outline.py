@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 
 import attrs
 
@@ -17,6 +18,13 @@ from simwarp.frontend.ptx.declarations import (
 from simwarp.frontend.ptx.scanner import Scanner, Text
 from simwarp.frontend.ptx.syntax import Declaration, Routine
 
+CLUSTER_DIRECTIVES = {"reqnctapercluster", "explicitcluster", "blocksareclusters"}
+_ROUTINE_DIRECTIVES = {
+    *CLUSTER_DIRECTIVES,
+    *("maxntid", "reqntid", "maxnreg", "minnctapersm", "maxnctapersm", "maxclusterrank"),
+    *("noreturn", "pragma", "abi_preserve", "abi_preserve_control", "language"),
+}
+
 
 @attrs.define(eq=False)
 class Outline:
@@ -28,6 +36,12 @@ class Outline:
     variables: dict[str, Declaration] = attrs.Factory(dict)
     aliases: dict[str, str] = attrs.Factory(dict)
     files: dict[int, str] = attrs.Factory(dict)
+
+    @cached_property
+    def erases_groups(self) -> bool:
+        """Whether it has `cooperative_groups::thread_group`, which holds code for every kind of
+        group, clusters included."""
+        return any("12thread_group" in name for name in self.routines)
 
     def routine(self, name: str) -> Routine | None:
         return self.routines.get(self.aliases.get(name, name))
@@ -105,9 +119,14 @@ def _routine(scanner: Scanner) -> Routine:
     inputs = parameters(scanner)
     directives: dict[str, tuple[int, ...]] = {}
     while scanner.kind == "directive" and scanner.token not in (*LINKAGES, ".entry", ".func"):
+        if scanner.token[1:] not in _ROUTINE_DIRECTIVES:
+            raise scanner.error(f"the directive {scanner.token} is not supported here")
         directive, numbers = scanner.take()[1:], []
         if directive == "pragma":
             scanner.listed(scanner.string, ";")
+        elif directive == "language":
+            while scanner.kind in ("string", "number") or scanner.token == ",":
+                scanner.take()
         elif scanner.kind == "number":
             numbers.append(scanner.integer())
             while scanner.accept(","):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from simwarp.findings import Kind
 from simwarp.frontend.ptx.lowering import Lowering, lowers
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Statement
+from simwarp.ir import Failure
 
 FAMILIES = {
     "warpgroup matrix instructions": "wgmma",
@@ -20,7 +22,11 @@ FAMILIES = {
 def _refuse(family: str, mnemonics: str) -> None:
     @lowers(*mnemonics.split())
     def refuse(lowering: Lowering, statement: Statement) -> None:
-        raise Refusal(f"{statement.spelling}: {family} are not supported")
+        reason = f"{statement.spelling}: {family} are not supported"
+        if statement.words[0] != "barrier" or not lowering.linker.outline.erases_groups:
+            raise Refusal(reason)
+        # Only a group that is a cluster comes here, so it is refused when one does.
+        lowering.emit(lowering.opcode("trap"), [], [], detail=Failure(Kind.TRAP, reason))
 
 
 for _family in FAMILIES.items():

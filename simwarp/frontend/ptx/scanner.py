@@ -77,7 +77,7 @@ _LEVELS: list[dict[str, Callable[[Any, Any], Any]]] = [
     {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},
     {"<<": lambda a, b: a << (b & 63), ">>": lambda a, b: a >> (b & 63)},
     {"+": operator.add, "-": operator.sub},
-    {"*": operator.mul, "/": _divide, "%": lambda a, b: _wrap(a, True) % _wrap(b, True)},
+    {"*": operator.mul, "/": _divide, "%": operator.mod},
 ]
 _BINARY = {mark: (level, do) for level, marks in enumerate(_LEVELS) for mark, do in marks.items()}
 
@@ -196,13 +196,13 @@ class Scanner:
         if isinstance(left, Name) and isinstance(right, int) and mark in ("+", "-"):
             offset = _BINARY[mark][1](left.offset, right)
             return attrs.evolve(left, offset=_wrap(offset, False))
-        unsigned = isinstance(left, _Unsigned) or (
-            isinstance(right, _Unsigned) and mark not in ("<<", ">>")
-        )
+        # The manual's summary calls a remainder signed, but ptxas makes it unsigned.
+        unsigned = mark == "%" or isinstance(left, _Unsigned)
+        unsigned |= isinstance(right, _Unsigned) and mark not in ("<<", ">>")
         if isinstance(left, int) and isinstance(right, int):
             left, right = _wrap(left, unsigned), _wrap(right, unsigned)
-        elif not (isinstance(left, float) and isinstance(right, float)):
-            raise self.error(f"'{mark}' needs two integer or two float constants")
+        elif mark == "%" or not (isinstance(left, float) and isinstance(right, float)):
+            raise self.error(f"'{mark}' cannot be applied to these two operands")
         try:
             result: int | float = _BINARY[mark][1](left, right)
         except (ArithmeticError, TypeError):

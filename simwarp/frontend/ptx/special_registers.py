@@ -25,6 +25,7 @@ _FIXED: dict[str, Operand] = {special.value: special for special in Special} | {
     "gridid": Imm(1),
     "reserved_smem_offset_1": AddressOf(RESERVED_SHARED),
 }
+_CLUSTER_OF_ONE = {"cluster_ctarank": Imm(0), "cluster_nctarank": Imm(1)}
 _CLOCKS = {"clock": "clock", "globaltimer": "clock.nanoseconds"}
 
 
@@ -41,6 +42,8 @@ def special_register(lowering: Lowering, name: Name, type: Type) -> Operand:
 
 
 def _fixed(lowering: Lowering, text: str) -> Operand | None:
+    if text in _CLUSTER_OF_ONE and lowering.linker.outline.erases_groups:
+        return _CLUSTER_OF_ONE[text]
     if text in ("envreg1", "envreg2"):
         lowering.unit.cooperative = True
         return Arg(WORKSPACE.offset + 4 * (text == "envreg1"), 4)

@@ -160,7 +160,7 @@ def test_a_compiler_that_does_not_end_is_stopped(monkeypatch):
         simwarp.load_source(f"#define A0\n{doubling}A60")
 
 
-@pytest.mark.parametrize("options", ["-G", "--use_fast_math", ["-std=c++20", "-arch=sm_80"]])
+@pytest.mark.parametrize("options", ["-G", "-O3 --use_fast_math", ["-std=c++20", "-arch=sm_80"]])
 def test_more_options_reach_the_compiler(options):
     module = simwarp.load_source(ADD, options=options)
     assert module.ptx != simwarp.load_source(ADD).ptx
@@ -189,3 +189,30 @@ def test_an_error_in_a_kernel_of_a_whole_program_is_not_set_aside():
 def test_another_vendors_source_is_refused_by_name(header, name):
     with pytest.raises(simwarp.CompileError, match=f"{name} source is not supported"):
         simwarp.load_source(f"#include {header}\n{ADD}")
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "words"),
+    [
+        (ADD, {"options": "-dlto"}, "no PTX with the options -dlto"),
+        (ADD, {"defines": {"": 1}}, "not a name for a macro"),
+        (f'#include "mine.h"\n{ADD}int main() {{}}', {}, "Name its folder with `include=`"),
+    ],
+    ids=["option", "macro", "header"],
+)
+def test_a_slip_in_the_settings_is_named(text, settings, words):
+    with pytest.raises(simwarp.CompileError, match=words):
+        simwarp.load_source(text, **settings)
+
+
+@pytest.mark.parametrize("member", ["std::string name;", "virtual void f() { std::cout << n; }"])
+def test_a_class_is_never_given_another_layout_to_make_it_compile(member):
+    text = f"""struct S {{
+      {member}
+      int n;
+      __device__ int get() {{ return n; }}
+    }};
+    __global__ void k(S* s, int* x) {{ *x = s->get(); }}
+    int main() {{}}"""
+    with pytest.raises(simwarp.CompileError, match="host code"):
+        simwarp.load_source(text)

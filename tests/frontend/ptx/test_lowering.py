@@ -3,7 +3,7 @@ import pytest
 
 import simwarp
 from simwarp.frontend import ptx_support
-from tests.support.ptx import ADD, line_of, results, wrap
+from tests.support.ptx import ADD, assert_adds, line_of, results, wrap
 
 
 @pytest.mark.parametrize(
@@ -15,6 +15,7 @@ from tests.support.ptx import ADD, line_of, results, wrap
         ("-8 >> 1", -4),
         ("(.u64)-8 >> 61", 7),
         ("-1 < 0U", 0),
+        ("(14 % 3 - 7) >> 62", 3),
         ("2 > 1 && !0 ? WARP_SZ : 0", 32),
         ("0xFFFFFFFFFFFFFFFF", -1),
         ("1.5", 0x3FF8 << 48),
@@ -163,3 +164,27 @@ def test_a_multiply_and_an_add_fuse_unless_fmad_is_off(fmad, error):
 def test_the_page_of_supported_instructions_is_current():
     """To mend: python -m simwarp.frontend.ptx_support"""
     assert ptx_support.PAGE.read_text(encoding="utf-8") == ptx_support.page()
+
+
+def test_a_constant_of_32_bits_does_not_pass_for_an_f64():
+    with pytest.raises(simwarp.CompileError, match="0f constant has 32 bits"):
+        results("mov.f64 result, 0f3F800000;")
+
+
+def test_modifiers_may_follow_a_type_of_128_bits():
+    body = ".reg .b128 w; ld.b128.global w, [v]; mov.b128 {d1, result}, w;"
+    assert results(body, ".global .align 16 .u64 v[2] = {3, 4};") == [4]
+
+
+def test_a_directive_of_a_kernel_is_known_or_refused():
+    def with_directive(text):
+        return simwarp.load_source(ADD.replace("k)\n", f"k) {text}\n"), "ptx")
+
+    assert_adds(with_directive('.language "cuda c++", 7 .maxnreg 32'))
+    with pytest.raises(simwarp.CompileError, match=r"\.reqntids is not supported"):
+        with_directive(".reqntids 32")
+
+
+def test_an_array_with_no_dimensions_gives_a_number():
+    body = "ld.param.s32 result, [v];"
+    assert results(body, parameters=", .param .s32 v", args=[np.array(-2)]) == [-2]
