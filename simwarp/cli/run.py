@@ -12,6 +12,10 @@ from simwarp.cli.status import Status
 from simwarp.errors import KernelError
 
 _LAUNCH_OPTIONS = ("target", "seed", "check", "timing", "workers", "max_steps", "allow")
+_KERNEL_OPTIONS = (
+    *("kernel", "grid", "block", "shared_bytes", "save", "list"),
+    *("define", "include", "architecture", "no_fmad", "compiler_option"),
+)
 _EPILOG = """\
 arguments of a kernel, in order or as name=value:
   x.npy                  an array from a file, which is left as it is
@@ -33,7 +37,7 @@ def _extents(text: str) -> tuple[int, ...]:
 
 
 def _natural(text: str) -> int:
-    if not re.fullmatch(r"\d[\d_]{0,25}", text):
+    if not re.fullmatch(r"\d(_?\d){0,25}", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
     return int(text)
 
@@ -90,6 +94,13 @@ def _parse_after_file(arguments: argparse.Namespace) -> None:
     arguments.arguments = [text for text in rest if text != "--"]
 
 
+def _refuse_kernel_options(arguments: argparse.Namespace) -> None:
+    for name in _KERNEL_OPTIONS:
+        if getattr(arguments, name) != arguments.parser.get_default(name):
+            option = "--" + name.replace("_", "-")
+            arguments.parser.error(f"{option} is for a .cu or .ptx file, not for a script")
+
+
 def _settings(arguments: argparse.Namespace) -> Any:
     given = {name: getattr(arguments, name) for name in _LAUNCH_OPTIONS}
     if arguments.html or arguments.perfetto:
@@ -103,7 +114,9 @@ def _run(arguments: argparse.Namespace) -> int:
     from simwarp.runtime.options import options
 
     is_script = arguments.file.lower().endswith(".py")
-    if not is_script:
+    if is_script:
+        _refuse_kernel_options(arguments)
+    else:
         _parse_after_file(arguments)
     check_outputs(arguments)
     status: int = Status.SUCCESS

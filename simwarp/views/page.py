@@ -7,7 +7,10 @@ import hashlib
 import json
 import os
 import zlib
+from collections import Counter
+from collections.abc import Iterable
 from importlib.resources import files
+from pathlib import PureWindowsPath
 from typing import Any
 
 import attrs
@@ -63,6 +66,16 @@ def _finding(trace: Trace, finding: Finding) -> dict[str, Any]:
     return {"text": f"{finding.kind}: {finding.message}", "help": finding.help, "sites": sites}
 
 
+def _short_names(paths: Iterable[str]) -> dict[str, str]:
+    """A page is handed round, so it does not tell where its author keeps the sources."""
+    names, seen = {}, Counter[str]()
+    for file in paths:
+        name = PureWindowsPath(file).name  # parts at either kind of slash
+        seen[name] += 1
+        names[file] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    return names
+
+
 def _packed(data: bytes) -> str:
     return base64.b64encode(zlib.compress(data)).decode()
 
@@ -77,6 +90,10 @@ def _data(source: Traced) -> dict[str, Any]:
     header = header_of(trace)
     for array in header["arrays"]:  # JavaScript's numbers are too short for an address
         array |= {"start": str(array["start"]), "place": array["start"] % (1 << PACKED_BITS)}
+    names = _short_names(trace.sources)
+    header["sources"] = {names[file]: lines for file, lines in trace.sources.items()}
+    for instruction in header["code"].values():
+        instruction["file"] = names[instruction["file"]]
     logs = {name: log.tobytes() for name, log in logs_of(trace).items()}
     return header | {
         "notice": trace.notice,

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -167,3 +168,17 @@ def test_warmup_leaves_no_jitted_unit_to_compile(capsys):
     units = {name.partition(":")[0].split(".", 1)[1] for name in cache._loaded if ":" in name}
     assert {unit.partition(".")[0] for unit in units} >= {"engine", "checks", "timing", "tracing"}
     assert {"engine.routines.asynchronous", "engine.routines.tensors"} <= units
+
+
+def test_an_option_for_kernels_is_not_lost_on_a_script(folder, capsys):
+    (folder / "s.py").write_text("")
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", "-DN=4", "s.py"])
+    assert "--define is for a .cu or .ptx file" in capsys.readouterr().err
+
+
+def test_a_terminal_without_accents_gets_their_escapes(folder):
+    (folder / "t.toml").write_text('format = 1\nextends = "h100"\nname = "é"', encoding="utf-8")
+    settings = {"PYTHONIOENCODING": "ascii", "PYTHONPATH": os.path.dirname(simwarp.__path__[0])}
+    command = [sys.executable, "-m", "simwarp", "targets", "t.toml"]
+    assert rb"\xe9" in subprocess.check_output(command, env=os.environ | settings)

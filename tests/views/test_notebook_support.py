@@ -1,4 +1,5 @@
 import json
+import os
 from itertools import pairwise
 
 import numpy as np
@@ -99,3 +100,9 @@ def test_perfetto_gets_a_track_of_nested_slices(tmp_path):
     assert inner["args"]["lanes"] == "0, 2, 4, 6, 8, 10"
     with pytest.raises(TraceError, match="cannot write"):
         views.perfetto(report, tmp_path)
+
+
+def test_the_viewer_names_its_sources_without_their_folders():
+    html = views.viewer(run_branches("h100")).html
+    assert '"traced_kernels.py"' in html
+    assert os.path.dirname(run_branches.__code__.co_filename) not in html

@@ -123,7 +123,7 @@ class Viewer {
       }));
       box.replaceChildren();
       for (const row of this.lines.values()) box.append(row);
-      byId("file").textContent = `${file.split(/[\\/]/).at(-1)}; click a line to run to it`;
+      byId("file").textContent = `${file}; click a line to run to it`;
     }
     box.querySelector(".current")?.classList.remove("current");
     const row = this.lines.get(line), top = row.offsetTop - box.scrollTop;
