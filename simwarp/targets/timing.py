@@ -111,8 +111,8 @@ class L1(Table):
 
     def check(self) -> None:
         _need_powers_of_two(self, "line_bytes", "sector_bytes")
-        if not 1 <= self.line_bytes // self.sector_bytes <= 8:
-            raise WrongSetting("sector_bytes", "must cut a line into one to eight sectors")
+        if not 1 <= self.line_bytes // self.sector_bytes <= 4:
+            raise WrongSetting("sector_bytes", "must cut a line into one to four sectors")
 
 
 @attrs.frozen(kw_only=True)

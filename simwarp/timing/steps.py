@@ -181,9 +181,9 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
         record["jump"] = max(slots - 1, 0) + figures.core.jump_latency
         records.append(record | {"pc": pc, "blame": pc * state.REASON_SLOTS})
     for pc, (leave, jump) in enumerate(pairwise(flat.instructions)):
-        if leave.opcode.family == "exit" and leave.guard and jump.opcode.family == "bra":
-            if jump.guard is None:  # the end of a last loop: the machine has one branch there
-                records[pc + 1]["guard"], records[pc]["slots"] = records[pc]["guard"], 0
+        ends_loop = leave.opcode.family == "exit" and jump.opcode.family == "bra"
+        if ends_loop and leave.guard and not jump.guard:  # the machine has one branch there
+            records[pc + 1]["guard"], records[pc]["slots"] = records[pc]["guard"], 0
     table = np.zeros(len(records), np.dtype(state.Step))
     for name in table.dtype.names or ():
         table[name] = [record.get(name, 0) for record in records]

@@ -15,6 +15,7 @@ from simwarp.native.structs import Int64s
 from simwarp.timing.model.queues import free_chunk, new_chunk
 from simwarp.timing.model.state import (
     EMPTY,
+    MAX_WARPS,
     NEVER,
     TICK_BITS,
     WAITING,
@@ -26,6 +27,8 @@ from simwarp.timing.model.state import (
     Step,
     Tenant,
 )
+
+_FULL = 1 << 30
 
 
 @inlined
@@ -52,6 +55,10 @@ def set_up(model: Model, tenants: Tenant, runners: Runner, boards: int, l1: int)
             home.index = index
             home.partition = remainder(index, model.figures.partitions)
             home.soonest = NEVER
+            place = 0 if number else MAX_WARPS
+            while place:
+                place -= 1
+                home.wakes[place] = NEVER
             tenant.home = home
             tenant.first = number * warps
             tenant.runners = home.runners[tenant.first]
@@ -77,7 +84,7 @@ def _favour_oldest(model: Model, home: Multiprocessor) -> None:
 def retire(model: Model, home: Multiprocessor, runner: Runner) -> None:
     tenant = runner.tenant
     free_chunk(model, runner.reading)
-    runner.backlog = NEVER
+    runner.backlog = _FULL
     model.finish = greatest(model.finish, runner.since)
     tenant.free_at = greatest(tenant.free_at, runner.since + model.figures.block_latency)
     tenant.live -= 1
@@ -111,6 +118,8 @@ def _start(model: Model, tenant: Tenant, cycle: int) -> None:
         runner, chunk = tenant.runners[index], new_chunk(model)
         if not chunk:
             return
+        # Queues that all began on a chunk's boundary would crowd a few sets of the host's cache.
+        chunk = at(Int64s, address(chunk) + 64 * ((tenant.first + index) & 15))
         chunk[0] = EMPTY
         runner.reading = runner.header = chunk
         runner.writing = at(Int64s, address(chunk) + 8)
@@ -119,10 +128,9 @@ def _start(model: Model, tenant: Tenant, cycle: int) -> None:
         runner.tenant = tenant
         runner.board = at(Int64s, tenant.boards + 8 * model.board_size * index)
         runner.blame = WAITING
-        runner.turn = runner.recorded = runner.longest = 0
+        runner.turn = runner.recorded = runner.waited = runner.longest = 0
         start = cycle + (index * model.figures.warp_ticks >> TICK_BITS)
-        runner.since = runner.recorded_until = home.wakes[tenant.first + index] = start
-        home.waiting |= 1 << (tenant.first + index)
+        runner.since = home.wakes[tenant.first + index] = start
         index += 1
 
 

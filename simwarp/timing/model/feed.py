@@ -23,7 +23,6 @@ _TURN = 4096
 def wake(model: Model, home: Multiprocessor, place: int, cycle: int) -> None:
     """For a warp of the multiprocessor whose window is being simulated."""
     home.wakes[place] = cycle
-    home.waiting |= 1 << place
     model.wheel[least(greatest(cycle, home.now) - model.window, WINDOW)] |= 1 << place
 
 

@@ -6,7 +6,7 @@ from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address, at, clear, greatest, least, lowest
 from simwarp.timing.model.dispatch import retire
 from simwarp.timing.model.feed import refill, wake
-from simwarp.timing.model.memory import execute, moment
+from simwarp.timing.model.memory import execute, expect_access, moment
 from simwarp.timing.model.queues import peek, skip
 from simwarp.timing.model.state import (
     ARRIVE,
@@ -17,6 +17,7 @@ from simwarp.timing.model.state import (
     DEPENDENCY,
     EMPTY,
     END,
+    MAX_WARPS,
     MEMORY_PIPE,
     MEMORY_QUEUE,
     NEVER,
@@ -36,6 +37,10 @@ from simwarp.timing.model.state import (
     Runner,
     Step,
 )
+from simwarp.timing.model.vectors import lanes_below, prefetch, smallest
+
+_LONGEST_WAIT = (1 << 27) - 1
+"""That a row of the timeline can show."""
 
 
 @rare
@@ -49,10 +54,9 @@ def _record(model: Model, runner: Runner, step: Step, place: int, cycle: int) ->
         row.multiprocessor = tenant.home.index
         row.pc = step.pc
         if step.slots:
-            row.stall = least(cycle - runner.recorded_until, (1 << 31) - 1)
+            row.stall = runner.waited
             row.reason = runner.longest & (REASON_SLOTS - 1) if row.stall else 0
-            runner.recorded_until = cycle + step.slots
-            runner.longest = 0
+            runner.waited = runner.longest = 0
 
 
 @inlined
@@ -62,7 +66,9 @@ def _account(model: Model, runner: Runner, until: int) -> None:
     model.stalls[until & BLAME] += cycles
     runner.since += cycles
     if runner.recorded:
-        runner.longest = greatest(runner.longest, moment(cycles, until & BLAME))
+        runner.waited = least(runner.waited + cycles, _LONGEST_WAIT)
+        reason = least(cycles, _LONGEST_WAIT) * REASON_SLOTS + (until & (REASON_SLOTS - 1))
+        runner.longest = greatest(runner.longest, reason)
 
 
 @inlined
@@ -178,6 +184,8 @@ def _prepare(
     runner.step = step
     _account(model, runner, greatest(ready, earliest))
     home.wants[step.pipe] |= 1 << place
+    if step.pipe == MEMORY_PIPE:
+        expect_access(model, home, runner, step)
     wake(model, home, place, runner.since)
 
 
@@ -215,13 +223,23 @@ def _fill_wheel(model: Model, home: Multiprocessor) -> int:
             home.sleepers &= home.sleepers - 1
             home.parked ^= 1 << place
             wake(model, home, place, home.now)
-    waiting, soonest = home.waiting, NEVER
-    while waiting:
-        place = lowest(waiting)
-        waiting &= waiting - 1
-        cycle = greatest(home.wakes[place], home.now)
-        model.wheel[least(cycle - model.window, WINDOW)] |= 1 << place
-        soonest = least(soonest, cycle)
+    wakes, end = address(home.wakes), model.window + WINDOW
+    soonest = greatest(least(smallest(wakes), smallest(wakes + 4 * MAX_WARPS)), home.now)
+    due = left = lanes_below(wakes, end) | lanes_below(wakes + 4 * MAX_WARPS, end) << 32
+    while left:
+        place = lowest(left)
+        left &= left - 1
+        model.wheel[greatest(home.wakes[place], home.now) - model.window] |= 1 << place
+        prefetch(address(home.runners[place]))
+        prefetch(address(home.runners[place]) + 64)
+    while due:
+        runner = home.runners[lowest(due)]
+        due &= due - 1
+        prefetch(address(runner.reading))
+        prefetch(address(runner.reading) + 64)
+        prefetch(address(runner.board))
+        prefetch(address(runner.board) + 64)
+        prefetch(address(runner.board) + 128)
     return soonest
 
 
@@ -261,13 +279,16 @@ def run_window(model: Model, home: Multiprocessor) -> None:
                 ready ^= blocked
                 home.throttled |= blocked
                 wheel[least(free - window, WINDOW)] |= blocked
+                while blocked and free >= window + WINDOW:
+                    home.wakes[lowest(blocked)] = free
+                    blocked &= blocked - 1
                 continue
             allowed &= ~model.peers[place]
             home.pipes[pipes + SCHEDULER] = cycle + step.slots
             home.pipes[pipes + pipe] = cycle + step.interval
             home.issued += step.slots
         ready ^= 1 << place
-        home.waiting ^= 1 << place
+        home.wakes[place] = NEVER
         if step:
             earliest = _issue(model, home, runner, step, place, cycle)
             step = step[1]
@@ -277,7 +298,7 @@ def run_window(model: Model, home: Multiprocessor) -> None:
             if runner.backlog == 1 and not model.draining:
                 refill(model, runner, place)
                 if model.worker.status != RUNNING:
-                    home.waiting |= 1 << place
+                    home.wakes[place] = cycle
                     home.soonest = cycle
                     clear(address(wheel), 8 * WINDOW)
                     return

@@ -5,12 +5,15 @@ from simwarp.native.primitives import address, at, greatest
 from simwarp.native.structs import Int64s
 from simwarp.timing.model.caches import keep_in_l1, read_l1, read_l2, update_l2, write_l2
 from simwarp.timing.model.queues import peek, skip
+from simwarp.timing.model.sets import set_of
 from simwarp.timing.model.state import (
     BLAME_BITS,
     DEPENDENCY,
     EXCHANGE,
     FENCES,
+    GLOBAL_ACCESS,
     GLOBAL_MEMORY,
+    LINE_SHIFT,
     LOCAL_ACCESS,
     MEMORY_PIPE,
     PC_MASK,
@@ -32,6 +35,7 @@ from simwarp.timing.model.state import (
     Runner,
     Step,
 )
+from simwarp.timing.model.vectors import prefetch
 
 COUNT_BITS = 8
 """The value of a cached access is its wavefronts above its count of lines."""
@@ -56,6 +60,21 @@ def occupy(model: Model, home: Multiprocessor, cycle: int, cycles: int) -> int:
 def pipe_cycles(model: Model, wavefronts: int, lines: int) -> int:
     """L1 has banks as shared memory does, and looks up only so many lines in a cycle."""
     return greatest(wavefronts, -((-lines * model.figures.l1_line_ticks) >> TICK_BITS))
+
+
+@inlined
+def expect_access(model: Model, home: Multiprocessor, runner: Runner, step: Step) -> None:
+    """Has the host fetch the tags that the warp's next access will look at."""
+    word, tally = runner.reading[0], model.tallies[step.pc]
+    if word & 15 == GLOBAL_ACCESS:
+        count = (word >> VALUE_SHIFT) & ((1 << COUNT_BITS) - 1)
+        while count:
+            line = runner.reading[count] >> LINE_SHIFT
+            count -= 1
+            if step.kind == READS:
+                prefetch(address(set_of(home.l1, model.l1_sets, line)))
+            if 4 * tally.l2_sectors >= tally.l1_sectors:
+                prefetch(address(set_of(model.l2, model.l2_sets, line)))
 
 
 @jitted

@@ -10,7 +10,7 @@ from typing import Annotated, Final
 from simwarp.engine.state import BARRIERS, MAX_LANES, Block, Worker
 from simwarp.native.structs import Int32, Int32s, Int64s, Struct
 
-WINDOW: Final = 128
+WINDOW: Final = 256
 NEVER: Final = 1 << 60
 TICK_BITS: Final = 16
 """Rates are kept in ticks, which are fractions of a cycle."""
@@ -48,7 +48,7 @@ VALUE_SHIFT: Final = 26
 LINE_SHIFT: Final = 16
 REPEATS_SHIFT: Final = 9
 PARTIAL: Final = 1 << 8
-SECTORS: Final = 0xFF
+SECTORS: Final = 0xF
 
 
 class Figures(Struct):
@@ -173,10 +173,7 @@ class Server(Struct):
 
 
 class CacheSet(Struct):
-    keys: Annotated[Int64s, WAYS]
-    """A line's number above 24 bits of state."""
-    times: Annotated[Int64s, WAYS]
-    """The later of when its data arrives and when it was last used."""
+    entries: Annotated[Int64s, WAYS]
 
 
 class Gate(Struct):
@@ -193,7 +190,7 @@ class Gate(Struct):
 
 
 class Runner(Struct):
-    """A resident warp."""
+    """A resident warp. What every instruction needs is in the first of its two cache lines."""
 
     step: Step
     """What it issues next; null if that is still to be read from its queue."""
@@ -204,24 +201,24 @@ class Runner(Struct):
     """The moment at which each register is ready."""
     since: int
     """Its cycles are accounted for up to this one."""
-    blame: int
-    """For the wait of a warp that has no step."""
-    recorded: int
+    issued: int
+    stalled: int
+    backlog: Int32
+    recorded: Int32
     """The timeline takes its instructions while it has fewer rows than this."""
     tenant: "Tenant"
     header: Int64s
     """The empty word that will describe the run that the engine is in."""
     writing: Int64s
-    backlog: int
-    turn: int
     shared_done: int
     writes_done: int
     copies_done: int
-    stalled: int
-    issued: int
-    recorded_until: int
-    longest: int
-    """The longest of its waits since the timeline's last row, as a moment."""
+    waited: Int32
+    longest: Int32
+    """Since the timeline's last row: all of its waits, and the longest above its reason."""
+    blame: Int32
+    """For the wait of a warp that has no step."""
+    turn: Int32
 
 
 class Tenant(Struct):
@@ -247,8 +244,6 @@ class Multiprocessor(Struct):
     """Masks are of its warps."""
 
     soonest: int
-    waiting: int
-    """Those with a time in `wakes`."""
     sleepers: int
     """Those that wait for memory to change."""
     epoch: int
@@ -279,6 +274,7 @@ class Multiprocessor(Struct):
     """When each pipe that the schedulers share takes instructions again."""
     pipes: Annotated[Int64s, MAX_SCHEDULERS * PIPES]
     wakes: Annotated[Int64s, MAX_WARPS]
+    """When each warp is next looked at, or NEVER."""
 
 
 class Moment(Struct):

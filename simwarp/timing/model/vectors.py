@@ -1,9 +1,10 @@
-"""Operations on the addresses of 32 lanes at once."""
+"""Operations on 32 integers at once, such as the addresses of a warp."""
 
 import random
 from typing import Any
 
 from llvmlite import ir as llvm
+from numba.core import cgutils
 
 from simwarp.native.jit import inlined
 from simwarp.native.primitives import address, primitive, shift_right
@@ -32,6 +33,11 @@ def _mask(builder: Any, truths: Any) -> Any:
     return builder.zext(builder.bitcast(truths, _I32), _I64)
 
 
+def _intrinsic(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = llvm.FunctionType(result, arguments)
+    return cgutils.get_or_insert_function(builder.module, kind, name)
+
+
 def _emit_rebase(builder: Any, to: Any, source: Any, base: Any, lanes: Any) -> Any:
     active = builder.bitcast(builder.trunc(lanes, _I32), llvm.VectorType(llvm.IntType(1), _LANES))
     offsets = builder.sub(_load(builder, source), _splat(builder, base))
@@ -39,16 +45,41 @@ def _emit_rebase(builder: Any, to: Any, source: Any, base: Any, lanes: Any) -> A
     builder.store(offsets, _pointer(builder, to), align=8)
     words = llvm.VectorType(_I32, _LANES)
     terms = builder.mul(builder.trunc(offsets, words), words(_ODD))
-    name = f"llvm.vector.reduce.add.v{_LANES}i32"
-    total = builder.module.globals.get(name) or llvm.Function(
-        builder.module, llvm.FunctionType(_I32, [words]), name
-    )
+    total = _intrinsic(builder, f"llvm.vector.reduce.add.v{_LANES}i32", _I32, words)
     return builder.zext(builder.call(total, [terms]), _I64)
 
 
 def _emit_shift(builder: Any, to: Any, source: Any, count: Any) -> None:
     shifted = builder.ashr(_load(builder, source), _splat(builder, count))
     builder.store(shifted, _pointer(builder, to), align=8)
+
+
+def _emit_smallest(builder: Any, values: Any) -> Any:
+    name = f"llvm.vector.reduce.smin.v{_LANES}i64"
+    return builder.call(_intrinsic(builder, name, _I64, _VECTOR), [_load(builder, values)])
+
+
+def _emit_prefetch(builder: Any, place: Any) -> None:
+    byte = llvm.IntType(8).as_pointer()
+    function = _intrinsic(builder, "llvm.prefetch.p0", llvm.VoidType(), byte, _I32, _I32, _I32)
+    builder.call(function, [builder.inttoptr(place, byte), _I32(0), _I32(3), _I32(1)])
+
+
+@primitive(_emit_prefetch)
+def prefetch(place: int) -> None:
+    """Asks the host for memory that will be needed soon. Any address will do."""
+    raise NotImplementedError
+
+
+@primitive(_emit_smallest)
+def smallest(values: int) -> int:
+    """Of the 32 integers at this address."""
+    raise NotImplementedError
+
+
+@primitive(lambda b, values, one: _mask(b, b.icmp_signed("<", _load(b, values), _splat(b, one))))
+def lanes_below(values: int, one: int) -> int:
+    raise NotImplementedError
 
 
 @primitive(_emit_rebase)
