@@ -1,0 +1,85 @@
+"""Microbenchmarks, against what benchmarks/timing/micro measured on an H100."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support.timed import clocked, kernel, timed
+
+MICRO = Path(__file__).parents[2] / "benchmarks/timing/micro"
+MEASURED = json.loads((MICRO / "calibrate.json").read_text())
+LAUNCHES = json.loads((MICRO / "recorded.json").read_text())
+WORDS = ".shared .align 16 .b32 words[1024];"
+FLOAT = "mov.b32 %f0, %r2; {} mov.b32 %r2, %f0;"
+
+
+def near(name, within=0.1):
+    return pytest.approx(MEASURED[name], rel=within)
+
+
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [
+        ("mad_s32", "mad.lo.s32 %r2, %r2, %r2, %t;"),
+        ("popc_b32", "popc.b32 %r2, %r2;"),
+        ("div_u32", "div.u32 %r2, %t, %r2;"),
+        ("fma_f32", FLOAT.format("fma.rn.f32 %f0, %f0, %f0, %f0;")),
+        ("ex2_ftz_f32", FLOAT.format("ex2.approx.ftz.f32 %f0, %f0;")),
+        ("sqrt_rn_f32", FLOAT.format("sqrt.rn.f32 %f0, %f0;")),
+        ("shfl", "shfl.sync.bfly.b32 %r2, %r2, 1, 31, -1;"),
+    ],
+)
+def test_latency_of_a_dependent_chain(name, step):
+    assert clocked(step) == near(f"{name}.latency")
+
+
+@pytest.mark.parametrize("ways", [1, 4, 32])
+def test_latency_of_shared_loads_with_conflicts(ways):
+    set_up = f"mov.u32 %r2, words; mad.lo.u32 %r2, %t, {4 * ways}, %r2; st.shared.u32 [%r2], %r2;"
+    cycles = clocked("ld.volatile.shared.u32 %r2, [%r2];", set_up=set_up, shared=WORDS)
+    assert cycles == near(f"shared_load.latency.ways_{ways}")
+
+
+@pytest.mark.parametrize("warps", [1, 8, 32])
+def test_cost_of_a_barrier(warps):
+    assert clocked("bar.sync 0;", block=32 * warps) == near(f"barrier.warps_{warps}", 0.15)
+
+
+@pytest.mark.parametrize(
+    ("name", "cache", "stride"), [("l1", "ca", 0), ("l2", "cg", 0), ("dram", "ca", 4224)]
+)
+def test_latency_of_each_level_of_memory(name, cache, stride):
+    step = f"ld.global.{cache}.u64 %d0, [%a]; add.u64 %a, %a, %d0; cvt.u32.u64 %r2, %d0;"
+    cycles = clocked(step, 100, a=np.full(1 << 17, stride, np.uint64))
+    assert cycles - MEASURED["add_s64.latency"] == near(f"{name}.latency")
+
+
+@pytest.mark.parametrize(("blocks", "threads"), [(1, 32), (13200, 32), (13200, 512)])
+def test_cost_of_an_empty_launch(blocks, threads):
+    measured = LAUNCHES[f"empty_{blocks}x{threads}"]["cycles"]
+    assert timed(kernel(""), blocks, threads).cycles == pytest.approx(measured, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "access", "bound"),
+    [
+        ("stream_read_4096x256_16_1", "ld.global.v4.u32 {%r2, %r3, %r4, %r5}, [%d0];", "DRAM"),
+        ("stream_write_4096x256_16", "st.global.v4.u32 [%d0], {%i, %i, %i, %i};", "L2"),
+    ],
+)
+def test_streaming_sixteen_megabytes(name, access, bound):
+    use = "setp.eq.u32 %p0, %r2, 77; @%p0 st.global.u32 [%b], %r2;"
+    code = kernel(f"mad.wide.u32 %d0, %i, 16, %a; mov.u32 %r2, 0; {access} {use}")
+    report = timed(code, 4096, 256, np.zeros(1 << 22, np.uint32))
+    assert report.cycles == pytest.approx(LAUNCHES[name]["cycles"], rel=0.1)
+    assert report.timing.bound == f"{bound} bandwidth"
+    assert report.counters.dram_read_bytes == (1 << 24 if bound == "DRAM" else 0)
+
+
+def test_atomics_on_one_word_take_turns():
+    code = kernel("shr.u32 %r2, %t, 12; mad.wide.u32 %d0, %r2, 4, %a; red.global.add.u32 [%d0], %t;")
+    few, many = (timed(code, blocks, 256) for blocks in (128, 256))
+    assert (many.cycles - few.cycles) / 1024 == near("global_atomic.gpu_interval.one_word")
+    assert many.timing.bound == "atomics"
