@@ -66,7 +66,7 @@ class _Launch:
         if timed:
             from simwarp.timing import machine_pass
 
-            machine = machine_pass(target)
+            machine = machine_pass(target, program.unroll)
         recipe = passes.Recipe(checked, traced, passes.enabled.get(), machine)
         encoded = encoded_form(program, recipe, target.warp_size)
         check_resources(encoded, self.shape, self.binding, target)

@@ -30,6 +30,8 @@ _COMBINED = ("add", "min", "max", "and", "or", "xor")
 _COMBINING_INSTRUCTIONS = 5
 """Votes, elects a lane and reduces, before an atomic whose lanes all have one address."""
 _RETRY_INSTRUCTIONS = 5
+_WRAPPING_INSTRUCTIONS = 5
+"""A shift, and a 64-bit `and` and add."""
 _MOST_INSTRUCTIONS = state.BLAME // state.REASON_SLOTS
 
 
@@ -48,7 +50,8 @@ class Steps:
 
 def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> dict[str, int]:
     form = instruction.opcode
-    size, flags, slots = marks.merged_size or form.access_size, 0, 1
+    size, flags = marks.merged_size or form.access_size, 0
+    slots = 1 + _WRAPPING_INSTRUCTIONS * marks.indexed
     if form.effect is Effect.LOAD:
         flags |= state.PAIRS * (form.family != "ldmatrix")
         flags |= state.CONSTANT * (form.space in (Space.CONST, Space.PARAM))

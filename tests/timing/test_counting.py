@@ -113,8 +113,8 @@ def test_the_estimate_of_registers_covers_the_live_values():
 
 
 def test_fewer_resident_blocks_take_longer():
-    code, a = kernel("ld.global.u32 %r2, [%a]; st.global.u32 [%b], %r2;"), None
-    assert timed(code, 2000, 256, a, registers=255).cycles > 1.3 * timed(code, 2000, 256).cycles
+    code = kernel("ld.global.u32 %r2, [%a]; setp.eq.u32 %p0, %r2, 1; @%p0 st.global.u32 [%b], %t;")
+    assert timed(code, 2000, 256, registers=255).cycles > 1.3 * timed(code, 2000, 256).cycles
 
 
 def test_what_cannot_be_timed_is_refused_before_it_runs():

@@ -55,7 +55,9 @@ def test_a_bad_access_has_the_timing_so_far():
     assert report.cycles > H100.timing.launch.overhead + H100.timing.dram.latency
 
 
-@pytest.mark.parametrize("body", ["again: add.u32 %t, %t, 1; st.global.u32 [%a], %t; bra again;", ""])
+@pytest.mark.parametrize(
+    "body", ["again: add.u32 %t, %t, 1; st.global.u32 [%a], %t; bra again;", ""]
+)
 def test_max_steps_says_where_the_kernel_was(body):
     with pytest.raises(simwarp.KernelError) as caught:
         timed(kernel(body), 10**9, 64, max_steps=50_000)
@@ -66,7 +68,9 @@ def test_a_copy_in_flight_overlaps_with_work():
     copy = "mov.u32 %r3, words; cp.async.cg.shared.global [%r3], [%a], 16;"
     work, wait = "mad.lo.u32 %t, %t, %t, %i;" * 100, "cp.async.wait_all;"
     late, early = (
-        timed(kernel(f"{copy} {middle} st.global.u32 [%b], %t;", ".shared .align 16 .b32 words[4];"))
+        timed(
+            kernel(f"{copy} {middle} st.global.u32 [%b], %t;", ".shared .align 16 .b32 words[4];")
+        )
         for middle in (f"{work} mov.u32 %r9, %clock; {wait}", f"{wait} mov.u32 %r9, %clock; {work}")
     )
     assert early.cycles - late.cycles == pytest.approx(400, abs=40)
@@ -101,7 +105,9 @@ def ragged_sums(x, counts, out):
 @pytest.mark.parametrize("target", target_names())
 def test_unrolled_and_predicated_loops_keep_their_values(target, seed):
     x, counts, out = np.arange(50) * 7 % 31, np.arange(128) % 23, np.zeros(128, int)
-    report = simwarp.launch(ragged_sums, 2, 64, (x, counts, out), timing=True, target=target, seed=seed)
+    report = simwarp.launch(
+        ragged_sums, 2, 64, (x, counts, out), timing=True, target=target, seed=seed
+    )
     running = np.r_[0, np.cumsum(x * (x & 1))]
     assert out.tolist() == (np.cumsum(running) + running)[counts].tolist()
     assert ("not validated" in " ".join(str(report).split())) == (target != "h100")

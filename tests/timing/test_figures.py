@@ -79,7 +79,9 @@ def test_streaming_sixteen_megabytes(name, access, bound):
 
 
 def test_atomics_on_one_word_take_turns():
-    code = kernel("shr.u32 %r2, %t, 12; mad.wide.u32 %d0, %r2, 4, %a; red.global.add.u32 [%d0], %t;")
+    code = kernel(
+        "shr.u32 %r2, %t, 12; mad.wide.u32 %d0, %r2, 4, %a; red.global.add.u32 [%d0], %t;"
+    )
     few, many = (timed(code, blocks, 256) for blocks in (128, 256))
     assert (many.cycles - few.cycles) / 1024 == near("global_atomic.gpu_interval.one_word")
     assert many.timing.bound == "atomics"

@@ -61,7 +61,11 @@ def test_it_prints_within_a_terminal(slow):
 def test_json_and_pickle_give_the_report_back(target, timing):
     report = run(33, target=target, timing=timing)
     for again in Report.from_json(report.to_json()), pickle.loads(pickle.dumps(report)):
-        assert (again.target, again.timing, again.opcodes) == (report.target, report.timing, report.opcodes)
+        assert (again.target, again.timing, again.opcodes) == (
+            report.target,
+            report.timing,
+            report.opcodes,
+        )
         assert str(again) == str(report)
 
 
@@ -112,6 +116,10 @@ def test_compare_names_its_variants(slow, quick):
 
 
 def test_compare_needs_timed_reports():
-    for variants, message in ((), "nothing"), ((None,), "not None"), ((run(33, timing=False),), "timing=True"):
+    for variants, message in (
+        ((), "nothing"),
+        ((None,), "not None"),
+        ((run(33, timing=False),), "timing=True"),
+    ):
         with pytest.raises(SimwarpError, match=message):
             simwarp.compare(*variants)

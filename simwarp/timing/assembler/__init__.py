@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 import attrs
 
+from simwarp.engine.handlers import MEMORY_EFFECTS
 from simwarp.engine.ops import opcode
-from simwarp.ir import Arg, Function, Instruction, Special
+from simwarp.ir import Arg, Function, Instruction, Reg, Space, Special
 from simwarp.targets import Target
 from simwarp.timing.assembler.fold import fold_instructions
-from simwarp.timing.assembler.marks import Entry
+from simwarp.timing.assembler.marks import Entry, mark
 from simwarp.timing.assembler.predicate import predicate_short_branches
 from simwarp.timing.assembler.schedule import schedule
 from simwarp.timing.assembler.unroll import unroll_counted_loops
@@ -32,14 +33,23 @@ def _prologue(function: Function) -> int:
     return _SET_UP + len(fetched)
 
 
+def _mark_indexing(function: Function) -> None:
+    for instruction in function.instructions():
+        form = instruction.opcode
+        is_global = form.effect in MEMORY_EFFECTS and form.space in (Space.GLOBAL, Space.GENERIC)
+        if is_global and isinstance(instruction.inputs[0], Reg):
+            mark(instruction, indexed=True)
+
+
 @attrs.frozen
 class _Assembler:
     target: Target
-    unroll: bool
+    like_numba: bool
 
     def __call__(self, function: Function) -> None:
         predicate_short_branches(function, figures_of(self.target).costs)
-        if self.unroll:
+        if self.like_numba:
+            _mark_indexing(function)
             unroll_counted_loops(function)
         fold_instructions(function)
         widen_shared_accesses(function)
@@ -49,7 +59,7 @@ class _Assembler:
         first.instructions.insert(0, Instruction(opcode("assembled"), span=span, detail=entry))
 
 
-def machine_pass(target: Target, unroll: bool = False) -> Callable[[Function], None]:
-    """Equal for equal arguments. `unroll`: for code that no compiler has seen before."""
+def machine_pass(target: Target, like_numba: bool = False) -> Callable[[Function], None]:
+    """Equal for equal arguments. `like_numba`: for code that no compiler has seen before."""
     figures_of(target)
-    return _Assembler(target, unroll)
+    return _Assembler(target, like_numba)

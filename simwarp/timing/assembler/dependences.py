@@ -58,7 +58,7 @@ def nodes_of(instructions: Sequence[Instruction]) -> list[Node]:
     ]
 
 
-def is_plain_access(instruction: Instruction) -> bool:
+def _is_plain_access(instruction: Instruction) -> bool:
     form = instruction.opcode
     return (
         form.family in ("ld", "st", "ldmatrix", "stmatrix", "red")
@@ -98,7 +98,7 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
         form = node.main.opcode
         earlier: list[Node | None] = [r for reg in node.writes for r in readers.pop(reg, ())]
         earlier += [writer.get(reg) for reg in node.writes]
-        is_access = is_plain_access(node.main)
+        is_access = _is_plain_access(node.main)
         if is_access and (form.modifiers.get("nc") or form.space in (Space.CONST, Space.PARAM)):
             earlier.append(fence)
         elif is_access and len(pending) < _MOST_PENDING:
@@ -127,3 +127,27 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
         for reg in node.reads:
             readers[reg].append(node)
         writer |= dict.fromkeys(node.writes, node)
+
+
+def on_demand(code: Sequence[Instruction], in_step: bool) -> list[Instruction]:
+    """The order in which nothing is computed or loaded before something needs it."""
+    nodes = nodes_of(code)
+    link(nodes, in_step)
+    done: dict[Node, None] = {}
+    depths: dict[Node, int] = {}
+    for node in nodes:
+        depths[node] = 1 + max((depths[other] for other in node.before), default=0)
+    for root in nodes:
+        pending = [] if root.after and _can_wait(root.main) else [root]
+        while pending:
+            missing = [node for node in pending[-1].before if node not in done]
+            if missing:  # the longest chain first, so that less is held while it is worked out
+                pending += sorted(missing, key=lambda node: (depths[node], -node.place))
+            else:
+                done[pending.pop()] = None
+    return [instruction for node in done for instruction in node.code]
+
+
+def _can_wait(instruction: Instruction) -> bool:
+    effect = instruction.opcode.effect
+    return effect is Effect.PURE or (effect is Effect.LOAD and _is_plain_access(instruction))

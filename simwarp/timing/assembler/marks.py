@@ -35,6 +35,8 @@ class Marks:
     folded, and come straight after a load or before a store."""
     uniform: bool = False
     """Its address, or its condition, is the same in every lane."""
+    indexed: bool = False
+    """Numba would first wrap its index, in case that is negative."""
     under: Predicate | None = None
 
 

@@ -16,7 +16,7 @@ from simwarp.ir import Effect, Function, Instruction, Operand, Reg, Space, Width
 from simwarp.ir.graph import Graph
 from simwarp.targets import Target
 from simwarp.targets.timing import TimingFigures
-from simwarp.timing.assembler.dependences import Node, link, nodes_of
+from simwarp.timing.assembler.dependences import Node, link, nodes_of, on_demand
 from simwarp.timing.assembler.marks import marks_of
 from simwarp.timing.assembler.values import reads_lane, tainted
 from simwarp.timing.costs import FREE, cost_of
@@ -152,6 +152,18 @@ def _expected(instruction: Instruction, figures: TimingFigures) -> tuple[int, in
     return max(cost.count, min(cost.interval, 2)), cost.latency
 
 
+def _leanest(
+    code: list[Instruction], live: set[Reg], varying: set[Operand], target: Target
+) -> _Region:
+    """The code as it is, unless that costs occupancy and on demand it needs fewer registers."""
+    after = set(live)
+    region = _Region(code, live, varying)
+    if _budget(region.peak + _RESERVED + 1, target) == _budget(1, target):
+        return region
+    lazy = _Region(on_demand(code, target.lockstep_orders_memory), after, varying)
+    return lazy if lazy.peak < region.peak else region
+
+
 def _budget(needed: int, target: Target) -> int:
     """The most registers that allow as many warps as the needed ones do."""
     schedulers = figures_of(target).core.schedulers
@@ -170,7 +182,7 @@ def schedule(function: Function, target: Target) -> int:
     for block in graph.order:
         live = graph.live_at_end(block)
         parts = reversed(list(_split(block.instructions)))
-        regions[block] = [_Region(part, live, varying) for part in parts if part][::-1]
+        regions[block] = [_leanest(part, live, varying, target) for part in parts if part][::-1]
     every = [region for parts in regions.values() for region in parts]
     needed = max((region.peak for region in every), default=0) + _RESERVED
     budget = _budget(needed + 1, target) - _RESERVED

@@ -4,7 +4,9 @@ from simwarp.engine.state import MAX_LANES
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address, clear, copy, greatest, least, lowest, popcount
 from simwarp.native.structs import Int64s
+from simwarp.timing.model.sets import GOLDEN, spread
 from simwarp.timing.model.state import (
+    CLAIMS,
     COMBINES,
     CONSTANT,
     LINE_SHIFT,
@@ -31,6 +33,20 @@ def _pair_up(offsets: Int64s, lanes: int, distance: int) -> bool:
     return True
 
 
+@inlined
+def _first_lane(model: Model, lane: int) -> int:
+    """The first lane since the last stamp that had this lane's unit."""
+    unit = model.units[lane]
+    slot = spread(unit, GOLDEN, CLAIMS)
+    while model.claims[slot] >= model.stamp:
+        other = model.claims[slot] - model.stamp
+        if model.units[other] == unit:
+            return other
+        slot = (slot + 1) & (CLAIMS - 1)
+    model.claims[slot] = model.stamp + lane
+    return lane
+
+
 @jitted
 def _count_wavefronts(model: Model, pattern: Pattern, size: int, kind: int, flags: int) -> None:
     """By the rule of `targets.banks`. Atomics on one word take a wavefront each."""
@@ -46,18 +62,19 @@ def _count_wavefronts(model: Model, pattern: Pattern, size: int, kind: int, flag
     turns = greatest((1 << wider) >> lowest(figures.bank_count), 1)
     shift_lanes(model.units, offsets, figures.bank_shift + wider, lanes)
     pattern.wavefronts = pattern.conflicts = 0
+    each_lane = (kind == UPDATES) & (flags & COMBINES == 0)
     while lanes:
         left = lanes & (model.phases[phase] | model.phases[phase + merged])
         lanes ^= left
         phase += 1 + merged
         clear(address(model.depths), 8 * banks)
         deepest = 0
+        model.stamp += MAX_LANES
         while left:
-            unit = model.units[lowest(left)]
-            same = lanes_holding(model.units, unit, left)
-            left ^= same
-            bank = unit & (banks - 1)
-            model.depths[bank] += popcount(same) if kind == UPDATES and flags & COMBINES == 0 else 1
+            lane = lowest(left)
+            left &= left - 1
+            bank = model.units[lane] & (banks - 1)
+            model.depths[bank] += int(each_lane or _first_lane(model, lane) == lane)
             deepest = greatest(deepest, model.depths[bank])
         pattern.wavefronts += deepest * turns
         pattern.conflicts += greatest(deepest - 1, 0) * turns
@@ -85,11 +102,19 @@ def _find_lines(model: Model, pattern: Pattern, size: int, kind: int, flags: int
     figures, offsets, left = model.figures, pattern.offsets, pattern.lanes
     last = (1 << (figures.line_shift - figures.sector_shift)) - 1
     shift_lanes(model.units, offsets, figures.line_shift, left)
-    count = total = 0
+    count = total = firsts = 0
+    model.stamp += MAX_LANES
     while left:
-        line = model.units[lowest(left)]
-        lanes = same = lanes_holding(model.units, line, left)
-        left ^= same
+        lane = lowest(left)
+        left &= left - 1
+        first = _first_lane(model, lane)
+        model.groups[lane] = 0
+        model.groups[first] |= 1 << lane
+        firsts |= 1 << first
+    while firsts:
+        line = model.units[lowest(firsts)]
+        lanes = same = model.groups[lowest(firsts)]
+        firsts &= firsts - 1
         sectors = 0
         while lanes:
             sectors |= 1 << ((offsets[lowest(lanes)] >> figures.sector_shift) & last)

@@ -17,7 +17,8 @@ TICK_BITS: Final = 16
 MAX_WARPS: Final = 64
 MAX_SCHEDULERS: Final = 8
 WAYS: Final = 8
-PATTERNS: Final = 1024
+PATTERNS: Final = 256
+CLAIMS: Final = 512
 
 # Why a warp does not issue. A *blame* is `pc * REASON_SLOTS + reason`, and a *moment* is a cycle
 # with the blame for waiting until it in its low bits, so the later of two moments keeps its blame.
@@ -345,6 +346,10 @@ class Model(Struct):
     offsets: Annotated[Int64s, MAX_LANES]
     units: Annotated[Int64s, MAX_LANES]
     depths: Annotated[Int64s, MAX_LANES]
+    groups: Annotated[Int64s, MAX_LANES]
+    stamp: int
+    claims: Annotated[Int64s, CLAIMS]
+    """A hash table of lanes by their unit. An entry counts if it has the current stamp."""
     scheduler_of: Annotated[Int64s, MAX_WARPS]
     peers: Annotated[Int64s, MAX_WARPS]
     """For each warp, those of its scheduler."""
