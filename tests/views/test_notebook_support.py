@@ -1,3 +1,4 @@
+import atexit
 import json
 import os
 from itertools import pairwise
@@ -20,6 +21,7 @@ def shell(tmp_path, monkeypatch):
     shell = module.InteractiveShell.instance()
     shell.run_line_magic("load_ext", "simwarp")
     yield shell
+    atexit.unregister(shell.atexit_operations)  # its folder is gone by then
     shell.clear_instance()
 
 

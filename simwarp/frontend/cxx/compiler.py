@@ -16,9 +16,14 @@ from simwarp.frontend.cxx.request import Compiled, Rejected, Request
 
 MAX_ROUNDS = 20
 """The compiler gives up after so many errors that a long program takes several rounds."""
-_HOST_ERROR = re.compile(r"host (function|variable)|namespace scope variable")
+_HOST_ERROR = re.compile(r"host(__)? (function|variable)|namespace scope variable")
 _HOST_TEXT = re.compile(r"<<<|\bmain\s*\(")
-_NO_STDINT = re.compile(r'identifier "u?int(8|16|32|64|ptr)_t" is undefined')
+_ON_DEMAND = {
+    r'identifier "u?int(8|16|32|64|ptr)_t" is undefined': "--pre-include=simwarp_stdint.h",
+    r"more than one instance of overloaded function": "--pre-include=simwarp_promote.h",
+}
+"""What the host's headers give nvcc, by the error that its lack causes. It is not always there, as
+some sources written for NVRTC define their own."""
 _ADVICE = (
     "This file has host code, which only nvcc can compile. If that is the cause, move the kernels "
     "to a file of their own, or put the host code under `#ifndef __CUDACC_RTC__`."
@@ -59,12 +64,10 @@ def _compile_with(request: Request, edited: Mapping[str, str]) -> Compiled:
     try:
         return nvrtc.compile_with_nvrtc(request, edited)
     except Rejected as error:
-        if not _NO_STDINT.search(error.log):
+        cures = [option for sign, option in _ON_DEMAND.items() if re.search(sign, error.log)]
+        if set(cures) <= set(request.options):
             raise
-    # The host's headers give nvcc these types. They are not always there, as some sources
-    # written for NVRTC define their own.
-    options = (*request.options, "--pre-include=simwarp_stdint.h")
-    return nvrtc.compile_with_nvrtc(attrs.evolve(request, options=options), edited)
+    return _compile_with(attrs.evolve(request, options=(*request.options, *cures)), edited)
 
 
 def _compile_device_part(request: Request) -> Compiled:

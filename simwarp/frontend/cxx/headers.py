@@ -20,7 +20,7 @@ _HOST_ONLY = (
 )
 HOST_LIBRARY = re.compile(
     r"(sys|torch|ATen|c10|pybind11|nanobind|opencv2|GL|GLFW|gtest|boost|nvtx3)/"
-    r"|thrust/(?!complex|functional|pair|swap|tuple)"
+    r"|cub/device/|thrust/(?!complex|functional|pair|swap|tuple)"
     r"|(cublas|cufft|cusparse|cusolver|cudnn|curand|nccl|nvml|nvToolsExt|mpi|Python|wb"
     r"|cuda_gl_interop|helper_(cuda|functions|timer|string|image|gl))(Lt|Dn|_v2)?\.h$"
 )

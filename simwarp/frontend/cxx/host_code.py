@@ -42,7 +42,8 @@ def without_host_code(text: str, lines: Collection[int], marks: set[str]) -> str
         # A class may lose methods, but nothing that has a place in its layout.
         only_methods = all(_is_function(m) and "virtual" not in _words(m) for m in members)
         for part in members if members and only_methods else [declaration]:
-            if marks.isdisjoint(_words(part)):
+            # The body of a host function may hold a lambda for the device.
+            if marks.isdisjoint(_head(_words(part)) if _is_function(part) else _words(part)):
                 for piece in part:
                     characters[piece.start() : piece.end()] = re.sub(r"[^\n]", " ", piece[0])
     return "".join(characters)

@@ -60,6 +60,8 @@ def _headers(request: Request, edited: Mapping[str, str]) -> dict[str, str]:
             if path in edited or content.startswith(codecs.BOM_UTF8):
                 headers[name] = f'#include "{path}"\n'
                 headers[path] = edited.get(path, content.decode("utf-8-sig", "replace"))
+    if "curand_kernel.h" in includes.paths:
+        headers.pop("curand.h", None)  # it has the types of both
     return headers
 
 

@@ -216,3 +216,28 @@ def test_a_class_is_never_given_another_layout_to_make_it_compile(member):
     int main() {{}}"""
     with pytest.raises(simwarp.CompileError, match="host code"):
         simwarp.load_source(text)
+
+
+def test_maths_takes_integers_and_mixed_arguments_as_doubles():
+    text = """#include <cmath>
+    __global__ void k(double* x, int n) {
+      x[0] = sqrt(n); x[1] = std::pow(n, 20); x[2] = pow(.1f, 2.0); x[3] = sizeof sqrt(1.f);
+    }"""
+    expected = [3**0.5, 3**20, float(np.float32(0.1)) ** 2, 4]
+    assert stored(simwarp.load_source(text)["k"], np.float64, 4, 3) == pytest.approx(
+        expected, 1e-15
+    )
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        "__host__ void say() { std::cout << 1; }",
+        "template <class F> __global__ void each(F) {}\n"
+        "int main() { each<<<1, 1>>>([] __device__ () {}); }",
+        "#include <cub/device/device_scan.cuh>",
+    ],
+    ids=["marked", "lambda", "cub"],
+)
+def test_more_kinds_of_host_code_are_set_aside(host):
+    assert_adds(simwarp.load_source(f"#include <iostream>\n{host}\n{ADD}"))

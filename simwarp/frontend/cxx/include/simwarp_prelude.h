@@ -28,6 +28,7 @@
 #define FLT_MIN 0x1p-126f
 #define FLT_TRUE_MIN 0x1p-149f
 #define FLT_MAX 0x1.fffffep127f
+#define MAXFLOAT FLT_MAX
 #define FLT_EPSILON 0x1p-23f
 #define DBL_MANT_DIG 53
 #define DBL_DIG 15
@@ -57,6 +58,8 @@
 #define LLONG_MAX 0x7fffffffffffffffLL
 #define ULLONG_MAX 0xffffffffffffffffULL
 #define RAND_MAX 0x7fffffff
+#define EXIT_SUCCESS 0
+#define EXIT_FAILURE 1
 
 #ifndef offsetof
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))
