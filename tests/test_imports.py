@@ -46,7 +46,11 @@ def upward_imports(path):
     for name in imports(ast.parse(path.read_text())):
         package, _, rest = name.partition(".")
         used = rest.partition(".")[0]
-        if package == "simwarp" and name not in EXCEPTIONS and LAYER.get(used, len(LAYERS) - 1) > LAYER[own]:
+        if (
+            package == "simwarp"
+            and name not in EXCEPTIONS
+            and LAYER.get(used, len(LAYERS) - 1) > LAYER[own]
+        ):
             yield name
 
 
@@ -58,5 +62,7 @@ def test_a_package_imports_nothing_from_above(package):
 
 
 def test_every_package_has_a_layer():
-    found = {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")}
+    found = {
+        path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")
+    }
     assert found - {"data"} == set(LAYER)

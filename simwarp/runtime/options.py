@@ -12,6 +12,7 @@ from typing import Any, TypedDict, Unpack
 import attrs
 import numpy as np
 
+from simwarp.checks.allow import parse_rules
 from simwarp.errors import LaunchError
 from simwarp.runtime.report import Report
 from simwarp.targets import Target, get_target
@@ -60,7 +61,11 @@ def _checked(name: str, value: Any) -> Any:
             return whole_number(name, value, 1, MAX_WORKERS)
         case "max_steps" | "registers":
             return None if value is None else whole_number(name, value, 1)
-        case "trace" | "allow":
+        case "allow":
+            rules = tuple(value) if isinstance(value, Iterator) else value
+            parse_rules(rules)
+            return rules
+        case "trace":
             return value
     known = ", ".join(Settings.__annotations__)
     raise LaunchError(f"there is no option `{name}`; the options are {known}")

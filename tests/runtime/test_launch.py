@@ -29,6 +29,7 @@ FILL = "st.u32 [%mine], 1;"
         ({"workers": 0}, "workers is 0"),
         ({"check": "no"}, "True or False"),
         ({"seed": "1"}, "seed must be an integer"),
+        ({"allow": "rase", "check": False}, "not one of race"),
         ({"timeing": True}, "no option `timeing`"),
         ({"args": np.zeros(3)}, r"write \(x,\)"),
         ({"kernel": print}, "not a kernel"),
