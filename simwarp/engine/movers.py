@@ -157,13 +157,14 @@ class Mover(Emitter):
             memory = builder.add(self.host, builder.zext(offset, I64))
             in_row = builder.mul(lane, I64(self.type.width // 8))
             operands = [self.load(row, self.element, in_row) for row in self.input_rows]
+            found = self._compare_whole(memory, operands)
             for place in range(self.length):
                 cell = builder.add(memory, I64(place * self.type.size))
                 if self.opcode.effect is Effect.STORE:
                     self.store(operands[place], cell)
                     continue
                 if self.opcode.effect is Effect.ATOMIC:
-                    value = self._update(cell, operands[place :: self.length])
+                    value = self._update(cell, operands[place :: self.length], found)
                 else:
                     value = self.load(cell, self.element)
                 if self.outputs:
@@ -174,7 +175,16 @@ class Mover(Emitter):
                         in_row,
                     )
 
-    def _update(self, cell: Any, operands: list[Any]) -> Any:
+    def _compare_whole(self, memory: Any, operands: list[Any]) -> Any:
+        """Whether a `cas` of several elements finds them all. It never runs on several threads."""
+        builder, found = self.builder, llvm.IntType(1)(1)
+        if self.opcode.modifiers.get("mode") == "cas" and self.length > 1:
+            for place in range(self.length):
+                old = self.load(memory, self.element, place * self.type.size)
+                found = builder.and_(found, builder.icmp_unsigned("==", old, operands[place]))
+        return found
+
+    def _update(self, cell: Any, operands: list[Any], found: Any) -> Any:
         """One lane's atomic. Returns the old value."""
         builder, bits = self.builder, integer(self.type.bits)
         pointer = self.pointer(cell, self.element)
@@ -187,6 +197,7 @@ class Mover(Emitter):
             "==", self.field(self.region, Region, "space"), I64(Space.GLOBAL)
         )
         offered = {**self.opcode.modifiers, "in_global": Lanes.splat(builder, in_global, PRED, 1)}
+        offered["found"] = Lanes.splat(builder, found, PRED, 1)
         result = call_with(self.opcode.definition.body, offered, *values)
         new = builder.extract_element(result.view(bits).value, I32(0))
         if self.concurrent:

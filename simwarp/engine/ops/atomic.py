@@ -36,12 +36,14 @@ SLOTS: dict[str, Any] = {
 
 
 def _allowed(mode: str, vector: str | None, type: Type) -> bool:
+    if (vector, type.name) == ("v2", "b64"):
+        return mode in ("exch", "cas")
     fits = vector is None or (not type.is_integer and type.size * vector_length(vector) <= 16)
     return fits and type.name in TYPES_OF_MODE[mode].split()
 
 
 def _operands(mode: str, vector: str | None) -> str:
-    return f"u64 type*{2 if mode == 'cas' else vector_length(vector)}"
+    return f"u64 type*{vector_length(vector) * (2 if mode == 'cas' else 1)}"
 
 
 def _float_sum(old: Lanes, value: Lanes, in_global: Lanes) -> Lanes:
@@ -73,12 +75,13 @@ def _float_sum(old: Lanes, value: Lanes, in_global: Lanes) -> Lanes:
     **SLOTS,
 )
 def atomic(
-    old: Lanes, value: Lanes, *swap: Lanes, mode: str, type: Type, in_global: Lanes
+    old: Lanes, value: Lanes, *swap: Lanes, mode: str, type: Type, in_global: Lanes, found: Lanes
 ) -> Lanes:
     """Updates memory in one step, lane by lane. `atom` gives the old value.
 
     `inc` and `dec` count round from 0 to the operand. `cas` stores its second operand where it
     finds its first. An f32 `add` flushes subnormals in global memory, but not in shared memory.
+    `.v2.b64` is PTX's `.b128`.
     Beyond PTX, for f32 and f64: `min` and `max` store nothing if either value is NaN, and `nanmin`
     and `nanmax` replace a NaN in memory.
     """
@@ -104,5 +107,5 @@ def atomic(
         case "xor":
             return old ^ value
         case "cas":
-            return (old == value).where(swap[0], old)
+            return (found & (old == value)).where(swap[0], old)
     return value

@@ -63,7 +63,7 @@ def store(lowering: Lowering, statement: Statement) -> None:
 @lowers("atom", "red")
 def atomic(lowering: Lowering, statement: Statement) -> None:
     words, operands = without_hints(statement)
-    lowering.generic(".".join(words), operands)
+    lowering.generic(".".join(_in_halves(words)), operands)
 
 
 @lowers("fence", "membar")

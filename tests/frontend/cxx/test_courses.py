@@ -143,6 +143,13 @@ def test_a_lock_that_the_host_constructs():
     assert total[0] == 2 * sum(range(32))
 
 
+@pytest.mark.parametrize("options", [{}, {"check": False, "workers": 2}])
+def test_a_compare_and_swap_of_16_bytes(options):
+    x, best = abs(reals(4096)).astype(float), np.array([(-1, -1)], "f8,i8")
+    simwarp.launch(load("structures")["arg_max"], 64, 64, (x, best), **options)
+    assert best.tolist() == [(x.max(), x.argmax())]
+
+
 def test_formats(capsys):
     load("structures")["report"][1, 1](-3, 1.5)
     assert capsys.readouterr().out.splitlines() == [

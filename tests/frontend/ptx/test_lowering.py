@@ -188,3 +188,19 @@ def test_a_directive_of_a_kernel_is_known_or_refused():
 def test_an_array_with_no_dimensions_gives_a_number():
     body = "ld.param.s32 result, [v];"
     assert results(body, parameters=", .param .s32 v", args=[np.array(-2)]) == [-2]
+
+
+@pytest.mark.parametrize(
+    ("operation", "left"),
+    [
+        ("exch.b128 w, [v], n", 8),
+        ("cas.b128 w, [v], same, n", 8),
+        ("cas.b128 w, [v], half, n", 4),
+    ],
+)
+def test_an_atomic_of_128_bits_compares_and_swaps_them_all(operation, left):
+    body = f""".reg .b128 w, n, same, half; mov.b64 d3, 3; mov.b64 d4, 4; mov.b64 d8, 8;
+        mov.b128 n, {{d8, d8}}; mov.b128 same, {{d3, d4}}; mov.b128 half, {{d8, d4}};
+        atom.global.{operation}; mov.b128 {{d1, d2}}, w; ld.global.u64 d5, [v + 8];
+        mad.lo.u64 d1, d1, 10, d2; mad.lo.u64 result, d1, 10, d5;"""
+    assert results(body, ".global .align 16 .u64 v[2] = {3, 4};") == [340 + left]
