@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import operator
+import sys
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -262,6 +263,23 @@ def share_with_device(host: NDArray[Any]) -> DeviceArray:
     return DeviceArray(host, Allocation(storage))
 
 
+def _is_torch(value: Any) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def _from_torch(tensor: Any) -> NDArray[Any]:
+    if tensor.is_neg():  # DLPack would drop the sign
+        raise ValueError("it is a negated view: pass x.resolve_neg()")
+    tensor, name = tensor.detach(), str(tensor.dtype).removeprefix("torch.")
+    if not name.startswith(("bfloat16", "float8")):
+        return np.from_dlpack(tensor)
+    import ml_dtypes
+
+    bits = tensor.view(getattr(sys.modules["torch"], f"int{8 * tensor.itemsize}"))
+    array: NDArray[Any] = np.from_dlpack(bits).view(getattr(ml_dtypes, name))
+    return array
+
+
 def as_array(value: Any) -> tuple[NDArray[Any], Allocation | None] | None:
     """The memory of an array argument, and its allocation if it is on the device.
 
@@ -274,8 +292,7 @@ def as_array(value: Any) -> tuple[NDArray[Any], Allocation | None] | None:
     if isinstance(value, type) or not hasattr(value, "__dlpack__"):
         return None
     try:
-        # PyTorch refuses to export a tensor that records gradients.
-        return np.from_dlpack(value.detach() if hasattr(value, "detach") else value), None
+        return _from_torch(value) if _is_torch(value) else np.from_dlpack(value), None
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise LaunchError(
             f"a {type(value).__name__} cannot be shared through DLPack ({error}); "

@@ -20,6 +20,8 @@ from simwarp.tracing.recorder.state import LOGS
 from simwarp.tracing.trace import Trace, TraceError
 
 FORMAT = 1
+_DAMAGE = ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error
+"""zipfile raises a RuntimeError for a flag or a method of compression that it does not know."""
 _PLAIN = ("kernel", "target", "warp_size", "cut", "cap")
 
 
@@ -95,5 +97,5 @@ def load(path: str | os.PathLike[str]) -> Trace:
             return _read(np.lib.npyio.NpzFile(stream), path)
     except OSError as error:
         raise TraceError(f"cannot read {path}: {error.strerror or error}") from None
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+    except _DAMAGE:
         raise TraceError(f"{path} is not a simwarp trace, or is damaged") from None
