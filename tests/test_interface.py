@@ -27,7 +27,9 @@ CONSTRUCTED = tuple(
 def parameters(function):
     """Names, order and plain defaults. Annotations may change."""
     try:
-        signature = inspect.signature(function)
+        signature = inspect.signature(
+            function.__call__ if isinstance(function, enum.Enum) else function
+        )
     except (TypeError, ValueError):
         return ""
 

@@ -3,6 +3,7 @@
 import _thread
 import gc
 import random
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -108,7 +109,10 @@ def count_to(kernel, limit, **options):
 
 
 @pytest.mark.parametrize("options", [{}, {"check": False, "workers": 2}, {"timing": True}], ids=str)
-def test_ctrl_c_ends_a_launch_and_the_next_is_right(options):
+def test_ctrl_c_ends_a_launch_and_the_next_is_right(options, request):
+    # A process started in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     kernel = ptx_kernel(COUNT)
     count_to(kernel, 1, **options)
     threads = threading.active_count()
