@@ -9,6 +9,7 @@ import inspect
 from pathlib import Path
 
 import attrs
+import numpy as np
 
 import simwarp
 from simwarp.cli import _parser
@@ -54,7 +55,9 @@ def members(value):
 def is_called_by_users(name, value):
     """Results, such as a `Report`, are made by simwarp alone, so their constructors may change."""
     if inspect.isclass(value):
-        return name.startswith(CONSTRUCTED) and not issubclass(value, enum.Enum | Exception)
+        return name.startswith(CONSTRUCTED) and not issubclass(
+            value, enum.Enum | Exception | np.ndarray
+        )
     return callable(value)
 
 

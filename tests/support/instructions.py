@@ -29,7 +29,8 @@ def lane_wise(name):
 
     def body(old, *values):
         in_global = old.constant(form.modifiers["space"] == "global", PRED)
-        return form.definition.body(old, *values, mode=mode, type=type, in_global=in_global)
+        facts = {"in_global": in_global, "found": old.constant(True, PRED)}
+        return form.definition.body(old, *values, mode=mode, type=type, **facts)
 
     return attrs.evolve(
         form,
