@@ -36,7 +36,7 @@ class Case:
 
 
 def family(name, args, variants, source=None):
-    """Kernels NAME_VARIANT, each with its (grid, block). They are in NAME.cu, unless in `source`."""
+    """Kernels NAME_VARIANT, each with its (grid, block), in `source` or else in NAME.cu."""
     return [
         Case(f"{name}_{variant}", source or f"{name}.cu", f"{name}_{variant}", *shape, args, name)
         for variant, shape in variants.items()

@@ -22,7 +22,7 @@ def overruns(timing: Timing, budgets: Mapping[str, float]) -> list[str]:
     known = [*_TIMES, *(name for name in dir(Counters) if not name.startswith("_"))]
     if not budgets:
         raise SimwarpError("give at least one budget, such as cycles=20_000 or bank_conflicts=0")
-    problems = []
+    problems: list[str] = []
     for name, budget in budgets.items():
         if name not in known:
             raise SimwarpError(f"there is no figure `{name}`; {suggestion(name, known)}")

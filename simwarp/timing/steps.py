@@ -171,7 +171,7 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
         written = [reg for member in merged for reg in member.outputs]
         read = [operand for member in merged for operand in member.inputs]
         if marks_of(instruction).folded and instruction.opcode.effect in MEMORY_EFFECTS:
-            read = written = []
+            read, written = [], []
         sources, outputs = places([*read, *(written if instruction.guard else ())]), places(written)
         if len(sources) > 3 or len(outputs) > 1:
             lists += outputs[1:]

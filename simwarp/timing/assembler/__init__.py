@@ -55,7 +55,7 @@ class _Assembler:
         widen_shared_accesses(function)
         entry = Entry(schedule(function, self.target), _prologue(function))
         first = function.blocks[0]
-        span = (first.instructions or [first])[0].span
+        span = first.instructions[0].span if first.instructions else first.span
         first.instructions.insert(0, Instruction(opcode("assembled"), span=span, detail=entry))
 
 

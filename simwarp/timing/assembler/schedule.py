@@ -186,6 +186,6 @@ def schedule(function: Function, target: Target) -> int:
     every = [region for parts in regions.values() for region in parts]
     needed = max((region.peak for region in every), default=0) + _RESERVED
     budget = _budget(needed + 1, target) - _RESERVED
-    for block, parts in regions.items():
-        block.instructions = [i for region in parts for i in region.ordered(budget, target)]
+    for block, own in regions.items():
+        block.instructions = [i for region in own for i in region.ordered(budget, target)]
     return max(max((region.peak for region in every), default=0) + _RESERVED, _FEWEST)

@@ -35,7 +35,7 @@ def _runs(block: Block) -> Iterator[Run]:
             key = form.effect, form.access_size, base, instruction.guard, instruction.negated
         elsewhere = is_access and form.space not in (Space.SHARED, Space.GENERIC)
         harmless = form.effect in _HARMLESS or elsewhere or form.name == "assembled"
-        joins = key in open_runs and offset not in open_runs[key]  # type: ignore[index]
+        joins = key in open_runs and offset not in open_runs[key]
         if joins and key:  # a load moves up, so nothing on its way may use what it writes
             joins = all(last_touched.get(reg, -1) < began[key] for reg in instruction.outputs)
         for other, run in list(open_runs.items()):
@@ -84,7 +84,7 @@ def widen_shared_accesses(function: Function) -> None:
         return
     alignments = Alignments(list(function.instructions()))
     for block in function.blocks:
-        groups = {}
+        groups: dict[Instruction, list[Instruction]] = {}
         for run in runs[block]:
             base, _ = base_and_offset(next(iter(run.values())))
             for group in _groups(run, alignments.of(base)):
