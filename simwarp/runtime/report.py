@@ -11,7 +11,7 @@ import attrs
 from simwarp.errors import SimwarpError
 from simwarp.findings import Index3
 from simwarp.targets import Target
-from simwarp.targets.table import Table, build, keys_of
+from simwarp.targets.table import Table, checked, keys_of
 from simwarp.version import Version
 
 if TYPE_CHECKING:
@@ -19,6 +19,14 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 """Of a report's JSON."""
+_STORED = {
+    "kernel": str,
+    "target": Target,
+    "grid": Index3,
+    "block": Index3,
+    "opcodes": Mapping[str, int],
+    "output": str,
+}
 
 
 def _plain(value: Any) -> Any:
@@ -80,7 +88,7 @@ class Report:
 
     def to_json(self) -> str:
         """Everything but the trace and its timeline."""
-        fields = {key: getattr(self, key) for key in keys_of(Report) if key != "trace"}
+        fields = {key: getattr(self, key) for key in (*_STORED, "timing")}
         return json.dumps({"format": FORMAT, **fields}, default=_plain, indent=1)
 
     @staticmethod
@@ -92,15 +100,10 @@ class Report:
             if (found := fields.pop("format")) != FORMAT:
                 raise ValueError(f"it has format {found!r}, and this simwarp reads {FORMAT}")
             return Report(
-                kernel=fields["kernel"],
-                target=build(Target, fields["target"]),
-                grid=tuple(fields["grid"]),
-                block=tuple(fields["block"]),
-                opcodes=dict(fields["opcodes"]),
-                output=fields["output"],
-                timing=fields["timing"] and timing_from(fields["timing"]),
+                **{key: checked(fields[key], kind, key) for key, kind in _STORED.items()},
+                timing=None if fields["timing"] is None else timing_from(fields["timing"]),
             )
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             problem = f"{error} is missing" if isinstance(error, KeyError) else error
             raise SimwarpError(f"this is not a report that can be read: {problem}") from None
 

@@ -9,6 +9,7 @@ import attrs
 
 from simwarp.ir import Effect, Imm, Instruction, Opcode, Type, Unit
 from simwarp.targets.timing import Cost, CostClass
+from simwarp.timing.assembler.marks import marks_of
 
 FREE = Cost(count=1, latency=0, pipe="any", interval=0)
 """Stands for no machine instruction at all: compare by identity."""
@@ -150,6 +151,8 @@ def _constant_moves(instruction: Instruction) -> int:
 def cost_of(instruction: Instruction, costs: Mapping[str, Cost]) -> Cost:
     """Of anything but an access's way through memory."""
     form = instruction.opcode
+    if moves := marks_of(instruction).moves:
+        return repeated(costs["add"], moves)
     if form.unit is Unit.MEMORY and form.effect is not Effect.PURE:
         return costs["access"]
     name, times, chain = _classify(instruction)

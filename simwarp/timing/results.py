@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_type_hints
 
 import attrs
 from numpy.typing import NDArray
+
+from simwarp.targets.table import checked
 
 REASONS = (
     "issue",
@@ -168,12 +170,25 @@ class Timing:
         return timing_text(self)
 
 
+def _loaded(kind: Any, fields: Mapping[str, Any], **parts: Any) -> Any:
+    """`parts` are the fields that are not plain values."""
+    hints = get_type_hints(kind)
+    plain = {key: checked(fields[key], hints[key], key) for key in hints if key not in parts}
+    return kind(**plain, **parts)
+
+
 def timing_from(fields: Mapping[str, Any]) -> Timing:
     """From the plain values of a report's JSON."""
-    lines = [Line(**{**line, "counters": Counters(**line["counters"])}) for line in fields["lines"]]
-    parts: dict[str, Any] = {
-        "occupancy": Occupancy(**fields["occupancy"]),
-        "counters": Counters(**fields["counters"]),
-        "lines": tuple(lines),
-    }
-    return Timing(**{**fields, **parts})
+    lines = (_loaded(Line, f, counters=_loaded(Counters, f["counters"])) for f in fields["lines"])
+    timing: Timing = _loaded(
+        Timing,
+        fields,
+        occupancy=_loaded(Occupancy, fields["occupancy"]),
+        counters=_loaded(Counters, fields["counters"]),
+        lines=tuple(lines),
+        timeline=None,
+    )
+    every = [timing.stalls, *(line.stalls for line in timing.lines)]
+    if not timing.occupancy.max_warps or any(stalls.keys() != set(REASONS) for stalls in every):
+        raise ValueError("its occupancy or its stalls are incomplete")
+    return timing

@@ -103,6 +103,8 @@ def _fields(flat: Flat, pc: int, parting: set[int], figures: TimingFigures) -> d
         "interval": cost.interval,
         "pipe": state.ANY_PIPE + PIPES.index(cost.pipe),
     }
+    if marks.moves:
+        return fields
     if form.effect in MEMORY_EFFECTS:
         fields |= _access(instruction, marks, figures)
     elif form.effect is Effect.CONTROL:

@@ -128,6 +128,10 @@ def summarise(outcome: Outcome) -> Timing:
     columns = _columns(outcome, runs)
     stalls = outcome.stalls[:, : len(REASONS)].copy()
     stalls[:, state.ISSUE] = columns["machine_instructions"]
+    kept = outcome.tallies["pipe_cycles"][:-1].cumsum()
+    if kept[-1]:  # a full queue is the doing of those who fill it, not of those who find it so
+        shares = np.rint(kept / kept[-1] * stalls[:, state.MEMORY_QUEUE].sum())
+        stalls[:, state.MEMORY_QUEUE] = np.diff(shares, prepend=0)
     lines = _lines([i.span for i in execution.encoded.flat.instructions], columns, stalls)
 
     running = max(model.finish, int((homes["now"] * (homes["resident"] > 0)).max()))

@@ -124,3 +124,14 @@ def test_what_cannot_be_timed_is_refused_before_it_runs():
     with pytest.raises(simwarp.LaunchError, match=r"no \[timing\] table"):
         timed(code, a=a, target=attrs.evolve(H100, timing=None))
     assert a[0] == 0
+
+
+@pytest.mark.parametrize(("words", "requests"), [(8, 0), (64, 2)])
+def test_a_small_local_array_stays_in_registers(words, requests):
+    """`ptxas -v` shows no stack frame for the one, and a frame for the other."""
+    code = kernel(
+        """and.b32 %r2, %t, 7; mov.u64 %d0, held; mad.wide.u32 %d1, %r2, 4, %d0;
+        st.local.u32 [%d1], %t; ld.local.u32 %r3, [held+12]; st.global.u32 [%a], %r3;""",
+        f".local .b32 held[{words}];",
+    )
+    assert timed(code).counters.local_requests == requests

@@ -80,7 +80,8 @@ def test_json_as_an_editor_saves_it(quick):
         (lambda fields: fields | {"format": 2}, "format 2"),
         (lambda fields: {"format": 1}, "'kernel' is missing"),
         (lambda fields: fields | {"timing": {"cycles": 1}}, "is missing"),
-        (lambda fields: fields | {"target": {}}, "`name` is missing"),
+        (lambda fields: fields | {"target": {}}, "`target.name` is missing"),
+        (lambda fields: fields | {"timing": fields["timing"] | {"verdict": None}}, "must be text"),
         (lambda fields: 7, "not a report"),
     ],
 )

@@ -7,8 +7,8 @@ import numpy as np
 from workloads import family, integers, uniform, zeros
 
 f16, i32, u8, u32 = np.float16, np.int32, np.uint8, np.uint32
-grids, irregular, numeric = (
-    partial(family, source=f"{name}.cu") for name in ("grids", "irregular", "numeric")
+grids, irregular, numeric, assorted = (
+    partial(family, source=f"{name}.cu") for name in ("grids", "irregular", "numeric", "assorted")
 )
 
 
@@ -29,6 +29,11 @@ def messages(rng):
     for _ in range(8):
         table = table >> 1 ^ (table & 1) * u32(0xEDB88320)
     return [integers(rng, 0, 2**32, 16, 65536, dtype=u32), table, zeros(65536, dtype=u32), i32(16)]
+
+
+def lookups(rng, slots=1 << 20, keys=1 << 18):
+    table = integers(rng, 1, 2**32, slots, dtype=u32) * integers(rng, 0, 2, slots, dtype=u32)
+    return [table, integers(rng, 1, 2**32, keys, dtype=u32), zeros(keys, dtype=i32), u32(slots - 1)]
 
 
 CASES = [
@@ -113,5 +118,51 @@ CASES = [
         "hgemm",
         lambda r: [*uniform(r, 2, 768, 256, dtype=f16), zeros(768, 768), i32(768), i32(256)],
         {"one": ((24, 24), 128), "four": ((12, 12), 128)},
+    ),
+    *assorted(
+        "norm",
+        lambda r: [uniform(r, 3072, 1024), zeros(3072, 1024)],
+        {"tree": (3072, 256), "vector": (768, 128)},
+    ),
+    *assorted(
+        "walsh",
+        lambda r: [uniform(r, 1024, 1024)],
+        dict.fromkeys(["global", "shared"], (1024, 512)),
+    ),
+    *assorted(
+        "fir",
+        lambda r: [uniform(r, (1 << 19) + 64), uniform(r, 64), zeros(1 << 19), i32(64)],
+        {"global": (2048, 256), "window": (512, 256)},
+    ),
+    *assorted(
+        "life",
+        lambda r: [integers(r, 0, 2, 1024, 1024, dtype=u8), zeros(1024, 1024, dtype=u8), i32(1024)],
+        dict.fromkeys(["modulo", "columns"], ((32, 128), (32, 8))),
+    ),
+    *assorted(
+        "collatz",
+        lambda _: [zeros(600 * 256, dtype=i32)],
+        dict.fromkeys(["narrow", "wide"], (600, 256)),
+    ),
+    *assorted("probe", lookups, {"plain": (1024, 256), "quad": (4096, 256)}),
+    *assorted(
+        "rank",
+        lambda r: [integers(r, 0, 65536, 65536, 16), uniform(r, 65536), zeros(65536), i32(16)],
+        dict.fromkeys(["push", "pull"], (512, 128)),
+    ),
+    *assorted(
+        "thomas",
+        lambda r: [*uniform(r, 2, 16896 * 64), i32(64)],
+        dict.fromkeys(["rows", "interleaved"], (132, 128)),
+    ),
+    *assorted(
+        "rays",
+        lambda r: [uniform(r, 64, 4), zeros(384, 384), i32(64)],
+        dict.fromkeys(["exact", "fast"], ((24, 24), (16, 16))),
+    ),
+    *assorted(
+        "median",
+        lambda r: [uniform(r, 771, 768), zeros(768, 768), i32(768)],
+        dict.fromkeys(["insertion", "network"], ((24, 96), (32, 8))),
     ),
 ]

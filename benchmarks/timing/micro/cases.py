@@ -92,3 +92,6 @@ for steps in 0, 1, 33:
 case("first_touch", 132, 256, 1.0, 1.0, 0, source="launch.cu")
 for blocks in 132, 1056:
     case("copy_word", blocks, 256, 2.0, 2.0)
+for blocks in 1, 264:
+    for spread in 0, 7:
+        case("local_stores", blocks, 256, 1.0, 256, spread)

@@ -161,3 +161,10 @@ KERNEL records(unsigned* data, int stride, int count, int load, int gap) {
     for (int i = 0; i < 8; i++)
         if (i < count) mine[i * gap] = value + i;
 }
+
+// Stores to a local array of 64 words, at a place that is the same in every lane or differs.
+KERNEL local_stores(unsigned* out, int steps, unsigned spread) {
+    unsigned held[64];
+    for (int i = 0; i < steps; i++) held[(i + (threadIdx.x & spread)) & 63] = i;
+    out[threadIdx.x] = held[steps & 63];
+}

@@ -7,58 +7,64 @@ from workloads import family, integers, uniform, zeros
 
 i32, u8, u32 = np.int32, np.uint8, np.uint32
 pair = partial(family, source="kernels.cu")
-
-
-def lookups(rng, slots=1 << 20, keys=1 << 18):
-    table = integers(rng, 1, 2**32, slots, dtype=u32) * integers(rng, 0, 2, slots, dtype=u32)
-    return [table, integers(rng, 1, 2**32, keys, dtype=u32), zeros(keys, dtype=i32), u32(slots - 1)]
-
-
 CASES = [
     *pair(
-        "norm",
-        lambda r: [uniform(r, 3072, 1024), zeros(3072, 1024)],
-        {"tree": (3072, 256), "vector": (768, 128)},
+        "smallest",
+        lambda r: [uniform(r, 128, 33792), zeros(33792), i32(128)],
+        dict.fromkeys(["insertion", "chain"], (132, 256)),
     ),
     *pair(
-        "walsh",
-        lambda r: [uniform(r, 1024, 1024)],
-        dict.fromkeys(["global", "shared"], (1024, 512)),
+        "darts",
+        lambda _: [zeros(67584, dtype=u32), i32(128)],
+        dict.fromkeys(["linear", "mixed"], (264, 256)),
     ),
     *pair(
-        "fir",
-        lambda r: [uniform(r, (1 << 19) + 64), uniform(r, 64), zeros(1 << 19), i32(64)],
-        {"global": (2048, 256), "window": (512, 256)},
+        "turn",
+        lambda r: [uniform(r, 1280, 1280), zeros(1280, 1280), i32(1280)],
+        {"rows": ((5, 1280), 256), "tiles": ((160, 40), (8, 32))},
     ),
     *pair(
-        "life",
-        lambda r: [integers(r, 0, 2, 1024, 1024, dtype=u8), zeros(1024, 1024, dtype=u8), i32(1024)],
-        dict.fromkeys(["modulo", "columns"], ((32, 128), (32, 8))),
+        "columns",
+        lambda r: [uniform(r, 512, 8192), zeros(8192), i32(512), i32(8192)],
+        {"thread": (64, 128), "atomic": ((32, 32), 256)},
     ),
     *pair(
-        "collatz",
-        lambda _: [zeros(600 * 256, dtype=i32)],
-        dict.fromkeys(["narrow", "wide"], (600, 256)),
-    ),
-    *pair("probe", lookups, {"plain": (1024, 256), "quad": (4096, 256)}),
-    *pair(
-        "rank",
-        lambda r: [integers(r, 0, 65536, 65536, 16), uniform(r, 65536), zeros(65536), i32(16)],
-        dict.fromkeys(["push", "pull"], (512, 128)),
-    ),
-    *pair(
-        "thomas",
-        lambda r: [*uniform(r, 2, 16896 * 64), i32(64)],
-        dict.fromkeys(["rows", "interleaved"], (132, 128)),
+        "find",
+        lambda r: [
+            integers(r, 0, 4, (1 << 21) + 8, dtype=u8),
+            integers(r, 0, 4, 8, dtype=u8),
+            zeros(1, dtype=i32),
+            i32(8),
+        ],
+        {"early": (8192, 256), "shift": (256, 256)},
     ),
     *pair(
-        "rays",
-        lambda r: [uniform(r, 64, 4), zeros(384, 384), i32(64)],
-        dict.fromkeys(["exact", "fast"], ((24, 24), (16, 16))),
+        "eliminate",
+        lambda r: [uniform(r, 1056, 32, 32)],
+        {"shared": (1056, 256), "warp": (264, 128)},
     ),
     *pair(
-        "median",
-        lambda r: [uniform(r, 771, 768), zeros(768, 768), i32(768)],
-        dict.fromkeys(["insertion", "network"], ((24, 96), (32, 8))),
+        "grey",
+        lambda r: [integers(r, 0, 256, 3 << 22, dtype=u8), zeros(1 << 22, dtype=u8)],
+        {"bytes": (16384, 256), "words": (4096, 256)},
+    ),
+    *pair(
+        "forest",
+        lambda r: [uniform(r, 16, 1024), uniform(r, 67584, 16), zeros(67584, dtype=i32), i32(16)],
+        dict.fromkeys(["global", "shared"], (264, 256)),
+    ),
+    *pair(
+        "hamming",
+        lambda r: [
+            integers(r, 0, 2**32, 16896 + 64, 16, dtype=u32),
+            zeros(16896, dtype=i32),
+            i32(64),
+        ],
+        {"words": (132, 128), "lanes": (1056, 256)},
+    ),
+    *pair(
+        "merge",
+        lambda r: [np.sort(integers(r, 0, 1 << 20, 256, 4096)), zeros(1 << 20, dtype=i32)],
+        {"ranks": (4096, 256), "path": (512, 128)},
     ),
 ]

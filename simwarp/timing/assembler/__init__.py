@@ -10,6 +10,7 @@ from simwarp.engine.handlers import MEMORY_EFFECTS
 from simwarp.engine.ops import opcode
 from simwarp.ir import Arg, Function, Instruction, Reg, Space, Special
 from simwarp.targets import Target
+from simwarp.timing.assembler.arrays import keep_arrays_in_registers
 from simwarp.timing.assembler.fold import fold_instructions
 from simwarp.timing.assembler.marks import Entry, mark
 from simwarp.timing.assembler.predicate import predicate_short_branches
@@ -53,7 +54,8 @@ class _Assembler:
             unroll_counted_loops(function)
         fold_instructions(function)
         widen_shared_accesses(function)
-        entry = Entry(schedule(function, self.target), _prologue(function))
+        registers = keep_arrays_in_registers(function) + schedule(function, self.target)
+        entry = Entry(registers, _prologue(function))
         first = function.blocks[0]
         span = first.instructions[0].span if first.instructions else first.span
         first.instructions.insert(0, Instruction(opcode("assembled"), span=span, detail=entry))

@@ -37,6 +37,8 @@ class Marks:
     """Its address, or its condition, is the same in every lane."""
     indexed: bool = False
     """Numba would first wrap its index, in case that is negative."""
+    moves: int = 0
+    """For an access to an array that is kept in registers, the instructions that replace it."""
     under: Predicate | None = None
 
 

@@ -207,7 +207,9 @@ def _issue(
     result = moment(cycle + step.latency, step.blame + DEPENDENCY)
     held = moment(cycle + step.hold, step.blame + BRANCH)
     if step.kind:
+        free = greatest(home.memory_free, cycle)
         result = execute(model, home, runner, step, cycle)
+        model.tallies[step.pc].pipe_cycles += greatest(home.memory_free - free, 0)
         held = greatest(held, runner.stalled)
     _write_results(model, runner, step, result)
     return held

@@ -140,6 +140,8 @@ class Tally(Struct):
     global_sectors: int
     local_requests: int
     bulk_sectors: int
+    pipe_cycles: int
+    """For which it kept the memory pipe."""
     shared_requests: int
     wavefronts: int
     conflicts: int
