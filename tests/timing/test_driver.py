@@ -144,3 +144,15 @@ def test_the_timeline_has_a_row_for_each_step_of_a_trace():
     first = rows[rows["warp"] == 0]
     assert first["pc"].tolist() == list(range(len(rows) // 2))
     assert first["stall"].max() > H100.timing.l2.latency
+
+
+@pytest.mark.parametrize("count", [4, 12, 16, 20, 36])
+def test_a_loop_that_nvcc_unrolled_is_unrolled_again_with_the_same_sum(count):
+    code = kernel("""ld.global.u32 %r2, [%b]; mov.u32 %r3, 0;
+        again: ld.global.u32 %r4, [%a]; add.u32 %r3, %r3, %r4; add.u64 %a, %a, 4096;
+        add.s32 %r2, %r2, -4; setp.ne.s32 %p0, %r2, 0; @%p0 bra again;
+        st.global.u32 [%b], %r3;""")
+    a, b = np.arange(10 * 1024, dtype=np.uint32), np.array([count], np.uint32)
+    waits = timed(code, a=a, b=b).timing.stalls["global memory"] / H100.timing.dram.latency
+    assert b[0] == a[::1024][: count // 4].sum()
+    assert count < 16 or waits < count // 4

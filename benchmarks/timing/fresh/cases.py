@@ -1,5 +1,4 @@
-"""Other algorithms than the corpus's, recorded after the model was built. Its outliers were then
-looked into, so it no longer is a blind test: `unseen` is."""
+"""Other algorithms than the corpus's. Each was a blind test once, and outliers were mended."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""A blind test: nothing in the model was changed after looking at these."""
+"""The latest blind test. One outlier has been mended since: see docs/timing-accuracy.md."""
 
 from functools import partial
 

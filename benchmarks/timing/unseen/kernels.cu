@@ -1,4 +1,4 @@
-// Algorithms that played no part in building the model.
+// Selection, sampling, searching, elimination and merging.
 #define KERNEL extern "C" __global__ void
 
 // The eight smallest of 128 values, for each thread.

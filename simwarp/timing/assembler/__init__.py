@@ -51,7 +51,7 @@ class _Assembler:
         predicate_short_branches(function, figures_of(self.target).costs)
         if self.like_numba:
             _mark_indexing(function)
-            unroll_counted_loops(function)
+        unroll_counted_loops(function, compiled=not self.like_numba)
         fold_instructions(function)
         widen_shared_accesses(function)
         registers = keep_arrays_in_registers(function) + schedule(function, self.target)

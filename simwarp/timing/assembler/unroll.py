@@ -11,8 +11,9 @@ import attrs
 from simwarp.engine.ops import opcode
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg, Unit, Width
 from simwarp.ir.graph import Graph
+from simwarp.ir.types import S32
 from simwarp.passes.dead import backward_slice, remove_dead_code
-from simwarp.passes.editing import move, redirect, rename
+from simwarp.passes.editing import is_copy, move, redirect, rename
 from simwarp.passes.webs import split_webs
 from simwarp.timing.assembler.marks import Predicate, mark, marks_of
 
@@ -27,6 +28,12 @@ def _counting(block: Block, test: Reg) -> list[Instruction] | None:
     code = [i for i in block.instructions if not needed.isdisjoint(i.outputs)]
     counts = all(i.opcode.unit is Unit.INT and i.guard is None for i in code)
     return code if code and counts else None
+
+
+def _was_unrolled(counting: list[Instruction]) -> bool:
+    """Whether it counts down by four, as the loops do that nvcc unrolls and ptxas unrolls again."""
+    code = [instruction for instruction in counting if not is_copy(instruction)]
+    return len(code) == 2 and Imm.of(-_ROUNDS, S32) in code[0].inputs
 
 
 def _copy(instructions: list[Instruction]) -> list[Instruction]:
@@ -58,14 +65,17 @@ def _look_ahead(block: Block, counting: list[Instruction], test: Reg, going: Reg
     return going
 
 
-def _unroll(function: Function, graph: Graph, loop: Block) -> bool:
+def _unroll(function: Function, graph: Graph, loop: Block, compiled: bool) -> bool:
     test, body = loop.selector, loop.instructions
     plain = [i for i in body if not isinstance(i.detail, Predicate)]
     if not isinstance(test, Reg) or not any(i.opcode.effect is Effect.LOAD for i in body):
         return False
     if any(i.opcode.effect not in _COPYABLE or i.opcode.polls for i in plain):
         return False
-    if sum(i.opcode.unit is not Unit.NONE for i in body) > _LONGEST or not _counting(loop, test):
+    counting = _counting(loop, test)
+    if not counting or sum(i.opcode.unit is not Unit.NONE for i in body) > _LONGEST:
+        return False
+    if compiled and not _was_unrolled(counting):
         return False
     (after,) = (block for block in loop.successors if block is not loop)
     if loop.successors[0] is after:
@@ -78,6 +88,9 @@ def _unroll(function: Function, graph: Graph, loop: Block) -> bool:
     rest = Block([], (loop, after), going, loop.span)
     entry = Block([move(going, Imm(1), loop.span)], span=loop.span)
     main = Block([i for _ in range(_ROUNDS) for i in _copy(body)], span=loop.span)
+    for copy, original in zip(main.instructions, body * (_ROUNDS - 1)):
+        if original in counting:  # the counters move once for all the rounds
+            mark(copy, folded=True)
     main.instructions.append(move(going, test, loop.span))
     for block in entry, main:
         block.successors, block.selector = (main, rest), _look_ahead(block, counting, test, going)
@@ -88,11 +101,12 @@ def _unroll(function: Function, graph: Graph, loop: Block) -> bool:
     return True
 
 
-def unroll_counted_loops(function: Function) -> None:
+def unroll_counted_loops(function: Function, compiled: bool) -> None:
+    """`compiled`: nvcc has already unrolled what it wanted to."""
     changed = False
     for block in function.blocks[1:]:
         if len(set(block.successors)) == 2 and block in block.successors:
-            changed |= _unroll(function, Graph(function), block)
+            changed |= _unroll(function, Graph(function), block, compiled)
     if changed:
         split_webs(function)
         remove_dead_code(function)
