@@ -14,7 +14,7 @@ class VersionError(SimwarpError, ValueError):
     """Not a version, or not one that can be packed."""
 
 
-def _whole(_: Version, field: Any, value: object) -> None:
+def _whole(_: Version, field: Any, value: int) -> None:
     if type(value) is not int or value < 0:
         raise VersionError(f"a version's {field.name} is an int from 0 up, not {value!r}")
 

@@ -119,14 +119,14 @@ class Execution:
         self._tallies = np.zeros((workers, 2, len(encoded.code) + 16), np.int64)
         tallies, (per_worker, per_row, _) = address_of(self._tallies), self._tallies.strides
         chunk = max(1, blocks // (workers * _CHUNKS_PER_WORKER))
+        if workers > 1:
+            self.launch.fill(chunk=chunk, unclaimed=np.array([workers * chunk], np.int64))
         self.workers = [
             Worker(
                 launch=ctypes.addressof(self.launch),
                 counts=tallies + n * per_worker,
                 hints=tallies + n * per_worker + per_row,
                 next_block=n * chunk,
-                chunk=chunk,
-                skip=(workers - 1) * chunk,
             )
             for n in range(workers)
         ]

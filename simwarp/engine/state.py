@@ -121,6 +121,10 @@ class Launch(Struct):
     multiprocessors: int
     clock_mhz: int
     seed: int
+    chunk: int
+    """Blocks that a worker claims at a time; 0 if there is only one worker."""
+    unclaimed: Int64s
+    """The first block that no worker has claimed."""
 
 
 class Join(Struct):
@@ -260,9 +264,6 @@ class Worker(Struct):
     finished_blocks: int
     idle_blocks: int
     next_block: int
-    chunk: int
-    """A worker takes this many blocks in a row, then skips the other workers' `skip` blocks."""
-    skip: int
     allocations: int
     staging: int
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import mmap
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -150,6 +151,27 @@ def fill_32_words(to: int, value: int) -> None:
 
 @primitive(_libc("calloc"))
 def calloc(count: int, size: int) -> int:
+    raise NotImplementedError(_NATIVE)
+
+
+def _advise_huge_pages(builder: Any, start: Any, size: Any) -> None:
+    if advice := getattr(mmap, "MADV_HUGEPAGE", 0):
+        _libc("madvise")(builder, builder.and_(start, I64(-mmap.PAGESIZE)), size, I64(advice))
+
+
+@primitive(_advise_huge_pages)
+def prefer_huge_pages(start: int, size: int) -> None:
+    """For memory that will be filled densely, where page faults would cost more than the work."""
+    raise NotImplementedError(_NATIVE)
+
+
+def _fetch_and_add(builder: Any, cell: Any, value: Any) -> Any:
+    return builder.atomic_rmw("add", builder.inttoptr(cell, I64.as_pointer()), value, "monotonic")
+
+
+@primitive(_fetch_and_add)
+def fetch_and_add(cell: int, value: int) -> int:
+    """Atomic between host threads."""
     raise NotImplementedError(_NATIVE)
 
 

@@ -12,9 +12,19 @@ from simwarp.checks.native.state import (
 from simwarp.engine.core.basics import allocate, mix
 from simwarp.engine.state import WATCHER_STOP, Warp
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import address, at, call, copy, greatest, least, size_of
+from simwarp.native.primitives import (
+    address,
+    at,
+    call,
+    copy,
+    greatest,
+    least,
+    prefer_huge_pages,
+    size_of,
+)
 
-_LARGEST_POOL = 1 << 22
+_LARGEST_POOL = 1 << 26
+_HUGE_POOL = 1 << 22
 
 
 @inlined
@@ -72,6 +82,8 @@ def take(m: Monitor, size: int) -> int:
         memory = allocate(m.worker, length)
         if memory == 0 or size == length:
             return memory
+        if length >= _HUGE_POOL:
+            prefer_huge_pages(memory, length)
         m.pool, m.pool_end = memory, memory + length
     m.pool += size
     return m.pool - size

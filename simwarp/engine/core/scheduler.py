@@ -10,7 +10,7 @@ from simwarp.engine.core.interpreter import advance
 from simwarp.engine.core.paths import yield_path
 from simwarp.engine.state import DEADLOCK, FINISHED, IDLE, RUNNING, WAITED, Block, Launch, Worker
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import at, least, remainder, shift_right
+from simwarp.native.primitives import address, at, fetch_and_add, least, remainder, shift_right
 
 __all__ = ["advance", "end_block", "free_allocations", "new_slot", "run", "start_block", "unstick"]
 
@@ -49,8 +49,8 @@ def _admit(worker: Worker) -> bool:
         if not block:
             return True
     worker.next_block += 1
-    if worker.skip and remainder(place + 1, worker.chunk) == 0:
-        worker.next_block += worker.skip
+    if launch.chunk and remainder(place + 1, launch.chunk) == 0:
+        worker.next_block = fetch_and_add(address(launch.unclaimed), launch.chunk)
     before = worker.current if worker.resident else block
     block.next = before.next if worker.resident else block
     block.previous = before
