@@ -49,10 +49,10 @@ def kernels(language: str):
     return make_kernels(simwarp.cuda) if language == "Python" else simwarp.load(HERE / "kernels.cu")
 
 
-def ours(language: str, name: str, n: int, **options) -> float:
+def ours(language: str, name: str, n: int, budget: float = 1.0, **options) -> float:
     work, kernel = workload(name, n), kernels(language)[name]
     return best_seconds(
-        work, lambda args: simwarp.launch(kernel, work.grid, work.block, args, **options)
+        work, lambda args: simwarp.launch(kernel, work.grid, work.block, args, **options), budget
     )
 
 
@@ -182,16 +182,17 @@ def report_extra_memory(n: int) -> None:
     print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024)
 
 
+def growth(name: str, n: int, check: bool) -> float:
+    """The sizes take turns, so that a slow spell of the host does not fall on one of them."""
+    sizes = 3 * (n, 10 * n)
+    seconds = [ours("CUDA C++", name, size, budget=0.2, check=check) for size in sizes]
+    return min(seconds[1::2]) / min(seconds[::2])
+
+
 def scaling() -> None:
     n = 1 << 22
     rows = [
-        [
-            name,
-            *(
-                ours("CUDA C++", name, 10 * n, check=c) / ours("CUDA C++", name, n, check=c)
-                for c in (False, True)
-            ),
-        ]
+        [name, growth(name, n, False), growth(name, n, True)]
         for name in NAMES
         if name not in ("matmul", "mandelbrot")
     ]

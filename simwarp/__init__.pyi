@@ -13,6 +13,7 @@ from .findings import Site as Site
 from .frontend.load import load as load
 from .frontend.load import load_source as load_source
 from .frontend.module import Module as Module
+from .runtime.compare import Comparison as Comparison
 from .runtime.compare import compare as compare
 from .runtime.kernel import Kernel as Kernel
 from .runtime.launch import launch as launch

@@ -13,7 +13,6 @@ import numpy as np
 
 import simwarp
 from simwarp.cli import _parser
-from simwarp.runtime.compare import Comparison
 from simwarp.runtime.options import Options, Run
 from simwarp.runtime.sweep import Row, Sweep
 from simwarp.timing.results import Counters, Timing
@@ -83,7 +82,7 @@ def flags(name, parser):
 
 
 def interface():
-    results = [Run, Sweep, Row, Comparison, Timing, Counters]
+    results = [Run, Sweep, Row, Timing, Counters]
     returned = [line for kind in results for line in describe(kind.__name__, kind, set())]
     options = [f"option {field.name}" for field in attrs.fields(Options)]
     return [*describe("simwarp", simwarp, set()), *returned, *options, *flags("simwarp", _parser())]

@@ -35,7 +35,8 @@ class Mover(Emitter):
         builder, opcode = self.builder, self.opcode
         self.worker = self.field(self.warp, Warp, "worker")
         self.scratch = builder.alloca(llvm.ArrayType(I64, self.lanes))
-        self.left = builder.alloca(I64)
+        self.left, self.changes = builder.alloca(I64), builder.alloca(I64)
+        builder.store(I64(int(opcode.effect is Effect.STORE)), self.changes)
         offsets, valid = self._locate(address_width)
         self._tell_watchers(offsets, valid)
         self.host = self._host_address()
@@ -48,10 +49,13 @@ class Mover(Emitter):
         scattered = valid
         if opcode.effect is not Effect.ATOMIC and opcode.space is not Space.LOCAL:
             scattered = self._move_chunks(offsets, valid)
-        if opcode.effect is Effect.STORE:
-            self._advance_epoch(I64(1))
         with builder.if_then(self.is_set(scattered)):
             self._move_lanes(offsets, scattered)
+        if opcode.effect is not Effect.LOAD:
+            epoch = builder.add(
+                self.field(self.worker, Worker, "epoch"), builder.load(self.changes)
+            )
+            self.set_field(self.worker, Worker, "epoch", epoch)
         builder.ret(builder.xor(self.mask, valid))
 
     def _splat(self, scalar: Any, type: Any) -> Lanes:
@@ -93,10 +97,6 @@ class Mover(Emitter):
         which = self.field(self.region, Region, "space") if space is Space.GENERIC else I64(space)
         bases = builder.add(self.warp, I64(vars(Warp)["bases"].offset))
         return builder.add(host, self.load(bases, I64, builder.mul(which, I64(8))))
-
-    def _advance_epoch(self, by: Any) -> None:
-        epoch = self.field(self.worker, Worker, "epoch")
-        self.set_field(self.worker, Worker, "epoch", self.builder.add(epoch, by))
 
     def _move_chunks(self, offsets: Lanes, valid: Any) -> Any:
         """Moves each full chunk that is one element or one run. Returns the lanes left."""
@@ -207,5 +207,6 @@ class Mover(Emitter):
             builder.position_at_end(done)
         else:
             builder.store(new, pointer, align=1)
-        self._advance_epoch(builder.zext(builder.icmp_unsigned("!=", old, new), I64))
+        changed = builder.zext(builder.icmp_unsigned("!=", old, new), I64)
+        builder.store(builder.or_(builder.load(self.changes), changed), self.changes)
         return old
