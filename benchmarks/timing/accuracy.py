@@ -18,7 +18,7 @@ from workloads import ROOT, Case, cases, checksums, ptx, recorded
 
 import simwarp
 
-GROUPS = ("corpus", "fresh", "unseen", "python")
+GROUPS = ("corpus", "fresh", "unseen", "varied", "further", "python")
 CLEAR_WIN = 1.15
 """Two variants are compared when the GPU separates them by this factor."""
 
@@ -77,10 +77,10 @@ def plot(groups, path):
 
     plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "simwarp"}
     figure, axes = plt.subplots(figsize=(6, 6), layout="constrained")
-    ends = np.array([1e4, 1.5e6])
+    ends = np.array([5e3, 1.5e6])
     axes.fill_between(ends, 0.85 * ends, 1.15 * ends, color="0.9", label="within 15%")
     axes.plot(ends, ends, color="0.5", linewidth=0.8)
-    for (group, results), marker in zip(groups.items(), itertools.cycle("os^D")):
+    for (group, results), marker in zip(groups.items(), itertools.cycle("os^vPD")):
         points = [(result.measured, result.predicted) for result in results]
         axes.scatter(*zip(*points), s=16, marker=marker, label=group, zorder=3)
     axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends)

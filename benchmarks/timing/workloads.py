@@ -43,6 +43,11 @@ def family(name, args, variants, source=None):
     ]
 
 
+def alike(variants, grid, block=256):
+    """Variants, separated by spaces, that have the same shape."""
+    return dict.fromkeys(variants.split(), (grid, block))
+
+
 def uniform(rng, *shape, dtype=np.float32):
     return rng.uniform(-1, 1, shape).astype(dtype)
 

@@ -74,6 +74,11 @@ def test_json_as_an_editor_saves_it(quick):
     assert Report.from_json(saved).timing == Report.from_json(saved.encode()).timing == quick.timing
 
 
+def without_text(fields):
+    fields["timing"]["lines"][0]["text"] = None
+    return fields
+
+
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
@@ -82,6 +87,7 @@ def test_json_as_an_editor_saves_it(quick):
         (lambda fields: fields | {"timing": {"cycles": 1}}, "is missing"),
         (lambda fields: fields | {"target": {}}, "`target.name` is missing"),
         (lambda fields: fields | {"timing": fields["timing"] | {"verdict": None}}, "must be text"),
+        (without_text, "`text` must be text"),
         (lambda fields: 7, "not a report"),
     ],
 )

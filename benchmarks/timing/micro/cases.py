@@ -1,5 +1,7 @@
 """Launches that the h100's figures are read from. They calibrate the model, and do not test it."""
 
+from functools import partial
+
 import numpy as np
 from workloads import Case, zeros
 
@@ -95,3 +97,25 @@ for blocks in 132, 1056:
 for blocks in 1, 264:
     for spread in 0, 7:
         case("local_stores", blocks, 256, 1.0, 256, spread)
+
+atomic = partial(case, source="atomics.cu")
+for mode in "most", "exchange", "swap", "swap_wide":
+    for threads, lanes, stride in (
+        (32, 1, 1),
+        (32, 32, 1),
+        (1024, 1, 1),
+        (1024, 32, 1),
+        (1024, 8, 32),
+        (1024, 32, 0),
+    ):
+        atomic(f"shared_{mode}", 1, threads, 1.0, 64, lanes, stride)
+    for lanes, stride in (32, 1), (32, 16), (1, 0), (4, 0):
+        atomic(f"global_{mode}", 132, 512, 16.0, 8, lanes, stride)
+for kind in "most", "float":
+    for together in 1, 2, 4:
+        atomic(f"runs_{kind}", 528, 256, 16.0, together, 8)
+for lines, apart in (1, 1), (2, 1), (4, 1), (8, 1), (2, 2), (2, 4), (16, 1):
+    atomic("hot_lines", 132, 256, 1.0, lines, apart, 16)
+for most in 2, 8, 32:
+    for meet in 0, 1:
+        atomic("parting", 1, 32, 1.0, 8, most, meet)

@@ -1,4 +1,4 @@
-"""The latest blind test. One outlier has been mended since: see docs/timing-accuracy.md."""
+"""A blind test of selection, sampling and merging: see docs/timing-accuracy.md."""
 
 from functools import partial
 
