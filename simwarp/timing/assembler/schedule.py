@@ -24,6 +24,8 @@ from simwarp.timing.occupancy import figures_of, most_registers
 
 _RESERVED = 3
 """Registers that hold none of the kernel's values."""
+_SPARE = 2
+"""Room for an address, without which no global load could move up."""
 _FEWEST = 16
 _CANDIDATES = 12
 _REACH = 400
@@ -178,6 +180,12 @@ def schedule(function: Function, target: Target) -> int:
     varying = tainted(
         list(function.instructions()), lambda i: reads_lane(i) or i.opcode.effect is Effect.LOAD
     )
+    varying -= {  # a shuffle works its source lane out by itself
+        reg
+        for i in function.instructions()
+        if i.opcode.family == "lane.source" and varying.isdisjoint(i.inputs)
+        for reg in i.outputs
+    }
     regions = {}
     for block in graph.order:
         live = graph.live_at_end(block)
@@ -185,7 +193,7 @@ def schedule(function: Function, target: Target) -> int:
         regions[block] = [_leanest(part, live, varying, target) for part in parts if part][::-1]
     every = [region for parts in regions.values() for region in parts]
     needed = max((region.peak for region in every), default=0) + _RESERVED
-    budget = _budget(needed + 1, target) - _RESERVED
+    budget = _budget(needed + _SPARE, target) - _RESERVED
     for block, own in regions.items():
         block.instructions = [i for region in own for i in region.ordered(budget, target)]
     return max(max((region.peak for region in every), default=0) + _RESERVED, _FEWEST)
