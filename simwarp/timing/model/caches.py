@@ -5,7 +5,7 @@ unloaded latency plus the longest of its waits.
 """
 
 from simwarp.native.jit import inlined, jitted
-from simwarp.native.primitives import greatest, least, lowest, popcount, remainder
+from simwarp.native.primitives import greatest, least, lowest, popcount, quotient, remainder
 from simwarp.native.structs import Int64s
 from simwarp.timing.model.sets import (
     COPIES_SHIFT,
@@ -186,7 +186,9 @@ def update_l2(
     line, sectors = word >> LINE_SHIFT, word & SECTORS
     count, repeats = popcount(sectors), (word & ((1 << LINE_SHIFT) - 1)) >> REPEATS_SHIFT
     work = count * figures.atomic_ticks + (figures.partial_ticks if word & PARTIAL else 0)
-    work += repeats * (figures.float_repeat_ticks if flags & FLOAT_ATOMIC else figures.repeat_ticks)
+    if repeats:  # a float has to wait for the last sum in its own sector, but not in others
+        chain = quotient(figures.float_repeat_ticks, count) if flags & FLOAT_ATOMIC else 0
+        work += repeats * greatest(chain, figures.repeat_ticks)
     wait = greatest(_send(model, home, now, count + 1), _use_slice(model, line, now, work) + work)
     way = _fetch(model, tally, word, cycle)
     way[0] = (way[0] | sectors << DIRTY_SHIFT) & ~_COPIES
