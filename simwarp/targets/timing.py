@@ -108,6 +108,8 @@ class L1(Table):
     sector_bytes: Annotated[int, Between(32, 4096)]
     latency: Cycles
     lines: Rate
+    merged_lines: Annotated[int, Between(0, 64)] = 0
+    """The most lines that a store may have if the next is to be merged with it."""
 
     def check(self) -> None:
         _need_powers_of_two(self, "line_bytes", "sector_bytes")

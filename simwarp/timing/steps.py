@@ -61,6 +61,7 @@ def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> d
     elif form.effect is Effect.ATOMIC:
         type, mode = form.modifiers["type"], form.modifiers["mode"]
         flags |= state.RETURNS * bool(form.outputs) | state.FLOAT_ATOMIC * (not type.is_integer)
+        flags |= state.SWAPS * (mode == "cas")
         is_native = mode in ("cas", "exch") or (type.is_integer and type.bits == 32)
         counts = mode == "add" and instruction.inputs[1] == Imm(1) and not form.outputs
         if not is_native and figures.core.retry_latency:
@@ -72,7 +73,8 @@ def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> d
         elif type.is_integer and counts and form.space is Space.SHARED:
             flags |= state.COMBINES  # the hardware counts the lanes on each word
     fields = {"kind": _KINDS[form.effect], "size": size, "flags": flags, "slots": slots}
-    return fields | {"latency": figures.core.shared_latency}
+    chain = state.LEADS * marks.leads | state.FOLLOWS * marks.follows
+    return fields | {"latency": figures.core.shared_latency, "chain": chain}
 
 
 def _control(flat: Flat, pc: int, parting: set[int], figures: TimingFigures) -> dict[str, int]:

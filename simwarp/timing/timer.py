@@ -60,6 +60,7 @@ def _figures(target: Target) -> state.Figures:
         sector_shift=sector.bit_length() - 1,
         l1_latency=l1.latency,
         l1_line_ticks=_ticks(1 / l1.lines),
+        merged_lines=l1.merged_lines,
         send_ticks=_ticks(1 / network.port_packets),
         receive_ticks=_ticks(sector / network.port_bytes),
         packet_ticks=_ticks(1 / network.packets),

@@ -15,6 +15,7 @@ from simwarp.timing.assembler.fold import fold_instructions
 from simwarp.timing.assembler.marks import Entry, mark
 from simwarp.timing.assembler.predicate import predicate_short_branches
 from simwarp.timing.assembler.schedule import schedule
+from simwarp.timing.assembler.stores import chain_stores
 from simwarp.timing.assembler.unroll import unroll_counted_loops
 from simwarp.timing.assembler.widen import widen_shared_accesses
 from simwarp.timing.occupancy import figures_of
@@ -55,6 +56,7 @@ class _Assembler:
         fold_instructions(function)
         widen_shared_accesses(function)
         registers = keep_arrays_in_registers(function) + schedule(function, self.target)
+        chain_stores(function)
         entry = Entry(registers, _prologue(function))
         first = function.blocks[0]
         span = first.instructions[0].span if first.instructions else first.span

@@ -39,6 +39,11 @@ class Marks:
     """Numba would first wrap its index, in case that is negative."""
     moves: int = 0
     """For an access to an array that is kept in registers, the instructions that replace it."""
+    leads: bool = False
+    follows: bool = False
+    """These two are for a store with another straight after it, or before it, from its base."""
+    has_constants: bool = False
+    """An earlier instruction of its block has put its constants in registers."""
     under: Predicate | None = None
 
 

@@ -20,11 +20,13 @@ from simwarp.timing.model.state import (
     READS,
     RETRIES,
     RETURNS,
+    SECTORS,
     SHARED_ACCESS,
     SHARED_MEMORY,
     SKIPS_L1,
     STALL_FOR,
     STALL_UNTIL,
+    SWAPS,
     TICK_BITS,
     UPDATES,
     VALUE_SHIFT,
@@ -102,7 +104,7 @@ def _write_lines(
         line = runner.reading[place]
         if step.kind == UPDATES:
             done = greatest(done, update_l2(model, home, tally, line, start, step.flags))
-        else:
+        elif line & SECTORS:
             done = greatest(done, write_l2(model, home, tally, line, start))
             if word & 15 == LOCAL_ACCESS:
                 keep_in_l1(model, home, line, start)
@@ -124,8 +126,9 @@ def _use_shared(
         done = greatest(start + wavefronts * figures.retry_latency, home.memory_free)
         runner.stalled = moment(done, step.blame + SHARED_MEMORY)
         return done
-    start = occupy(model, home, cycle, wavefronts)
-    runner.shared_done = start + wavefronts
+    cycles = wavefronts << int(step.flags & SWAPS != 0)  # a swap passes twice, with two operands
+    start = occupy(model, home, cycle, cycles)
+    runner.shared_done = start + cycles
     return start + figures.shared_latency + (wavefronts - 1) * figures.replay_latency
 
 

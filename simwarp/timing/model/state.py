@@ -37,6 +37,10 @@ PLAIN, EXCHANGE, READS, WRITES, UPDATES, FENCES, STALLS, MATCHES = range(8)
 
 # Step.flags
 SKIPS_L1, PAIRS, FLOAT_ATOMIC, RETRIES, COMBINES, RETURNS, CONSTANT = (1 << bit for bit in range(7))
+SWAPS: Final = 1 << 7
+
+# Step.chain
+LEADS, FOLLOWS = 1, 2
 
 # A word of a queue has its kind in the low 4 bits, then a pc, then a value.
 EMPTY, NEXT_CHUNK, RUN, ARRIVE, WAIT, END = range(6)
@@ -74,6 +78,7 @@ class Figures(Struct):
     sector_shift: int
     l1_latency: int
     l1_line_ticks: int
+    merged_lines: int
     send_ticks: int
     receive_ticks: int
     packet_ticks: int
@@ -123,6 +128,8 @@ class Step(Struct):
     flags: Int32
     size: Int32
     """Bytes that a lane accesses, with the neighbours that were merged into this access."""
+    chain: Int32
+    """Whether it is a store that L1 may merge with the next one, and with the last."""
     blame: Int32
     pc: Int32
 
@@ -345,6 +352,10 @@ class Model(Struct):
     held_lanes: int
     held: Annotated[Int64s, MAX_LANES]
     """Addresses of an access whose lanes come region by region."""
+    stored_by: int
+    stored_count: int
+    stored: Annotated[Int64s, MAX_LANES]
+    """The lines of the latest store that leads another."""
     offsets: Annotated[Int64s, MAX_LANES]
     units: Annotated[Int64s, MAX_LANES]
     depths: Annotated[Int64s, MAX_LANES]

@@ -18,7 +18,7 @@ from simwarp.engine.state import (
 )
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import at, greatest, least, lowest, popcount, quotient
+from simwarp.native.primitives import address, at, greatest, least, lowest, popcount, quotient
 from simwarp.native.structs import Int64s
 from simwarp.timing.model.copies import on_asynchrony
 from simwarp.timing.model.memory import COUNT_BITS
@@ -26,12 +26,14 @@ from simwarp.timing.model.patterns import distinct, line_of, summarise
 from simwarp.timing.model.queues import close_run, reserve, word_of
 from simwarp.timing.model.state import (
     ARRIVE,
+    FOLLOWS,
     GLOBAL_ACCESS,
     LINE_SHIFT,
     LOCAL_ACCESS,
     MATCHES,
     MAX_WARPS,
     RUN,
+    SECTORS,
     SHARED_ACCESS,
     STALL_FOR,
     STALLS,
@@ -74,6 +76,21 @@ def _queue_shared(
 
 
 @jitted
+def _merge_stores(model: Model, runner: Runner, step: Step, words: Int64s, count: int) -> None:
+    """Takes out of a store's lines the sectors that the one before it sends anyway."""
+    follows = step.chain & FOLLOWS != 0 and model.stored_by == address(runner)
+    follows = follows and model.stored_count == count
+    model.stored_by = address(runner) if count <= model.figures.merged_lines else 0
+    model.stored_count = count
+    while count:
+        earlier, word = model.stored[count - 1], words[count]
+        model.stored[count - 1] = word
+        if follows and earlier >> LINE_SHIFT == word >> LINE_SHIFT:
+            words[count] = word & ~(earlier & SECTORS)
+        count -= 1
+
+
+@jitted
 def _queue_cached(
     model: Model, runner: Runner, step: Step, addresses: Int64s, origin: int, lanes: int, kind: int
 ) -> int:
@@ -86,6 +103,8 @@ def _queue_cached(
     while count:
         words[count] = pattern.lines[count - 1] + first
         count -= 1
+    if step.chain:
+        _merge_stores(model, runner, step, words, pattern.count)
     return pattern.sectors
 
 

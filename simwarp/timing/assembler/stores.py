@@ -1,0 +1,31 @@
+"""Finds global stores that follow each other at once from one address register, as those to the
+fields of a structure do. L1 merges them."""
+
+from __future__ import annotations
+
+from simwarp.ir import Effect, Function, Instruction, Space
+from simwarp.timing.assembler.marks import mark, marks_of
+
+_HARMLESS = (Effect.PURE, Effect.NOTE)
+
+
+def _is_global_store(instruction: Instruction) -> bool:
+    form = instruction.opcode
+    is_plain = form.family == "st" and not form.modifiers.get("order")
+    return is_plain and form.space is Space.GLOBAL and not marks_of(instruction).indexed
+
+
+def chain_stores(function: Function) -> None:
+    for block in function.blocks:
+        last: Instruction | None = None
+        for instruction in block.instructions:
+            if _is_global_store(instruction):
+                base, offset = instruction.inputs[0], instruction.offset
+                if last and last.inputs[0] == base and last.offset != offset:
+                    mark(last, leads=True)
+                    mark(instruction, follows=True)
+                last = instruction
+            elif last and (
+                instruction.opcode.effect not in _HARMLESS or last.inputs[0] in instruction.outputs
+            ):
+                last = None
