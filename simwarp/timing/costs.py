@@ -159,5 +159,5 @@ def cost_of(instruction: Instruction, costs: Mapping[str, Cost]) -> Cost:
     if name is None:
         return FREE
     cost = repeated(costs[name], times, chain)
-    moves = _constant_moves(instruction)
+    moves = 0 if marks_of(instruction).has_constants else _constant_moves(instruction)
     return attrs.evolve(cost, count=cost.count + moves) if moves else cost

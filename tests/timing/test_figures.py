@@ -85,3 +85,18 @@ def test_atomics_on_one_word_take_turns():
     few, many = (timed(code, blocks, 256) for blocks in (128, 256))
     assert (many.cycles - few.cycles) / 1024 == near("global_atomic.gpu_interval.one_word")
     assert many.timing.bound == "atomics"
+
+
+def test_swaps_in_shared_memory_take_twice_as_long():
+    swap = "add.u32 %r3, %r2, 1; atom.shared.cas.b32 %r2, [words], %r3, %r2;"
+    cycles = timed(kernel("mov.u32 %r2, %t;" + swap * 64, WORDS), 1, 1024).cycles
+    assert cycles == pytest.approx(LAUNCHES["shared_swap_1x1024_1_64_32_0"]["cycles"], rel=0.05)
+
+
+def test_float_atomics_wait_only_for_their_own_sector():
+    def cycles(type, sectors):
+        place = f"and.b32 %r2, %t, {sectors - 1}; mad.wide.u32 %d0, %r2, 32, %a;"
+        return timed(kernel(f"{place} red.global.add.{type} [%d0], %t;"), 128, 256).cycles
+
+    assert cycles("f32", 4) == cycles("u32", 4)
+    assert cycles("f32", 1) > 2 * cycles("u32", 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from simwarp.engine.handlers import MEMORY_EFFECTS
-from simwarp.ir import AddressOf, Effect, Function, Imm, Instruction, Reg, Space, Unit
+from simwarp.ir import AddressOf, Block, Effect, Function, Imm, Instruction, Reg, Space, Unit
 from simwarp.passes.editing import reads
 from simwarp.timing.assembler.marks import mark, marks_of
 from simwarp.timing.assembler.values import varying_operands
@@ -41,6 +41,16 @@ def _absorbs(user: Instruction, maker: Instruction) -> bool:
     return widens and outer.family in ("shl", "mad.lo", "mul.lo")
 
 
+def _share_constants(block: Block) -> None:
+    held: set[Imm] = set()
+    for instruction in block.instructions:
+        if instruction.opcode.unit in (Unit.FLOAT, Unit.DOUBLE):
+            constants = {operand for operand in instruction.inputs if isinstance(operand, Imm)}
+            if constants and constants <= held:
+                mark(instruction, has_constants=True)
+            held |= constants
+
+
 def fold_instructions(function: Function) -> None:
     instructions, uses = list(function.instructions()), reads(function)
     accesses = [i for i in instructions if i.opcode.effect in MEMORY_EFFECTS]
@@ -50,6 +60,7 @@ def fold_instructions(function: Function) -> None:
         if access.inputs[0] not in varying:
             mark(access, uniform=True)
     for block in function.blocks:
+        _share_constants(block)
         simple: dict[object, Instruction] = {}
         for instruction in block.instructions:
             result = instruction.outputs[0] if len(instruction.outputs) == 1 else None

@@ -1,0 +1,37 @@
+"""What ptxas and an H100 were seen to do with the kernels of benchmarks/timing."""
+
+import numpy as np
+import pytest
+
+from tests.support.timed import kernel, timed
+
+
+@pytest.mark.parametrize(
+    ("words", "between", "sent"),
+    [(3, "", 12), (3, "bar.sync 0;", 3 * 12), (16, "", 3 * 32)],
+    ids=["fields", "parted", "too many lines"],
+)
+def test_stores_to_neighbouring_fields_are_merged(words, between, sent):
+    stores = between.join(f"st.global.u32 [%d0+{4 * field}], %t;" for field in range(3))
+    out = np.zeros((32, words), np.uint32)
+    counters = timed(kernel(f"mad.wide.u32 %d0, %t, {4 * words}, %a; {stores}"), a=out).counters
+    assert counters.l2_sectors == sent
+    assert counters.global_store_sectors == 3 * min(4 * words, 32)
+    assert (np.arange(32) == out[:, :3].T).all()
+
+
+def test_the_source_lanes_of_shuffles_take_no_registers():
+    shuffles = "".join(f"shfl.sync.idx.b32 %r2, %r2, {lane}, 31, -1;" for lane in range(32))
+    code = kernel(f"""mov.u32 %r2, %t; ld.global.u32 %r3, [%a];
+        again: {shuffles} add.u32 %r3, %r3, 1; setp.lt.u32 %p0, %r3, 4; @%p0 bra again;
+        st.global.u32 [%b], %r2;""")
+    assert timed(code).timing.occupancy.registers == 16
+
+
+def test_a_double_constant_is_set_up_once():
+    def instructions(count):
+        steps = "mul.rn.f64 %d0, %d0, 0d3FB999999999999A;" * count
+        code = kernel(f"cvt.rn.f64.u32 %d0, %t; {steps} st.global.f64 [%a], %d0;")
+        return timed(code).counters.machine_instructions
+
+    assert instructions(11) - instructions(1) == 10
