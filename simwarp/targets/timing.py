@@ -137,6 +137,8 @@ class L2(Table):
     slice_bytes: Rate
     interleave_bytes: Count
     """So many bytes in a row belong to one slice."""
+    twin_bytes: Annotated[int, Between(0, 2**32)] = 0
+    """The bits of an address that have no say in its slice."""
     link_bytes: Rate
     """Between the partitions, both ways together."""
     latency: Cycles

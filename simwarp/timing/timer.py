@@ -70,6 +70,7 @@ def _figures(target: Target) -> state.Figures:
         partitions=l2.partitions,
         slices=l2.slices,
         interleave_shift=max(l2.interleave_bytes // l1.line_bytes, 1).bit_length() - 1,
+        twin_lines=l2.twin_bytes // l1.line_bytes,
         link_ticks=_ticks(sector / l2.link_bytes),
         partial_ticks=_ticks(l2.partial_interval),
         slice_ticks=_ticks(sector / l2.slice_bytes),

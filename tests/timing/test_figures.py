@@ -100,3 +100,13 @@ def test_float_atomics_wait_only_for_their_own_sector():
 
     assert cycles("f32", 4) == cycles("u32", 4)
     assert cycles("f32", 1) > 2 * cycles("u32", 1)
+
+
+@pytest.mark.parametrize("apart", [2, 4])
+def test_which_lines_share_a_slice_of_l2(apart):
+    step = f"""add.u32 %r2, %r2, 1; and.b32 %r3, %r2, 1; mad.wide.u32 %d1, %r3, {128 * apart}, %d0;
+        red.global.add.f32 [%d1], %t;"""
+    start = "shr.u32 %r2, %t, 5; and.b32 %r3, %t, 31; mad.wide.u32 %d0, %r3, 4, %a;"
+    code = kernel(start + step * 16)
+    measured = LAUNCHES[f"hot_lines_132x256_1_2_{apart}_16"]["cycles"]
+    assert timed(code, 132, 256).cycles == pytest.approx(measured, rel=0.1)

@@ -78,8 +78,8 @@ def _receive(model: Model, home: Multiprocessor, now: int, sectors: int) -> int:
 @inlined
 def _use_slice(model: Model, line: int, now: int, work: int) -> int:
     figures = model.figures
-    number = spread(line >> figures.interleave_shift, GOLDEN, figures.slices)
-    return _book(model, model.slices[number], now, work)
+    run = (line & ~figures.twin_lines) >> figures.interleave_shift
+    return _book(model, model.slices[spread(run, GOLDEN, figures.slices)], now, work)
 
 
 @inlined

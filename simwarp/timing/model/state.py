@@ -88,6 +88,7 @@ class Figures(Struct):
     partitions: int
     slices: int
     interleave_shift: int
+    twin_lines: int
     slice_ticks: int
     link_ticks: int
     partial_ticks: int
