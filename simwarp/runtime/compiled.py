@@ -21,8 +21,8 @@ _COMMUTING = ("add", "min", "max", "and", "or", "xor")
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Passes make many objects and little garbage; collecting can double their time."""
+def collector_paused() -> Iterator[None]:
+    """Compiling makes many objects and little garbage; collecting can double their time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -38,7 +38,7 @@ def encoded_form(
     forms = _forms.setdefault(program, {})
     key = recipe, warp_size, concurrent
     if key not in forms:
-        with _collector_paused():
+        with collector_paused():
             forms[key] = encode(prepare(program, recipe), warp_size, concurrent)
     return forms[key]
 

@@ -18,7 +18,12 @@ from simwarp.engine.host import Stopped
 from simwarp.errors import LaunchError, kernel_error, without_our_frames
 from simwarp.findings import Finding
 from simwarp.ir import Space
-from simwarp.runtime.compiled import blocks_are_independent, encoded_form, written_parameters
+from simwarp.runtime.compiled import (
+    blocks_are_independent,
+    collector_paused,
+    encoded_form,
+    written_parameters,
+)
 from simwarp.runtime.kernel import Binding, Kernel
 from simwarp.runtime.memory import Allocation, exposed_allocations
 from simwarp.runtime.options import Options, Settings, current_options, record
@@ -194,7 +199,8 @@ def launch(
             f"args must be a tuple or a list, not {type(args).__name__}: "
             "write (x,) for one argument"
         )
-    binding = runnable._bind(args, options.target)
+    with collector_paused():
+        binding = runnable._bind(args, options.target)
     shape = make_shape(runnable._grid(grid, args), block, shared_bytes, binding, options.target)
     outcome = _Launch(runnable.name, binding, shape, options).run()
     record(outcome.report)
@@ -203,6 +209,7 @@ def launch(
     return outcome.report
 
 
+@collector_paused()
 def listing(kernel: Kernel, args: Sequence[Any]) -> str:
     target = current_options().target
     program = kernel._program(args, target)
