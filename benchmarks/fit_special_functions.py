@@ -98,7 +98,7 @@ def fit(path):
         text += (
             f'    "{name}": """\n' + "".join(f"        {line}\n" for line in lines) + '    """,\n'
         )
-    (Path(__file__).parents[1] / "simwarp/engine/ops/coefficients.py").write_text(text + "}\n")
+    (Path(__file__).parents[1] / "simwarp/ops/coefficients.py").write_text(text + "}\n")
 
 
 if __name__ == "__main__":

@@ -25,8 +25,8 @@ NOT_PTX = ("libm", "pack", "unpack", "lane")
 
 
 def forms():
-    from simwarp.engine.ops import UnknownOpcode, definitions, opcode
     from simwarp.ir import Effect, Unit
+    from simwarp.ops import UnknownOpcode, definitions, opcode
 
     found = {}
     for definition in definitions():
@@ -60,7 +60,7 @@ def video_suffixes(form, rng):
 
 def statement(form, outputs, inputs, rng):
     """PTX for the form on these registers, and the value of an operand that must be constant."""
-    from simwarp.engine.ops.video import selectors
+    from simwarp.ops.video import selectors
 
     name, mnemonic, constant = form.name, form.name.split(".")[0], None
     before = after = ""

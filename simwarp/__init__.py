@@ -2,7 +2,17 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+from simwarp.diagnostics import display as _display
+from simwarp.release import __version__ as __version__
+
+
+def _draw(value: object) -> str | None:
+    from simwarp.views.html import draw
+
+    return draw(value)
+
+
+_display.draw = _draw
 
 # The public names are in __init__.pyi. They are imported on first use, so that pytest, which loads
 # the plugin in every project, pays nothing for them.

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from simwarp.errors import SimwarpError
+from simwarp.diagnostics.errors import SimwarpError
 
 
 class VersionError(SimwarpError, ValueError):

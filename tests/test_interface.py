@@ -12,9 +12,9 @@ import attrs
 import numpy as np
 
 import simwarp
+from simwarp.api.sweep import Row, Sweep
 from simwarp.cli import _parser
-from simwarp.runtime.options import Options, Run
-from simwarp.runtime.sweep import Row, Sweep
+from simwarp.device.options import Options, Run
 from simwarp.timing.results import Counters, Timing
 
 PINNED = Path(__file__).with_name("interface.txt")

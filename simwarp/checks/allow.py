@@ -9,8 +9,8 @@ from typing import Any
 
 import attrs
 
-from simwarp.errors import LaunchError
-from simwarp.findings import Finding, Kind, Site
+from simwarp.diagnostics.errors import LaunchError
+from simwarp.diagnostics.findings import Finding, Kind, Site
 
 ALLOWABLE = (Kind.RACE, Kind.UNINITIALIZED, Kind.BARRIER_DIVERGENCE, Kind.SYNC_MASK)
 """The other kinds end the launch."""

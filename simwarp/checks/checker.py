@@ -11,10 +11,10 @@ from simwarp.checks import units
 from simwarp.checks.allow import parse_rules
 from simwarp.checks.native.state import Monitor
 from simwarp.checks.plan import prepared
+from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.findings import Finding
 from simwarp.engine.execution import Execution
 from simwarp.engine.state import Watcher
-from simwarp.errors import SimwarpError
-from simwarp.findings import Finding
 from simwarp.native.structs import address_of
 
 _FEWEST_TIME_BITS = 16

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from simwarp.engine.listing import Flat
 from simwarp.ir import AddressOf, Arg, Effect, Imm, Instruction, Operand, Reg
 from simwarp.ir.addresses import FIRST_ARGUMENT, FIRST_CONST, Space
+from simwarp.ir.flat import Flat
 
 _COMPUTING = (Effect.PURE, Effect.CROSS_LANE, Effect.COLLECTIVE, Effect.BARRIER)
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import linecache
 import re
 
-from simwarp.source import Span
+from simwarp.diagnostics.source import Span
 
 _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _IF = re.compile(r"[^\n]*?\bif\s*(?=\()")

@@ -12,10 +12,10 @@ from simwarp.checks.dataflow import Dataflow
 from simwarp.checks.native import state
 from simwarp.checks.native.state import Monitor, Record, Slot
 from simwarp.checks.replicas import is_spare_read
+from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.engine import state as engine
 from simwarp.engine.address_map import Area
 from simwarp.engine.execution import Execution, lanes_of
-from simwarp.findings import Finding, Kind, Site
 from simwarp.ir import Effect, Instruction, Space
 from simwarp.ir.addresses import WINDOWS
 from simwarp.native.structs import view, view_array

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from simwarp import __version__
-from simwarp.findings import Finding, Site
+from simwarp.diagnostics.findings import Finding, Site
+from simwarp.release import __version__
 
 JSON_VERSION = 1
 SARIF_VERSION = "2.1.0"

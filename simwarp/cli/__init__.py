@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import simwarp
 from simwarp.cli import demo, run, targets, warmup
 from simwarp.cli.status import Status
-from simwarp.errors import KernelError, SimwarpError
+from simwarp.diagnostics.errors import KernelError, SimwarpError
 
 
 def _parser() -> argparse.ArgumentParser:

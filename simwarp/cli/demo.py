@@ -9,7 +9,7 @@ import runpy
 from pathlib import Path
 
 from simwarp.cli.status import Status
-from simwarp.errors import SimwarpError
+from simwarp.diagnostics.errors import SimwarpError
 from simwarp.resources import bundled
 
 DEFAULT = "tour"

@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from simwarp.api.launch import launch
+from simwarp.api.load import Settings, load
 from simwarp.cli.output import check_writable, writing
 from simwarp.cli.values import parse_value
-from simwarp.errors import KernelError, LaunchError
-from simwarp.frontend.load import Settings, load
+from simwarp.device.device_array import DeviceArray
+from simwarp.diagnostics.errors import KernelError, LaunchError
 from simwarp.frontend.module import Module
 from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx.signature import Parameter
-from simwarp.runtime.device_array import DeviceArray
-from simwarp.runtime.launch import launch
 
 
 def run_kernel(arguments: argparse.Namespace) -> None:

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from simwarp.errors import KernelError, SimwarpError
-from simwarp.findings import Finding
+from simwarp.diagnostics.errors import KernelError, SimwarpError
+from simwarp.diagnostics.findings import Finding
 
 if TYPE_CHECKING:
-    from simwarp.runtime.report import Report
+    from simwarp.device.report import Report
 
 _OUTPUTS = ("json", "sarif", "html", "perfetto")
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from simwarp.cli.output import check_outputs, write_outputs
 from simwarp.cli.status import Status
-from simwarp.errors import KernelError
+from simwarp.diagnostics.errors import KernelError
 
 _LAUNCH_OPTIONS = ("target", "seed", "check", "timing", "workers", "max_steps", "allow")
 _KERNEL_OPTIONS = (
@@ -111,7 +111,7 @@ def _settings(arguments: argparse.Namespace) -> Any:
 def _run(arguments: argparse.Namespace) -> int:
     from simwarp.cli.kernel import run_kernel
     from simwarp.cli.script import run_script
-    from simwarp.runtime.options import options
+    from simwarp.device.options import options
 
     is_script = arguments.file.lower().endswith(".py")
     if is_script:

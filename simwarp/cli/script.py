@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Sequence
 
 import simwarp
-from simwarp.errors import KernelError, SimwarpError
+from simwarp.diagnostics.errors import KernelError, SimwarpError
 
 
 def run_script(file: str, arguments: Sequence[str]) -> int:

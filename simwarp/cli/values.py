@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from simwarp.errors import LaunchError
+from simwarp.device.device_array import device_array
+from simwarp.diagnostics.errors import LaunchError
 from simwarp.frontend.ptx.signature import Parameter, dtype_named
-from simwarp.runtime.device_array import device_array
 
 FILLS = ("zeros", "ones", "arange", "random", "empty")
 MAX_GENERATED_BYTES = 1 << 34

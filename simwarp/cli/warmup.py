@@ -36,9 +36,9 @@ _ONE_OF_EACH_ROUTINE_UNIT = (
 def _compile_instructions() -> None:
     from simwarp.engine.encode import routine_of
     from simwarp.engine.handlers import Variant, handler_addresses
-    from simwarp.engine.ops import opcode
     from simwarp.ir import Width
     from simwarp.ir.addresses import WINDOWS
+    from simwarp.ops import opcode
 
     forms = [opcode(".".join(words)) for row in _COMMON_FORMS for words in itertools.product(*row)]
     handler_addresses(

@@ -98,8 +98,8 @@ from simwarp.cuda.warp import (
     syncwarp,
     warpsize,
 )
+from simwarp.device.device_array import device_array, to_device
 from simwarp.frontend.python.iteration import literal_unroll
-from simwarp.runtime.device_array import device_array, to_device
 
 reduce = Reduce
 

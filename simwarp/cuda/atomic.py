@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import operators
 from simwarp.frontend.python.extending import (
     Array,

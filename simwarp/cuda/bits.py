@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.attributes import population_count
 from simwarp.frontend.python.extending import (
     Context,

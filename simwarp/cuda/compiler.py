@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import FunctionType
 from typing import Any, NoReturn
 
-from simwarp.errors import CompileError, without_our_frames
+from simwarp.diagnostics.errors import CompileError, without_our_frames
 from simwarp.frontend.python.kernel import PythonKernel
 from simwarp.frontend.python.types import as_signature, void
 

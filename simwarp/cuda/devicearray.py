@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from simwarp.runtime.device_array import (
+from simwarp.device.device_array import (
     DeviceArray,
     Order,
     as_array,

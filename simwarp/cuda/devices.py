@@ -6,8 +6,8 @@ import os
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from simwarp.errors import SimwarpError
-from simwarp.runtime.options import current_options
+from simwarp.device.options import current_options
+from simwarp.diagnostics.errors import SimwarpError
 
 
 class CudaSupportError(SimwarpError):

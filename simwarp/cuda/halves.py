@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import operators
 from simwarp.frontend.python.extending import Context, Intrinsic, Value, cast, constant, types
 from simwarp.frontend.python.maths import c_function

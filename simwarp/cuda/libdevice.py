@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from simwarp.cuda import bits
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import maths
 from simwarp.frontend.python.extending import Context, Intrinsic, Value, cast, reinterpret, types
 from simwarp.frontend.python.types import Number, float32, float64, int32, int64, uint32, uint64

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import float32, uint64
 from numpy.typing import NDArray
 
-from simwarp.runtime.device_array import DeviceArray, device_array
+from simwarp.device.device_array import DeviceArray, device_array
 
 xoroshiro128p_dtype = xoroshiro128p_type = np.dtype([("s0", uint64), ("s1", uint64)], align=True)
 

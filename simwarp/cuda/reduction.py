@@ -9,7 +9,7 @@ from simwarp.cuda.compiler import jit
 from simwarp.cuda.devicearray import auto_device
 from simwarp.cuda.spaces import shared
 from simwarp.cuda.threads import blockDim, blockIdx, grid, gridsize, syncthreads, threadIdx
-from simwarp.runtime.device_array import device_array
+from simwarp.device.device_array import device_array
 
 _BLOCK, _GROUP, _MAX_BLOCKS = 128, 32, 64
 

@@ -6,7 +6,7 @@ import math
 from functools import partial
 from types import SimpleNamespace
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import integers, memory
 from simwarp.frontend.python.extending import (
     Array,

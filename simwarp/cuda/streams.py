@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from simwarp.errors import SimwarpError
+from simwarp.diagnostics.errors import SimwarpError
 
 
 class Stream:

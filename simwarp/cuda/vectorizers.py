@@ -13,11 +13,11 @@ from simwarp.cuda.compiler import jit
 from simwarp.cuda.devicearray import as_cuda_array, is_cuda_array
 from simwarp.cuda.reduction import Reduce
 from simwarp.cuda.threads import grid
-from simwarp.errors import CompileError
+from simwarp.device.device_array import DeviceArray, device_array, to_device
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.extending import Context, Tuple, Value, intrinsic
 from simwarp.frontend.python.indexing import get_item
 from simwarp.frontend.python.types import ArrayType, Signature, as_signature
-from simwarp.runtime.device_array import DeviceArray, device_array, to_device
 
 
 @intrinsic

@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine.encode import Encoded
-from simwarp.errors import LaunchError
 from simwarp.ir import Space
 from simwarp.ir.addresses import FIRST_ARGUMENT, PACKED_BITS, PARAM_ADDRESS, SPACING, WINDOWS
 from simwarp.native.structs import address_of, view_array

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.engine import state
 from simwarp.engine.address_map import Area
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.engine.state import Join, Path, Warp, Worker
-from simwarp.findings import Finding, Kind, Site
 from simwarp.ir import Space
 from simwarp.ir.addresses import PACKED_BITS, SPACING
 from simwarp.native.structs import view

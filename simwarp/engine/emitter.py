@@ -8,10 +8,10 @@ from typing import Any
 
 from llvmlite import ir as llvm
 
-from simwarp.engine.lanes import I32, I64, Lanes
 from simwarp.engine.state import Instr
 from simwarp.ir import Type, Width
 from simwarp.ir.types import integer
+from simwarp.ops.lanes import I32, I64, Lanes
 
 
 class Emitter:

@@ -9,11 +9,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.errors import CompileError
 from simwarp.engine import state
 from simwarp.engine.handlers import LANE_EFFECTS, MEMORY_EFFECTS, Variant, handler_addresses
-from simwarp.engine.listing import Flat
-from simwarp.engine.table import Routine, call_with
-from simwarp.errors import CompileError
 from simwarp.ir import (
     AddressOf,
     Arg,
@@ -30,8 +28,10 @@ from simwarp.ir import (
     Width,
 )
 from simwarp.ir.addresses import PACKED_BITS
+from simwarp.ir.flat import Flat
 from simwarp.native.structs import address_of, aligned_bytes
 from simwarp.native.units import entry_points
+from simwarp.ops.table import Routine, call_with
 
 MAX_ROWS = 65536
 """Values that a thread may hold at once."""

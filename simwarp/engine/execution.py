@@ -11,11 +11,11 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.findings import Index3, Site
 from simwarp.engine import state
 from simwarp.engine.address_map import Area, region_table
 from simwarp.engine.encode import Encoded, fill_row
 from simwarp.engine.state import Block, Launch, Warp, Watcher, Worker
-from simwarp.findings import Index3, Site
 from simwarp.ir import Arg, Special, Width
 from simwarp.native.structs import address_of, aligned_bytes, view, view_array
 from simwarp.native.units import callable_at, entry_points

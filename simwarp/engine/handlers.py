@@ -12,20 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.engine.emitter import Emitter
-from simwarp.engine.lanes import I64, Lanes
 from simwarp.engine.movers import Mover
 from simwarp.engine.state import Instr
-from simwarp.engine.table import call_with
 from simwarp.ir import Effect, Opcode, Type, Width
 from simwarp.native import cache as objects
 from simwarp.native.structs import address_of
 from simwarp.native.units import callable_at
+from simwarp.ops.lanes import I64, Lanes
+from simwarp.ops.table import call_with
 
 MEMORY_EFFECTS = (Effect.LOAD, Effect.STORE, Effect.ATOMIC)
 LANE_EFFECTS = (Effect.PURE, Effect.CROSS_LANE, Effect.COLLECTIVE)
 _SOURCES = (
-    "engine/ops/*.py",
-    *(f"engine/{name}.py" for name in ("emitter", "handlers", "lanes", "movers", "state", "table")),
+    "ops/*.py",
+    *(f"engine/{name}.py" for name in ("emitter", "handlers", "movers", "state")),
     "ir/addresses.py",
     "ir/opcode.py",
     "ir/types.py",

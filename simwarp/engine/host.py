@@ -9,11 +9,11 @@ from typing import NoReturn
 
 import attrs
 
+from simwarp.diagnostics.findings import Finding, Index3, Kind, Site
 from simwarp.engine import state
 from simwarp.engine.diagnose import bad_access
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.engine.state import Warp, Worker
-from simwarp.findings import Finding, Index3, Kind, Site
 from simwarp.ir import Space
 from simwarp.native.structs import view
 

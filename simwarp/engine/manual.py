@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from simwarp.engine.ops import UnknownOpcode, definitions, opcode
-from simwarp.engine.table import VARIADIC, Definition
 from simwarp.ir import Opcode
+from simwarp.ops import UnknownOpcode, definitions, opcode
+from simwarp.ops.table import VARIADIC, Definition
 from simwarp.resources import bundled
 
 PATH = bundled("isa") / "instructions.md"

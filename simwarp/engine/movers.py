@@ -11,12 +11,12 @@ from typing import Any
 from llvmlite import ir as llvm
 
 from simwarp.engine.emitter import Emitter, extended
-from simwarp.engine.lanes import I32, I64, Lanes, concatenate
 from simwarp.engine.state import Region, Warp, Watcher, Worker
-from simwarp.engine.table import call_with
 from simwarp.ir import Effect, Opcode, Space, Width
 from simwarp.ir.addresses import WINDOWS
 from simwarp.ir.types import PRED, U32, U64, integer
+from simwarp.ops.lanes import I32, I64, Lanes, concatenate
+from simwarp.ops.table import call_with
 
 _CHUNK = 16
 """Half a warp: in a 16-wide block it often reads one element or one run, unlike the warp."""

@@ -12,17 +12,17 @@ import attrs
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from simwarp.errors import CompileError, LaunchError
-from simwarp.frontend.cxx import Compiled, Request, compile_cxx
+from simwarp.device.kernel import Kernel
+from simwarp.diagnostics.errors import CompileError, LaunchError
+from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx.linker import Linker
 from simwarp.frontend.ptx.names import FunctionName, demangle, plain_name, variable_name
 from simwarp.frontend.ptx.outline import parse_outline
 from simwarp.frontend.ptx.scanner import Text
 from simwarp.ir import Variable
-from simwarp.runtime.kernel import Kernel
-from simwarp.source import remember_source
 from simwarp.targets.features import module_refusal
+from simwarp.toolchains import Compiled, Request, compile_cxx
 from simwarp.version import Version
 
 

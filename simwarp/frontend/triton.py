@@ -17,13 +17,13 @@ from triton.compiler import ASTSource, CompilationError, make_backend
 from triton.runtime.autotuner import Autotuner, Heuristics
 from triton.runtime.jit import JITFunction, create_function_from_signature, get_jit_fn_file_line
 
+from simwarp.api.load import load_source
+from simwarp.device.device_array import as_array
+from simwarp.device.kernel import Binding, Kernel
+from simwarp.diagnostics.errors import CompileError, LaunchError
+from simwarp.diagnostics.source import Span
 from simwarp.engine.address_map import Buffer, map_buffers
-from simwarp.errors import CompileError, LaunchError
-from simwarp.frontend.load import load_source
 from simwarp.frontend.ptx.arguments import Packed
-from simwarp.runtime.device_array import as_array
-from simwarp.runtime.kernel import Binding, Kernel
-from simwarp.source import Span
 from simwarp.targets import Target
 from simwarp.targets.features import feature_refusal
 

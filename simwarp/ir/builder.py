@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from simwarp.diagnostics.source import NOWHERE
 from simwarp.ir.code import Block, Function, Instruction
 from simwarp.ir.opcode import Opcode
 from simwarp.ir.operands import Imm, Operand, Reg
-from simwarp.source import NOWHERE
 
 
 class Builder:

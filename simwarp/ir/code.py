@@ -7,10 +7,10 @@ from typing import Any
 
 import attrs
 
+from simwarp.diagnostics.source import NOWHERE, Span
 from simwarp.ir.addresses import fresh_address
 from simwarp.ir.opcode import Opcode
 from simwarp.ir.operands import Operand, Reg, Variable
-from simwarp.source import NOWHERE, Span
 
 
 @attrs.define(eq=False)

@@ -7,7 +7,7 @@ from typing import NoReturn, Protocol
 
 import attrs
 
-from simwarp.findings import Index3, Kind
+from simwarp.diagnostics.findings import Index3, Kind
 
 
 class HostThread(Protocol):

@@ -1,4 +1,4 @@
-"""What passes and front ends know about an instruction. The table is in `simwarp.engine.ops`."""
+"""What passes and front ends know about an instruction. The table is in `simwarp.ops`."""
 
 from __future__ import annotations
 

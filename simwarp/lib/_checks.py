@@ -5,8 +5,8 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from simwarp.errors import CompileError
-from simwarp.findings import Kind
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python.casts import negation
 from simwarp.frontend.python.extending import (
     Array,

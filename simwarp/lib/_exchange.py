@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from simwarp import cuda
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.extending import (
     Array,
     Context,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from simwarp import cuda
-from simwarp.findings import Kind
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python.extending import (
     Context,
     Scalar,

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, NoReturn
 import attrs
 
 from simwarp import cuda
+from simwarp.device.tensor_map import PlacedTensorMap, TensorMap
 from simwarp.frontend.python.extending import Context, Tuple, Value, intrinsic, to_host, types
 from simwarp.frontend.python.values import NONE
 from simwarp.lib import nvidia
 from simwarp.lib._checks import INVALID, WrongArgument, expect, positive
 from simwarp.lib._runs import load_run, run_of, store_run
-from simwarp.runtime.tensor_map import PlacedTensorMap, TensorMap
 
 _CHUNK = 16
 """Bytes that a thread moves at once."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import flow, integers
 from simwarp.frontend.python.casts import logical, negation
 from simwarp.frontend.python.extending import (

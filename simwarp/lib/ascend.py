@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from simwarp import cuda
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.extending import (
     Context,
     Intrinsic,

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from simwarp.errors import CompileError
+from simwarp.device.tensor_map import PlacedTensorMap
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.extending import (
     Array,
     Context,
@@ -27,7 +28,6 @@ from simwarp.frontend.python.values import FALSE, NONE, ONE, is_none
 from simwarp.ir import Space
 from simwarp.lib._checks import INVALID, OUTSIDE, array_in, constant_in, expect, require_feature
 from simwarp.lib._runs import items_of
-from simwarp.runtime.tensor_map import PlacedTensorMap
 
 __all__ = [
     "cp_async",

@@ -7,9 +7,9 @@ from contextvars import ContextVar
 
 import attrs
 
-from simwarp.engine.listing import Flat
-from simwarp.engine.ops import opcode
 from simwarp.ir import Function, Instruction, Program
+from simwarp.ir.flat import Flat
+from simwarp.ops import opcode
 from simwarp.passes.calls import expand_indirect_calls
 from simwarp.passes.combine import combine_pairs
 from simwarp.passes.dead import remove_dead_code

@@ -8,8 +8,8 @@ from functools import cache, lru_cache
 import numpy as np
 
 from simwarp.engine.handlers import evaluate
-from simwarp.engine.ops import opcode
 from simwarp.ir import AddressOf, Imm, Opcode, Operand, Space, Unit
+from simwarp.ops import opcode
 
 Expression = tuple[Opcode, tuple[Operand, ...]]
 _COMMUTATIVE = ("add", "mul.lo", "and", "or", "xor")

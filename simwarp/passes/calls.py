@@ -10,8 +10,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from simwarp.engine.ops import opcode
-from simwarp.findings import Kind
+from simwarp.analysis.graph import Graph
+from simwarp.diagnostics.findings import Kind
+from simwarp.diagnostics.source import Span
 from simwarp.ir import (
     AddressOf,
     Block,
@@ -26,11 +27,10 @@ from simwarp.ir import (
     Variable,
     Width,
 )
-from simwarp.ir.graph import Graph
+from simwarp.ops import opcode
 from simwarp.passes.editing import move
 from simwarp.passes.flow import branch_on_equal
 from simwarp.passes.inline import reachable_functions
-from simwarp.source import Span
 
 STACK_BYTES = 16 * 1024
 _OVERFLOW = Failure(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from simwarp.engine.ops import opcode
+from simwarp.analysis.graph import Graph
 from simwarp.ir import Function, Imm, Instruction, Operand
-from simwarp.ir.graph import Graph
+from simwarp.ops import opcode
 from simwarp.passes.algebra import WIDENINGS, Expression, plain_integer
 from simwarp.passes.editing import reads, stable_registers
 

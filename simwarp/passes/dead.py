@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from simwarp.engine.ops import UnknownOpcode, opcode
+from simwarp.analysis.graph import Graph
 from simwarp.ir import Effect, Function, Instruction, Reg
-from simwarp.ir.graph import Graph
+from simwarp.ops import UnknownOpcode, opcode
 
 
 def backward_slice(instructions: Iterable[Instruction], roots: Iterable[Reg]) -> set[Reg]:

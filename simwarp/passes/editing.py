@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from simwarp.engine.ops import opcode
+from simwarp.analysis.graph import Graph, Loop
+from simwarp.diagnostics.source import Span
 from simwarp.ir import Block, Function, Instruction, Operand, Reg, Width
-from simwarp.ir.graph import Graph, Loop
-from simwarp.source import Span
+from simwarp.ops import opcode
 
 _MOVES = {Width.PRED: "mov.pred", Width.WORD: "mov.b32", Width.DOUBLE: "mov.b64"}
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
-from simwarp.engine.ops import opcode
+from simwarp.analysis.graph import Graph
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Operand, Reg, Width
-from simwarp.ir.graph import Graph
+from simwarp.ops import opcode
 
 _WHOLE_PATH = (Effect.BARRIER, Effect.COLLECTIVE, Effect.CALL)
 

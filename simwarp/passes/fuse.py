@@ -10,9 +10,9 @@ from collections import defaultdict
 
 import attrs
 
-from simwarp.engine.ops import opcode
+from simwarp.analysis.graph import Graph
 from simwarp.ir import Function, Instruction, Operand, Reg
-from simwarp.ir.graph import Graph
+from simwarp.ops import opcode
 from simwarp.passes.editing import is_copy, move
 
 _FLOATS = ("f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64")

@@ -10,8 +10,8 @@ from collections import defaultdict
 
 import attrs
 
+from simwarp.analysis.graph import Graph, Loop
 from simwarp.ir import Block
-from simwarp.ir.graph import Graph, Loop
 
 
 @attrs.frozen

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from simwarp.engine.listing import Flat
-from simwarp.engine.ops import opcode
+from simwarp.analysis.graph import Graph
 from simwarp.ir import Block, Function, Instruction, Program, Reg, Width
-from simwarp.ir.graph import Graph
+from simwarp.ir.flat import Flat
+from simwarp.ops import opcode
 from simwarp.passes.calls import CallLowering
 from simwarp.passes.editing import shape_loops
 from simwarp.passes.flow import simplify_flow

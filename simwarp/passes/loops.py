@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from simwarp.analysis.graph import Graph, Loop
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg
-from simwarp.ir.graph import Graph, Loop
 from simwarp.passes.algebra import fold
 from simwarp.passes.dead import backward_slice
 from simwarp.passes.editing import (

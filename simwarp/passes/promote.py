@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from simwarp.engine.ops import opcode
 from simwarp.ir import AddressOf, Effect, Function, Instruction, Reg, Space, Variable
+from simwarp.ops import opcode
 from simwarp.passes.editing import move
 
 

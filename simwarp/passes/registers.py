@@ -6,8 +6,8 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 
+from simwarp.analysis.graph import Graph
 from simwarp.ir import Block, Effect, Function, Imm, Reg, Width
-from simwarp.ir.graph import Graph
 from simwarp.passes.editing import is_copy, move, pinned_registers, rename_everywhere
 from simwarp.passes.webs import Classes
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from simwarp.engine.ops import opcode
+from simwarp.analysis.graph import Graph, Loop
 from simwarp.ir import Effect, Function, Instruction, Reg
-from simwarp.ir.graph import Graph, Loop
+from simwarp.ops import opcode
 from simwarp.passes.dead import backward_slice
 from simwarp.passes.editing import entries, shape_loops
 

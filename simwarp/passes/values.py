@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from simwarp.analysis.graph import Graph
+from simwarp.diagnostics.source import NOWHERE
 from simwarp.engine.handlers import MEMORY_EFFECTS
-from simwarp.engine.ops import opcode
 from simwarp.ir import (
     AddressOf,
     Arg,
@@ -24,10 +25,9 @@ from simwarp.ir import (
     Width,
 )
 from simwarp.ir.addresses import WINDOWS
-from simwarp.ir.graph import Graph
+from simwarp.ops import opcode
 from simwarp.passes.algebra import WIDENINGS, Expression, fold, plain_integer, signed, simplify
 from simwarp.passes.editing import is_copy, move, stable_registers
-from simwarp.source import NOWHERE
 
 _ADDRESS_DEPTH = 6
 _NARROWED = {

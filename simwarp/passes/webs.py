@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from simwarp.analysis.graph import Graph
 from simwarp.ir import Function, Reg
-from simwarp.ir.graph import Graph
 from simwarp.passes.editing import move, rename, rename_everywhere
 
 

@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 
 import attrs
 
-from simwarp.errors import LaunchError
+from simwarp.diagnostics.errors import LaunchError
 from simwarp.version import Version, VersionError
 
 

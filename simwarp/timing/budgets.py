@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 from collections.abc import Mapping
 
-from simwarp.errors import SimwarpError
+from simwarp.diagnostics.errors import SimwarpError
 from simwarp.targets.table import suggestion
 from simwarp.timing.results import Counters, Timing
 

@@ -95,7 +95,7 @@ def _classify(instruction: Instruction) -> tuple[CostClass | None, float, float]
         case Unit.NONE:
             return None, 1, 1
         case Unit.TENSOR:
-            from simwarp.engine.ops.matrix import multiply_adds
+            from simwarp.ops.matrix import multiply_adds
 
             count, factor = multiply_adds(form)
             steps = count / _TENSOR_STEP / _TENSOR_RATES.get(str(factor), 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from simwarp.errors import LaunchError
+from simwarp.diagnostics.errors import LaunchError
 from simwarp.targets import Target
 from simwarp.targets.timing import TimingFigures
 from simwarp.timing.model.state import MAX_WARPS

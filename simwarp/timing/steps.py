@@ -11,11 +11,11 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine.encode import Encoded
 from simwarp.engine.handlers import MEMORY_EFFECTS
-from simwarp.engine.listing import Flat
-from simwarp.errors import LaunchError
 from simwarp.ir import Effect, Imm, Instruction, Reg, Space, Unit, Width
+from simwarp.ir.flat import Flat
 from simwarp.targets.timing import Pipe, TimingFigures
 from simwarp.timing.assembler.marks import Entry, Marks, mark, marks_of, merged_count
 from simwarp.timing.assembler.values import varying_operands

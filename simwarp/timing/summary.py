@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.source import NOWHERE, Span
 from simwarp.engine.execution import Execution
 from simwarp.ir import Effect, Unit
-from simwarp.source import NOWHERE, Span
 from simwarp.timing.assembler.marks import Predicate, marks_of
 from simwarp.timing.model import state
 from simwarp.timing.occupancy import figures_of

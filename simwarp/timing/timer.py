@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine import state as engine
 from simwarp.engine.execution import Execution
-from simwarp.errors import LaunchError
 from simwarp.ir import Arg
 from simwarp.native.structs import Struct, address_of, aligned_bytes
 from simwarp.native.units import callable_at, entry_points

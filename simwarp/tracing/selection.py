@@ -10,8 +10,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from simwarp.errors import LaunchError
-from simwarp.findings import Index3
+from simwarp.diagnostics.errors import LaunchError
+from simwarp.diagnostics.findings import Index3
 
 MAX_CAP = 10_000_000
 _MOST_LISTED = 1 << 20

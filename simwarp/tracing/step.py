@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.findings import Index3
 from simwarp.engine.execution import coordinates, lanes_of
-from simwarp.findings import Index3
 from simwarp.ir.addresses import PACKED_BITS
 from simwarp.tracing.code import Array, Instruction, Operand, dtype_named
 

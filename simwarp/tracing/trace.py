@@ -12,9 +12,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics import display
+from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.findings import Index3
 from simwarp.engine.execution import coordinates
-from simwarp.errors import SimwarpError
-from simwarp.findings import Index3
 from simwarp.ir.addresses import PACKED_BITS, SPACING
 from simwarp.targets.banks import Banks
 from simwarp.tracing.code import Array, Instruction, dtype_named
@@ -183,6 +184,4 @@ class Trace(Sequence[Step]):
         return f"<Trace of {self.kernel}: {len(self):,} steps of {len(self.warps)} warps{cut}>"
 
     def _repr_svg_(self) -> str | None:
-        from simwarp.views import lanes
-
-        return lanes(self).svg if len(self) else None
+        return display.draw(self)

@@ -7,9 +7,9 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from simwarp.device.report import Report
+from simwarp.diagnostics.errors import KernelError
 from simwarp.engine.execution import lanes_of
-from simwarp.errors import KernelError
-from simwarp.runtime.report import Report
 from simwarp.timing.results import REASONS, Timing
 from simwarp.tracing import Trace
 from simwarp.tracing.storage import write_file

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from simwarp.errors import CompileError, KernelError, SimwarpError
-from simwarp.findings import Finding
-from simwarp.runtime.report import Report
-from simwarp.source import Span
+from simwarp.device.report import Report
+from simwarp.diagnostics.errors import CompileError, KernelError, SimwarpError
+from simwarp.diagnostics.findings import Finding
+from simwarp.diagnostics.source import Span
 from simwarp.timing.text import NOT_VALIDATED, figures
+from simwarp.tracing import Trace
+from simwarp.views.divergence import lanes
 from simwarp.views.parts import index_text
 from simwarp.views.picture import counted, escape
 from simwarp.views.stalls import cost
@@ -96,3 +98,17 @@ def report_html(report: Report) -> str:
         size = f"{counted(len(trace), 'step')} of {counted(len(trace.warps), 'warp')}"
         parts.append(_line(f"Traced {size}. {trace.notice}".rstrip()))
     return _box("#3d8be0", *parts)
+
+
+def draw(value: object) -> str | None:
+    """The display hook: HTML, or for a trace SVG."""
+    match value:
+        case Finding():
+            return finding_html(value)
+        case SimwarpError():
+            return error_html(value)
+        case Report():
+            return report_html(value)
+        case Trace() if len(value):
+            return lanes(value).svg
+    return None

@@ -11,8 +11,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, NoReturn
 
-from simwarp.errors import CompileError, KernelError, SimwarpError
-from simwarp.frontend.load import load_source
+from simwarp.api.load import load_source
+from simwarp.diagnostics.errors import CompileError, KernelError, SimwarpError
 
 
 class _Parser(argparse.ArgumentParser):

@@ -16,8 +16,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from simwarp.errors import KernelError
-from simwarp.findings import Finding, Kind
+from simwarp.diagnostics.errors import KernelError
+from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.ir.addresses import PACKED_BITS
 from simwarp.tracing import Trace
 from simwarp.tracing.recorder.state import LOGS

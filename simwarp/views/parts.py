@@ -10,9 +10,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from simwarp.errors import KernelError
-from simwarp.findings import Index3
-from simwarp.runtime.report import Report
+from simwarp.device.report import Report
+from simwarp.diagnostics.errors import KernelError
+from simwarp.diagnostics.findings import Index3
 from simwarp.tracing import Step, Trace, TraceError
 from simwarp.tracing.selection import is_whole
 from simwarp.views.picture import MARGIN, Canvas, shortened, text_width

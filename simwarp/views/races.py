@@ -7,8 +7,8 @@ from collections import defaultdict
 
 import attrs
 
-from simwarp.errors import KernelError
-from simwarp.findings import Finding, Kind, Site
+from simwarp.diagnostics.errors import KernelError
+from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.tracing import Access, Step, Trace, TraceError
 from simwarp.views.parts import LEFT, WIDTH, Row, at_least, index_text, quote, source_text
 from simwarp.views.picture import MARGIN, Canvas, Picture, counted, shortened, text_width

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.device.report import Report
+from simwarp.diagnostics.errors import KernelError
+from simwarp.diagnostics.source import Span
 from simwarp.engine.execution import coordinates
-from simwarp.errors import KernelError
-from simwarp.runtime.report import Report
-from simwarp.source import Span
 from simwarp.timing.results import REASONS, Line, Timing
 from simwarp.timing.timer import TIMELINE_ROWS
 from simwarp.tracing import TraceError

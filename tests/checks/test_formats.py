@@ -2,7 +2,7 @@ import json
 
 from simwarp import Finding, Kind, Site
 from simwarp.checks.formats import to_json, to_sarif
-from simwarp.source import NOWHERE, Span
+from simwarp.diagnostics.source import NOWHERE, Span
 
 
 def race(folder):

@@ -1,7 +1,7 @@
 import inspect
 
 from simwarp.engine import manual
-from simwarp.engine.ops import definitions
+from simwarp.ops import definitions
 
 
 def test_the_manual_is_current():

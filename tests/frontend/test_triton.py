@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import simwarp
-from simwarp.runtime.device_array import to_device
+from simwarp.device.device_array import to_device
 from tests.support.matrix_cases import digest
 
 triton = pytest.importorskip("triton")

@@ -70,7 +70,7 @@ def test_a_damaged_file_is_compiled_again(root):
 
 
 def test_an_edited_operation_is_recompiled(root):
-    path = root / "simwarp/engine/ops/logic.py"
+    path = root / "simwarp/ops/logic.py"
     source = path.read_text()
     try:
         path.write_text(source.replace("return a ^ b", "return a | b"))

@@ -3,7 +3,7 @@ import runpy
 import numpy as np
 import pytest
 
-from simwarp.runtime.tensor_map import TensorMap
+from simwarp.device.tensor_map import TensorMap
 from tests.support.recorded import ROOT, module
 
 FOLDER = ROOT / "tensor_maps"

@@ -11,12 +11,12 @@ import attrs
 import numpy as np
 
 from simwarp.engine.handlers import evaluate
-from simwarp.engine.ops import opcode
 from simwarp.ir import Effect
 from simwarp.ir.types import PRED
+from simwarp.ops import opcode
 from tests.support.operands import COUNT, operands
 
-RECORDING = Path(__file__).parents[1] / "engine" / "ops" / "h100_instructions.json.xz"
+RECORDING = Path(__file__).parents[1] / "ops" / "h100_instructions.json.xz"
 
 
 @cache

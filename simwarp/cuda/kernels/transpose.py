@@ -7,7 +7,7 @@ from typing import Any
 from simwarp.cuda.compiler import jit
 from simwarp.cuda.spaces import shared
 from simwarp.cuda.threads import blockIdx, syncthreads, threadIdx
-from simwarp.runtime.device_array import DeviceArray, device_array
+from simwarp.device.device_array import DeviceArray, device_array
 
 _TILE = 16
 

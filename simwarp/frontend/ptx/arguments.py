@@ -11,11 +11,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.errors import LaunchError
+from simwarp.device.device_array import as_array
+from simwarp.device.kernel import Pointer
+from simwarp.diagnostics.errors import LaunchError
 from simwarp.frontend.ptx.signature import DTYPES, Parameter
 from simwarp.ir.addresses import FIRST_PERSISTENT, PARAM_ADDRESS
-from simwarp.runtime.device_array import as_array
-from simwarp.runtime.kernel import Pointer
 
 Packed = tuple[bytes, Sequence[tuple[int, Any]]]
 """Bytes, and arrays with the offset in those bytes at which the address of each belongs."""

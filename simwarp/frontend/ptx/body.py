@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import attrs
 
+from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.declarations import LINKAGES, SPACES, declarations, parameters
 from simwarp.frontend.ptx.locations import Locations
 from simwarp.frontend.ptx.outline import Outline, shared_directive
@@ -20,7 +21,6 @@ from simwarp.frontend.ptx.syntax import (
     Targets,
     Vector,
 )
-from simwarp.source import Span
 
 
 @attrs.frozen(eq=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from simwarp.findings import Kind
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.ptx.externals import EXTERNALS, call_external
 from simwarp.frontend.ptx.lowering import Lowering, expect_operands, lowers
 from simwarp.frontend.ptx.names import FunctionName

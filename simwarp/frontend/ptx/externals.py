@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NoReturn
 
-from simwarp.findings import Kind
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.ptx.heap import ALIGNMENT
 from simwarp.frontend.ptx.lowering import Lowering
 from simwarp.frontend.ptx.printf import vprintf

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.body import Body
 from simwarp.frontend.ptx.locations import is_library
 from simwarp.frontend.ptx.lowering import Lowering
@@ -19,7 +20,6 @@ from simwarp.frontend.ptx.symbols import (
 )
 from simwarp.frontend.ptx.syntax import Declaration, Label, Routine, Scope, Statement, Targets
 from simwarp.ir import Block, Reg
-from simwarp.source import Span
 
 if TYPE_CHECKING:
     from simwarp.frontend.ptx.linker import Linker, Unit

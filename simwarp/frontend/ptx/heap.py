@@ -7,7 +7,7 @@ from functools import cached_property
 
 import attrs
 
-from simwarp.findings import Kind
+from simwarp.diagnostics.findings import Kind
 from simwarp.ir import HostThread, Space, Variable
 
 HEAP_BYTES = 8 << 20

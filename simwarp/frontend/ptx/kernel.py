@@ -13,7 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from simwarp.errors import CompileError
+from simwarp.device.kernel import Binding, Kernel, Pointer
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.arguments import pack
 from simwarp.frontend.ptx.function import kernel_parameters
 from simwarp.frontend.ptx.linker import Linked, Linker, Problem
@@ -24,8 +26,6 @@ from simwarp.frontend.ptx.special_registers import WORKSPACE
 from simwarp.frontend.ptx.symbols import MAX_PARAMETER_BYTES
 from simwarp.frontend.ptx.syntax import Routine
 from simwarp.ir import Program
-from simwarp.runtime.kernel import Binding, Kernel, Pointer
-from simwarp.source import Span
 from simwarp.targets import Target
 from simwarp.targets.features import feature_refusal, instruction_refusal
 from simwarp.version import Version

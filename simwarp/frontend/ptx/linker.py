@@ -8,7 +8,8 @@ from functools import cached_property
 
 import attrs
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.body import Body, parse_body
 from simwarp.frontend.ptx.constants import constant
 from simwarp.frontend.ptx.declarations import OPAQUE
@@ -21,7 +22,6 @@ from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Declaration, Name, Routine, Scalar
 from simwarp.ir import Function, Program, Space, Variable
 from simwarp.ir.addresses import WINDOWS
-from simwarp.source import Span
 
 MAX_VARIABLE_BYTES = 1 << 32
 _MOVED_NAME = re.compile(r"\bmov\.[ub]64\s++[\w$%]++\s*+,\s*+([A-Za-z_$][\w$]*+)")

@@ -6,14 +6,14 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.scanner import Scanner
-from simwarp.source import Span
 
 _LIBRARY = re.compile(
     r"""/targets/[^/]+/include/ | ^/(usr/local|opt)/cuda[^/]*/(bin/\.\./+)?include/
       | /CUDA/v[\d.]+/ | /nvidia/[^/]+/include/ | ^/usr/(include|lib)/ | /lib/clang/
       | /include/(cccl|cub|thrust|crt|cooperative_groups|c\+\+|cutlass|cute)/
-      | /triton/language/ | /simwarp/frontend/cxx/include/ | __nv_nvrtc_builtin_header""",
+      | /triton/language/ | /simwarp/toolchains/include/ | __nv_nvrtc_builtin_header""",
     re.VERBOSE,
 )
 _CALLERS = re.compile(r"@\[ ([^@\n]{1,1000}?):(\d{1,9}):(\d{1,9})")

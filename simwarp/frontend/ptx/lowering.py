@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from simwarp.engine.ops import UnknownOpcode, opcode
 from simwarp.frontend.ptx.constants import constant
 from simwarp.frontend.ptx.special_registers import special_register
 from simwarp.frontend.ptx.symbols import (
@@ -38,6 +37,7 @@ from simwarp.ir import (
 from simwarp.ir.addresses import PARAM_ADDRESS, WINDOWS
 from simwarp.ir.builder import Builder
 from simwarp.ir.types import B32, PRED, U32, U64
+from simwarp.ops import UnknownOpcode, opcode
 
 if TYPE_CHECKING:
     from simwarp.frontend.ptx.linker import Linker, Unit

@@ -5,7 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from simwarp.engine.ops.matrix_layouts import (
+from simwarp.frontend.ptx.lowering import Lowering, Source, expect_operands, lowers, without_hints
+from simwarp.frontend.ptx.symbols import Refusal
+from simwarp.frontend.ptx.syntax import Statement
+from simwarp.ir import Effect, Imm, Operand, Reg, Space, Special, Width
+from simwarp.ir.types import U32
+from simwarp.ops.matrix_layouts import (
     WMMA_SHAPES,
     Fragment,
     Shape,
@@ -14,11 +19,6 @@ from simwarp.engine.ops.matrix_layouts import (
     register_type,
     wmma_registers,
 )
-from simwarp.frontend.ptx.lowering import Lowering, Source, expect_operands, lowers, without_hints
-from simwarp.frontend.ptx.symbols import Refusal
-from simwarp.frontend.ptx.syntax import Statement
-from simwarp.ir import Effect, Imm, Operand, Reg, Space, Special, Width
-from simwarp.ir.types import U32
 
 EVERY_LANE = Imm(0xFFFF_FFFF)
 _MEET = "bar.warp.sync.matrix"

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import attrs
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.ptx.declarations import (
     LINKAGES,
     SPACES,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from simwarp.findings import Kind
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.ptx.lowering import Lowering, lowers
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Statement

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 
 import attrs
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.syntax import Name, Scalar, Single
-from simwarp.source import Span
 
 MAX_NESTING = 100
 Item = TypeVar("Item")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import attrs
 
+from simwarp.diagnostics.source import Span
 from simwarp.ir import Type
-from simwarp.source import Span
 
 
 @attrs.frozen

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from simwarp.engine.ops.video import selectors
 from simwarp.frontend.ptx.lowering import Lowering, expect_operands, lowers
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Name, Node, Statement
+from simwarp.ops.video import selectors
 
 _PACKED = ("vadd", "vsub", "vavrg", "vabsdiff", "vmin", "vmax", "vset")
 _SCALAR = ("vadd", "vsub", "vabsdiff", "vmin", "vmax", "vshl", "vshr", "vmad", "vset")

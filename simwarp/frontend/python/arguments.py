@@ -13,7 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simwarp.errors import LaunchError
+from simwarp.device.device_array import as_array
+from simwarp.device.kernel import Pointer
+from simwarp.device.tensor_map import TensorMap
+from simwarp.diagnostics.errors import LaunchError
 from simwarp.frontend.python import types
 from simwarp.frontend.python.casts import truth
 from simwarp.frontend.python.constants import alignment_of, capture, layout_of, number_type
@@ -31,9 +34,6 @@ from simwarp.frontend.python.values import (
     constant,
 )
 from simwarp.ir import Arg, Space
-from simwarp.runtime.device_array import as_array
-from simwarp.runtime.kernel import Pointer
-from simwarp.runtime.tensor_map import TensorMap
 
 _SLOT = 8
 """Every number takes this many bytes of the parameter buffer."""

@@ -10,8 +10,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from simwarp.errors import CompileError
-from simwarp.findings import Kind
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python import array_code, indexing, integers, memory, operators, types
 from simwarp.frontend.python.casts import cast, convert, integer, reinterpret, unwrap
 from simwarp.frontend.python.constants import capture

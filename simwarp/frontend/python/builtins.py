@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import arithmetic, array_code, integers, operators, types
 from simwarp.frontend.python.casts import (
     cast,

@@ -16,8 +16,8 @@ from typing import Any
 
 import attrs
 
-from simwarp.errors import CompileError
-from simwarp.source import Span
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.source import Span
 
 TEMPORARY = "<"
 """Starts the names that the user did not write."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from simwarp.errors import CompileError
-from simwarp.findings import Kind
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python import types
 from simwarp.frontend.python.context import Context
 from simwarp.frontend.python.types import Number, boolean

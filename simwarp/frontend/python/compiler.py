@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import builtins, complex_maths, maths, merging, numba_functions, types
 from simwarp.frontend.python.casts import convert, unwrap
 from simwarp.frontend.python.constants import capture, on_host

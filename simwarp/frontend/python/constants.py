@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.errors import CompileError, SimwarpError
+from simwarp.device.device_array import DeviceArray, order_like
+from simwarp.diagnostics.errors import CompileError, SimwarpError
 from simwarp.frontend.python import types
 from simwarp.frontend.python.context import Context
 from simwarp.frontend.python.intrinsic import IntrinsicValue
@@ -28,7 +29,6 @@ from simwarp.frontend.python.values import (
     to_host,
 )
 from simwarp.ir import AddressOf, Space, Variable
-from simwarp.runtime.device_array import DeviceArray, order_like
 
 
 def number_type(number: Any) -> Number | None:

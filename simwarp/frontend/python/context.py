@@ -6,12 +6,12 @@ import abc
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from simwarp.engine.ops import UnknownOpcode, opcode
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.types import Number
 from simwarp.frontend.python.values import Scalar, Value, width_of
 from simwarp.ir import Failure, Function, Imm, Operand, Reg, Width
 from simwarp.ir.builder import Builder
+from simwarp.ops import UnknownOpcode, opcode
 from simwarp.targets import Target
 
 MAX_STEPS = 200_000

@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import operators, syntax, types
 from simwarp.frontend.python.attributes import get_attribute
 from simwarp.frontend.python.casts import cast, integer, negation, truth

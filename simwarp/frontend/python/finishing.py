@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from simwarp.engine.ops import UnknownOpcode, opcode
 from simwarp.ir import AddressOf, Block, Effect, Function, Program, Space
+from simwarp.ops import UnknownOpcode, opcode
 
 
 def _skip_empty(block: Block) -> Block:

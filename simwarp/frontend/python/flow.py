@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 import attrs
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.casts import cast, select, with_bounds
 from simwarp.frontend.python.context import Context, Unreachable
 from simwarp.frontend.python.merging import allocate, assign, blank, join, unrefined

@@ -9,8 +9,8 @@ from functools import reduce
 import attrs
 import numpy as np
 
-from simwarp.errors import CompileError
-from simwarp.findings import Kind
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python import array_code, integers, memory, types
 from simwarp.frontend.python.casts import cast, integer, select, unwrap, with_bounds
 from simwarp.frontend.python.constants import capture, on_host

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NoReturn, TypeVar
 
-from simwarp.errors import CompileError, SimwarpError
+from simwarp.diagnostics.errors import CompileError, SimwarpError
 from simwarp.frontend.python.context import Context
 
 Lowering = Callable[..., Any]

@@ -9,8 +9,8 @@ from functools import partial, reduce
 import attrs
 import numpy as np
 
-from simwarp.errors import CompileError
-from simwarp.findings import Kind
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python import integers, types
 from simwarp.frontend.python.casts import cast, integer, scalar, select, unwrap, with_bounds
 from simwarp.frontend.python.constants import on_host

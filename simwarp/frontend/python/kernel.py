@@ -16,8 +16,10 @@ from typing import Any
 import attrs
 import numpy as np
 
+from simwarp.device.kernel import Binding, Kernel
+from simwarp.device.options import current_options
+from simwarp.diagnostics.errors import CompileError, LaunchError, SimwarpError, without_our_frames
 from simwarp.engine.execution import resident_blocks
-from simwarp.errors import CompileError, LaunchError, SimwarpError, without_our_frames
 from simwarp.frontend.python import types
 from simwarp.frontend.python.arguments import (
     Form,
@@ -35,8 +37,6 @@ from simwarp.frontend.python.types import Signature
 from simwarp.frontend.python.values import Value
 from simwarp.ir import Arg, Program
 from simwarp.passes import Recipe, prepare
-from simwarp.runtime.kernel import Binding, Kernel
-from simwarp.runtime.options import current_options
 from simwarp.targets import Target
 
 _FORALL_BLOCK = 256

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import integers, syntax, types
 from simwarp.frontend.python.casts import cast, convert, with_bounds
 from simwarp.frontend.python.context import Context

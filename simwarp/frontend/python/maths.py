@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import array_code, operators, types
 from simwarp.frontend.python.casts import cast, integer, logical, negation, scalar, select, truth
 from simwarp.frontend.python.context import Context

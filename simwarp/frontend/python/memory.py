@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import attrs
 
-from simwarp.errors import CompileError, LaunchError
-from simwarp.findings import Kind
+from simwarp.diagnostics.errors import CompileError, LaunchError
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python import integers, types
 from simwarp.frontend.python.casts import cast, convert, integer, reinterpret, select, truth
 from simwarp.frontend.python.context import Context

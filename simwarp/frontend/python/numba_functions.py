@@ -6,7 +6,7 @@ import sys
 from types import FunctionType
 from typing import Any
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.iteration import literal_unroll
 from simwarp.frontend.python.values import Array, Complex, Scalar, Tuple, Value, is_none
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from simwarp.errors import CompileError
-from simwarp.findings import Kind
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python import arithmetic, integers, types
 from simwarp.frontend.python.casts import (
     Numeric,

@@ -7,8 +7,8 @@ from functools import partial
 
 import attrs
 
-from simwarp.errors import CompileError
-from simwarp.findings import Kind
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python import integers, loops, operators, syntax
 from simwarp.frontend.python.attributes import get_attribute, set_attribute
 from simwarp.frontend.python.bytecode import TEMPORARY, Goto, Region

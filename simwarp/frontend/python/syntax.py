@@ -12,8 +12,8 @@ from types import CodeType, FunctionType
 
 import attrs
 
+from simwarp.diagnostics.source import Span, remember_source
 from simwarp.frontend.python.bytecode import TEMPORARY, decompile
-from simwarp.source import Span, remember_source
 
 Definition = ast.FunctionDef | ast.Lambda
 Loop = ast.For | ast.While

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.ir import TYPES, Type
 
 DType = np.dtype[Any]

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from simwarp.errors import CompileError
+from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python import types
 from simwarp.frontend.python.types import ArrayType, DType, Number, Vector
 from simwarp.ir import Imm, Operand, Space, Width

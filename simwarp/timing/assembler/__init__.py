@@ -7,8 +7,8 @@ from collections.abc import Callable
 import attrs
 
 from simwarp.engine.handlers import MEMORY_EFFECTS
-from simwarp.engine.ops import opcode
 from simwarp.ir import Arg, Function, Instruction, Reg, Space, Special
+from simwarp.ops import opcode
 from simwarp.targets import Target
 from simwarp.timing.assembler.arrays import keep_arrays_in_registers
 from simwarp.timing.assembler.fold import fold_instructions

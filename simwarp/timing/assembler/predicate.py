@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from simwarp.engine.ops import opcode
+from simwarp.analysis.graph import Graph
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg, Width
-from simwarp.ir.graph import Graph
+from simwarp.ops import opcode
 from simwarp.passes.editing import move
 from simwarp.passes.flow import simplify_flow
 from simwarp.targets.timing import Cost

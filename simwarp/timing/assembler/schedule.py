@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 import attrs
 import numpy as np
 
+from simwarp.analysis.graph import Graph
 from simwarp.ir import Effect, Function, Instruction, Operand, Reg, Space, Width
-from simwarp.ir.graph import Graph
 from simwarp.targets import Target
 from simwarp.targets.timing import TimingFigures
 from simwarp.timing.assembler.dependences import Node, link, nodes_of, on_demand

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import attrs
 
-from simwarp.engine.ops import opcode
+from simwarp.analysis.graph import Graph
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg, Unit, Width
-from simwarp.ir.graph import Graph
 from simwarp.ir.types import S32
+from simwarp.ops import opcode
 from simwarp.passes.dead import backward_slice, remove_dead_code
 from simwarp.passes.editing import is_copy, move, redirect, rename
 from simwarp.passes.webs import split_webs

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import simwarp
-from simwarp.runtime.device_array import to_device
+from simwarp.device.device_array import to_device
 from tests.support.ptx import ADD, results
 
 AXPY = "_Z4axpyPKfPff"

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 import simwarp
-from simwarp.frontend import load, ptx_support
+from simwarp.api import load
+from simwarp.frontend import ptx_support
 from simwarp.frontend.ptx import linker, scanner
 from tests.support.ptx import ADD, HEADER, results, wrap
 from tests.support.recorded import ROOT, stored_ptx

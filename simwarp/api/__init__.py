@@ -1,0 +1,1 @@
+"""What users call: launching, loading, sweeps and comparisons."""

@@ -1,0 +1,102 @@
+"""Sets timed launches side by side."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable, Mapping
+from itertools import count
+
+import attrs
+
+from simwarp.device.report import Report
+from simwarp.diagnostics.errors import SimwarpError
+from simwarp.timing.results import Timing
+from simwarp.timing.text import table
+
+_COUNTS = {
+    "warp instructions": "warp_instructions",
+    "divergent branches": "divergent_branches",
+    "global load requests": "global_load_requests",
+    "global load sectors": "global_load_sectors",
+    "global store requests": "global_store_requests",
+    "global store sectors": "global_store_sectors",
+    "global atomic sectors": "global_atomic_sectors",
+    "bulk copy bytes": "bulk_copy_bytes",
+    "shared wavefronts": "shared_wavefronts",
+    "bank conflicts": "bank_conflicts",
+    "DRAM bytes": "dram_bytes",
+}
+_SHARES: dict[str, Callable[[Timing], float]] = {
+    "L1 hit rate": lambda timing: timing.counters.l1_hit_rate,
+    "L2 hit rate": lambda timing: timing.counters.l2_hit_rate,
+    "lanes active": lambda timing: timing.counters.lane_utilisation,
+    "occupancy": lambda timing: timing.occupancy.theoretical,
+}
+
+
+@attrs.frozen(eq=False, repr=False)
+class Comparison:
+    reports: Mapping[str, Report]
+
+    @property
+    def fastest(self) -> str:
+        """The name of the variant that takes the least time."""
+        return min(self.reports, key=lambda name: self.reports[name]._timing().microseconds)
+
+    def rows(self) -> list[tuple[str, list[str]]]:
+        """Each figure's label and its text for each variant, but for counts that are all 0."""
+        timings = [report._timing() for report in self.reports.values()]
+        best = min(timing.microseconds for timing in timings) or 1
+        rows = [
+            ("target", [report.target.name for report in self.reports.values()]),
+            ("cycles", [f"{timing.cycles:,}" for timing in timings]),
+            ("microseconds", [f"{timing.microseconds:,.1f}" for timing in timings]),
+            ("against the fastest", [f"{timing.microseconds / best:.2f}x" for timing in timings]),
+            ("bound by", [timing.bound for timing in timings]),
+        ]
+        for label, name in _COUNTS.items():
+            if any(counts := [getattr(timing.counters, name) for timing in timings]):
+                rows.append((label, [f"{n:,}" for n in counts]))
+        rows += [(label, [f"{of(t):.0%}" for t in timings]) for label, of in _SHARES.items()]
+        return rows
+
+    def _caveat(self) -> str:
+        names = {r.target.name: None for r in self.reports.values() if not r._timing().validated}
+        return f"Not validated against hardware: {', '.join(names)}." if names else ""
+
+    def __repr__(self) -> str:
+        rows = [["", *self.reports], *([label, *cells] for label, cells in self.rows())]
+        return f"{table(rows)}\n{self._caveat()}".rstrip()
+
+    def _repr_html_(self) -> str:
+        def row(label: str, cells: list[str], tag: str) -> str:
+            inside = "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells)
+            return f"<tr><th>{label}</th>{inside}</tr>"
+
+        rows = [row("", list(self.reports), "th"), *(row(*cells, "td") for cells in self.rows())]
+        return f"<table>{''.join(rows)}</table><p>{html.escape(self._caveat())}</p>"
+
+
+def compare(*variants: Report | Mapping[str, Report] | list[Report], **named: Report) -> Comparison:
+    """Sets the reports of timed launches side by side.
+
+    Give reports, lists of them, which go by their kernels' names, mappings from names, or keywords.
+    """
+    pairs: list[tuple[object, object]] = []
+    for variant in (*variants, named):
+        if isinstance(variant, Mapping):
+            pairs += variant.items()
+        else:
+            listed = variant if isinstance(variant, list | tuple) else [variant]
+            pairs += [(getattr(report, "kernel", ""), report) for report in listed]
+    if not pairs:
+        raise SimwarpError("there is nothing to compare: give the reports of timed launches")
+    reports: dict[str, Report] = {}
+    for name, report in pairs:
+        if not isinstance(report, Report):
+            raise SimwarpError(f"compare takes what simwarp.launch returns, not {report!r}")
+        if report.timing is None:
+            raise SimwarpError(f"`{name}` cannot be compared: launch it with timing=True")
+        names = (f"{name} ({n})" if n > 1 else str(name) for n in count(1))
+        reports[next(unused for unused in names if unused not in reports)] = report
+    return Comparison(reports)

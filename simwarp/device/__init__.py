@@ -1,0 +1,1 @@
+"""The simulated GPU: its memory, its streams, and launches on it."""

@@ -1,0 +1,80 @@
+"""Holds a launch's grid, block and memory against the target's limits."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from simwarp.device.kernel import Binding
+from simwarp.device.options import whole_number
+from simwarp.diagnostics.errors import LaunchError
+from simwarp.diagnostics.findings import Index3
+from simwarp.engine.encode import Encoded
+from simwarp.engine.execution import Shape, resident_blocks
+from simwarp.targets import Target
+
+
+def _dimensions(name: str, given: Any, limits: Index3, target: Target) -> Index3:
+    is_sequence = isinstance(given, tuple | list) or (
+        isinstance(given, np.ndarray) and given.ndim > 0
+    )
+    sizes = list(given) if is_sequence else [given]
+    if not 1 <= len(sizes) <= 3:
+        raise LaunchError(f"{name} must have one to three dimensions, not {given!r}")
+    for axis, (size, limit) in enumerate(zip(sizes, limits)):
+        if type(size) is not int or not 1 <= size <= limit:
+            label = f"{name}.{'xyz'[axis]}" if is_sequence else name
+            sizes[axis] = whole_number(label, size, 1)
+            if size > limit:
+                raise LaunchError(f"{label} is {size}, over the limit of {limit} on {target.name}")
+    x, y, z = [*sizes, 1, 1][:3]
+    return x, y, z
+
+
+def make_shape(grid: Any, block: Any, shared_bytes: Any, binding: Binding, target: Target) -> Shape:
+    if block is None and binding.required_block:
+        block = binding.required_block
+    shape = Shape(
+        _dimensions("grid", grid, target.max_grid, target),
+        _dimensions("block", block, target.max_block, target),
+        max(whole_number("shared_bytes", shared_bytes, 0), binding.shared_bytes),
+    )
+    for count, what, limit, whose in (
+        (shape.threads, "threads in a block", target.max_threads_per_block, f"on {target.name}"),
+        (shape.threads, "threads in a block", binding.max_threads, "that the kernel declares"),
+        (shape.blocks, "blocks", target.max_blocks_per_grid, f"on {target.name}"),
+    ):
+        if limit is not None and count > limit:
+            raise LaunchError(f"{count} {what} are over the limit of {limit} {whose}")
+    if binding.required_block not in (None, shape.block):
+        assert binding.required_block is not None
+        threads = math.prod(binding.required_block)
+        raise LaunchError(
+            f"the kernel needs a block of {binding.required_block} ({threads} threads), "
+            f"not {shape.block}"
+        )
+    return shape
+
+
+def check_resources(encoded: Encoded, shape: Shape, binding: Binding, target: Target) -> None:
+    shared = encoded.static_shared_bytes + shape.shared_bytes
+    if shared > target.max_shared_per_block:
+        raise LaunchError(
+            f"{shared} bytes of shared memory ({encoded.static_shared_bytes} static, "
+            f"{shape.shared_bytes} dynamic) are over the limit of {target.max_shared_per_block} "
+            f"on {target.name}"
+        )
+    if encoded.local_bytes > target.max_local_per_thread:
+        raise LaunchError(
+            f"{encoded.local_bytes} bytes of local memory a thread are over the limit of "
+            f"{target.max_local_per_thread} on {target.name}"
+        )
+    if binding.cooperative:
+        most = target.multiprocessors * resident_blocks(target, shape.threads, shared)
+        if shape.blocks > most:
+            raise LaunchError(
+                f"a grid sync needs every block resident, and {target.name} holds {most} of "
+                f"these blocks, not {shape.blocks}"
+            )

@@ -1,0 +1,1 @@
+"""Errors, findings and places in the source, as plain data."""

@@ -1,0 +1,70 @@
+"""What went wrong in a kernel, and where."""
+
+from __future__ import annotations
+
+import enum
+
+import attrs
+
+from simwarp.diagnostics import display
+from simwarp.diagnostics.source import Span
+
+Index3 = tuple[int, int, int]
+
+
+class Kind(enum.StrEnum):
+    OUT_OF_BOUNDS = "out-of-bounds"
+    MISALIGNED = "misaligned"
+    UNINITIALIZED = "uninitialized"
+    RACE = "race"
+    BARRIER_DIVERGENCE = "barrier-divergence"
+    SYNC_MASK = "sync-mask"
+    DEADLOCK = "deadlock"
+    READ_ONLY = "read-only"
+    ASSERTION = "assertion"
+    TRAP = "trap"
+    INVALID_OPERAND = "invalid-operand"
+    STACK_OVERFLOW = "stack-overflow"
+    MAX_STEPS = "max-steps"
+
+
+@attrs.frozen
+class Site:
+    """One thread at one place in the source."""
+
+    span: Span
+    block: Index3
+    thread: Index3
+    action: str = ""
+    """What the thread did there, such as "writes tile[3]"."""
+
+    @property
+    def file(self) -> str:
+        return self.span.file
+
+    @property
+    def line(self) -> int:
+        return self.span.line
+
+    def __str__(self) -> str:
+        head = f"{self.span}: block {self.block}, thread {self.thread} {self.action}".rstrip()
+        return "\n".join(filter(None, [head, self.span.excerpt()]))
+
+
+@attrs.frozen
+class Finding:
+    kind: Kind
+    message: str
+    sites: tuple[Site, ...]
+    help: str = ""
+    """One sentence on the usual cure."""
+    count: int = 1
+    """How often it happened at these source lines."""
+
+    def __str__(self) -> str:
+        times = f" ({self.count} times)" if self.count > 1 else ""
+        lines = [f"error[{self.kind}]: {self.message}{times}", *map(str, self.sites)]
+        return "\n".join([*lines, f"help: {self.help}"] if self.help else lines)
+
+    def _repr_html_(self) -> str | None:
+        return display.draw(self)

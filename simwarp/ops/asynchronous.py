@@ -1,0 +1,240 @@
+"""Asynchronous copies and mbarriers. A copy lands as late as it may, so a missing wait shows."""
+
+from functools import partial
+
+from simwarp.engine import async_state as state
+from simwarp.ir import Effect, Space, Type, Unit
+from simwarp.ir.types import U32
+from simwarp.ops.lanes import Lanes
+from simwarp.ops.table import Routine, op
+
+_COMPLAINTS = {
+    state.BAD_SOURCE_SIZE: "a source size of {} bytes is more than the copy's size",
+    state.BAD_BULK_SIZE: "a bulk copy moves a multiple of 16 bytes, below 2**20, not {}",
+    state.NOT_AN_MBARRIER: "there is no mbarrier at this address: it has not been initialised yet "
+    "(is a barrier missing after the init?), or has been invalidated or overwritten",
+    state.BAD_COUNT: f"an mbarrier counts 1 to {state.MOST_COUNTED} arrivals, not {{}}",
+    state.TOO_MANY_ARRIVALS: "too many arrivals at an mbarrier, whose phase has {} left to come",
+    state.TOO_MANY_BYTES: f"an mbarrier's byte count is {{}}, beyond ±{state.MOST_COUNTED}",
+    state.COMPLETES: "an arrival marked .noComplete completes the mbarrier's phase",
+    state.BAD_TENSOR_MAP: "this is not a valid tensor map, or has an interleaved layout, or a "
+    "packed or tf32 element type, which are not supported: make one with simwarp.TensorMap",
+    state.WRONG_RANK: "the tensor map has {} dimensions, and the instruction another number",
+    state.BAD_START: "the box starts at column {}, which is not a multiple of 16 bytes",
+    state.TALL_BOX: "gather4 and scatter4 need a tensor map whose box has 1 row, not {}",
+    state.NEGATIVE_START: "a tensor store cannot start at the negative coordinate {}",
+    state.BAD_REDUCTION: "this reduction does not exist for the tensor map's element type",
+}
+_UNIT = (
+    *("start_thread_copy", "start_bulk_copy", "commit", "wait", "wait_all", "drain"),
+    *("initialize", "arrive", "arrive_after_copies", "count_bytes", "poll"),
+)
+_SCOPES = "cta cluster"
+_RANKS = "1d 2d 3d 4d 5d"
+_MODES = "add min max inc dec and or xor"
+_REDUCED = {
+    "add": "u32 s32 u64 f16 bf16 f32 f64",
+    **dict.fromkeys(("min", "max"), "u32 s32 u64 s64 f16 bf16"),
+    **dict.fromkeys(("inc", "dec"), "u32"),
+    **dict.fromkeys(("and", "or", "xor"), "b32 b64"),
+}
+_ELEMENT_CODES = {
+    **dict.fromkeys(("b32", "u32"), state.UINT32),
+    **dict.fromkeys(("b64", "u64"), state.UINT64),
+    "s32": state.INT32,
+    "s64": state.INT64,
+    "f16": state.FLOAT16,
+    "bf16": state.BFLOAT16,
+    "f32": state.FLOAT32,
+    "f64": state.FLOAT64,
+}
+
+routine = partial(Routine, "simwarp.engine.routines.asynchronous", _UNIT)
+asynchronous = partial(
+    op,
+    effect=Effect.ROUTINE,
+    complaints=tuple(text for _, text in sorted(_COMPLAINTS.items())),
+)
+starts_copy = partial(asynchronous, unit=Unit.MEMORY, at_exit="async.drain")
+
+
+@starts_copy("cp.async.cache.shared.global", "<- u64 u64 u32 u32", cache="ca cg")
+def copy() -> Routine:
+    """Starts a copy to shared memory: destination, source, size, and how much of that size is read.
+
+    The rest is filled with zeros. Both addresses must be aligned to the size.
+    """
+    return routine("start_thread_copy", state.GROUPS)
+
+
+@asynchronous("cp.async[.bulk].commit_group", "<-", unit=Unit.CONTROL)
+def commit_group(*, bulk: bool) -> Routine:
+    """Closes the thread's group of copies, even an empty one."""
+    return routine("commit", state.BULK_GROUPS if bulk else state.GROUPS)
+
+
+@asynchronous(
+    "cp.async[.bulk].wait_group[.read]",
+    "<- u32",
+    valid=lambda bulk, read: bulk or not read,
+    unit=Unit.CONTROL,
+)
+def wait_group(*, bulk: bool, read: bool) -> Routine:
+    """Completes the thread's closed groups but so many of the newest. With `.read`, they have only
+    read their sources."""
+    return routine("wait", state.BULK_GROUPS if bulk else state.GROUPS, read)
+
+
+@asynchronous("cp.async.wait_all", "<-", unit=Unit.CONTROL)
+def wait_all() -> Routine:
+    """Closes a group, and completes every group."""
+    return routine("wait_all", state.GROUPS)
+
+
+@starts_copy("cp.async.mbarrier.arrive[.noinc][.space].b64", "<- u64", space="shared")
+def arrive_after_copies(*, noinc: bool) -> Routine:
+    """Arrives once the thread's earlier copies have landed. Without `.noinc`, it first adds one to
+    the arrivals that are pending."""
+    return routine("arrive_after_copies", not noinc)
+
+
+@starts_copy(
+    "cp.async.bulk.space.origin.mbarrier",
+    "<- u64 u64 u32 u64",
+    space="shared",
+    origin="global shared",
+)
+def bulk_load(*, origin: str) -> Routine:
+    """Starts a copy of a multiple of 16 bytes, which the mbarrier counts as it lands."""
+    return routine("start_bulk_copy", Space[origin.upper()])
+
+
+@starts_copy("cp.async.bulk.space.shared.bulk_group", "<- u64 u64 u32", space="global")
+def bulk_store() -> Routine:
+    """Starts a copy of a multiple of 16 bytes to global memory, in the thread's bulk group."""
+    return routine("start_bulk_copy", Space.SHARED)
+
+
+@starts_copy(
+    "cp.reduce.async.bulk.space.shared.completion.mode[.noftz].type",
+    lambda space: "<- u64 u64 u32" + " u64" * (space == "shared"),
+    space="global shared",
+    completion="bulk_group mbarrier",
+    mode=_MODES,
+    type=" ".join(_ELEMENT_CODES),
+    valid=lambda space, completion, mode, type: (
+        (space == "shared") == (completion == "mbarrier") and type.name in _REDUCED[mode].split()
+    ),
+)
+def bulk_reduction(*, mode: str, type: Type) -> Routine:
+    """A bulk copy from shared memory that combines each element with the one that it replaces."""
+    reduction = getattr(state, mode.upper()) | _ELEMENT_CODES[type.name] << 4
+    return routine("start_bulk_copy", Space.SHARED, reduction)
+
+
+def _tensor_routine(mode: int, reduction: int = 0) -> Routine:
+    name = "start_tensor_copy"
+    return Routine("simwarp.engine.routines.tensors", (name,), name, mode, reduction)
+
+
+@starts_copy(
+    "cp.async.bulk.tensor.rank.space.global[.gather4].mbarrier",
+    lambda rank, gather4: f"<- u64 u64 s32*{5 if gather4 else rank[0]} u64",
+    rank=_RANKS,
+    space="shared",
+    valid=lambda rank, gather4: rank == "2d" or not gather4,
+)
+def tensor_load(*, gather4: bool) -> Routine:
+    """Starts a copy of a box to shared memory: tile, tensor map, coordinates (innermost first) and
+    mbarrier. What lies outside the tensor is filled. `.gather4` takes a column and four rows."""
+    return _tensor_routine(state.FOUR_ROWS * gather4)
+
+
+@starts_copy(
+    "cp.async.bulk.tensor.rank.global.shared[.scatter4].bulk_group",
+    lambda rank, scatter4: f"<- u64 u64 s32*{5 if scatter4 else rank[0]}",
+    rank=_RANKS,
+    valid=lambda rank, scatter4: rank == "2d" or not scatter4,
+)
+def tensor_store(*, scatter4: bool) -> Routine:
+    """Starts a copy of a box to global memory: tile, tensor map and coordinates. What lies outside
+    the tensor is dropped."""
+    return _tensor_routine(state.STORES | state.FOUR_ROWS * scatter4)
+
+
+@starts_copy(
+    "cp.reduce.async.bulk.tensor.rank.global.shared.bulk_group.mode",
+    lambda rank: f"<- u64 u64 s32*{rank[0]}",
+    rank=_RANKS,
+    mode=_MODES,
+)
+def tensor_reduction(*, mode: str) -> Routine:
+    """A tensor store that combines each element with the one that it replaces."""
+    return _tensor_routine(state.STORES, getattr(state, mode.upper()))
+
+
+@asynchronous("async.drain", "<-", unit=Unit.NONE)
+def drain() -> Routine:
+    """Lands the copies of threads that are about to exit."""
+    return routine("drain")
+
+
+mbarrier = partial(asynchronous, space="shared", unit=Unit.MEMORY)
+
+
+@mbarrier("mbarrier.init[.space].b64", "<- u64 u32")
+def initialize() -> Routine:
+    """Makes eight bytes of shared memory an mbarrier, whose phases take so many arrivals."""
+    return routine("initialize")
+
+
+@mbarrier("mbarrier.inval[.space].b64", "<- u64")
+def invalidate() -> Routine:
+    """Makes an mbarrier ordinary memory again."""
+    return routine("initialize", True)
+
+
+@mbarrier(
+    "mbarrier.action[.expect_tx][.noComplete][.order][.scope][.space].b64",
+    "b64 <- u64 u32",
+    action="arrive arrive_drop",
+    order="release relaxed",
+    scope=_SCOPES,
+    valid=lambda expect_tx, noComplete: not (expect_tx and noComplete),
+)
+def arrive(*, action: str, expect_tx: bool, noComplete: bool) -> Routine:
+    """Arrives so many times, and gives a token for the phase, which completes when no arrival and
+    no byte is pending. With `.expect_tx` it arrives once, after adding so many bytes.
+    `arrive_drop` also lowers the count of every later phase."""
+    flags = state.EXPECTS_BYTES * expect_tx | state.MUST_NOT_COMPLETE * noComplete
+    return routine("arrive", flags | state.DROPS * (action == "arrive_drop"))
+
+
+@mbarrier(
+    "mbarrier.action[.relaxed][.scope][.space].b64",
+    "<- u64 u32",
+    action="expect_tx complete_tx",
+    scope=_SCOPES,
+)
+def count_bytes(*, action: str) -> Routine:
+    """Adds to the bytes that the phase waits for, or takes from them."""
+    return routine("count_bytes", 1 if action == "expect_tx" else -1)
+
+
+@mbarrier(
+    "mbarrier.action[.parity][.order][.scope][.space].b64",
+    lambda parity: f"pred <- u64 {'u32' if parity else 'b64'}",
+    action="test_wait try_wait",
+    order="acquire relaxed",
+    scope=_SCOPES,
+    polls=True,
+)
+def poll() -> Routine:
+    """Whether the phase with this token, or this parity, is over."""
+    return routine("poll")
+
+
+@op("mbarrier.pending_count.b64", "u32 <- b64", unit=Unit.INT)
+def pending_count(token: Lanes) -> Lanes:
+    """The arrivals that were pending before the one that gave this token."""
+    return (token >> 32).to(U32)

@@ -1,1 +1,0 @@
-"""Launching: arguments, options, reports."""
