@@ -3,6 +3,7 @@
 import hashlib
 import json
 import lzma
+import re
 import runpy
 import subprocess
 import sys
@@ -133,6 +134,7 @@ def _digest(array):
 def _store_ptx(source):
     ptx = subprocess.run([*NVCC, source], capture_output=True, text=True, check=True).stdout
     portable = ptx.replace(source.parent.as_posix(), HERE)
+    portable = re.sub(r'(\.file\s+\d+ ")/[^"]*/include/', r"\1include/", portable)
     source.with_suffix(".ptx.xz").write_bytes(lzma.compress(portable.encode()))
 
 
