@@ -8,7 +8,7 @@ from itertools import count
 
 import attrs
 
-from simwarp.device.report import Report
+from simwarp.device.report import STOPPED, Report
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.timing.results import Timing
 from simwarp.timing.text import table
@@ -37,6 +37,13 @@ _SHARES: dict[str, Callable[[Timing], float]] = {
 @attrs.frozen(eq=False, repr=False)
 class Comparison:
     reports: Mapping[str, Report]
+
+    def __attrs_post_init__(self) -> None:
+        for name, report in self.reports.items():
+            if report.stopped:
+                raise SimwarpError(f"`{name}` cannot be compared. {STOPPED}")
+            if report.timing is None:
+                raise SimwarpError(f"`{name}` cannot be compared: launch it with timing=True")
 
     @property
     def fastest(self) -> str:
@@ -95,8 +102,6 @@ def compare(*variants: Report | Mapping[str, Report] | list[Report], **named: Re
     for name, report in pairs:
         if not isinstance(report, Report):
             raise SimwarpError(f"compare takes what simwarp.launch returns, not {report!r}")
-        if report.timing is None:
-            raise SimwarpError(f"`{name}` cannot be compared: launch it with timing=True")
         names = (f"{name} ({n})" if n > 1 else str(name) for n in count(1))
         reports[next(unused for unused in names if unused not in reports)] = report
     return Comparison(reports)

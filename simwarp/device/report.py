@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -12,36 +11,12 @@ from simwarp.diagnostics import display
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.diagnostics.findings import Index3
 from simwarp.targets import Target
-from simwarp.targets.table import Table, checked, keys_of
-from simwarp.version import Version
+from simwarp.targets.structure import UNSAVED
 
 if TYPE_CHECKING:
     from simwarp.timing.results import Counters, Timing
 
-FORMAT = 1
-"""Of a report's JSON."""
-_STORED = {
-    "kernel": str,
-    "target": Target,
-    "grid": Index3,
-    "block": Index3,
-    "opcodes": Mapping[str, int],
-    "output": str,
-}
-
-
-def _plain(value: Any) -> Any:
-    """What JSON has no form of its own for."""
-    if isinstance(value, Version):
-        return str(value)
-    if isinstance(value, frozenset):
-        return sorted(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    keys = keys_of(type(value))
-    if isinstance(value, Table):
-        keys = [key for key in keys if getattr(value, key) is not None]
-    return {key: getattr(value, key) for key in keys}
+STOPPED = "The launch was stopped before its end, so its figures are those of a part."
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -56,7 +31,7 @@ class Report:
     """What the kernel printed."""
     timing: Timing | None = None
     """With `timing=True`."""
-    trace: Any = None
+    trace: Any = attrs.field(default=None, metadata=UNSAVED)
     """With `trace=True`."""
     stopped: bool = False
     """Whether a finding ended the launch early, so that the figures are those of a part."""
@@ -67,7 +42,8 @@ class Report:
 
     def _timing(self) -> Timing:
         if self.timing is None:
-            raise SimwarpError("cycles and counters need a launch with timing=True")
+            also = " that runs to its end" * self.stopped
+            raise SimwarpError(f"cycles and counters need a launch with timing=True{also}")
         return self.timing
 
     @property
@@ -81,39 +57,34 @@ class Report:
     def assert_at_most(self, **budgets: float) -> None:
         """Raises `AssertionError`, with the lines to blame, if a figure is over its budget.
 
-        The figures are `cycles`, `microseconds`, and those of `counters`.
+        The figures are `cycles`, `microseconds`, and those of `counters`. A launch that was stopped
+        meets no budget.
         """
         __tracebackhide__ = True
         from simwarp.timing.budgets import overruns
 
+        if self.stopped:
+            raise AssertionError(f"{self.kernel} meets no budget. {STOPPED}")
         if problems := overruns(self._timing(), budgets):
             raise AssertionError("\n".join([f"{self.kernel} is over budget:", *problems]))
 
     def to_json(self) -> str:
-        """Everything but the trace and its timeline."""
-        fields = {key: getattr(self, key) for key in (*_STORED, "timing")}
-        return json.dumps({"format": FORMAT, **fields}, default=_plain, indent=1)
+        """Everything but the trace and its timeline, with no file's folder."""
+        from simwarp.device.report_json import to_json
+
+        return to_json(self)
 
     @staticmethod
     def from_json(text: str | bytes) -> Report:
-        from simwarp.timing.results import timing_from
+        from simwarp.device.report_json import from_json
 
-        try:
-            fields = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
-            if (found := fields.pop("format")) != FORMAT:
-                raise ValueError(f"it has format {found!r}, and this simwarp reads {FORMAT}")
-            return Report(
-                **{key: checked(fields[key], kind, key) for key, kind in _STORED.items()},
-                timing=None if fields["timing"] is None else timing_from(fields["timing"]),
-            )
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-            problem = f"{error} is missing" if isinstance(error, KeyError) else error
-            raise SimwarpError(f"this is not a report that can be read: {problem}") from None
+        return from_json(text)
 
     def _title(self) -> str:
         cycles = f", {self.cycles:,} cycles" if self.timing else ""
         return (
             f"{self.kernel}[{self.grid}, {self.block}] on {self.target.name}: "
+            f"{'stopped after ' * self.stopped}"
             f"{self.warp_instructions:,} warp instructions{cycles}"
         )
 
@@ -121,7 +92,8 @@ class Report:
         return f"<Report {self._title()}>"
 
     def __str__(self) -> str:
-        return f"{self._title()}\n{self.timing}" if self.timing else self._title()
+        parts = [self._title(), self.stopped and STOPPED, self.timing]
+        return "\n".join(str(part) for part in parts if part)
 
     def _repr_html_(self) -> str | None:
         return display.draw(self)

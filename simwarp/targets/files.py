@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tomllib
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, get_args
@@ -11,7 +12,8 @@ from typing import Any, get_args
 import attrs
 
 from simwarp.resources import bundled
-from simwarp.targets.table import TargetError, WrongSetting, build, checked, keys_of, suggestion
+from simwarp.targets.errors import TargetError, WrongSetting, suggestion
+from simwarp.targets.structure import keys_of, structure
 from simwarp.targets.target import Mark, Target, fingerprint
 
 FORMAT = 1
@@ -71,10 +73,10 @@ def _locate(target: str | os.PathLike[str], folder: Path) -> Path:
 def _parse(text: str) -> tuple[Settings, str | None]:
     """A file's own settings, and what it extends."""
     document = tomllib.loads(text)
-    format = checked(document.pop("format", FORMAT), int, "format")
+    format = structure(document.pop("format", FORMAT), int, "format")
     if format != FORMAT:
         raise WrongSetting("format", f"is {format}, but this simwarp reads format {FORMAT}")
-    base = checked(document.pop("extends", None), str | None, "extends")
+    base = structure(document.pop("extends", None), str | None, "extends")
     settings: Settings = {}
 
     def visit(table: dict[str, Any], path: tuple[str, ...], mark: Mark | None) -> None:
@@ -105,7 +107,7 @@ def _combine(files: tuple[tuple[Path, str], ...]) -> Target:
         settings |= _parse(inherited)[0]
     settings |= {("name",): (path.stem, None)} | _parse(text)[0]
     try:
-        target = build(Target, _nested(settings))
+        target: Target = structure(_nested(settings), Target)
     except WrongSetting as wrong:
         key = tuple(wrong.key.partition("[")[0].split("."))
         setters = (f for f, text in files for keys in _parse(text)[0] if keys[: len(key)] == key)
@@ -116,7 +118,19 @@ def _combine(files: tuple[tuple[Path, str], ...]) -> Target:
         for key, value in target.settings().items()
         if (mark := given.get(key))
     }
-    return attrs.evolve(target, marks=marks)  # type: ignore[no-any-return]
+    return attrs.evolve(target, marks=marks, vouched_for=_vouched_for(target, files))
+
+
+def _vouched_for(target: Target, files: tuple[tuple[Path, str], ...]) -> str:
+    """`timing.validated` is about the figures of the file that says it. A file that extends nothing
+    may be a copy of a bundled one, claim and all, so it vouches for nothing."""
+    for place, (path, text) in enumerate(files):
+        settings, base = _parse(text)
+        claims = settings.get(("timing", "validated"), [False])[0] is True
+        if claims and (base or path.parent == bundled("isa")):
+            with suppress(TargetError):  # that file may be only a part of a target
+                return (_combine(files[place:]) if place else target).digest()
+    return ""
 
 
 def _nested(settings: Settings) -> dict[str, Any]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import attrs
 
 from simwarp.targets.banks import Banks
+from simwarp.targets.errors import WrongSetting, suggestion
 from simwarp.targets.gates import feature_descriptions
-from simwarp.targets.table import Between, Count, Table, WrongSetting, keys_of, suggestion
+from simwarp.targets.structure import UNSAVED, Between, Count, Table, keys_of
 from simwarp.targets.timing import TimingFigures
 from simwarp.version import Version
 
@@ -54,8 +56,12 @@ class Target(Table):
     banks: Banks
     timing: TimingFigures | None = None
     """Without them, the target cannot be timed."""
-    marks: Mapping[str, tuple[Mark, str]] = attrs.field(factory=dict, eq=False, repr=False)
+    marks: Mapping[str, tuple[Mark, str]] = attrs.field(
+        factory=dict, eq=False, repr=False, metadata=UNSAVED
+    )
     """By dotted key: the mark, and the value that it was given to. Read it through `mark`."""
+    vouched_for: str = attrs.field(default="", eq=False, repr=False, metadata=UNSAVED)
+    """The `digest` of the settings that `timing.validated` was said of."""
 
     def check(self) -> None:
         for feature in sorted(self.features - feature_descriptions().keys()):
@@ -84,6 +90,22 @@ class Target(Table):
 
         visit(self, "")
         return found
+
+    def digest(self) -> str:
+        """Of every setting but the name."""
+        found = sorted((k, fingerprint(v)) for k, v in self.settings().items() if k != "name")
+        return hashlib.sha256(repr(found).encode()).hexdigest()
+
+    @property
+    def validated(self) -> bool:
+        """Whether the model's cycles have been compared with a machine of just these settings."""
+        from simwarp.targets.files import get_target, target_names
+
+        if self.timing is None or not self.timing.validated:
+            return False
+        digest = self.digest()
+        bundled = (get_target(name).vouched_for for name in target_names())
+        return digest == self.vouched_for or digest in bundled
 
     def mark(self, key: str) -> Mark:
         """Where a setting comes from. One that has no mark, or was changed since, is assumed."""

@@ -7,7 +7,8 @@ from typing import Annotated, Literal, get_args
 
 import attrs
 
-from simwarp.targets.table import Between, Count, Table, WrongSetting, suggestion
+from simwarp.targets.errors import WrongSetting, suggestion
+from simwarp.targets.structure import Between, Count, Table
 
 Cycles = Annotated[int, Between(0, 1_000_000)]
 Interval = Annotated[float, Between(0, 1_000_000)]
@@ -171,7 +172,7 @@ class Dram(Table):
 @attrs.frozen(kw_only=True)
 class TimingFigures(Table):
     validated: bool
-    """Whether the model's cycles have been compared with this machine's."""
+    """A file's claim, which holds only for that file's figures: ask `Target.validated`."""
     launch: Launching
     core: Core
     l1: L1

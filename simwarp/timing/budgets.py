@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Mapping
 
 from simwarp.diagnostics.errors import SimwarpError
-from simwarp.targets.table import suggestion
+from simwarp.targets.errors import suggestion
 from simwarp.timing.results import Counters, Timing
 
 _TIMES = ("cycles", "microseconds")

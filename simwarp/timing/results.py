@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
-from typing import Any, get_type_hints
+from typing import Any
 
 import attrs
 from numpy.typing import NDArray
 
-from simwarp.targets.table import checked
+from simwarp.diagnostics.paths import public_names, without_folders
+from simwarp.targets.structure import UNSAVED, Count
 
 REASONS = (
     "issue",
@@ -106,7 +106,7 @@ class Occupancy:
     blocks: int
     warps: int
     """These two are what one multiprocessor has room for."""
-    max_warps: int
+    max_warps: Count
     limit: str
     """What runs out first: "threads", "blocks", "shared memory" or "registers"."""
     registers: int
@@ -124,12 +124,14 @@ class Occupancy:
 
 @attrs.frozen
 class Line:
-    file: str
+    file: str = attrs.field(eq=False)
     line: int
     text: str
     counters: Counters
     stalls: Mapping[str, int]
     """A wait for a result is blamed on the line that produces it."""
+    name: str = attrs.field(default="", metadata=UNSAVED)
+    """The file without its folders, as `public_names` has it. The `Timing` sets it."""
 
     @property
     def cycles(self) -> int:
@@ -138,7 +140,15 @@ class Line:
 
     @property
     def place(self) -> str:
-        return f"{os.path.basename(self.file)}:{self.line}"
+        return f"{self.name}:{self.line}"
+
+
+def _named(lines: tuple[Line, ...]) -> tuple[Line, ...]:
+    names = public_names(line.file for line in lines)
+    return tuple(
+        attrs.evolve(line, name=names[line.file], text=without_folders(line.text, names))
+        for line in lines
+    )
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -157,8 +167,8 @@ class Timing:
     """The cycles of all warps, by `REASONS`."""
     utilisation: Mapping[str, float]
     """The share of the time after the launch overhead in which each resource works."""
-    lines: tuple[Line, ...]
-    timeline: NDArray[Any] | None = attrs.field(default=None, eq=False)
+    lines: tuple[Line, ...] = attrs.field(converter=_named)
+    timeline: NDArray[Any] | None = attrs.field(default=None, eq=False, metadata=UNSAVED)
     """With a trace: when each instruction of the traced warps, and of their neighbours, issued."""
 
     def __repr__(self) -> str:
@@ -168,27 +178,3 @@ class Timing:
         from simwarp.timing.text import timing_text
 
         return timing_text(self)
-
-
-def _loaded(kind: Any, fields: Mapping[str, Any], **parts: Any) -> Any:
-    """`parts` are the fields that are not plain values."""
-    hints = get_type_hints(kind)
-    plain = {key: checked(fields[key], hints[key], key) for key in hints if key not in parts}
-    return kind(**plain, **parts)
-
-
-def timing_from(fields: Mapping[str, Any]) -> Timing:
-    """From the plain values of a report's JSON."""
-    lines = (_loaded(Line, f, counters=_loaded(Counters, f["counters"])) for f in fields["lines"])
-    timing: Timing = _loaded(
-        Timing,
-        fields,
-        occupancy=_loaded(Occupancy, fields["occupancy"]),
-        counters=_loaded(Counters, fields["counters"]),
-        lines=tuple(lines),
-        timeline=None,
-    )
-    every = [timing.stalls, *(line.stalls for line in timing.lines)]
-    if not timing.occupancy.max_warps or any(stalls.keys() != set(REASONS) for stalls in every):
-        raise ValueError("its occupancy or its stalls are incomplete")
-    return timing

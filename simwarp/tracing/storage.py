@@ -5,24 +5,34 @@ from __future__ import annotations
 import io
 import json
 import os
+import re
 import zipfile
 import zlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
+import cattrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.paths import public_names, without_folders
 from simwarp.targets.banks import Banks
-from simwarp.tracing.code import Array, Instruction, Operand
+from simwarp.tracing.code import Array, Instruction
 from simwarp.tracing.recorder.state import LOGS
 from simwarp.tracing.trace import Trace, TraceError
 
 FORMAT = 1
-_DAMAGE = ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error
+_DAMAGE = (
+    *(ValueError, KeyError, TypeError, EOFError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, cattrs.BaseValidationError),
+)
 """zipfile raises a RuntimeError for a flag or a method of compression that it does not know."""
 _PLAIN = ("kernel", "target", "warp_size", "cut", "cap")
+_PTX_FILE = re.compile(r'(\.file\s+\d+\s+)(?:"[^"]*"\s+)?"(?:[^"]*[/\\])?')
+_PTX_DEBUG_BYTES = re.compile(r"^\s*\.b8\s+\d.*")
+_PTX_STRING = re.compile(r"\{(\d{1,3}(?:, ?\d{1,3})+)\}")
 
 
 def write_file(path: str | os.PathLike[str], data: bytes) -> None:
@@ -32,15 +42,32 @@ def write_file(path: str | os.PathLike[str], data: bytes) -> None:
         raise TraceError(f"cannot write {path}: {getattr(error, 'strerror', error)}") from None
 
 
+def _ptx_without_folders(line: str) -> str:
+    """PTX also spells paths as lists of bytes: in debug sections, and for `__FILE__`."""
+
+    def string(numbers: re.Match[str]) -> str:
+        text = "".join(chr(int(number)) for number in numbers[1].split(","))
+        return numbers[0] if without_folders(f'"{text}', {}) == f'"{text}' else "{...}"
+
+    return _PTX_STRING.sub(string, _PTX_FILE.sub(r'\1"', _PTX_DEBUG_BYTES.sub("", line)))
+
+
+def _shareable(file: str, lines: Sequence[str], names: Mapping[str, str]) -> list[str]:
+    if ".ptx" in names[file].lower():
+        lines = [*map(_ptx_without_folders, lines)]
+    return [without_folders(line, names) for line in lines]
+
+
 def header_of(trace: Trace) -> dict[str, Any]:
-    """Everything but the logs, ready for JSON."""
+    """Everything but the logs, ready for JSON, and with no file's folder."""
+    names = public_names(trace.sources)
     return {
         "simwarp_trace": FORMAT,
         **{name: getattr(trace, name) for name in (*_PLAIN, "grid", "block")},
         "banks": attrs.asdict(trace.banks),
         "sector_bytes": trace.sector_bytes,
-        "code": {pc: attrs.asdict(instruction) for pc, instruction in trace.code.items()},
-        "sources": trace.sources,
+        "code": {pc: attrs.asdict(i) | {"file": names[i.file]} for pc, i in trace.code.items()},
+        "sources": {names[f]: _shareable(f, lines, names) for f, lines in trace.sources.items()},
         "arrays": [attrs.asdict(array) for array in trace.arrays],
     }
 
@@ -57,12 +84,6 @@ def save(trace: Trace, path: str | os.PathLike[str]) -> None:
     write_file(path, buffer.getvalue())
 
 
-def _instruction(fields: dict[str, Any]) -> Instruction:
-    for key in ("outputs", "inputs"):
-        fields[key] = tuple(Operand(**operand) for operand in fields[key])
-    return Instruction(**fields)
-
-
 def _read(archive: Any, path: object) -> Trace:
     header = json.loads(archive["header"].tobytes())
     if header["simwarp_trace"] != FORMAT:
@@ -70,7 +91,7 @@ def _read(archive: Any, path: object) -> Trace:
             f"{path} is a trace of format {header['simwarp_trace']}, and this simwarp reads "
             f"format {FORMAT}: upgrade simwarp"
         )
-    code = {int(pc): _instruction(fields) for pc, fields in header["code"].items()}
+    code = cattrs.structure(header["code"], dict[int, Instruction])
     logs = {name: archive[name].astype(dtype) for name, dtype in LOGS.items()}
     sizes = {
         pc: sum(operand.row_bytes(header["warp_size"]) for operand in (*i.outputs, *i.inputs))
@@ -86,7 +107,7 @@ def _read(archive: Any, path: object) -> Trace:
         sector_bytes=header["sector_bytes"],
         code=code,
         sources=header["sources"],
-        arrays=[Array(**fields | {"shape": tuple(fields["shape"])}) for fields in header["arrays"]],
+        arrays=cattrs.structure(header["arrays"], list[Array]),
         **logs,
     )
 

@@ -168,7 +168,7 @@ class Trace(Sequence[Step]):
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes one compressed file, which holds the source too."""
+        """Writes one compressed file, which holds the source too, but not its folders."""
         from simwarp.tracing.storage import save
 
         save(self, path)

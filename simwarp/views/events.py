@@ -7,8 +7,9 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from simwarp.device.report import Report
+from simwarp.device.report import STOPPED, Report
 from simwarp.diagnostics.errors import KernelError
+from simwarp.diagnostics.paths import public_names, without_folders
 from simwarp.engine.execution import lanes_of
 from simwarp.timing.results import REASONS, Timing
 from simwarp.tracing import Trace
@@ -39,14 +40,15 @@ def _slice(name: str, thread: int, start: float, length: float, **args: Any) -> 
 
 def _steps(trace: Trace) -> Iterator[Event]:
     """A step lasts a microsecond."""
+    names = public_names(trace.sources)
     yield _name("process", f"{trace.kernel}, in steps. {trace.notice}".rstrip(". "))
     for thread, ((block, warp), found) in enumerate(zip(trace.warps, visits_by_warp(trace)), 1):
         yield _name("thread", f"block {index_text(block)}, warp {warp}", thread)
         for visit in found:
             place, first, last = visit.place, visit.steps[0].index, visit.steps[-1].index
             lanes = lanes_text(lanes_of(visit.mask))
-            name = f"{place.line}: {place.source.strip()}"
-            yield _slice(name, thread, first, last - first + 1, lanes=lanes, file=place.file)
+            name = f"{place.line}: {without_folders(place.source, names).strip()}"
+            yield _slice(name, thread, first, last - first + 1, lanes=lanes, file=names[place.file])
             for step in visit.steps:
                 yield _slice(step.opcode, thread, step.index, 1, mask=hex(step.mask))
 
@@ -54,7 +56,13 @@ def _steps(trace: Trace) -> Iterator[Event]:
 def _cycles(report: Report, timing: Timing) -> Iterator[Event]:
     """In simulated time. Where one cycle issues several instructions, the first stands for all."""
     tick, trace = 1 / report.target.clock_mhz, report.trace
-    name = f"{report.kernel} on {report.target.name}. {timeline_notice(timing)}"
+    notices = filter(None, [STOPPED * report.stopped, timeline_notice(timing)])
+    name = f"{report.kernel} on {report.target.name}. {' '.join(notices)}"
+    names = public_names(trace.sources)
+    places = {
+        pc: {"line": i.line, "source": without_folders(trace.source(i.file, i.line), names)}
+        for pc, i in trace.code.items()
+    }
     yield _name("process", name.rstrip(". "))
     for thread, (warp, rows) in enumerate(rows_by_warp(report), 1):
         yield _name("thread", warp, thread)
@@ -66,11 +74,8 @@ def _cycles(report: Report, timing: Timing) -> Iterator[Event]:
                 wait = f"wait: {REASONS[reason]}"
                 yield _slice(wait, thread, (cycle - waited) * tick, waited * tick, cycles=waited)
             issued, code = cycle, trace.code.get(pc)
-            place = (
-                {"line": code.line, "source": trace.source(code.file, code.line)} if code else {}
-            )
             opcode = code.opcode if code else "issue"
-            yield _slice(opcode, thread, cycle * tick, tick, cycle=cycle, **place)
+            yield _slice(opcode, thread, cycle * tick, tick, cycle=cycle, **places.get(pc, {}))
 
 
 def perfetto(source: Traced, path: str | os.PathLike[str]) -> None:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from simwarp.device.report import Report
+import attrs
+
+from simwarp.device.report import STOPPED, Report
 from simwarp.diagnostics.errors import CompileError, KernelError, SimwarpError
 from simwarp.diagnostics.findings import Finding
+from simwarp.diagnostics.paths import project_names, without_folders
 from simwarp.diagnostics.source import Span
 from simwarp.timing.text import NOT_VALIDATED, figures
 from simwarp.tracing import Trace
@@ -20,9 +23,14 @@ _MOST_OUTPUT = 4000
 _CELL = "padding:1px 10px;text-align:{}"
 
 
+def _shown(text: object) -> str:
+    """A notebook keeps its output, and is handed round with it."""
+    return escape(without_folders(str(text), {}))
+
+
 def _code(text: str) -> str:
     look = "margin:2px 0 6px;padding:4px 8px;background:#8882;white-space:pre;overflow-x:auto"
-    return f'<pre style="{look}">{escape(text)}</pre>' if text else ""
+    return f'<pre style="{look}">{_shown(text)}</pre>' if text else ""
 
 
 def _box(colour: str, *parts: str) -> str:
@@ -31,7 +39,7 @@ def _box(colour: str, *parts: str) -> str:
 
 
 def _line(text: object, bold: object = "") -> str:
-    return f"<div>{f'<b>{escape(bold)}</b> ' if bold else ''}{escape(text)}</div>"
+    return f"<div>{f'<b>{escape(bold)}</b> ' if bold else ''}{_shown(text)}</div>"
 
 
 def _table(rows: Iterable[Sequence[object]], sides: str) -> str:
@@ -48,18 +56,25 @@ def _folded(summary: str, content: str) -> str:
     return f"<details><summary>{escape(summary)}</summary>{content}</details>"
 
 
-def _place(span: Span) -> str:
+def _place(span: Span, names: Mapping[str, str]) -> str:
     """A notebook's cells have made-up file names, which tell the reader nothing."""
     in_cell = "ipykernel_" in span.file or span.file.startswith("<ipython-input")
-    return f"line {span.line}" if in_cell else str(span)
+    return f"line {span.line}" if in_cell else str(attrs.evolve(span, file=names[span.file]))
 
 
-def finding_html(finding: Finding) -> str:
+def _names(findings: Iterable[Finding]) -> dict[str, str]:
+    return project_names(site.file for finding in findings for site in finding.sites)
+
+
+def finding_html(finding: Finding, names: Mapping[str, str]) -> str:
     times = f" ({finding.count:,} times)" if finding.count > 1 else ""
     parts = [_line(finding.message + times, f"{finding.kind}:")]
     for site in finding.sites:
         who = f"block {index_text(site.block)}, thread {index_text(site.thread)}"
-        parts += [_line(f"{_place(site.span)}: {who} {site.action}"), _code(site.span.excerpt())]
+        parts += [
+            _line(f"{_place(site.span, names)}: {who} {site.action}"),
+            _code(site.span.excerpt()),
+        ]
     return _box("#d9730d", *parts, _line(finding.help, "help:") if finding.help else "")
 
 
@@ -69,11 +84,15 @@ def error_html(error: SimwarpError) -> str:
         report, findings = error.report, error.findings
         about = f"{counted(len(findings), 'finding')} in {report.kernel} on {report.target.name}"
         about += f"; the first {_MOST_FINDINGS} follow" * (len(findings) > _MOST_FINDINGS)
-        return _line(about, name) + "".join(map(finding_html, findings[:_MOST_FINDINGS]))
+        names = _names(findings)
+        shown = (finding_html(finding, names) for finding in findings[:_MOST_FINDINGS])
+        return _line(about, name) + "".join(shown)
     span = error.span if isinstance(error, CompileError) else None
     message = error.message if isinstance(error, CompileError) else str(error)
     first, _, rest = message.partition("\n")
-    quoted = [_line(_place(span)), _code(span.excerpt())] if span else []
+    quoted = (
+        [_line(_place(span, project_names([span.file]))), _code(span.excerpt())] if span else []
+    )
     return _box("#d9730d", _line(first, name), *quoted, _code(rest))
 
 
@@ -83,6 +102,8 @@ def report_html(report: Report) -> str:
         _line(f"on {report.target.name}, grid {grid}, block {block}", report.kernel),
         _line(counted(report.warp_instructions, "warp instruction")),
     ]
+    if report.stopped:
+        parts.append(_line("", STOPPED))
     if timing := report.timing:
         verdict = timing.verdict if timing.validated else f"{timing.verdict} {NOT_VALIDATED}"
         parts += [_line(verdict, f"{timing.cycles:,} cycles."), _table(figures(timing), "ll")]
@@ -104,7 +125,7 @@ def draw(value: object) -> str | None:
     """The display hook: HTML, or for a trace SVG."""
     match value:
         case Finding():
-            return finding_html(value)
+            return finding_html(value, _names([value]))
         case SimwarpError():
             return error_html(value)
         case Report():

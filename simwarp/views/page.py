@@ -7,10 +7,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections import Counter
-from collections.abc import Iterable
 from importlib.resources import files
-from pathlib import PureWindowsPath
 from typing import Any
 
 import attrs
@@ -18,6 +15,7 @@ import numpy as np
 
 from simwarp.diagnostics.errors import KernelError
 from simwarp.diagnostics.findings import Finding, Kind
+from simwarp.diagnostics.paths import public_names, without_folders
 from simwarp.ir.addresses import PACKED_BITS
 from simwarp.tracing import Trace
 from simwarp.tracing.recorder.state import LOGS
@@ -58,22 +56,14 @@ def _finding(trace: Trace, finding: Finding) -> dict[str, Any]:
     sites = [
         {
             "text": f"line {site.line}: block {index_text(site.block)}, "
-            f"thread {index_text(site.thread)} {site.action}",
+            f"thread {index_text(site.thread)} {without_folders(site.action, {})}",
             "step": index,
         }
         for site, index in zip(finding.sites, indexes)
     ]
-    return {"text": f"{finding.kind}: {finding.message}", "help": finding.help, "sites": sites}
-
-
-def _short_names(paths: Iterable[str]) -> dict[str, str]:
-    """A page is handed round, so it does not tell where its author keeps the sources."""
-    names, seen = {}, Counter[str]()
-    for file in paths:
-        name = PureWindowsPath(file).name  # parts at either kind of slash
-        seen[name] += 1
-        names[file] = name if seen[name] == 1 else f"{name} ({seen[name]})"
-    return names
+    names = public_names(trace.sources)
+    message, help = (without_folders(text, names) for text in (finding.message, finding.help))
+    return {"text": f"{finding.kind}: {message}", "help": help, "sites": sites}
 
 
 def _packed(data: bytes) -> str:
@@ -90,10 +80,6 @@ def _data(source: Traced) -> dict[str, Any]:
     header = header_of(trace)
     for array in header["arrays"]:  # JavaScript's numbers are too short for an address
         array |= {"start": str(array["start"]), "place": array["start"] % (1 << PACKED_BITS)}
-    names = _short_names(trace.sources)
-    header["sources"] = {names[file]: lines for file, lines in trace.sources.items()}
-    for instruction in header["code"].values():
-        instruction["file"] = names[instruction["file"]]
     logs = {name: log.tobytes() for name, log in logs_of(trace).items()}
     return header | {
         "notice": trace.notice,

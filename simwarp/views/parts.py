@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import KernelError
 from simwarp.diagnostics.findings import Index3
+from simwarp.diagnostics.paths import public_names, without_folders
 from simwarp.tracing import Step, Trace, TraceError
 from simwarp.tracing.selection import is_whole
 from simwarp.views.picture import MARGIN, Canvas, shortened, text_width
@@ -109,7 +109,7 @@ def whereabouts(step: Step) -> str:
 
 
 def source_text(text: str, file: str, line: int) -> str:
-    return text.expandtabs(4) or f"{os.path.basename(file)}:{line}"
+    return without_folders(text, {}).expandtabs(4) or f"{public_names([file])[file]}:{line}"
 
 
 def quote(canvas: Canvas, y: float, line: int, text: str) -> None:

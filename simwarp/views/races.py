@@ -9,6 +9,7 @@ import attrs
 
 from simwarp.diagnostics.errors import KernelError
 from simwarp.diagnostics.findings import Finding, Kind, Site
+from simwarp.diagnostics.paths import without_folders
 from simwarp.tracing import Access, Step, Trace, TraceError
 from simwarp.views.parts import LEFT, WIDTH, Row, at_least, index_text, quote, source_text
 from simwarp.views.picture import MARGIN, Canvas, Picture, counted, shortened, text_width
@@ -154,7 +155,8 @@ def race(source: KernelError | Finding, *, index: int = 0) -> Picture:
         _draw_untraced(canvas)
     _heading(canvas, finding.sites[-1], sides[1] if sides else None)
     canvas.bottom += 6
-    canvas.remark(finding.message[:1].upper() + finding.message[1:] + ".")
+    message = without_folders(finding.message, {})
+    canvas.remark(message[:1].upper() + message[1:] + ".")
     if finding.help:
         canvas.remark(f"The usual cure: {finding.help}.", "ink")
     return canvas.picture()

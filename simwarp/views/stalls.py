@@ -65,7 +65,8 @@ def timeline_notice(timing: Timing) -> str:
 
 def _subtitle(report: Report, timing: Timing) -> str:
     caveat = "" if timing.validated else ", by a model that is not validated against hardware"
-    return f"{report.kernel} on {report.target.name}: {timing.cycles:,} cycles{caveat}"
+    cycles = f"{'stopped after ' * report.stopped}{timing.cycles:,} cycles"
+    return f"{report.kernel} on {report.target.name}: {cycles}{caveat}"
 
 
 def _legend(canvas: Canvas, reasons: Iterable[str]) -> None:

@@ -119,4 +119,6 @@ def test_findings_are_written_as_they_were():
         for finding in stored["findings"]
     ]
     assert findings
+    for site in (site for finding in stored["findings"] for site in finding["sites"]):
+        site["file"] = Path(site["file"]).name  # it is outside the working folder
     assert_holds(json.loads(to_json(findings)), stored)

@@ -83,11 +83,11 @@ def without_text(fields):
     ("edit", "message"),
     [
         (lambda fields: fields | {"format": 2}, "format 2"),
-        (lambda fields: {"format": 1}, "'kernel' is missing"),
+        (lambda fields: {"format": 1}, "`kernel` is missing"),
         (lambda fields: fields | {"timing": {"cycles": 1}}, "is missing"),
         (lambda fields: fields | {"target": {}}, "`target.name` is missing"),
         (lambda fields: fields | {"timing": fields["timing"] | {"verdict": None}}, "must be text"),
-        (without_text, "`text` must be text"),
+        (without_text, r"`timing.lines\[0\].text` must be text"),
         (lambda fields: 7, "not a report"),
     ],
 )

@@ -1,0 +1,71 @@
+"""The names of source files in what is handed round, which must not show its author's folders."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from itertools import count
+from pathlib import Path, PureWindowsPath
+
+_START = r"(?<![\w/\\.~])"
+_FOLDER = r"""(?!\s)[^\n/\\:"'<>]{1,255}+(?<!\s)[/\\]{1,2}"""
+_SOURCE_PATH = re.compile(
+    rf"""(?P<quote>["'<]?){_START}(?P<folders>(?:[A-Za-z]:[/\\]{{1,2}}|/)(?:{_FOLDER}){{1,64}})"""
+    r"""(?=[^\n/\\:"'<>]{1,255}\.(?:cuh?|[ch](?:pp|xx)?|cc|hh|inl|hip|asc|ptx|py|ipynb)\b)"""
+)
+
+
+def public_names(
+    files: Iterable[str], taken: Callable[[str], bool] = lambda _: False
+) -> dict[str, str]:
+    """Each file's base name. Those that share one are told apart: `k.cu`, `k.cu (2)`."""
+    names: dict[str, str] = {}
+    used: set[str] = set()
+    for file in sorted(set(files)):
+        base = PureWindowsPath(file).name  # parts at either kind of slash
+        choices = (f"{base} ({n})" if n > 1 else base for n in count(1))
+        names[file] = next(name for name in choices if name not in used and not taken(name))
+        used.add(names[file])
+    return names
+
+
+def _within_project(file: str) -> str | None:
+    """From the root, or from above the home folder, a relative path would tell all the same."""
+    folder, home = Path.cwd(), Path(os.path.realpath(os.path.expanduser("~")))
+    if PureWindowsPath(file).anchor and not os.path.isabs(file):  # of another system
+        return None
+    for path in Path(os.path.abspath(file)), Path(os.path.realpath(file)):
+        names_home = folder in home.parents and home in path.parents
+        if folder.name and folder in path.parents and not names_home:
+            return path.relative_to(folder).as_posix()
+    return None
+
+
+def project_names(files: Iterable[str]) -> dict[str, str]:
+    """Paths from the working folder, which editors and code scanning can follow. A file outside it
+    has a public name that no file in the working folder has."""
+    found = {file: _within_project(file) for file in set(files)}
+    inside = {file: name for file, name in found.items() if name}
+    outside = public_names(
+        found.keys() - inside.keys(), lambda name: name in inside.values() or os.path.lexists(name)
+    )
+    return inside | outside
+
+
+def _shortened(path: re.Match[str]) -> str:
+    # Unquoted, it may as well be arithmetic: `a /b/ c.h`.
+    return path["quote"] if path["quote"] or os.path.isdir(path["folders"]) else path[0]
+
+
+def without_folders(text: str, names: Mapping[str, str]) -> str:
+    """Gives these files their names, other source files their base names, and the home folder ~."""
+    if "/" not in text and "\\" not in text:
+        return text
+    for file in sorted(names, key=len, reverse=True):
+        if file in text and PureWindowsPath(file).name != file:
+            whole = rf"{_START}{re.escape(file)}(?!\w)"
+            text = re.sub(whole, names[file].replace("\\", r"\\"), text)
+    text = _SOURCE_PATH.sub(_shortened, text)
+    home = Path(os.path.expanduser("~"))
+    return re.sub(rf"{_START}{re.escape(str(home))}(?=[/\\])", "~", text) if home.name else text
