@@ -58,14 +58,23 @@ def _shortened(path: re.Match[str]) -> str:
     return path["quote"] if path["quote"] or os.path.isdir(path["folders"]) else path[0]
 
 
+def _replaced(text: str, path: str, by: str) -> str:
+    """Where the path stands whole, or as the start of a longer one."""
+    if path not in text or not PureWindowsPath(path).parent.parts:
+        return text
+    return re.sub(rf"{_START}{re.escape(path)}(?![\w-])", lambda _: by, text)
+
+
 def without_folders(text: str, names: Mapping[str, str]) -> str:
-    """Gives these files their names, other source files their base names, and the home folder ~."""
+    """These files get their names, and other source files their base names. In any other path, the
+    folder of one of these becomes `.`, and the home folder `~`."""
     if "/" not in text and "\\" not in text:
         return text
     for file in sorted(names, key=len, reverse=True):
-        if file in text and PureWindowsPath(file).name != file:
-            whole = rf"{_START}{re.escape(file)}(?!\w)"
-            text = re.sub(whole, names[file].replace("\\", r"\\"), text)
+        text = _replaced(text, file, names[file])
     text = _SOURCE_PATH.sub(_shortened, text)
-    home = Path(os.path.expanduser("~"))
-    return re.sub(rf"{_START}{re.escape(str(home))}(?=[/\\])", "~", text) if home.name else text
+    for folder in sorted({os.path.dirname(f) for f in names if os.path.isabs(f)}, reverse=True):
+        if os.path.dirname(folder).strip("/\\"):  # in `a /tmp`, the slash may divide
+            text = _replaced(text, folder, ".")
+    home = os.path.expanduser("~")
+    return _replaced(text, home, "~") if os.path.basename(home) else text

@@ -173,6 +173,12 @@ def test_paths_are_told_from_other_text(text, shown, monkeypatch):
     assert without_folders(text, {}) == (shown or text)
 
 
+def test_other_paths_do_not_show_a_sources_folder():
+    text = "cannot open /srv/jo/data/x.npy in /srv/jo, or /srv/job/y.npy"
+    shown = "cannot open ./data/x.npy in ., or /srv/job/y.npy"
+    assert without_folders(text, {"/srv/jo/k.py": "k.py"}) == shown
+
+
 def test_names_do_not_collide():
     names = public_names(["/a/k.cu", "/b/k.cu", "/c/k.cu (2)", r"C:\d\k.cu"])
     assert len(set(names.values())) == 4
