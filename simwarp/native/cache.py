@@ -1,15 +1,8 @@
-"""Turns LLVM code into machine code once, and loads it in every later process.
-
-An object file is named for everything that went into it and is renamed into place whole, so
-processes can start cold together, and nothing is ever stale.
-"""
+"""Turns LLVM code into machine code once, and loads it in every later process."""
 
 from __future__ import annotations
 
-import contextlib
-import hashlib
 import os
-import tempfile
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -21,7 +14,8 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-from simwarp.resources import PACKAGE, cache_folder
+from simwarp.native import store
+from simwarp.resources import PACKAGE
 
 statistics: Counter[str] = Counter()
 """How many objects this process has "compiled" and "loaded"."""
@@ -61,12 +55,12 @@ def source_digest(*patterns: str) -> str:
     """Stands for the package's files that match, and for the compiler and processor."""
     numba = find_spec("numba")
     assert numba is not None and numba.origin is not None
-    digest = hashlib.sha256(Path(numba.origin).with_name("_version.py").read_bytes())
-    digest.update(repr((llvmlite.__version__, llvm.get_process_triple(), processor())).encode())
-    for pattern in patterns:
-        for path in sorted(PACKAGE.glob(pattern)):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    paths = [path for pattern in patterns for path in sorted(PACKAGE.glob(pattern))]
+    return store.digest(
+        Path(numba.origin).with_name("_version.py").read_bytes(),
+        (llvmlite.__version__, llvm.llvm_version_info, llvm.get_process_triple(), processor()),
+        *(path.read_bytes() for path in paths),
+    )
 
 
 def _machine_code(module: Any) -> bytes:
@@ -81,24 +75,6 @@ def _machine_code(module: Any) -> bytes:
     return bytes(machine.emit_object(module))
 
 
-def _store(path: Path, code: bytes) -> None:
-    with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-            partial.write(hashlib.sha256(code).digest() + code)
-        os.chmod(partial.name, 0o644)
-        os.replace(partial.name, path)
-
-
-def _fetch(path: Path) -> bytes | None:
-    """The stored code, unless it is missing or damaged."""
-    try:
-        stored = path.read_bytes()
-    except OSError:
-        return None
-    return stored[32:] if hashlib.sha256(stored[32:]).digest() == stored[:32] else None
-
-
 def load(digest: str, builders: Mapping[str, Callable[[], Any]]) -> None:
     """Makes these objects' symbols available. Each builder gives an LLVM module, if need be.
 
@@ -108,13 +84,12 @@ def load(digest: str, builders: Mapping[str, Callable[[], Any]]) -> None:
         for name, build in builders.items():
             if name in _loaded:
                 continue
-            stem = hashlib.sha256(name.encode()).hexdigest()[:24]
-            path = cache_folder() / "native" / digest / f"{stem}.o"
-            code = _fetch(path)
+            entry = f"native/{digest}/{store.digest(name)}.o"
+            code = store.fetch(entry)
             statistics["loaded" if code else "compiled"] += 1
             if code is None:
                 code = _machine_code(build())
-                _store(path, code)
+                store.keep(entry, code)
             _linker().add_object_file(llvm.ObjectFileRef.from_data(code))
             _loaded.add(name)
         _linker().finalize_object()

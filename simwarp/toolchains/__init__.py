@@ -1,4 +1,4 @@
-"""CUDA C++ to PTX."""
+"""NVIDIA's compilers and assembler: CUDA C++ to PTX, and what they report about it."""
 
 from simwarp.toolchains.compiler import compile_cxx
 from simwarp.toolchains.request import Compiled, Request

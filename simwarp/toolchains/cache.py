@@ -1,48 +1,45 @@
-"""Keeps compiled PTX on disk, under a hash of all that went into it."""
+"""Keeps the results of compilers and of the assembler on disk."""
 
 from __future__ import annotations
 
-import contextlib
-import hashlib
-import json
-import os
-import re
-import tempfile
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
-import attrs
+from cattrs.preconf.json import make_converter
 
-from simwarp.resources import cache_folder
-from simwarp.toolchains.includes import find_includes
-from simwarp.toolchains.request import Compiled, Request
+from simwarp.native import store
 
-_OPTION_WITH_FILES = re.compile(r"-I|--?include|--pre-include|--?pch|--use-pch|--options-file")
-
-
-def entry_for(request: Request, compiler: str) -> Path | None:
-    """Where the result belongs; None if it is not certain which files it depends on."""
-    includes = find_includes(request)
-    if not includes.complete or any(map(_OPTION_WITH_FILES.match, request.options)):
-        return None
-    digest = hashlib.sha256(ascii((compiler, request)).encode())
-    for own in sorted(Path(__file__).parent.rglob("*")):
-        digest.update(own.read_bytes() if own.suffix in (".py", ".h") else b"")
-    for path, content in includes.contents.items():
-        digest.update(os.fsencode(path) + hashlib.sha256(content).digest())
-    return cache_folder() / "ptx" / f"{digest.hexdigest()[:40]}.json"
+T = TypeVar("T")
+_CONVERTER = make_converter()
 
 
-def read(entry: Path) -> Compiled | None:
-    try:
-        return Compiled(**json.loads(entry.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return None
+@cache
+def _own_sources() -> str:
+    files = sorted(Path(__file__).parent.rglob("*"))
+    return store.digest(*(file.read_bytes() for file in files if file.suffix in (".py", ".h")))
 
 
-def write(entry: Path, compiled: Compiled) -> None:
-    """A cache that cannot be written costs only time."""
-    with contextlib.suppress(OSError):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=entry.parent, delete=False) as partial:
-            json.dump(attrs.asdict(compiled), partial)
-        os.replace(partial.name, entry)
+def entry_for(tool: str, *inputs: object) -> str:
+    return f"{tool}/{store.digest(_own_sources(), *inputs)}"
+
+
+def read(entry: str, kind: type[T]) -> T | None:
+    stored = store.fetch(entry)
+    return None if stored is None else _CONVERTER.loads(stored, kind)
+
+
+def write(entry: str, result: object) -> None:
+    store.keep(entry, _CONVERTER.dumps(result).encode())
+
+
+def contents(paths: Iterable[str]) -> dict[str, str | None]:
+    """A digest of each file; None where there is no file to read."""
+    found: dict[str, str | None] = {}
+    for path in paths:
+        try:
+            found[path] = store.digest(Path(path).read_bytes()) if Path(path).is_file() else None
+        except OSError:
+            found[path] = None
+    return found

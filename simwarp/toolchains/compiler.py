@@ -1,94 +1,75 @@
-"""Chooses how a source is compiled."""
+"""Chooses the compiler for a source, and calls it."""
 
 from __future__ import annotations
 
-import os
-import re
-from collections import defaultdict
-from collections.abc import Mapping
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.source import Span
+from simwarp.toolchains import installed, nvrtc
+from simwarp.toolchains.messages import Rejected
+from simwarp.toolchains.nvcc import Nvcc, compile_with_nvcc
+from simwarp.toolchains.request import Compiled, Request
+from simwarp.toolchains.survey import Survey, take_survey
 
-import attrs
-
-from simwarp.toolchains import cache, nvcc, nvrtc
-from simwarp.toolchains.host_code import device_marks, without_host_code
-from simwarp.toolchains.includes import find_includes
-from simwarp.toolchains.request import Compiled, Rejected, Request
-
-MAX_ROUNDS = 20
-"""The compiler gives up after so many errors that a long program takes several rounds."""
-_HOST_ERROR = re.compile(r"host(__)? (function|variable)|namespace scope variable")
-_HOST_TEXT = re.compile(r"<<<|\bmain\s*\(")
-_ON_DEMAND = {
-    r'identifier "u?int(8|16|32|64|ptr)_t" is undefined': "--pre-include=simwarp_stdint.h",
-    r"more than one instance of overloaded function": "--pre-include=simwarp_promote.h",
-}
-"""What the host's headers give nvcc, by the error that its lack causes. It is not always there, as
-some sources written for NVRTC define their own."""
-_ADVICE = (
-    "This file has host code, which only nvcc can compile. If that is the cause, move the kernels "
-    "to a file of their own, or put the host code under `#ifndef __CUDACC_RTC__`."
+_FOREIGN = {"hip/": "HIP", "kernel_operator.h": "Ascend C", "simt_api/": "Ascend C"}
+"""The headers that give another vendor's language away."""
+_NO_HEADER = (
+    "Name its folder with `include=`, or `-I` on the command line. If only host code needs it, "
+    "put the #include under `#ifndef __CUDACC_RTC__`."
 )
+
+
+def foreign_language(language: str, span: Span | None = None) -> CompileError:
+    return CompileError(
+        f"{language} source is not supported: simwarp reads CUDA C++ and PTX, and runs "
+        "Python kernels on every target",
+        span,
+    )
 
 
 def compile_cxx(request: Request) -> Compiled:
     """PTX, or a `CompileError` with the compiler's own diagnostics."""
-    entry = cache.entry_for(request, nvrtc.version())
-    compiled = cache.read(entry) if entry else None
-    if compiled is None:
-        compiled = _compile(request)
-        if entry:
-            cache.write(entry, compiled)
-    return compiled
-
-
-def _compile(request: Request) -> Compiled:
-    """NVRTC; then nvcc, if there is one; then NVRTC on what is left without the host code."""
+    survey = take_survey(request)
+    need = _need_for_nvcc(request, survey)
+    nvcc = Nvcc.find(request.flags.host_compiler) if need else None
     try:
-        return _compile_with(request, {})
-    except Rejected as error:
-        rejected = error
-    has_host_code = bool(_HOST_ERROR.search(rejected.log) or _HOST_TEXT.search(request.text))
-    if program := nvcc.find_nvcc():
-        try:
-            return nvcc.compile_with_nvcc(program, request)
-        except Rejected as error:
-            # With no error in the source, nvcc itself is at fault: it may have no host compiler.
-            if error.errors and has_host_code:
-                raise error.as_error() from None
-    if not has_host_code:
-        raise rejected.as_error()
-    return _compile_device_part(request)
+        if nvcc is not None:
+            return compile_with_nvcc(nvcc, request, survey)
+        return nvrtc.compile_with_nvrtc(request, survey)
+    except Rejected as rejected:
+        advice = _how_to_get_nvcc(need, request) if need and nvcc is None else ""
+        raise _error(rejected, advice) from None
 
 
-def _compile_with(request: Request, edited: Mapping[str, str]) -> Compiled:
-    try:
-        return nvrtc.compile_with_nvrtc(request, edited)
-    except Rejected as error:
-        cures = [option for sign, option in _ON_DEMAND.items() if re.search(sign, error.log)]
-        if set(cures) <= set(request.options):
-            raise
-    return _compile_with(attrs.evolve(request, options=(*request.options, *cures)), edited)
+def _need_for_nvcc(request: Request, survey: Survey) -> str | None:
+    """Why the source is one for nvcc, if it is."""
+    if request.flags.default_device:
+        return None
+    if not nvrtc.is_installed():
+        return "NVRTC is not installed"
+    if request.flags.host_compiler:
+        return "The options name a host compiler"
+    if survey.host_code is not None:
+        return f"The source has host code ({survey.host_code})"
+    lacking = (name for name in survey.outside if not nvrtc.has_header(name))
+    return next((f"NVRTC does not have <{name}>" for name in lacking), None)
 
 
-def _compile_device_part(request: Request) -> Compiled:
-    """Takes unmarked code for device code, and drops what of it does not compile."""
-    request = attrs.evolve(request, options=(*request.options, "-default-device"))
-    headers = find_includes(request).contents.items()
-    texts = {path: content.decode("utf-8-sig", "replace") for path, content in headers}
-    texts[request.file] = request.text
-    marks = device_marks(texts.values())
-    edited: dict[str, str] = {}
-    for _ in range(MAX_ROUNDS):
-        try:
-            return _compile_with(request, edited)
-        except Rejected as error:
-            rejected = error
-        lines: dict[str, set[int]] = defaultdict(set)
-        for span, _ in rejected.errors:
-            lines[span.file if span.file in texts else os.path.abspath(span.file)].add(span.line)
-        cut = {f: without_host_code(texts[f], lines[f], marks) for f in lines.keys() & texts.keys()}
-        if cut.items() <= texts.items():
-            break
-        texts |= cut
-        edited |= cut
-    raise rejected.as_error(_ADVICE)
+def _how_to_get_nvcc(need: str, request: Request) -> str:
+    if installed.find_nvcc() is None:
+        step = f"Install it from simwarp's folder with: {installed.INSTALL_NVCC}"
+    else:
+        step = f"It needs a host compiler: install {request.flags.host_compiler or 'g++'}"
+    return (
+        f"{need}, so this is a job for nvcc. {step}\n"
+        "Or put all that only the host needs under `#ifndef __CUDACC_RTC__`."
+    )
+
+
+def _error(rejected: Rejected, advice: str) -> CompileError:
+    first = rejected.errors[0] if rejected.errors else None
+    if first and ("cannot open source file" in first.text or "No such file" in first.text):
+        for header, language in _FOREIGN.items():
+            if header in first.text:
+                return foreign_language(language, first.span)
+        advice = f"{_NO_HEADER}\n{advice}".strip()
+    return rejected.as_error(advice)

@@ -1,4 +1,4 @@
-"""Compiles with NVRTC, which needs no toolkit, driver or GPU.
+"""Compiles with NVRTC, which needs no toolkit, host compiler, driver or GPU.
 
 It runs in a process of its own, so that Ctrl-C stops it and no source can crash the caller.
 """
@@ -9,18 +9,45 @@ import codecs
 import importlib.metadata
 import importlib.util
 import json
-import subprocess
+import os
+import pickle
+import re
 import sys
-from collections.abc import Mapping
+import tempfile
+import time
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+import attrs
 
 from simwarp.diagnostics.errors import CompileError
-from simwarp.toolchains.headers import FOLDER, HOST_LIBRARY, PRELUDE, STAND_INS
-from simwarp.toolchains.includes import find_includes
-from simwarp.toolchains.request import TIMEOUT_SECONDS, Compiled, Rejected, Request
+from simwarp.toolchains import cache as results
+from simwarp.toolchains import installed, process
+from simwarp.toolchains.constants import PROBE, with_unset_constants
+from simwarp.toolchains.headers import FOLDER, HOST_ONLY, STANDARD, library_stand_in
+from simwarp.toolchains.messages import Rejected, messages
+from simwarp.toolchains.request import Compiled, Request
+from simwarp.toolchains.survey import Survey
 
 _PACKAGES = ("cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-cccl", "nvidia-cuda-runtime")
+_FIXED_WIDTH = re.compile(r"u?int(_least|_fast)?(\d+|ptr|max)_t")
+_PROBE_HEADER = "simwarp_probe.h"
+
+
+@attrs.frozen
+class _Entry:
+    compiled: Compiled
+    files: dict[str, str | None]
+    """What was at each path that NVRTC read, or may have looked at first."""
+
+
+def is_installed() -> bool:
+    try:
+        return importlib.util.find_spec("cuda.bindings") is not None
+    except ImportError:
+        return False
 
 
 def _missing(reason: object) -> CompileError:
@@ -30,71 +57,129 @@ def _missing(reason: object) -> CompileError:
     )
 
 
-def version() -> str:
-    """Changes when the compiler or its headers do."""
-    try:
-        if importlib.util.find_spec("cuda.bindings") is None:
-            raise ImportError("No module named 'cuda.bindings'")
-    except ImportError as error:
-        raise _missing(error) from None
-    return _installed()
-
-
 @cache
-def _installed() -> str:
+def version() -> str:
     found = (each for name in _PACKAGES for each in importlib.metadata.distributions(name=name))
     return " ".join(distribution.version for distribution in found)
 
 
-def _headers(request: Request, edited: Mapping[str, str]) -> dict[str, str]:
+def has_header(name: str) -> bool:
+    """Whether kernels get from it what they would under nvcc."""
+    if name in STANDARD:
+        return True
+    in_toolkit = any(Path(folder, name).is_file() for folder in installed.toolkit_folders())
+    return in_toolkit and not HOST_ONLY.match(name) and not library_stand_in(name)
+
+
+def compile_with_nvrtc(request: Request, survey: Survey) -> Compiled:
+    if not is_installed():
+        raise _missing("No module named 'cuda.bindings'")
+    headers, options = _headers(survey), _options(request, survey)
+    entry = results.entry_for("nvrtc", version(), request, options, sorted(headers.items()))
+    known = results.read(entry, _Entry)
+    if known is not None and known.files == results.contents(known.files):
+        return known.compiled
+    started = time.time_ns()
+    answer = _call(request, options, headers)
+    if not answer["ptx"]:
+        raise CompileError(f"NVRTC makes no PTX with {' '.join(request.flags.unknown)}")
+    probing = [*options, f"--pre-include={_PROBE_HEADER}", "--fdevice-syntax-only"]
+    compiled = with_unset_constants(
+        Compiled(answer["ptx"], answer["symbols"], messages(answer["log"], "warning")),
+        lambda: _call(request, probing, headers | {_PROBE_HEADER: PROBE.encode()}),
+    )
+    if (files := _files(request, answer["read"], started)) is not None:
+        results.write(entry, _Entry(compiled, files))
+    return compiled
+
+
+def assembler_log(request: Request, survey: Survey, options: Sequence[str]) -> str:
+    """What the ptxas inside NVRTC says. It takes no PTX, so the source is compiled again."""
+    more = [f"-arch={request.flags.architecture}", *(f"--ptxas-options={each}" for each in options)]
+    return str(_call(request, [*_options(request, survey)[1:], *more], _headers(survey))["log"])
+
+
+def _options(request: Request, survey: Survey) -> list[str]:
+    flags = request.flags
+    options = [f"-arch={flags.architecture.replace('sm_', 'compute_')}", *flags.shared_arguments()]
+    options += [f"-I{each}" for each in (*flags.folders, FOLDER, *installed.toolkit_folders())]
+    options += [f"-U{name}" if body is None else f"-D{name}={body}" for name, body in flags.macros]
+    first = ["simwarp_prelude.h", "simwarp_promote.h"]
+    # nvcc's users have these without asking, and sources written for NVRTC often define them.
+    first += ["simwarp_stdint.h"] * (not any(map(_FIXED_WIDTH.fullmatch, survey.types)))
+    options += [f"--pre-include={header}" for header in (*first, *flags.first_headers)]
+    # With no other host code, this does what nvcc's --expt-relaxed-constexpr does.
+    if flags.default_device or (survey.plain_constexpr and survey.host_code is None):
+        options.append("-default-device")
+    return [*options, "--device-int128", *flags.unknown]
+
+
+def _headers(survey: Survey) -> dict[str, bytes]:
     """What NVRTC takes from memory, before it looks in any folder."""
-    includes, headers = find_includes(request), dict(STAND_INS)
-    for name, paths in includes.paths.items():
-        if paths:
-            headers.pop(name, None)
-        elif HOST_LIBRARY.match(name):
-            headers[name] = ""
-        for path in paths if len(paths) == 1 else ():
-            content = includes.contents[path]
-            # It stumbles on a byte-order mark, so it is handed such a header without one.
-            if path in edited or content.startswith(codecs.BOM_UTF8):
-                headers[name] = f'#include "{path}"\n'
-                headers[path] = edited.get(path, content.decode("utf-8-sig", "replace"))
-    if "curand_kernel.h" in includes.paths:
-        headers.pop("curand.h", None)  # it has the types of both
+    texts = dict(STANDARD)
+    for name in survey.outside:
+        if (text := library_stand_in(name)) or (HOST_ONLY.match(name) and not _in_thrust(name)):
+            texts[name] = text or ""
+    if "curand_kernel.h" in survey.outside:
+        texts.pop("curand.h", None)  # it has the types of both
+    headers = {name: text.encode() for name, text in texts.items() if name not in survey.own}
+    for name, (path, *others) in survey.own.items():
+        # It stumbles on a byte-order mark, so it is handed such a header without one.
+        if not others and survey.headers[path].startswith(codecs.BOM_UTF8):
+            headers[name] = b'#include "%s"\n' % os.fsencode(path)
+            headers[path] = survey.headers[path].removeprefix(codecs.BOM_UTF8)
     return headers
 
 
-def compile_with_nvrtc(request: Request, edited: Mapping[str, str]) -> Compiled:
-    """`edited` has, by path, the text to take in place of the source's or a header's."""
-    own = [f"-I{FOLDER}", f"--pre-include={PRELUDE}", "--device-int128"]
-    job = {
-        "path": list(map(str, sys.path)),
-        "file": request.file,
-        "text": edited.get(request.file, request.text),
-        "options": request.arguments() + own,
-        "templates": request.templates,
-        "headers": _headers(request, edited),
-    }
-    try:
-        done = subprocess.run(
-            [sys.executable, "-P", Path(__file__).with_name("nvrtc_process.py")],
-            input=json.dumps(job).encode(),
-            capture_output=True,
-            timeout=TIMEOUT_SECONDS,
+def _in_thrust(name: str) -> bool:
+    """Whether it is one of Thrust's few headers for kernels."""
+    return re.match(r"thrust/(complex|functional|pair|swap|tuple)", name) is not None
+
+
+def _call(request: Request, options: list[str], headers: dict[str, bytes]) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as scratch:
+        job = {
+            "path": [os.path.abspath(folder) for folder in sys.path],
+            "file": request.file,
+            "text": request.text,
+            "options": options,
+            "templates": request.templates,
+            "headers": headers,
+        }
+        script = str(Path(__file__).with_name("nvrtc_process.py"))
+        status, said = process.run(
+            "NVRTC", [sys.executable, "-P", script], scratch, pickle.dumps(job)
         )
-    except subprocess.TimeoutExpired:
-        raise CompileError(f"{request.file} took over {TIMEOUT_SECONDS} s to compile") from None
-    if done.returncode:
-        said = done.stderr.decode(errors="replace")[-1000:]
-        raise CompileError(
-            f"NVRTC stopped on {request.file}, with status {done.returncode}\n{said}"
-        )
-    answer = json.loads(done.stdout.splitlines()[-1])
+        if status:
+            stopped = f"NVRTC stopped on {request.file}, with status {status}"
+            raise CompileError(f"{stopped}\n{said[-1000:]}")
+        answer: dict[str, Any] = json.loads(Path(scratch, "answer.json").read_bytes())
     if "missing" in answer:
         raise _missing(answer["missing"])
-    if "log" in answer:
+    if "ptx" not in answer:
         raise Rejected(answer["log"])
-    if not answer["ptx"]:
-        raise CompileError(f"NVRTC makes no PTX with the options {' '.join(request.options)}")
-    return Compiled(**answer)
+    return answer
+
+
+def _files(request: Request, read: list[str] | None, started: int) -> dict[str, str | None] | None:
+    """The headers that NVRTC reports, and the paths at which a new file would hide one of them.
+
+    None if these do not settle the result: NVRTC does not report what `__has_include` looked for.
+    """
+    if read is None:
+        return None
+    found = [path for path in dict.fromkeys(read) if os.path.isabs(path)]
+    provided = tuple(os.path.join(each, "") for each in (str(FOLDER), *installed.toolkit_folders()))
+    users = [path for path in found if not path.startswith(provided)]
+    try:
+        edited = any(os.stat(path).st_ctime_ns > started for path in users)
+        texts = [repr(request).encode(), *(Path(path).read_bytes() for path in users)]
+    except OSError:
+        return None
+    if edited or any(b"__has_include" in text for text in texts):
+        return None
+    homes: set[str] = {*request.flags.folders, *(os.path.dirname(path) for path in users)}
+    searched = [*(os.path.join(home, "") for home in homes), *provided]
+    names = {path[len(each) :] for path in found for each in searched if path.startswith(each)}
+    names |= {name for name in read if not os.path.isabs(name)}
+    return results.contents([*found, *(os.path.join(a, b) for a in homes for b in names)])

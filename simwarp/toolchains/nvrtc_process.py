@@ -1,10 +1,12 @@
-"""One call of NVRTC, as a script that reads and writes JSON. It imports nothing of simwarp."""
+"""One call of NVRTC, as a script that answers in its folder. It imports nothing of simwarp."""
 
 from __future__ import annotations
 
 import json
 import os
+import pickle
 import sys
+from pathlib import Path
 from typing import Any
 
 MAX_MEMORY_BYTES = 8 << 30
@@ -16,32 +18,41 @@ def _text(program: Any, get_size: Any, get_text: Any) -> str:
     return buffer.rstrip(b"\0").decode(errors="replace")
 
 
+def _headers_read() -> list[str] | None:
+    """From its time trace, the only report in which NVRTC lists them."""
+    try:
+        events = json.loads(Path("trace.json").read_bytes())["traceEvents"]
+    except (OSError, ValueError):
+        return None
+    return [
+        e["args"]["detail"] for e in events if e.get("name") == "Processing Header File"
+    ] or None
+
+
 def _compile(job: dict[str, Any]) -> dict[str, Any]:
     try:
         from cuda.bindings import nvrtc
-        from cuda.pathfinder import find_nvidia_header_directory
 
         nvrtc.nvrtcVersion()
     except (ImportError, RuntimeError, OSError) as error:
         return {"missing": str(error)}
-    toolkit = filter(None, map(find_nvidia_header_directory, ("cudart", "cccl")))
-    options = list(map(os.fsencode, [*job["options"], *(f"-I{folder}" for folder in toolkit)]))
-    headers = [text.encode() for text in job["headers"].values()]
-    names = list(map(os.fsencode, job["headers"]))
+    options = list(map(os.fsencode, [*job["options"], "--fdevice-time-trace=trace"]))
+    headers, names = list(job["headers"].values()), list(map(os.fsencode, job["headers"]))
     _, program = nvrtc.nvrtcCreateProgram(
         job["text"].encode(), os.fsencode(job["file"]), len(names), headers, names
     )
     for template in job["templates"]:
         nvrtc.nvrtcAddNameExpression(program, template.encode())
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+    log = _text(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
     if status:
-        log = _text(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
         return {"log": log or status.name}
     symbols = {
-        template: nvrtc.nvrtcGetLoweredName(program, template.encode())[1].decode()
+        template: (nvrtc.nvrtcGetLoweredName(program, template.encode())[1] or b"").decode()
         for template in job["templates"]
     }
-    return {"ptx": _text(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX), "symbols": symbols}
+    ptx = _text(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)
+    return {"log": log, "ptx": ptx, "symbols": symbols, "read": _headers_read()}
 
 
 if __name__ == "__main__":
@@ -51,7 +62,6 @@ if __name__ == "__main__":
         soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
         if not 0 <= soft < MAX_MEMORY_BYTES:
             resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))
-    given = json.load(sys.stdin)
+    given = pickle.load(sys.stdin.buffer)
     sys.path[:] = given["path"]
-    # On a line of its own, since some options make NVRTC print.
-    print("\n" + json.dumps(_compile(given)))
+    Path("answer.json").write_text(json.dumps(_compile(given)))

@@ -41,6 +41,7 @@ def test_a_file_that_cannot_be_loaded_says_why(name, content, words, tmp_path):
 
 def test_without_the_extra_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
+    monkeypatch.setattr("simwarp.toolchains.installed.find_nvcc", lambda: None)
     with pytest.raises(simwarp.CompileError, match=r"pip install '\.\[cuda\]'"):
         simwarp.load_source("__global__ void k() {}", "cuda")
 

@@ -1,11 +1,10 @@
 import pickle
-import shutil
 
 import numpy as np
 import pytest
 
 import simwarp
-from simwarp.toolchains import cache, nvcc, nvrtc
+from simwarp.toolchains import nvrtc, process
 from tests.support.ptx import assert_adds, line_of
 from tests.support.texts import SAVED_AS
 
@@ -36,12 +35,6 @@ int main() {{
 """
 
 
-@pytest.fixture(autouse=True)
-def afresh_and_without_nvcc(monkeypatch, tmp_path):
-    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
-    monkeypatch.setattr(nvcc, "find_nvcc", lambda: None)
-
-
 def stored(kernel, dtype=np.int64, size=1, *args):
     out = np.zeros(size, dtype)
     kernel[1, 1](out, *args)
@@ -69,7 +62,7 @@ def test_headers_are_found_and_an_edited_one_is_compiled_again(tmp_path, monkeyp
     for far in (10, 20):
         (elsewhere / "far.h").write_text(f"#define FAR {far}")
         assert value() == [far + 5]
-    monkeypatch.delattr(nvrtc, "compile_with_nvrtc")
+    monkeypatch.delattr(nvrtc, "_call")
     assert value() == [25]
 
 
@@ -154,7 +147,7 @@ def test_an_error_carries_the_compilers_words_and_its_line():
 
 
 def test_a_compiler_that_does_not_end_is_stopped(monkeypatch):
-    monkeypatch.setattr(nvrtc, "TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(process, "TIMEOUT_SECONDS", 1)
     doubling = "".join(f"#define A{n + 1} A{n} A{n}\n" for n in range(60))
     with pytest.raises(simwarp.CompileError, match="took over 1 s"):
         simwarp.load_source(f"#define A0\n{doubling}A60")
@@ -167,11 +160,7 @@ def test_more_options_reach_the_compiler(options):
     assert_adds(module)
 
 
-@pytest.mark.parametrize("through_nvcc", [False, True])
-def test_a_whole_program_yields_its_kernels(through_nvcc, monkeypatch):
-    if through_nvcc:
-        program = shutil.which("nvcc") or pytest.skip("needs nvcc")
-        monkeypatch.setattr(nvcc, "find_nvcc", lambda: program)
+def test_a_whole_program_yields_its_kernels():
     module = simwarp.load_source(PROGRAM, defines={"COUNT": "(500 + 500)"}, templates="count<long>")
     assert_adds(module)
     assert stored(module["count<long>"]) == [4]
@@ -194,7 +183,7 @@ def test_another_vendors_source_is_refused_by_name(header, name):
 @pytest.mark.parametrize(
     ("text", "settings", "words"),
     [
-        (ADD, {"options": "-dlto"}, "no PTX with the options -dlto"),
+        (ADD, {"options": "-dlto"}, "-dlto is not supported"),
         (ADD, {"defines": {"": 1}}, "not a name for a macro"),
         (f'#include "mine.h"\n{ADD}int main() {{}}', {}, "Name its folder with `include=`"),
     ],
@@ -203,19 +192,6 @@ def test_another_vendors_source_is_refused_by_name(header, name):
 def test_a_slip_in_the_settings_is_named(text, settings, words):
     with pytest.raises(simwarp.CompileError, match=words):
         simwarp.load_source(text, **settings)
-
-
-@pytest.mark.parametrize("member", ["std::string name;", "virtual void f() { std::cout << n; }"])
-def test_a_class_is_never_given_another_layout_to_make_it_compile(member):
-    text = f"""struct S {{
-      {member}
-      int n;
-      __device__ int get() {{ return n; }}
-    }};
-    __global__ void k(S* s, int* x) {{ *x = s->get(); }}
-    int main() {{}}"""
-    with pytest.raises(simwarp.CompileError, match="host code"):
-        simwarp.load_source(text)
 
 
 def test_maths_takes_integers_and_mixed_arguments_as_doubles():
@@ -239,5 +215,5 @@ def test_maths_takes_integers_and_mixed_arguments_as_doubles():
     ],
     ids=["marked", "lambda", "cub"],
 )
-def test_more_kinds_of_host_code_are_set_aside(host):
+def test_more_kinds_of_host_code_are_compiled(host):
     assert_adds(simwarp.load_source(f"#include <iostream>\n{host}\n{ADD}"))

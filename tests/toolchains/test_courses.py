@@ -1,8 +1,7 @@
-"""Whole programs as courses and projects write them, run checked, with no nvcc."""
+"""Whole programs as courses and projects write them, run checked."""
 
 import functools
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,8 +14,7 @@ pytest.importorskip("cuda.bindings")
 
 @functools.cache
 def load(name, *options):
-    with mock.patch("simwarp.toolchains.nvcc.find_nvcc", return_value=None):
-        return simwarp.load(Path(__file__).parent / "courses" / f"{name}.cu", options=options)
+    return simwarp.load(Path(__file__).parent / "courses" / f"{name}.cu", options=options)
 
 
 def integers(count):

@@ -4,27 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 
 from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.scanner import Scanner
+from simwarp.toolchains.messages import is_library as is_library
 
-_LIBRARY = re.compile(
-    r"""/targets/[^/]+/include/ | ^/(usr/local|opt)/cuda[^/]*/(bin/\.\./+)?include/
-      | /CUDA/v[\d.]+/ | /nvidia/[^/]+/include/ | ^/usr/(include|lib)/ | /lib/clang/
-      | /include/(cccl|cub|thrust|crt|cooperative_groups|c\+\+|cutlass|cute)/
-      | /triton/language/ | /simwarp/toolchains/include/ | __nv_nvrtc_builtin_header""",
-    re.VERBOSE,
-)
 _CALLERS = re.compile(r"@\[ ([^@\n]{1,1000}?):(\d{1,9}):(\d{1,9})")
 
 Place = tuple[int, int, int]
-
-
-@lru_cache(maxsize=1024)
-def is_library(file: str) -> bool:
-    """Whether the file belongs to a toolkit or a well-known library, not to the user."""
-    return _LIBRARY.search(file.replace("\\", "/")) is not None
 
 
 class Locations:

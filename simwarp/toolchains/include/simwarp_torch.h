@@ -1,0 +1,53 @@
+// What kernels use of PyTorch's headers.
+#pragma once
+#include <assert.h>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <stdint.h>
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#define C10_HOST_DEVICE __host__ __device__
+#define C10_DEVICE __device__
+#define C10_HOST __host__
+#define C10_WARP_SIZE 32
+#define CUDA_KERNEL_ASSERT(condition) assert(condition)
+
+namespace c10 {
+// Arithmetic is done in float, and rounded to 16 bits unless the other operand is a real.
+#define SIMWARP_OPERATOR(T, op)                                                                \
+  C10_HOST_DEVICE inline T operator op(const T& a, const T& b) { return float(a) op float(b); } \
+  C10_HOST_DEVICE inline T& operator op##=(T & a, const T & b) { return a = a op b; }          \
+  SIMWARP_MIXED(T, op, float, float) SIMWARP_MIXED(T, op, double, double)                      \
+  SIMWARP_MIXED(T, op, int, T) SIMWARP_MIXED(T, op, int64_t, T)
+#define SIMWARP_MIXED(T, op, Other, Result)                                                    \
+  C10_HOST_DEVICE inline Result operator op(T a, Other b) { return Result(a) op Result(b); }   \
+  C10_HOST_DEVICE inline Result operator op(Other a, T b) { return Result(a) op Result(b); }
+#define SIMWARP_NARROW(T, Native)                                                              \
+  struct alignas(2) T {                                                                        \
+    unsigned short x;                                                                          \
+    T() = default;                                                                             \
+    C10_HOST_DEVICE T(const Native& value) : x(Native##_raw(value).x) {}                       \
+    C10_HOST_DEVICE T(float value) : T(Native(value)) {}                                       \
+    C10_HOST_DEVICE operator Native() const { return Native(Native##_raw{x}); }                \
+    C10_HOST_DEVICE operator float() const { return float(operator Native()); }                \
+  };                                                                                           \
+  C10_HOST_DEVICE inline T operator-(const T& a) { return -float(a); }                         \
+  SIMWARP_OPERATOR(T, +) SIMWARP_OPERATOR(T, -) SIMWARP_OPERATOR(T, *) SIMWARP_OPERATOR(T, /)
+SIMWARP_NARROW(Half, __half)
+SIMWARP_NARROW(BFloat16, __nv_bfloat16)
+#undef SIMWARP_NARROW
+#undef SIMWARP_MIXED
+#undef SIMWARP_OPERATOR
+}  // namespace c10
+
+namespace at {
+using namespace c10;
+
+template <class T> struct OpMathType { using type = T; };
+template <> struct OpMathType<Half> { using type = float; };
+template <> struct OpMathType<BFloat16> { using type = float; };
+template <class T> using opmath_type = typename OpMathType<T>::type;
+}  // namespace at

@@ -1,0 +1,77 @@
+"""The errors and warnings in what NVRTC, nvcc and the host's preprocessor print."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+import attrs
+
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.source import Span
+
+MAX_LOG = 20_000
+_MESSAGE = re.compile(
+    r"^(?P<file>\S.*?)(?:\((?P<line>\d+)\)|:(?P<row>\d+)(?::\d+)?): "
+    r"(?:catastrophic |internal |fatal )?(?P<kind>error|warning)[^:\n]*: (?P<text>.*)",
+    re.MULTILINE,
+)
+_FOLLOWED_FROM = re.compile(
+    r"\bat line (\d+)(?: of (.+))?$|^(?:In file included| +) from (.+?):(\d+)[:,]", re.MULTILINE
+)
+_LIBRARY = re.compile(
+    r"""/targets/[^/]+/include/ | ^/(usr/local|opt)/cuda[^/]*/(bin/\.\./+)?include/
+      | /CUDA/v[\d.]+/ | /nvidia/[^/]+/(bin/\.\./+)?include/ | ^/usr/(include|lib)/ | /lib/clang/
+      | /include/(cccl|cub|thrust|crt|cooperative_groups|c\+\+|cutlass|cute)/
+      | /triton/language/ | /simwarp/toolchains/include/ | __nv_nvrtc_builtin_header""",
+    re.VERBOSE,
+)
+
+
+@lru_cache(maxsize=4096)
+def is_library(file: str) -> bool:
+    """Whether the file belongs to a toolkit or a well-known library, not to the user."""
+    return _LIBRARY.search(file.replace("\\", "/")) is not None
+
+
+@attrs.frozen
+class Message:
+    span: Span
+    text: str
+
+
+def messages(log: str, kind: str) -> tuple[Message, ...]:
+    """Each `error` or each `warning`, once."""
+    return tuple(
+        dict.fromkeys(
+            Message(Span(match["file"], int(match["line"] or match["row"])), match["text"].strip())
+            for match in _MESSAGE.finditer(log)
+            if match["kind"] == kind
+        )
+    )
+
+
+class Rejected(Exception):
+    """The compiler found errors."""
+
+    def __init__(self, log: str) -> None:
+        super().__init__(log)
+        self.log = log.strip()
+        self.errors = messages(log, "error")
+
+    def as_error(self, advice: str = "") -> CompileError:
+        """Points at the first error, and quotes all that the compiler said."""
+        log = self.log[:MAX_LOG] + "\n..." * (len(self.log) > MAX_LOG)
+        if not self.errors:
+            return CompileError("\n\n".join(filter(None, [log or "the compiler failed", advice])))
+        first = self.errors[0]
+        text = "\n\n".join(filter(None, [first.text, advice, log]))
+        return CompileError(text, self._users_line(first.span))
+
+    def _users_line(self, span: Span) -> Span:
+        """An error inside a library is put where the user instantiated or included it."""
+        if is_library(span.file):
+            for line, file, including, row in _FOLLOWED_FROM.findall(self.log):
+                if not is_library(file or including or span.file):
+                    return Span(file or including, int(line or row))
+        return span

@@ -1,0 +1,43 @@
+"""Runs a compiler or an assembler, so that Ctrl-C or the time limit ends it and its children."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+
+from simwarp.diagnostics.errors import CompileError
+
+TIMEOUT_SECONDS = 300
+
+
+def run(
+    tool: str,
+    command: Sequence[str],
+    folder: str | None = None,
+    given: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+) -> tuple[int, str]:
+    """The status, and all that it printed. `tool` is what an error calls it."""
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**os.environ, **(variables or {})},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=0,
+        )
+    except OSError as error:
+        raise CompileError(f"cannot start {tool}: {error}") from None
+    with process:
+        try:
+            printed, _ = process.communicate(given, TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise CompileError(f"{tool} took over {TIMEOUT_SECONDS} s") from None
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    return process.returncode, printed.decode(errors="replace")
