@@ -6,7 +6,6 @@ from simwarp.lib._exchange import ExchangeOp, WarpExchange
 from simwarp.lib._paths import LoadPath, MemoryType, StorePath
 from simwarp.lib._routing import RouteImpl, TokenLoad, upstream_refusals
 from simwarp.lib._tiles import TileLoad, TileStore
-from simwarp.version import Version
 
 __all__ = [
     "ExchangeOp",
@@ -18,7 +17,6 @@ __all__ = [
     "TileLoad",
     "TileStore",
     "TokenLoad",
-    "Version",
     "WarpExchange",
     "amd",
     "ascend",

@@ -25,12 +25,23 @@ from simwarp.frontend.python.extending import (
 )
 from simwarp.frontend.python.values import NONE, ZERO, is_none
 from simwarp.ir import Space
-from simwarp.lib._checks import array_in, constant_in, number_type_of, require_feature
+from simwarp.lib._checks import (
+    INVALID,
+    array_in,
+    constant_in,
+    expect,
+    expect_room,
+    integer_in,
+    number_type_of,
+    require_feature,
+)
 from simwarp.lib._runs import Run, items_of, run_at, run_size
 from simwarp.lib._wave import expect_uniform
 
 _WHOLE_RECORD = 16
 """A record that is in range has room for any access."""
+_WORD = range(-(1 << 31), 1 << 32)
+"""A negative offset or count stands for its 32 bits, as in C."""
 
 
 class BufferDescriptor(NamedTuple):
@@ -39,9 +50,15 @@ class BufferDescriptor(NamedTuple):
     stride: Any
 
 
+def _unsigned(ctx: Context, value: Value, what: str) -> Scalar:
+    return cast(ctx, cast(ctx, integer_in(ctx, value, _WORD, what), types.uint32), types.int64)
+
+
 def _span(array: Any) -> Any:
     last = 0
     for axis in cuda.literal_unroll(range(array.ndim)):
+        ascends = (array.strides[axis] >= 0) | (array.shape[axis] <= 1) | (array.size == 0)
+        expect(ascends, INVALID, "a buffer cannot cover an array that has a negative stride")
         last += (array.shape[axis] - 1) * max(array.strides[axis], 0)
     return last + array.itemsize if array.size else 0
 
@@ -56,10 +73,11 @@ def make_buffer(
     covered = array_in(array, Space.GLOBAL, "a buffer")
     step = constant_in(stride, range(1 << 14), "the stride")
     if is_none(num_records):
-        size = integer(ctx, ctx.call(_span, covered))
-        num_records = integers.floor_divide(ctx, size, constant(step or 1))[0]
-    records = cast(ctx, integer(ctx, num_records, "num_records"), types.uint32)
-    return Tuple((covered, cast(ctx, records, types.int64), constant(step)), BufferDescriptor)
+        size, record = integer(ctx, ctx.call(_span, covered)), step or 1
+        rounded_up = integers.add(ctx, size, constant(record - 1))
+        num_records = integers.floor_divide(ctx, rounded_up, constant(record))[0]
+    records = _unsigned(ctx, num_records, "num_records")
+    return Tuple((covered, records, constant(step)), BufferDescriptor)
 
 
 def _place(buffer: Any, voffset: Any, soffset: Any, offset: Any, index: Any) -> Any:
@@ -85,17 +103,14 @@ def _locate(
     offset: Value,
     index: Value,
 ) -> tuple[Address, Scalar]:
-    def unsigned(value: Value, what: str) -> Scalar:
-        return cast(ctx, cast(ctx, integer(ctx, value, what), types.uint32), types.int64)
-
     ctx.call(expect_uniform, soffset, "soffset")
     found = ctx.call(
         _place,
         buffer,
-        unsigned(voffset, "voffset"),
-        unsigned(soffset, "soffset"),
+        _unsigned(ctx, voffset, "voffset"),
+        _unsigned(ctx, soffset, "soffset"),
         constant_in(offset, range(4096), "the immediate offset"),
-        index if is_none(index) else unsigned(index, "the index"),
+        index if is_none(index) else _unsigned(ctx, index, "the index"),
     )
     start, room = (integer(ctx, part) for part in items_of(found))
     address = ctx.compute(types.uint64, "add.s64", _array_of(buffer).base, start)
@@ -183,6 +198,10 @@ def buffer_atomic_add(
     return Scalar(type, old[0])
 
 
+def _expect_own_dword(lds: Any) -> None:
+    expect_room(lds, 4 * (cuda.laneid + 1))
+
+
 @intrinsic
 def buffer_load_lds(
     ctx: Context, lds: Value, buffer: Value, voffset: Value, soffset: Value = ZERO
@@ -193,6 +212,7 @@ def buffer_load_lds(
     _array_of(buffer)
     start = array_in(lds, Space.SHARED, "the destination").base
     ctx.call(expect_uniform, start, "the LDS address")
+    ctx.call(_expect_own_dword, lds)
     address, room = _locate(ctx, buffer, 4, voffset, soffset, ZERO, NONE)
     to = ctx.compute(types.uint32, "mad.lo.s32", integer(ctx, cuda.laneid.lower(ctx)), 4, start)
     read = select(ctx, integers.compare(ctx, "ge", room, constant(4)), constant(4), ZERO)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+from simwarp import cuda
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python.casts import negation
 from simwarp.frontend.python.extending import (
     Array,
     Context,
+    Scalar,
     Value,
     integer,
     intrinsic,
@@ -20,6 +22,8 @@ from simwarp.frontend.python.extending import (
 )
 from simwarp.ir import Failure, Space
 from simwarp.targets.features import feature_refusal
+
+INVALID, OUTSIDE = Kind.INVALID_OPERAND, Kind.OUT_OF_BOUNDS
 
 
 class WrongArgument(CompileError, ValueError):
@@ -73,4 +77,24 @@ def expect(ctx: Context, holds: Value, kind: Value, message: Value, *shown: Valu
     ctx.check(broken, Failure(to_host(kind), text), *numbers)
 
 
-INVALID, OUTSIDE = Kind.INVALID_OPERAND, Kind.OUT_OF_BOUNDS
+def _is_between(number: Any, low: Any, high: Any) -> Any:
+    return (number >= low) & (number <= high)
+
+
+def integer_in(ctx: Context, value: Value, allowed: range, what: str) -> Scalar:
+    """An operand that must be in this range, be it a constant or not."""
+    number, low, high = integer(ctx, value, what), allowed[0], allowed[-1]
+    if number.low < low or number.high > high:
+        message = f"{what} must be from {low} to {high}, not {{0}}"
+        ctx.call(expect, ctx.call(_is_between, number, low, high), INVALID, message, number)
+    return number
+
+
+def expect_room(view: Any, size: Any) -> None:
+    """A copy takes only the view's address, so the view must be these bytes."""
+    step = view.itemsize
+    for axis in cuda.literal_unroll(range(view.ndim - 1, -1, -1)):
+        adjacent = (view.strides[axis] == step) | (view.shape[axis] <= 1)
+        expect(adjacent, INVALID, "a copy needs a view whose elements are adjacent")
+        step *= view.shape[axis]
+    expect(size <= step, OUTSIDE, "a copy of {0} bytes is given a view of only {1}", size, step)

@@ -9,6 +9,7 @@ import attrs
 
 from simwarp import cuda
 from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python.extending import (
     Array,
     Context,
@@ -21,7 +22,9 @@ from simwarp.frontend.python.extending import (
 )
 from simwarp.frontend.python.indexing import get_item, set_item
 from simwarp.ir import Space
-from simwarp.lib._checks import OUTSIDE, WrongArgument, array_in, expect, positive
+from simwarp.lib._checks import INVALID, OUTSIDE, WrongArgument, array_in, expect, positive
+from simwarp.lib._indices import signed, within
+from simwarp.lib._runs import run_of
 from simwarp.lib._transpose import group_mask, transposed
 
 _WARP_SIZES = (1, 2, 4, 8, 16, 32, 64)
@@ -101,17 +104,21 @@ class WarpExchange:
     def _scatter(self, src: Any, dst: Any, ranks: Any, storage: Any) -> None:
         _check_items(self, ranks)
 
-        def rank(item: Any) -> Any:
-            position, size = ranks[item], self.storage_size
+        count, size = self.items_per_thread, self.storage_size
+        positions = run_of(count, lambda item: signed(ranks[item], "a rank"))
+        for item in cuda.literal_unroll(range(count)):
+            position = positions[item]
             message = "the rank {0} is not one of the logical warp's {1} positions"
-            expect((position >= 0) & (position < size), OUTSIDE, message, position, size)
-            return position
-
-        self._through(storage, src, dst, rank, self._striped)
+            expect(within(position, size), OUTSIDE, message, position, size)
+            # Two lanes with one rank race, but two items of one lane do not.
+            repeats = position in positions[:item]
+            expect(not repeats, INVALID, "two items have the rank {0}", position)
+        self._through(storage, src, dst, lambda item: positions[item], self._striped)
 
     def _through(self, storage: Any, src: Any, dst: Any, written: Any, read: Any) -> None:
         _check_items(self, src, dst)
         _check_storage(self, storage)
+        _check_lanes(self.warp_size)
         for item in cuda.literal_unroll(range(self.items_per_thread)):
             storage[written(item)] = src[item]
         cuda.syncwarp(group_mask(self.warp_size))
@@ -133,8 +140,21 @@ def _check_items(ctx: Context, owner: Value, *arrays: Value) -> None:
             raise CompileError(
                 f"a thread's items are an array with one axis, not {array.type_name}"
             )
-        if array.shape[0].constant not in (None, count):
-            raise CompileError(f"{array.name} has {array.shape[0].constant} items, not {count}")
+        ctx.call(_check_length, array, count)
+
+
+def _check_length(items: Any, count: Any) -> None:
+    expect(len(items) == count, INVALID, "the array has {0} items, not {1}", len(items), count)
+
+
+def _check_lanes(lanes: Any) -> None:
+    group = group_mask(lanes)
+    if cuda.target.scheduling == "lockstep":
+        present = cuda.activemask()
+    else:
+        present = cuda.ballot_sync(group, True)
+    message = "all {0} lanes of a logical warp must take part in an exchange"
+    expect(present & group == group, Kind.SYNC_MASK, message, lanes)
 
 
 @intrinsic
@@ -161,6 +181,8 @@ def _shuffle(ctx: Context, owner: Value, src: Value, dst: Value, to_striped: Val
     type = types.element_type(exchange.dtype)
     if type is None:
         raise CompileError("records cannot be shuffled: exchange them through shared memory")
+    if ctx.target.inactive_source == "zero":  # elsewhere the shuffles themselves report it
+        ctx.call(_check_lanes, lanes)
     items = [get_item(ctx, src, constant(place)) for place in range(count)]
     if isinstance(type, types.Number):
         items = [convert(ctx, item, type) for item in items]

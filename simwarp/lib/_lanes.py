@@ -6,6 +6,7 @@ from typing import Any
 
 from simwarp import cuda
 from simwarp.diagnostics.findings import Kind
+from simwarp.frontend.python.casts import negation
 from simwarp.frontend.python.extending import (
     Context,
     Scalar,
@@ -17,6 +18,7 @@ from simwarp.frontend.python.extending import (
     types,
 )
 from simwarp.ir import Failure
+from simwarp.lib._checks import INVALID, expect
 from simwarp.lib._words import each_word
 
 _INACTIVE = Failure(
@@ -42,8 +44,8 @@ def butterfly(lane: Any, mask: Any, width: Any) -> Any:
     return lane if lane ^ mask >= (lane & -width) + width else lane ^ mask
 
 
-def _is_inactive(source: Any) -> Any:
-    return (cuda.activemask() >> source) & 1 == 0
+def is_active(lane: Any) -> Any:
+    return (cuda.activemask() >> lane) & 1 != 0
 
 
 @intrinsic
@@ -52,19 +54,25 @@ def from_lane(ctx: Context, value: Value, source: Value) -> Value:
     last = ctx.target.warp_size - 1
     lane = ctx.compute(types.int32, "and.b32", integer(ctx, source), last, bounds=(0, last))
     if ctx.target.inactive_source == "undefined":
-        ctx.check(truth(ctx, ctx.call(_is_inactive, lane)), _INACTIVE, lane)
+        ctx.check(negation(ctx, truth(ctx, ctx.call(is_active, lane))), _INACTIVE, lane)
     if "ds_permute" in ctx.target.features:
         (address,) = ctx.emit("shl.b32", lane, 2)
         return each_word(ctx, value, lambda word: ctx.emit("ds_bpermute_b32", address, word)[0])
     return each_word(ctx, value, lambda word: ctx.emit("shfl.b32", word, lane)[0])
 
 
-def shuffle(ctx: Context, rule: Any, value: Value, operand: Scalar, width: Value) -> Value:
-    given = (
-        cast(ctx, operand, types.int64),
-        cast(ctx, integer(ctx, width, "the width"), types.int64),
-    )
-    return ctx.call(from_lane, value, ctx.call(rule, cuda.laneid, *given))
+def _is_power_of_two_up_to(width: Any, most: Any) -> Any:
+    return (width >= 1) & (width <= most) & (width & (width - 1) == 0)
+
+
+def shuffle(
+    ctx: Context, rule: Any, value: Value, operand: Scalar, width: Value, widest: int
+) -> Value:
+    lanes = cast(ctx, integer(ctx, width, "the width"), types.int64)
+    message = f"a shuffle's width must be a power of two up to {widest}, not {{0}}"
+    ctx.call(expect, ctx.call(_is_power_of_two_up_to, lanes, widest), INVALID, message, width)
+    source = ctx.call(rule, cuda.laneid, cast(ctx, operand, types.int64), lanes)
+    return ctx.call(from_lane, value, source)
 
 
 def ballot(ctx: Context, predicate: Value, type: types.Number) -> Scalar:

@@ -12,7 +12,8 @@ from simwarp.device.tensor_map import PlacedTensorMap, TensorMap
 from simwarp.frontend.python.extending import Context, Tuple, Value, intrinsic, to_host, types
 from simwarp.frontend.python.values import NONE
 from simwarp.lib import nvidia
-from simwarp.lib._checks import INVALID, WrongArgument, expect, positive
+from simwarp.lib._checks import INVALID, OUTSIDE, WrongArgument, expect, positive
+from simwarp.lib._indices import may_be_negative, signed
 from simwarp.lib._runs import load_run, run_of, store_run
 
 _CHUNK = 16
@@ -78,6 +79,8 @@ class TokenLoad:
     columns: int = attrs.field(converter=_side)
 
     def __attrs_post_init__(self) -> None:
+        if _CHUNK % self.dtype.itemsize:
+            raise WrongArgument(f"a feature has 1, 2, 4, 8 or 16 bytes, not {self.dtype.itemsize}")
         width = self.columns * self.dtype.itemsize
         if width % _CHUNK:
             raise WrongArgument(f"a row of the tile is a multiple of 16 bytes, not {width}")
@@ -90,6 +93,10 @@ class TokenLoad:
     @property
     def _uses_map(self) -> bool:
         return self.impl.uses_tma or self.impl.uses_no_route
+
+    @property
+    def _run(self) -> int:
+        return _CHUNK // self.dtype.itemsize
 
     @property
     def _size(self) -> int:
@@ -113,27 +120,56 @@ class TokenLoad:
         """Row r of the tile is token `route_map[first + r]`, from this column on. Rows from `limit`
         on, whose entries are never read, are zeros; so are columns past the last. `NO_ROUTE` takes
         rows `first + r` as they are."""
+        first, column = signed(first, "the first row"), signed(column, "the column")
+        self._check(storage, source, first, column)
+        if not self._uses_map:
+            self._start_thread_copies(storage.tile, source, route_map, first, limit, column)
+        elif _thread() == 0:
+            self._start_tensor_copies(storage, source, route_map, first, limit, column)
+
+    def _check(self, storage: Any, source: Any, first: Any, column: Any) -> None:
+        expect(cuda.blockDim.y * cuda.blockDim.z == 1, INVALID, "the block must be one-dimensional")
+        is_own = (
+            storage.tile.shape == (self.rows, self.columns) and storage.tile.dtype == self.dtype
+        )
+        expect(is_own, INVALID, "the storage must come from this TokenLoad's storage()")
         message = "the tokens must be the argument that this TokenLoad's source() makes"
         expect(isinstance(source, PlacedTensorMap) == self._uses_map, INVALID, message)
         expect(source.dtype == self.dtype, INVALID, "the tokens must have the tile's type")
         if self._uses_map:
-            expect(source.box == self._box, INVALID, message)
-            if _thread() == 0:
-                self._start_tensor_copies(storage, source, route_map, first, limit, column)
-            return
-        run = _CHUNK // self.dtype.itemsize
+            expect(source.box == self._box and source.swizzle == 0, INVALID, message)
+        else:
+            expect(source.ndim == 2, INVALID, "the tokens must have two axes")
+            expect(source.size > 0, INVALID, "the tokens must not be empty")
+            adjacent = (source.strides[1] == source.itemsize) | (source.shape[1] == 1)
+            message = "a token's features must be adjacent: pass np.ascontiguousarray(x)"
+            expect(adjacent, INVALID, message)
+            message = "the column {0} is negative, and not a multiple of 16 bytes"
+            expect((column >= 0) | (column % self._run == 0), INVALID, message, column)
+        if not self.impl.uses_no_route:
+            expect(first >= 0, OUTSIDE, "the first row, {0}, is before the route map", first)
+
+    def _start_thread_copies(
+        self, tile: Any, tokens: Any, route_map: Any, first: Any, limit: Any, column: Any
+    ) -> None:
+        run = self._run
         for element in range(_thread() * run, self.rows * self.columns, cuda.blockDim.x * run):
             row, place = element // self.columns, element % self.columns
             is_real = first + row < limit
-            token = source[route_map[first + row] if is_real else 0]
+            route = signed(route_map[first + row], "a route") if is_real else 0
+            token = tokens[route]
+            message = "the route {0} is not one of the tokens, which count from 0"
+            expect(route >= 0, OUTSIDE, message, route)
+            if may_be_negative(column):
+                is_real &= column + place >= 0
             count = min(max(len(token) - column - place, 0), run) if is_real else 0
             if self.impl.uses_ldgsts:
-                to, size = storage.tile[row, place:], count * self.dtype.itemsize
-                nvidia.cp_async(to, token[column + place :], _CHUNK, size, cache="cg")
-            else:
-                store_run(
-                    storage.tile, (row, place), _masked_run(token, column + place, count, run)
+                size = count * self.dtype.itemsize
+                nvidia.cp_async(
+                    tile[row, place:], token[column + place :], _CHUNK, size, cache="cg"
                 )
+            else:
+                store_run(tile, (row, place), _masked_run(token, column + place, count, run))
 
     def _start_tensor_copies(
         self, storage: Any, source: Any, route_map: Any, first: Any, limit: Any, column: Any
@@ -160,7 +196,7 @@ class TokenLoad:
 
 def _four_routes(route_map: Any, first: Any, limit: Any) -> Any:
     """Row -1 is out of bounds, and so is filled with zeros."""
-    return run_of(4, lambda n: route_map[first + n] if first + n < limit else -1)
+    return run_of(4, lambda n: signed(route_map[first + n], "a route") if first + n < limit else -1)
 
 
 def _masked_run(token: Any, start: Any, count: Any, run: Any) -> Any:

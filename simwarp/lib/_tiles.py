@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import attrs
+import numpy as np
 
 from simwarp import cuda
-from simwarp.frontend.python import types
+from simwarp.frontend.python import integers, types
+from simwarp.frontend.python.extending import Array, Context, Scalar, cast, constant, intrinsic
 from simwarp.lib import amd
-from simwarp.lib._checks import INVALID, WrongArgument, expect, positive
+from simwarp.lib._checks import INVALID, OUTSIDE, WrongArgument, expect, positive
+from simwarp.lib._indices import may_be_negative, signed, within
 from simwarp.lib._paths import LoadPath, StorePath
 from simwarp.lib._runs import load_run, run_of, store_run
 
@@ -26,28 +29,79 @@ def _pair(waves: Any) -> tuple[int, int]:
     return positive(waves[0], "waves"), positive(waves[1], "waves")
 
 
+def _side(wave_tile: Any) -> int:
+    if wave_tile not in (16, 32):
+        raise WrongArgument(f"wave_tile is 16 or 32, not {wave_tile!r}")
+    return int(wave_tile)
+
+
 def _thread() -> Any:
     return cuda.threadIdx.x
 
 
+@intrinsic
+def _address(ctx: Context, matrix: Array) -> Scalar:
+    return cast(ctx, matrix.base, types.int64)
+
+
+@intrinsic
+def _is_also_row_major(ctx: Context, matrix: Array) -> bool:
+    return matrix.layout == "C"
+
+
+@intrinsic
+def _near(ctx: Context, corner: Scalar, side: Scalar, extent: Scalar, safe: Scalar) -> Scalar:
+    """Moves a corner that is far outside the matrix to its edge, so that no offset wraps. One from
+    0 to `safe` needs no test."""
+    if corner.high > safe.low:
+        corner = integers.extreme(ctx, "min", corner, extent)
+    return integers.extreme(ctx, "max", corner, constant(-side.low)) if corner.low < 0 else corner
+
+
+def _pitch(matrix: Any) -> Any:
+    """Bytes from a column to the next. A lone column counts as row-major, with that stride."""
+    return matrix.shape[0] * matrix.itemsize if _is_also_row_major(matrix) else matrix.strides[1]
+
+
+def _offset(matrix: Any, row: Any, column: Any) -> Any:
+    """In a buffer. That of a column before the first wraps, and so is out of range."""
+    return row * matrix.itemsize + column * _pitch(matrix)
+
+
+def _masked(matrix: Any, row: Any, offset: Any) -> Any:
+    """The range check drops columns outside the matrix, but rows outside it are other columns."""
+    return np.uint32(offset if within(row, matrix.shape[0]) else _NOWHERE)
+
+
+def _is_whole(matrix: Any, row: Any, column: Any, count: Any) -> Any:
+    """Whether one access can move a run: all its rows are inside, and it starts on a dword."""
+    whole = row + count <= matrix.shape[0]
+    if may_be_negative(row):
+        whole &= row >= 0
+    if matrix.itemsize < 4:
+        whole &= (_address(matrix) + _offset(matrix, row, column)) % 4 == 0
+    return whole
+
+
 def _write(path: Any, matrix: Any, row: Any, column: Any, values: Any) -> None:
     """Stores a run down a column."""
-    rows, columns = matrix.shape
+    (rows, columns), count = matrix.shape, len(values)
+    # If only the last row can break a run, the run's last element is then outside.
+    singles = count if may_be_negative(row) or matrix.itemsize < 4 else count - 1
     if path.uses_buffer:
-        # The range check drops columns past the last, but rows past the last are the next column.
-        buffer, start = amd.make_buffer(matrix), row * matrix.itemsize + column * matrix.strides[1]
-        if row + len(values) <= rows:
-            amd.buffer_store(values, buffer, start)
+        buffer, start = amd.make_buffer(matrix), _offset(matrix, row, column)
+        if _is_whole(matrix, row, column, count):
+            amd.buffer_store(values, buffer, np.uint32(start))
         elif row < rows:
-            for place in cuda.literal_unroll(range(len(values) - 1)):
-                offset = start + place * matrix.itemsize if row + place < rows else _NOWHERE
+            for place in cuda.literal_unroll(range(singles)):
+                offset = _masked(matrix, row + place, start + place * matrix.itemsize)
                 amd.buffer_store(values[place], buffer, offset)
-    elif column < columns:
-        if row + len(values) <= rows:
+    elif within(column, columns):
+        if _is_whole(matrix, row, column, count):
             amd.global_store(values, matrix, (row, column))
         else:
-            for place in cuda.literal_unroll(range(len(values) - 1)):
-                if row + place < rows:
+            for place in cuda.literal_unroll(range(singles)):
+                if within(row + place, rows):
                     amd.global_store(values[place], matrix, (row + place, column))
 
 
@@ -56,22 +110,22 @@ def _read(path: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
     rows, columns = matrix.shape
     zero = matrix.dtype.type(0)
     if path.uses_buffer:
-        buffer, start = amd.make_buffer(matrix), row * matrix.itemsize + column * matrix.strides[1]
-        if row + count <= rows:
-            return amd.buffer_load(buffer, start, count=count)
+        buffer, start = amd.make_buffer(matrix), _offset(matrix, row, column)
+        if _is_whole(matrix, row, column, count):
+            return amd.buffer_load(buffer, np.uint32(start), count=count)
         return run_of(
             count,
             lambda n: amd.buffer_load(
-                buffer, start + n * matrix.itemsize if row + n < rows else _NOWHERE
+                buffer, _masked(matrix, row + n, start + n * matrix.itemsize)
             ),
         )
-    if column < columns and row + count <= rows:
+    if within(column, columns) and _is_whole(matrix, row, column, count):
         return amd.global_load(matrix, (row, column), count=count)
     return run_of(
         count,
         lambda n: (
             amd.global_load(matrix, (row + n, column))
-            if column < columns and row + n < rows
+            if within(column, columns) and within(row + n, rows)
             else zero
         ),
     )
@@ -81,13 +135,11 @@ def _read(path: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
 class _Tile:
     path: Any
     dtype: types.DType = attrs.field(converter=types.as_dtype)
-    wave_tile: int = attrs.field(default=32, kw_only=True)
+    wave_tile: int = attrs.field(default=32, converter=_side, kw_only=True)
     waves: tuple[int, int] = attrs.field(default=(1, 1), converter=_pair, kw_only=True)
-    padded: bool = attrs.field(default=True, kw_only=True)
+    padded: bool = attrs.field(default=True, converter=bool, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        if self.wave_tile not in (16, 32):
-            raise WrongArgument(f"wave_tile is 16 or 32, not {self.wave_tile!r}")
         type = types.element_type(self.dtype)
         if not isinstance(type, types.Number) or type.bits not in (16, 32) or type.kind == "p":
             raise WrongArgument(f"a tile holds numbers of 2 or 4 bytes, not {self.dtype}")
@@ -118,6 +170,9 @@ class _Tile:
 
     def position(self, register: Any) -> Any:
         """The row and column, in the workgroup's tile, of one of this lane's accumulators."""
+        register = signed(register, "the register")
+        message = "the register {0} is not one of a lane's {1}"
+        expect(within(register, self.registers), OUTSIDE, message, register, self.registers)
         wave, lane, side = _thread() // _WAVE, _thread() % _WAVE, self.wave_tile
         row = register // _RUN * (_RUN * _WAVE // side) + lane // side * _RUN + register % _RUN
         return wave % self.waves[0] * side + row, wave // self.waves[0] * side + lane % side
@@ -133,13 +188,27 @@ class _Tile:
         expect((size == self.threads) & (cuda.blockDim.x == size), INVALID, message, self.threads)
         holds = matrix.ndim == 2 and matrix.dtype == self.dtype
         expect(holds, INVALID, "the matrix must have two axes, and the tile's type")
-        adjacent = matrix.strides[0] == matrix.itemsize or matrix.shape[0] == 1
+        (rows, columns), pitch, is_empty = matrix.shape, _pitch(matrix), matrix.size == 0
+        adjacent = (matrix.strides[0] == matrix.itemsize) | (rows == 1) | is_empty
         expect(adjacent, INVALID, "the matrix must be column-major: pass np.asfortranarray(x)")
+        aligned = (_address(matrix) | pitch) % matrix.itemsize == 0
+        expect(aligned | is_empty, INVALID, "the matrix's elements must be aligned to their size")
         message = "a lane has {0} accumulators"
         expect(len(accumulators) == self.registers, INVALID, message, self.registers)
-        if matrix.itemsize < 4:
-            message = "each column must start on a dword: pad the columns to an even length"
-            expect(matrix.strides[1] % 4 == 0, INVALID, message)
+        if self.path.uses_buffer:
+            message = "a buffer path needs each column to lie after the one before it"
+            expect((pitch >= rows * matrix.itemsize) | is_empty, INVALID, message)
+            message = "a buffer's offsets have 32 bits, but the matrix and a tile span {0} bytes"
+            span = (columns + self.shape[1]) * pitch
+            expect((span < _NOWHERE) | is_empty, INVALID, message, span)
+
+    def _corner(self, matrix: Any, row: Any, column: Any) -> Any:
+        any_index = 1 << 62
+        safe_column = 0 if self.path.uses_buffer else any_index
+        return (
+            _near(signed(row, "the row"), self.shape[0], matrix.shape[0], any_index),
+            _near(signed(column, "the column"), self.shape[1], matrix.shape[1], safe_column),
+        )
 
 
 @attrs.frozen
@@ -156,6 +225,7 @@ class TileStore(_Tile):
 
     def __call__(self, matrix: Any, row: Any, column: Any, accumulators: Any) -> None:
         self._check(matrix, accumulators)
+        row, column = self._corner(matrix, row, column)
         if self.path.is_lds_store:
             staging = cuda.shared.array(self._staging_shape, self.dtype, alignment=16)
             cuda.syncthreads()  # the tile before this one has been read
@@ -200,9 +270,9 @@ class TileLoad(_Tile):
         buffer, flat = amd.make_buffer(matrix), staging.ravel()
         for turn in cuda.literal_unroll(range(self.registers)):
             down, across = self._staged_position(turn, 1)
-            offset = (row + down) * matrix.itemsize + (column + across) * matrix.strides[1]
+            offset = _masked(matrix, row + down, _offset(matrix, row + down, column + across))
             lds = flat[turn * self.threads + (_thread() & -_WAVE) :]
-            amd.buffer_load_lds(lds, buffer, offset if row + down < matrix.shape[0] else _NOWHERE)
+            amd.buffer_load_lds(lds, buffer, offset)
         amd.s_waitcnt(vmcnt=0)
 
     def _load_through_registers(self, staging: Any, matrix: Any, row: Any, column: Any) -> None:
@@ -214,6 +284,7 @@ class TileLoad(_Tile):
 
     def __call__(self, matrix: Any, row: Any, column: Any, accumulators: Any) -> None:
         self._check(matrix, accumulators)
+        row, column = self._corner(matrix, row, column)
         if self.path.is_path_to_lds:
             staging = cuda.shared.array(self._staging_shape, self.dtype, alignment=16)
             cuda.syncthreads()  # the tile before this one has been read

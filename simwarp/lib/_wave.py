@@ -23,7 +23,7 @@ from simwarp.frontend.python.extending import (
 from simwarp.frontend.python.merging import unrefined
 from simwarp.frontend.python.values import FALSE, NONE, ZERO, is_none
 from simwarp.lib import _lanes
-from simwarp.lib._checks import INVALID, constant_in, expect, require_feature
+from simwarp.lib._checks import INVALID, constant_in, expect, integer_in, require_feature
 from simwarp.lib._words import each_word, to_words
 
 _ALL_FOUR = constant(0xF)
@@ -37,9 +37,12 @@ _DPP_CONTROLS = {
 
 
 def _shuffle(ctx: Context, rule: Any, value: Value, operand: Value, width: Value) -> Value:
-    signed = cast(ctx, integer(ctx, operand, "the lane or distance"), types.int32)
-    lanes = constant(ctx.target.warp_size) if is_none(width) else width
-    return _lanes.shuffle(ctx, rule, value, signed, lanes)
+    if rule is not _lanes.indexed:  # which takes any lane, modulo the width
+        integer_in(ctx, operand, range(1 << 31), "a shuffle's distance or mask")
+    signed = cast(ctx, integer(ctx, operand, "the lane"), types.int32)
+    wave = ctx.target.warp_size
+    lanes = constant(wave) if is_none(width) else width
+    return _lanes.shuffle(ctx, rule, value, signed, lanes, wave)
 
 
 @intrinsic
@@ -156,13 +159,24 @@ def _equal(a: Any, b: Any) -> Any:
     return a == b
 
 
+def _is_launched(lane: Any) -> Any:
+    size, place = cuda.blockDim, cuda.threadIdx
+    thread = (place.z * size.y + place.y) * size.x + place.x
+    return thread - cuda.laneid + lane < size.x * size.y * size.z
+
+
 @intrinsic
 def readlane(ctx: Context, value: Value, lane: Value) -> Scalar:
     """What the value's register holds in one lane, even an inactive one."""
-    ctx.call(expect_uniform, lane, "the lane of readlane")
     # The register is read as it is: a conversion here would leave the inactive lanes out.
     held = scalar(ctx, unrefined(value), "the value of readlane")
     if held.type is types.boolean:
         held = cast(ctx, held, types.int32)
-    (result,) = ctx.emit(f"v_readlane.b{held.width:d}", held, integer(ctx, lane))
+    is_new = any(held.operand in each.outputs for each in ctx.builder.block.instructions)
+    source = integer_in(ctx, lane, range(ctx.target.warp_size), "the lane of readlane")
+    ctx.call(expect_uniform, source, "the lane of readlane")
+    has_value = ctx.call(_lanes.is_active if is_new else _is_launched, source)
+    message = "readlane reads lane {0}, which has not computed the value"
+    ctx.call(expect, has_value, INVALID, message, source)
+    (result,) = ctx.emit(f"v_readlane.b{held.width:d}", held, source)
     return Scalar(held.type, result, held.low, held.high)

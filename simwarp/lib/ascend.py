@@ -13,13 +13,12 @@ from simwarp.frontend.python.extending import (
     Value,
     cast,
     constant,
-    integer,
     intrinsic,
     truth,
     types,
 )
 from simwarp.lib import _lanes
-from simwarp.lib._checks import INVALID, expect, require_feature
+from simwarp.lib._checks import integer_in, require_feature
 
 __all__ = [
     "thread_barrier",
@@ -41,7 +40,8 @@ __all__ = [
 _REDUCED = ("int32", "uint32", "float16", "float32")
 _SHUFFLED = (*_REDUCED, "int64", "uint64", "half2", "bfloat16", "bfloat16x2")
 _VENDOR_NAMES = {"float16": "float16 (half)", "float32": "float32 (float)"}
-_WHOLE_WARP = constant(32)
+_LANES = 32
+_WHOLE_WARP = constant(_LANES)
 
 
 def _typed(name: str, value: Value, allowed: tuple[str, ...]) -> Scalar:
@@ -77,17 +77,11 @@ def warp_active_mask(ctx: Context) -> Value:
     return ctx.call(cuda.activemask)
 
 
-def _check_width(width: Any) -> None:
-    holds = (width >= 1) & (width <= 32) & (width & (width - 1) == 0)
-    expect(holds, INVALID, "a shuffle's width must be 1, 2, 4, 8, 16 or 32, not {0}", width)
-
-
 def _shuffle(name: str, rule: Any, summary: str) -> Intrinsic:
     def lower(ctx: Context, value: Value, operand: Value, width: Value = _WHOLE_WARP) -> Value:
         sent = _typed(name, value, _SHUFFLED)
-        ctx.call(_check_width, integer(ctx, width, "the width"))
-        unsigned = cast(ctx, integer(ctx, operand, "the lane or distance"), types.uint32)
-        return _lanes.shuffle(ctx, rule, sent, unsigned, width)
+        given = integer_in(ctx, operand, range(_LANES), f"the operand of {name}")
+        return _lanes.shuffle(ctx, rule, sent, cast(ctx, given, types.uint32), width, _LANES)
 
     lower.__doc__ = summary
     return Intrinsic(lower, name)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from simwarp.device.tensor_map import PlacedTensorMap
+from simwarp.device.tensor_map import SWIZZLES, PlacedTensorMap
 from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.extending import (
     Array,
@@ -16,7 +16,6 @@ from simwarp.frontend.python.extending import (
     Host,
     Scalar,
     Value,
-    cast,
     constant,
     integer,
     intrinsic,
@@ -26,7 +25,7 @@ from simwarp.frontend.python.extending import (
 )
 from simwarp.frontend.python.values import FALSE, NONE, ONE, is_none
 from simwarp.ir import Space
-from simwarp.lib._checks import INVALID, OUTSIDE, array_in, constant_in, expect, require_feature
+from simwarp.lib._checks import array_in, constant_in, expect_room, integer_in, require_feature
 from simwarp.lib._runs import items_of
 
 __all__ = [
@@ -54,33 +53,22 @@ __all__ = [
 ]
 
 _GROUP_COUNTS = range(1 << 31)
+_UNSIGNED = range(1 << 32)
+"""What a size or a count can hold. The instruction itself judges what it is given."""
+_COORDINATES = range(-(1 << 31), 1 << 31)
 _ALL_LEVELS = Host("ca")
-
-
-def _check_room(view: Any, size: Any) -> None:
-    step = view.itemsize
-    for axis in _axes_inward(view):
-        adjacent = (view.strides[axis] == step) | (view.shape[axis] <= 1)
-        expect(adjacent, INVALID, "a copy needs a view whose elements are adjacent")
-        step *= view.shape[axis]
-    expect(size <= step, OUTSIDE, "a copy of {0} bytes is given a view of only {1}", size, step)
-
-
-@intrinsic
-def _axes_inward(ctx: Context, view: Array) -> tuple[int, ...]:
-    return tuple(reversed(range(view.ndim)))
 
 
 def _start(ctx: Context, view: Value, space: Space, size: Value, what: str) -> Scalar:
     array = array_in(view, space, what)
-    ctx.call(_check_room, array, size)
+    ctx.call(expect_room, array, size)
     return array.base
 
 
 def _size(ctx: Context, size: Value, destination: Value) -> Scalar:
     if is_none(size) and isinstance(destination, Array):
         size = ctx.call(getattr, destination, "nbytes")
-    return integer(ctx, size, "the size")
+    return integer_in(ctx, size, _UNSIGNED, "the size")
 
 
 def _mbarrier(ctx: Context, view: Value) -> Scalar:
@@ -110,7 +98,8 @@ def cp_async(
         raise CompileError(f"cache is 'ca' or 'cg', not {level!r}")
     if whole not in ((16,) if level == "cg" else (4, 8, 16)):
         raise CompileError(f"cp.async copies 4, 8 or 16 bytes, and only 16 with 'cg', not {whole}")
-    read = constant(whole) if is_none(source_size) else integer(ctx, source_size, "source_size")
+    given = constant(whole) if is_none(source_size) else source_size
+    read = integer_in(ctx, given, _UNSIGNED, "source_size")
     to = _start(ctx, destination, Space.SHARED, constant(whole), "the destination")
     origin = _start(ctx, source, Space.GLOBAL, read, "the source")
     ctx.emit(f"cp.async.{level}.shared.global", to, origin, whole, read)
@@ -149,7 +138,8 @@ def cp_async_mbarrier_arrive(ctx: Context, mbarrier: Value, *, noinc: Value = FA
 @intrinsic
 def mbarrier_init(ctx: Context, mbarrier: Value, count: Value) -> None:
     """Each phase will take so many arrivals. Other threads need a barrier before they use it."""
-    ctx.emit("mbarrier.init.shared.b64", _mbarrier(ctx, mbarrier), integer(ctx, count, "the count"))
+    operands = _mbarrier(ctx, mbarrier), integer_in(ctx, count, _UNSIGNED, "the count")
+    ctx.emit("mbarrier.init.shared.b64", *operands)
 
 
 @intrinsic
@@ -161,7 +151,7 @@ def mbarrier_inval(ctx: Context, mbarrier: Value) -> None:
 @intrinsic
 def mbarrier_arrive(ctx: Context, mbarrier: Value, count: Value = ONE) -> Scalar:
     """Arrives, and gives a token for `mbarrier_test_wait`."""
-    operands = _mbarrier(ctx, mbarrier), integer(ctx, count, "the count")
+    operands = _mbarrier(ctx, mbarrier), integer_in(ctx, count, _UNSIGNED, "the count")
     return ctx.compute(types.uint64, "mbarrier.arrive.shared.b64", *operands)
 
 
@@ -169,7 +159,7 @@ def mbarrier_arrive(ctx: Context, mbarrier: Value, count: Value = ONE) -> Scalar
 def mbarrier_expect_tx(ctx: Context, mbarrier: Value, size: Value) -> None:
     """The phase now also waits for so many bytes of bulk copies."""
     require_feature(ctx, "bulk_copy")
-    operands = _mbarrier(ctx, mbarrier), integer(ctx, size, "the size")
+    operands = _mbarrier(ctx, mbarrier), integer_in(ctx, size, _UNSIGNED, "the size")
     ctx.emit("mbarrier.expect_tx.shared.b64", *operands)
 
 
@@ -177,7 +167,7 @@ def mbarrier_expect_tx(ctx: Context, mbarrier: Value, size: Value) -> None:
 def mbarrier_arrive_expect_tx(ctx: Context, mbarrier: Value, size: Value) -> Scalar:
     """`mbarrier_expect_tx`, and then `mbarrier_arrive`."""
     require_feature(ctx, "bulk_copy")
-    operands = _mbarrier(ctx, mbarrier), integer(ctx, size, "the size")
+    operands = _mbarrier(ctx, mbarrier), integer_in(ctx, size, _UNSIGNED, "the size")
     return ctx.compute(types.uint64, "mbarrier.arrive.expect_tx.shared.b64", *operands)
 
 
@@ -191,7 +181,7 @@ def mbarrier_test_wait(ctx: Context, mbarrier: Value, token: Value) -> Scalar:
 @intrinsic
 def mbarrier_test_parity(ctx: Context, mbarrier: Value, parity: Value) -> Scalar:
     """Whether the phase of this parity is over. The first phase has parity 0."""
-    operands = _mbarrier(ctx, mbarrier), integer(ctx, parity, "the parity")
+    operands = _mbarrier(ctx, mbarrier), integer_in(ctx, parity, range(2), "the parity")
     return ctx.compute(types.boolean, "mbarrier.test_wait.parity.shared.b64", *operands)
 
 
@@ -269,11 +259,14 @@ def _tensor_operands(
         raise CompileError(f"gather4 takes four rows, and a box of (1, columns), not {placed.box}")
     if not gathers and len(coordinates) != len(placed.box):
         raise CompileError(f"the box {placed.box} needs {len(placed.box)} coordinates")
-    size = constant(placed.box_bytes * (4 if gathers else 1))
+    width = placed.box[-1] * placed.dtype.itemsize
+    rows = 4 if gathers else placed.box_bytes // width
+    # Swizzled rows lie a whole swizzle apart.
+    size = constant((rows - 1) * (placed.swizzle or width) + width)
     return (
         _start(ctx, tile, Space.SHARED, size, "the tile"),
         constant(placed.address),
-        *(cast(ctx, integer(ctx, each, "a coordinate"), types.int32) for each in coordinates),
+        *(integer_in(ctx, each, _COORDINATES, "a coordinate") for each in coordinates),
     )
 
 
@@ -311,4 +304,6 @@ def gather4(
 def swizzled(offset: Any, swizzle: Any) -> Any:
     """Where a swizzle of 0, 32, 64 or 128 bytes puts a byte of a tile that is aligned to 1,024.
     It works on the host too."""
+    if swizzle not in SWIZZLES:
+        raise ValueError("a swizzle is 0, 32, 64 or 128 bytes")
     return offset ^ (((offset >> 7) & max(swizzle // 16 - 1, 0)) << 4)

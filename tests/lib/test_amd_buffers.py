@@ -1,5 +1,6 @@
 from functools import partial
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -156,3 +157,86 @@ def test_only_amd_has_buffers():
 def test_the_counter_has_a_range():
     with pytest.raises(simwarp.CompileError, match="vmcnt must be from 0 to 63"):
         load_store_load(64, 0)()
+
+
+def bytes_in_range(voffset, soffset, size, records):
+    """Each byte of a raw access that passes the range check, and where in memory it is."""
+    start, unit = (voffset + 8) % 2**32 + soffset, min(size, 4)
+    passing = [n for n in range(size) if start + (n // unit + 1) * unit <= records]
+    return passing, [start - start % unit + n for n in passing]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "count"),
+    [("i1", 1), ("u1", 2), ("i1", 12), ("i2", 4), (ml_dtypes.bfloat16, 8), ("f4", 4), ("u8", 1)],
+)
+def test_any_offset_and_range_is_as_in_numpy(dtype, count):
+    @cuda.jit
+    def kernel(source, cases, loaded, stored):
+        n = cuda.blockIdx.x
+        voffset, soffset, records = cases[n]
+        loaded[n] = amd.buffer_load(
+            amd.make_buffer(source, records), voffset, soffset, 8, count=count
+        )
+        values = amd.global_load(source, 0, count=count)
+        amd.buffer_store(values, amd.make_buffer(stored[n], records), voffset, soffset, 8)
+
+    random, size = np.random.default_rng(count), count * np.dtype(dtype).itemsize
+    source = random.integers(1, 256, 64, np.uint8)
+    cases = random.integers((-24, 0, 0), (64, 12, 65), (300, 3))
+    cases[::7, 0] %= 2**32
+    cases[::11, 1] += 2**32 - 12
+    if size == 2:
+        cases[:, :2] &= -2
+    loaded, stored = np.ones((300, size), np.uint8), np.zeros((300, 64), np.uint8)
+    launch(kernel, 300, 1, (source.view(dtype), cases, loaded.view(dtype), stored.view(dtype)))
+    expected_loads, expected_stores = np.zeros_like(loaded), np.zeros_like(stored)
+    for n, (voffset, soffset, records) in enumerate(cases.tolist()):
+        passing, places = bytes_in_range(voffset, soffset, size, records)
+        expected_loads[n, passing], expected_stores[n, places] = source[places], source[passing]
+    np.testing.assert_array_equal(loaded, expected_loads)
+    np.testing.assert_array_equal(stored, expected_stores)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8", "u8", "f4", "f8"])
+def test_atomics_on_any_records_are_as_in_numpy(dtype):
+    stride = 3 * np.dtype(dtype).itemsize
+
+    @cuda.jit
+    def kernel(table, rows, added):
+        n, buffer = cuda.grid(1), amd.make_buffer(table, stride=stride)
+        amd.buffer_atomic_add(added[n], buffer, table.itemsize, index=rows[n])
+
+    random = np.random.default_rng(0)
+    rows, added = random.integers(-2, 8, 128), random.integers(0, 99, 128).astype(dtype)
+    memory, expected = np.zeros((2, 7, 3), dtype)
+    launch(kernel, 2, 64, (memory[:5, :2], rows, added))  # which ends within its last record
+    inside = (rows >= 0) & (rows < 5)
+    np.add.at(expected[:, 1], rows[inside], added[inside])
+    np.testing.assert_array_equal(memory, expected)
+
+
+def test_what_does_not_fit_in_32_bits_is_reported():
+    for operands in ((2**32 + 8, 0, 0), (32, 2**32, 0), (32, 0, 2**32), (32, -(2**32), 0)):
+        with finding("invalid-operand", "to 4294967295"):
+            launch(load_four, 1, 1, (dwords(), *operands, dwords()))
+
+
+@cuda.jit
+def load_into_view(memory, stop, step, out):
+    lds = cuda.shared.array(128, np.int32)
+    amd.buffer_load_lds(lds[:stop:step], amd.make_buffer(memory), 4 * cuda.laneid)
+    amd.s_waitcnt(vmcnt=0)
+    out[cuda.laneid] = lds[cuda.laneid]
+
+
+def test_a_view_that_its_address_does_not_describe_is_reported():
+    out = np.zeros(8, np.int32)
+    launch(load_into_view, 1, 8, (dwords(), 8, 1, out))
+    assert out.tolist() == dwords().tolist()
+    with finding("invalid-operand", "negative stride"):
+        launch(load_into_view, 1, 8, (dwords()[::-1], 8, 1, out))
+    with finding("invalid-operand", "adjacent"):
+        launch(load_into_view, 1, 8, (dwords(), 16, 2, out))
+    with finding("out-of-bounds", "only 28"):
+        launch(load_into_view, 1, 8, (dwords(), 7, 1, out))

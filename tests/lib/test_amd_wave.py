@@ -1,5 +1,6 @@
 from functools import partial
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -203,3 +204,79 @@ def test_a_wave_barrier_orders_shared_memory(target):
         return tile[lane ^ 1]
 
     assert in_lanes(swap, target=target)[:2].tolist() == [101, 100]
+
+
+@cuda.jit
+def across_lanes(values, operands, widths, active, results, ballots):
+    wave, lane = cuda.blockIdx.x, cuda.laneid
+    x, operand, width = values[wave, lane], operands[wave, lane], widths[wave]
+    if active[wave, lane]:
+        out = results[:, wave, lane]
+        out[0], out[1] = amd.shfl(x, operand - 99, width), amd.shfl_xor(x, operand, width)
+        out[2], out[3] = amd.shfl_up(x, operand, width), amd.shfl_down(x, operand, width)
+        out[4], out[5] = amd.ds_bpermute(-7 * operand, x, 5), amd.ds_permute(7 * operand, x, 5)
+        out[6], out[7] = amd.ds_swizzle(x, 0x2D17), amd.mov_dpp(x, 0x113, 0xD, 0x7)
+        out[8], ballots[wave, lane] = amd.readfirstlane(x), amd.ballot(operand & 1)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "f2", ml_dtypes.bfloat16, "f4", "i8", "c16"])
+def test_any_lanes_operands_and_widths_are_as_in_numpy(dtype):
+    random, shape = np.random.default_rng(0), (70, 64)
+    values = random.integers(0, 256, (70, 64 * np.dtype(dtype).itemsize), np.uint8)
+    values = values > 127 if dtype == "?" else values.view(dtype)
+    operands = random.integers(0, random.choice([4, 64, 80, 2**31], (70, 1)), shape)
+    widths, active = (
+        1 << np.arange(70) % 7,
+        random.random(shape) < np.linspace(0.1, 1.5, 70)[:, None],
+    )
+    results, ballots = np.zeros((9, *shape), dtype), np.zeros(shape, np.uint64)
+    arguments = values, operands, widths, active, results, ballots
+    simwarp.launch(across_lanes, 70, 64, arguments, target="mi300x", check=dtype != "f4")
+
+    for n, (x, d, width, on) in enumerate(zip(values, operands, widths, active)):
+        low, senders = LANES & -width, np.full(64, 64)
+        for lane in LANES[on]:
+            senders[(7 * d[lane] + 5) // 4 % 64] = lane
+        moves = (COLUMN >= 3) & np.roll(on, 3) & (ROW != 16) & (COLUMN < 12)
+        read = [
+            low + (d - 99) % width,
+            np.where(LANES ^ d < low + width, LANES ^ d, LANES),
+            np.where(LANES - d >= low, LANES - d, LANES),
+            np.where(LANES + d < low + width, LANES + d, LANES),
+            (5 - 7 * d) // 4 % 64,
+            senders,
+            LANES & 32 | (LANES & 0x17 | 8) ^ 11,
+            np.where(moves, LANES - 3, LANES),
+            np.full(64, on.argmax()),
+        ]
+        held = np.zeros(65, dtype)
+        held[:64][on] = x[on]
+        assert results[:, n, on].tobytes() == held[np.array(read)][:, on].tobytes()
+        assert set(ballots[n, on].tolist()) <= {sum(1 << int(b) for b in LANES[on & (d % 2 > 0)])}
+
+
+@pytest.mark.parametrize(
+    ("function", "outside"),
+    [
+        (lambda n, lane: amd.shfl(lane, 1, n), (0, 12, 128, -8, 2**32 + 8)),
+        (lambda n, lane: amd.shfl_up(lane, n), (-1, 2**32 + 1)),
+        (lambda n, lane: amd.shfl_down(lane, n), (-1, 2**32 + 1)),
+        (lambda n, lane: amd.shfl_xor(lane, n), (-1, 2**32 + 1)),
+        (lambda n, lane: amd.readlane(lane, n), (-1, 64, 2**32)),
+    ],
+)
+def test_a_width_distance_or_lane_that_hip_does_not_define_is_refused(function, outside):
+    for number in outside:
+        with finding("invalid-operand", f"not {number}"):
+            wave(function, np.full(64, number))
+
+
+def test_readlane_needs_a_lane_that_has_computed_the_value():
+    assert wave(lambda v, _: amd.readlane(v + 1, 2), active=7)[:3].tolist() == [103] * 3
+    with finding("invalid-operand", "lane 50"):
+        wave(lambda v, _: amd.readlane(v + 1, 50), active=7)
+    with finding("invalid-operand", "lane 50"):
+        wave(lambda v, _: amd.readlane(v, 50), LANES == 50, active=7)
+    with finding("invalid-operand", "lane 50"):
+        arguments = LANES, LANES < 3, np.zeros(64)
+        simwarp.launch(read_across_a_branch, 1, 48, arguments, target="mi300x")

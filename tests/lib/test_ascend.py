@@ -103,15 +103,25 @@ def test_every_width_with_an_operand_for_each_lane(mode):
         place = cuda.grid(1)
         out[place] = shuffle(cuda.laneid, operands[place], width)
 
-    operands, out = np.arange(32 * 41) % 41, np.zeros(32 * 41, int)
+    operands, out = np.arange(32 * 32) % 33 % 32, np.zeros(32 * 32, int)
     for width in (1, 2, 4, 8, 16, 32):
-        simwarp.launch(kernel, 41, 32, (operands, width, out), target=NPU)
+        simwarp.launch(kernel, 32, 32, (operands, width, out), target=NPU)
         assert out.tolist() == [source_lane(mode, n % 32, x, width) for n, x in enumerate(operands)]
 
 
-def test_down_by_33_keeps_the_own_value():
-    results = in_lanes(lambda value, _: ascend.warp_shfl_down_sync(value, 33), target=NPU)
-    assert results.tolist() == list(range(100, 132))
+@pytest.mark.parametrize("mode", SHUFFLES)
+def test_an_operand_outside_0_to_31_is_refused(mode):
+    shuffle = SHUFFLES[mode]
+
+    @cuda.jit
+    def kernel(operands):
+        shuffle(cuda.laneid, operands[cuda.laneid], 8)
+
+    for operand in (32, 33, -1, 2**32, -(2**63)):
+        with finding("invalid-operand", f"from 0 to 31, not {operand}"):
+            simwarp.launch(kernel, 1, 32, (np.array([0] * 31 + [operand]),), target=NPU)
+    with pytest.raises(simwarp.CompileError, match="from 0 to 31, not 32"):
+        in_lanes(lambda value, _: shuffle(value, 32), target=NPU)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +145,7 @@ def test_a_shuffle_of_another_type_lists_the_nine(dtype):
 
 @pytest.mark.parametrize("width", [0, 6, 12, 64])
 def test_a_width_that_is_no_power_of_two_up_to_32_is_refused(width):
-    with pytest.raises(simwarp.CompileError, match=f"16 or 32, not {width}"):
+    with pytest.raises(simwarp.CompileError, match=f"up to 32, not {width}"):
         in_lanes(lambda value, _: ascend.warp_shfl_sync(value, 0, width), target=NPU)
     with finding("invalid-operand", f"not {width}"):
         widths = np.full(32, width, np.int32)
@@ -227,3 +237,39 @@ def test_the_fence_orders_a_write_before_a_flag():
     flag[0] = 0
     with finding("race"):
         simwarp.launch(publish, 2, 1, (data, flag, out, False), target=NPU)
+
+
+@cuda.jit
+def among_the_active(values, active, results, votes):
+    place = cuda.grid(1)
+    x = values[place]
+    if active[place]:
+        results[0, place] = ascend.warp_reduce_add_sync(x)
+        results[1, place] = ascend.warp_reduce_max_sync(x)
+        results[2, place] = ascend.warp_reduce_min_sync(x)
+        votes[0, place], votes[1, place] = ascend.warp_all_sync(x), ascend.warp_any_sync(x)
+        votes[2, place], votes[3, place] = ascend.uni(x), ascend.warp_ballot_sync(x)
+        votes[4, place] = ascend.warp_active_mask()
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32, np.float16, np.float32])
+def test_votes_and_reductions_of_any_lanes_are_as_in_numpy(dtype):
+    random, shape = np.random.default_rng(0), (200, 32)
+    active, nonzero = random.random((2, *shape)) < random.choice([0, 0.1, 0.6, 1], (2, 200, 1))
+    active[np.arange(200), random.integers(0, 32, 200)] = True
+    is_float = np.dtype(dtype).kind == "f"
+    numbers = random.normal(0, 100, shape) if is_float else random.integers(0, 2**32, shape)
+    values = (numbers * nonzero).astype(dtype)
+    results, votes = np.zeros((3, values.size), dtype), np.zeros((5, values.size), np.int64)
+    arguments = values.ravel(), active.ravel(), results, votes
+    simwarp.launch(among_the_active, 100, 64, arguments, target=NPU)
+
+    sums = values * active
+    while sums.shape[1] > 1:
+        sums = sums[:, ::2] + sums[:, 1::2]
+    taking_part, bits = [x[on] for x, on in zip(values, active)], 1 << np.arange(32)
+    every, some = (nonzero | ~active).all(1), (nonzero & active).any(1)
+    expected = sums[:, 0], [x.max() for x in taking_part], [x.min() for x in taking_part]
+    expected += every, some, every | ~some, (nonzero & active) @ bits, active @ bits
+    for found, wanted in zip((*results, *votes), expected, strict=True):
+        np.testing.assert_array_equal(found[active.ravel()], np.repeat(wanted, active.sum(1)))

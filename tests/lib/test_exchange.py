@@ -166,8 +166,10 @@ def test_bad_ranks_are_reported(target):
     for rank in (8, -1):
         with finding("out-of-bounds", f"rank {rank}"):
             scattered([rank, 0, 6, 1, 5, 2, 4, 3], target)
-    with finding("uninitialized"):
+    with finding("invalid-operand", "two items have the rank 0"):
         scattered([0, 0, 6, 1, 5, 2, 4, 3], target)
+    with finding("race"):
+        scattered([7, 0, 6, 0, 5, 2, 4, 3], target)
 
 
 def test_reusing_the_storage_needs_a_sync():
@@ -197,3 +199,44 @@ def test_refusals():
     for count, lanes in [(4, 12), (4, 128), (0, 8), (2.0, 8)]:
         with pytest.raises(simwarp.SimwarpError, match="must be a po"):
             WarpExchange(np.int32, count, lanes)
+
+
+@cuda.jit
+def scattering_rows(exchange, data, ranks, out):
+    thread = cuda.threadIdx.x + cuda.blockDim.x * cuda.threadIdx.y
+    storage = cuda.shared.array((128 // exchange.warp_size, exchange.storage_size), exchange.dtype)
+    own = storage[thread // exchange.warp_size]
+    exchange.scatter_to_striped(data[thread], out[thread], ranks[thread], own)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_shape_and_type_is_as_in_numpy(seed):
+    random, target = np.random.default_rng(seed), TARGETS[seed % 4]
+    lanes = min(1 << seed % 7, simwarp.get_target(target).warp_size)
+    count = int(
+        random.choice([n for n in range(1, 13) if WarpExchange("i4", n, lanes).can_shuffle])
+    )
+    dtype = np.dtype(["u1", "f2", "c8", "u8", "i2", cuda.float32x2.dtype, "f8", "u4"][seed])
+    data = random.integers(0, 256, (128, 2 * count * dtype.itemsize), np.uint8).view(dtype)[:, ::2]
+    for op in ExchangeOp:
+        out, _ = exchanged(op, data, lanes, target)
+        assert out.tobytes() == expected(op, data, lanes).tobytes()
+
+    ranks = random.random((128 // lanes, lanes * count)).argsort().astype(["i2", "u8"][seed % 2])
+    arguments = WarpExchange(dtype, count, lanes), data, ranks.reshape(128, count), out
+    simwarp.launch(scattering_rows, 1, (8, 16), arguments, target=target, check=seed % 3 > 0)
+    placed = np.take_along_axis(data.reshape(ranks.shape), ranks.argsort(), 1).reshape(data.shape)
+    assert out.tobytes() == expected(ExchangeOp.BLOCKED_TO_STRIPED, placed, lanes).tobytes()
+
+
+@pytest.mark.parametrize("target", ["h100", "mi300x", "ascend950"])
+@pytest.mark.parametrize("op", [THROUGH_STORAGE[0], SHUFFLES[0]])
+def test_a_logical_warp_that_lacks_a_lane_is_reported(op, target):
+    with finding("sync-mask"):
+        exchanged(op, EXAMPLE[:3], 4, target)
+
+
+def test_a_row_of_another_length_is_reported():
+    rows = np.zeros((4, 3), np.int32)
+    with finding("invalid-operand", "3 items, not 2"):
+        scattering_rows[1, 4](PAIRS, rows, np.arange(8).reshape(4, 2), rows)

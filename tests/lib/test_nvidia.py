@@ -231,3 +231,94 @@ def test_other_vendors_have_none_of_this(target):
     arguments = np.zeros(3, np.int32), 1, np.zeros(3, np.int32)
     with pytest.raises(simwarp.CompileError, match="targets that have it: b200, h100"):
         simwarp.launch(three_copies, 1, 1, arguments, target=target)
+
+
+@pytest.mark.parametrize("size", [4, 8, 16])
+def test_any_thread_copy_is_as_in_numpy(size):
+    @cuda.jit
+    def kernel(source, starts, reads, out):
+        tile, n = cuda.shared.array((128, size), np.uint8, alignment=16), cuda.threadIdx.x
+        nvidia.cp_async(tile[n], source[starts[n] :], source_size=reads[n])
+        nvidia.cp_async_wait_all()
+        out[n] = tile[n]
+
+    random = np.random.default_rng(size)
+    source, starts = random.integers(1, 256, 64, np.uint8), random.integers(0, 64, 128) & -size
+    reads, out = random.integers(0, size + 1, 128), np.ones((128, size), np.uint8)
+    kernel[1, 128](source, starts, reads, out)
+    places = np.arange(size)
+    np.testing.assert_array_equal(out, source[starts[:, None] + places] * (places < reads[:, None]))
+
+
+@cuda.jit
+def box_round_trip(source, destination, origin, place, seen):
+    tile, full = cuda.shared.array(1024, source.dtype, 1024), cuda.shared.array(1, np.uint64)
+    nvidia.mbarrier_init(full, 1)
+    nvidia.mbarrier_arrive_expect_tx(full, source.box_bytes)
+    nvidia.tensor_load(tile, source, origin, full)
+    nvidia.mbarrier_wait_parity(full, 0)
+    for n in range(len(seen)):
+        seen[n] = tile[nvidia.swizzled(n * tile.itemsize, source.swizzle) // tile.itemsize]
+    nvidia.tensor_store(destination, place, tile)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "axes", "swizzle"), [("u1", 1, 0), ("f2", 2, 32), ("i4", 3, 128), ("f8", 5, 64)]
+)
+def test_any_box_of_any_view_is_as_in_numpy(dtype, axes, swizzle):
+    random, run = np.random.default_rng(axes), 16 // np.dtype(dtype).itemsize
+    box = (*random.integers(1, 4, axes - 1), (swizzle or 48) // 16 * run)
+    unit = np.array([1] * (axes - 1) + [run])
+    for _ in range(25):
+        shape = random.integers(1, 5, axes) * unit
+        window = tuple(map(slice, unit, unit + shape))
+        memory, stored = random.integers(1, 99, (2, *(shape + 2 * unit))).astype(dtype)
+        origin, place = random.integers(-2, 3, axes) * unit, random.integers(0, 3, axes) * unit
+        expected, wanted = np.zeros(box, dtype), stored.copy()
+        for index in np.ndindex(box):
+            if (origin + index >= 0).all() and (origin + index < shape).all():
+                expected[index] = memory[window][tuple(origin + index)]
+            if (place + index < shape).all():
+                wanted[window][tuple(place + index)] = expected[index]
+        maps = (TensorMap(x[window], box, swizzle=swizzle) for x in (memory, stored))
+        seen = np.ones(expected.size, dtype)
+        box_round_trip[1, 1](*maps, tuple(origin[::-1]), tuple(place[::-1]), seen)
+        np.testing.assert_array_equal(seen, expected.ravel())
+        np.testing.assert_array_equal(stored, wanted)
+
+
+@cuda.jit
+def with_operands(source, tensor_map, given):
+    tile, full = cuda.shared.array(64, np.uint16, 128), cuda.shared.array(1, np.uint64)
+    nvidia.mbarrier_init(full, given[0])
+    nvidia.cp_async(tile[56:], source, 16, given[1])
+    nvidia.mbarrier_expect_tx(full, given[2])
+    nvidia.cp_async_bulk(tile[48:], source, given[3], mbarrier=full)
+    nvidia.tensor_load(tile, tensor_map, (given[4], given[5]), full)
+    nvidia.mbarrier_arrive_expect_tx(full, given[6])
+    nvidia.mbarrier_arrive(full, given[7])
+    nvidia.mbarrier_wait_parity(full, given[8])
+
+
+def test_no_operand_is_cut_to_32_bits():
+    arguments, good = (
+        (TENSOR[0], TensorMap(TENSOR, (1, 8))),
+        np.array([2, 4, 16, 16, 8, 1, 16, 1, 0]),
+    )
+    with_operands[1, 1](*arguments, good)
+    for change in np.concatenate([np.eye(9, dtype=int) * n for n in (2**32, -(2**32))]):
+        with finding("invalid-operand", "must be from"):
+            with_operands[1, 1](*arguments, good + change)
+    with finding("invalid-operand", "parity must be from 0 to 1, not 2"):
+        with_operands[1, 1](*arguments, np.array([*good[:8], 2]))
+
+
+def test_a_tile_needs_room_for_rows_that_are_a_whole_swizzle_apart():
+    maps = TensorMap(TENSOR, (4, 16), swizzle=64), TensorMap(TENSOR.copy(), (4, 16))
+    with pytest.raises(simwarp.CompileError, match="224 bytes is given a view of only 128"):
+        move_box[1, 1](0, *maps, np.zeros(1))
+
+
+def test_there_are_four_swizzles():
+    with pytest.raises(ValueError, match="0, 32, 64 or 128"):
+        nvidia.swizzled(0, 48)

@@ -1,5 +1,6 @@
 import runpy
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -7,6 +8,7 @@ import simwarp
 from simwarp import cuda
 from simwarp.cli.demo import programs
 from simwarp.lib import RouteImpl, TokenLoad, upstream_refusals
+from tests.support.lanes import finding
 
 NO_ROUTE, LDGSTS, TMA, LDG_PLUS_STS = RouteImpl
 GARBAGE = 2**31 - 1
@@ -149,3 +151,80 @@ def test_two_storages_can_be_in_flight_at_once(impl):
     tokens, out = np.arange(64, dtype=np.float32).reshape(4, 16), np.zeros((4, 2, 8), np.float32)
     simwarp.launch(kernel, 1, 4, (load.source(tokens), ROUTE_MAP, out), target="b200")
     np.testing.assert_array_equal(out.reshape(4, 16), tokens)
+
+
+@cuda.jit
+def one_tile(load, source, route_map, first, limit, column, out):
+    storage = load.storage()
+    load.start(storage, source, route_map, first, limit, column)
+    load.wait(storage, 0)
+    for row in range(cuda.threadIdx.x, load.rows, cuda.blockDim.x):
+        out[row] = storage.tile[row]
+
+
+def loaded(load, tokens, route_map, first=0, limit=4, column=0, block=4, **options):
+    out = np.ones((load.rows, load.columns), load.dtype)
+    arguments = load, load.source(tokens), route_map, first, limit, column, out
+    simwarp.launch(one_tile, 1, block, arguments, target="b200", **options)
+    return out
+
+
+TYPES = ["i1", "f2", "f4", "f8", ml_dtypes.bfloat16, "u4", "i8"]
+
+
+@pytest.mark.parametrize(("seed", "impl"), list(enumerate([*RouteImpl] * 3)))
+def test_any_tile_of_any_tokens_is_as_in_numpy(seed, impl):
+    random, dtype = np.random.default_rng(seed), np.dtype(TYPES[seed % len(TYPES)])
+    run = 16 // dtype.itemsize
+    load = TokenLoad(impl, dtype, 8 if impl.uses_tma else 5, 2 * run * (1 + seed % 3))
+    for _ in range(30):
+        count, features, first, limit, block = random.integers(1, (9, 6 * run, 9, 18, 70)).tolist()
+        memory = random.integers(2, 100, (2 * count, 8 * run)).astype(dtype)
+        tokens = memory[::2, run : run + features]
+        route_map = random.integers(0, count, 18).astype(["i4", "u8", "i2"][seed % 3])
+        route_map[limit:] = np.iinfo(route_map.dtype).max
+        column = int(random.choice([*range(-7 * run, 7 * run, run), 2**31 - 16, -(2**31)]))
+        expected, columns = np.zeros((load.rows, load.columns), dtype), np.arange(load.columns)
+        inside = (column + columns >= 0) & (column + columns < features)
+        if impl.uses_no_route:
+            first -= 5
+            routes = {r: first + r for r in range(load.rows) if 0 <= first + r < count}
+        else:
+            routes = {r: route_map[first + r] for r in range(load.rows) if first + r < limit}
+        for row, route in routes.items():
+            expected[row, inside] = tokens[route, column + columns[inside]]
+        out = loaded(load, tokens, route_map, first, limit, column, block, check=seed < 8)
+        np.testing.assert_array_equal(out, expected, f"{first=} {limit=} {column=} {features=}")
+
+
+@pytest.mark.parametrize("impl", [LDGSTS, TMA, LDG_PLUS_STS])
+def test_a_route_that_is_no_token_is_reported_or_filled_by_the_copy_engine(impl):
+    load, tokens = TokenLoad(impl, "f4", 4, 8), np.ones((5, 8), "f4")
+    for route in (-1, -5, -6, 5, 2**31 - 1, -(2**31), 2**32, 1 - 2**32):
+        route_map = np.array([0, route, 2, 3])
+        if impl.uses_tma and -(2**31) <= route < 2**31:
+            assert loaded(load, tokens, route_map)[:, 0].tolist() == [1, 0, 1, 1]
+        else:
+            with finding("invalid-operand" if impl.uses_tma else "out-of-bounds", str(route)):
+                loaded(load, tokens, route_map)
+    for first in (-1, 1):
+        with finding("out-of-bounds"):
+            loaded(load, tokens, np.arange(4), first, 5)
+
+
+@pytest.mark.parametrize("impl", [LDGSTS, LDG_PLUS_STS])
+def test_tokens_that_cannot_be_moved_by_16_bytes_are_reported(impl):
+    load, tokens, routes = TokenLoad(impl, "f4", 4, 8), np.ones((4, 16), "f4"), np.arange(4)
+    for view in (tokens[:, ::2], tokens[:, ::-1], np.asfortranarray(tokens)):
+        with finding("invalid-operand", "adjacent"):
+            loaded(load, view, routes)
+    with finding("misaligned"):
+        loaded(load, tokens, routes, column=1)
+    with finding("misaligned"):
+        loaded(load, tokens[:, :9].copy(), routes)
+    with finding("invalid-operand", "column -1"):
+        loaded(load, tokens, routes, column=-1)
+    with finding("invalid-operand", "one-dimensional"):
+        loaded(load, tokens, routes, block=(4, 2))
+    with pytest.raises(simwarp.CompileError, match="two axes"):
+        loaded(load, tokens.reshape(4, 2, 8), routes)

@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -152,3 +153,88 @@ def test_misuse_is_named():
         one_tile("VGPRToGlobalMemoryWithBuffer", order="C")
     with finding("invalid-operand", "64 threads"):
         one_tile("VGPRToGlobalMemoryWithBuffer", threads=128)
+
+
+TYPES = [np.float16, np.float32, ml_dtypes.bfloat16, np.int32, np.int16, np.uint32, np.uint16]
+FAR = [2**26, 2**29, 2**30, 2**31 - 1, 2**32, 2**62, 2**63 - 1, -(2**26), -(2**32), -(2**63)]
+
+
+@cuda.jit
+def at_corner(tile, registers, matrix, row, column):
+    accumulators = cuda.local.array(tile.registers, np.float32)
+    accumulators[:] = registers[cuda.threadIdx.x]
+    tile(matrix, row, column, accumulators)
+    registers[cuda.threadIdx.x] = accumulators
+
+
+def move_and_compare(tile, memory, view, row, column, check=True):
+    """The whole of memory, and every register, after a tile is moved at a corner of a view."""
+    random = np.random.default_rng(0)
+    memory[...] = random.integers(1, 128, memory.shape)
+    registers = random.integers(128, 256, (tile.threads, tile.registers)).astype(np.float32)
+    expected, loaded, matrix = memory.copy("K"), np.zeros_like(registers), view(memory)
+    down, across = (each[0, 0].astype(object) for each in positions(tile, (1, 1)))
+    down, across = down + int(row), across + int(column)
+    inside = (down >= 0) & (down < matrix.shape[0]) & (across >= 0) & (across < matrix.shape[1])
+    places = down[inside].astype(int), across[inside].astype(int)
+    if isinstance(tile, TileStore):
+        view(expected)[places], loaded = registers[inside], registers.copy()
+    else:
+        loaded[inside] = matrix[places]
+    # The view is made of device memory, since a host array gets an aligned address of its own.
+    device = cuda.to_device(memory)
+    arguments = tile, registers, view(device), row, column
+    simwarp.launch(at_corner, 1, tile.threads, arguments, target="mi300x", check=check)
+    case = f"{tile} at {row}, {column} of {matrix.shape}"
+    np.testing.assert_array_equal(device.copy_to_host(), expected, case)
+    np.testing.assert_array_equal(registers, loaded, case)
+
+
+def tile_of(path, dtype, **shape):
+    return (TileStore if isinstance(path, StorePath) else TileLoad)(path, dtype, **shape)
+
+
+@pytest.mark.parametrize(("seed", "path"), list(enumerate([*StorePath, *LOADS] * 2)))
+def test_any_corner_of_any_view_is_as_in_numpy(seed, path):
+    random, dtype = np.random.default_rng(seed), TYPES[seed % len(TYPES)]
+    if path is LoadPath.BufferToLDS and np.dtype(dtype).itemsize == 2:
+        dtype = np.float32
+    waves = [(1, 1), (2, 1), (1, 3)][seed % 3]
+    tile = tile_of(path, dtype, wave_tile=32 if seed % 4 == 0 else 16, waves=waves, padded=seed % 5)
+    for trial in range(40):
+        rows, columns, top, left = random.integers((2, 2, 0, 0), (70, 40, 4, 3)).tolist()
+        memory = np.empty((top + rows + 1 + trial % 2, 2 * columns + 4), dtype, order="F")
+        window = np.s_[top : top + rows, left : left + 2 * columns : 1 + trial % 3]
+        corner = [int(random.integers(-side - 1, 72)) for side in tile.shape]
+        if trial % 4 == 0:
+            corner[trial // 4 % 2] = int(random.choice(FAR))
+        move_and_compare(tile, memory, lambda x, w=window: x[w], *map(np.int64, corner), seed < 9)
+
+
+@pytest.mark.parametrize(
+    "path", [StorePath.VGPRToGlobalMemoryWithBuffer, LoadPath.BufferToLDS, LoadPath.GlobalToVGPR]
+)
+def test_thin_and_empty_matrices_and_corners_that_cannot_be_negative(path):
+    tile = tile_of(path, np.float32, wave_tile=16)
+    for window in (np.s_[:, 3:4], np.s_[3:4, :], np.s_[:0, :], np.s_[:, :0], np.s_[1:, :]):
+        for corner in ((0, 0), (1, 0), (0, 2**29), (2**30 - 1, 1)):
+            move_and_compare(tile, np.empty((9, 7), "f4", "F"), lambda x, w=window: x[w], *corner)
+    for corner in np.uint64([[1, 2], [2**64 - 1, 2]]):
+        move_and_compare(tile, np.empty((9, 7), "f4", "F"), lambda x: x, *corner)
+
+
+def test_a_matrix_that_a_buffer_cannot_describe_is_reported():
+    def run(path, matrix):
+        arguments = TileLoad(path, "f4", wave_tile=16), np.zeros((64, 4), "f4"), matrix, 0, 0
+        simwarp.launch(at_corner, 1, 64, arguments, target="mi300x")
+        return arguments[1][:4, 0].tolist()
+
+    matrix = np.arange(16, dtype="f4").reshape(4, 4).T
+    for view in (matrix[:, ::-1], np.broadcast_to(matrix[:, 1:2], (4, 4))):
+        assert run("GlobalToVGPR", view) == view[0].tolist()
+        with finding("invalid-operand", "after the one before"):
+            run("BufferToVGPR", view)
+    with finding("invalid-operand", "32 bits"):
+        run("BufferToVGPR", np.zeros((2**26, 2), "f4", "F")[:4])
+    with finding("invalid-operand", "aligned"):
+        run("BufferToVGPR", np.zeros((4, 18), "u1")[:, :16].view("f4").T)
