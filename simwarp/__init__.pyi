@@ -9,6 +9,7 @@ from .api.load import load as load
 from .api.load import load_source as load_source
 from .api.sweep import sweep as sweep
 from .cuda.replace import replace_numba_cuda as replace_numba_cuda
+from .device.device import Device as Device
 from .device.kernel import Kernel as Kernel
 from .device.options import options as options
 from .device.report import Report as Report

@@ -43,7 +43,7 @@ def launch(
 
     `grid` and `block` are an integer or up to three. An option that is left out comes from the
     enclosing `options(...)`, or else is: target="h100", check=True, timing=False, trace=False,
-    seed=0, workers=1, max_steps=None, allow=(), registers=None.
+    seed=0, workers=1, max_steps=None, allow=(), registers=None, and the default device.
     """
     options = current_options().updated(settings)
     runnable = _as_kernel(kernel, block)
@@ -52,4 +52,4 @@ def launch(
             f"args must be a tuple or a list, not {type(args).__name__}: "
             "write (x,) for one argument"
         )
-    return run_kernel(runnable, grid, block, args, shared_bytes, options)
+    return run_kernel(runnable, grid, block, args, options, shared_bytes)

@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
-import copy
+import difflib
 import itertools
 import math
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, as_completed
 from typing import Any, Unpack
 
 import attrs
 import cloudpickle
-import numpy as np
 from rich.console import Console
 from rich.progress import track
 from rich.table import Column, Table
 from rich.text import Text
 
 from simwarp.api.launch import is_kernel, launch
-from simwarp.device.options import Settings, current_options
+from simwarp.device.device import Device
+from simwarp.device.options import Settings, current_options, options
+from simwarp.device.parcel import Parcel
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import KernelError, LaunchError
+from simwarp.frontend.module import Module
+from simwarp.targets.errors import suggestion
 
 MAX_POINTS = 1_000_000
 Point = Mapping[str, Any]
-_LAUNCH_AXES = ("kernel", "grid", "block", "shared_bytes", *Settings.__annotations__)
+_OPTIONS = [name for name in Settings.__annotations__ if name != "device"]
+_LAUNCH_AXES = ("kernel", "grid", "block", "shared_bytes", *_OPTIONS)
+_COLUMNS = ("warp_instructions", "cycles", "result", "error")
 
 
 @attrs.frozen(eq=False)
@@ -39,13 +44,9 @@ class Row:
 
     def as_dict(self) -> dict[str, Any]:
         report = self.report
-        return {
-            **self.point,
-            "warp_instructions": report and report.warp_instructions,
-            "cycles": report.cycles if report and report.timing else None,
-            "result": self.result,
-            "error": self.error,
-        }
+        cycles = report.cycles if report and report.timing and not report.stopped else None
+        figures = report and report.warp_instructions, cycles, self.result, self.error
+        return {**self.point, **dict(zip(_COLUMNS, figures))}
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -91,45 +92,99 @@ class _Job:
     """The arguments of `launch`, some of them as functions of the point."""
     result: Callable[..., Any] | None
 
-    def __call__(self, point: Point) -> Row:
-        report = None
+    def run(self, point: Point, device: Device) -> tuple[Row, set[str]]:
+        """Launches on a fork of the device. Also gives the axes that nothing read."""
+        report, watched, fork = None, _WatchedPoint(point), device.fork()
         try:
             given = {**self.given, **{k: v for k, v in point.items() if k in _LAUNCH_AXES}}
-            if not callable(given["args"]):
-                given["args"] = copy.deepcopy(given["args"])
-            call = {k: v(point) if _varies(v) else v for k, v in given.items()}
-            report = launch(**call)
-            return Row(point, report, None, self.result and self.result(*call["args"]))
+            with options(device=device):
+                call = {k: v(watched) if _varies(v) else v for k, v in given.items()}
+            with options(device=fork):
+                call["args"] = Parcel.of(call["args"]).open(fork.memory)
+                report = launch(**call)
+                result = self.result and self.result(*call["args"])
+            return Row(point, report, None, result), watched.unread
         except Exception as error:
-            return Row(point, error.report if isinstance(error, KernelError) else report, error)
+            report = error.report if isinstance(error, KernelError) else report
+            return Row(point, report, error), watched.unread if report else set()
+        finally:
+            fork.memory.leave_to_parent()
+
+
+class _WatchedPoint(dict[str, Any]):
+    """Notes which constants a function of the point reads. Going through them reads them all."""
+
+    def __init__(self, point: Point) -> None:
+        super().__init__(point)
+        self.unread = point.keys() - _LAUNCH_AXES
+
+    def __getitem__(self, name: str) -> Any:
+        self.unread.discard(name)
+        return super().__getitem__(name)
+
+    def __iter__(self) -> Iterator[str]:
+        self.unread.clear()
+        return super().__iter__()
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("get", "items", "values", "copy", "pop"):
+            self.unread.clear()
+        return super().__getattribute__(name)
 
 
 def _varies(value: Any) -> bool:
     return callable(value) and not is_kernel(value)
 
 
-def _run_pickled(job: bytes, point: bytes) -> bytes:
+def _run_packed(job: bytes, point: bytes) -> bytes:
     """Goes through cloudpickle, since a process pool by itself cannot carry a lambda."""
-    row = pickle.loads(job)(pickle.loads(point))
-    return bytes(cloudpickle.dumps(attrs.evolve(row, point={})))
+    device = current_options().device.fork()
+    work = pickle.loads(job).open(device.memory)
+    row, unread = work.run(pickle.loads(point).open(device.memory), device)
+    device.memory.leave_to_parent()
+    return bytes(cloudpickle.dumps((attrs.evolve(row, point={}), unread)))
 
 
-def _run_on(executor: Executor, job: _Job, points: Sequence[Point]) -> Iterator[tuple[int, Row]]:
-    pickled = cloudpickle.dumps(job)
-    futures = {}
+def _reduce(value: Any) -> Any:
+    if isinstance(value, Module):
+        return value._reduce_whole()
+    if type(value).__module__.startswith("triton."):
+        from simwarp.frontend.triton import reduce_jitted
+
+        return reduce_jitted(value)
+    return None
+
+
+def _run_on(
+    executor: Executor, job: _Job, points: Sequence[Point], device: Device
+) -> Generator[tuple[int, tuple[Row, set[str]]]]:
+    def packed(value: Any) -> Parcel:
+        with options(device=device):
+            return Parcel.of(value, device.memory, _reduce)
+
+    pickled, futures = cloudpickle.dumps(packed(job)), {}
     try:
         for number, point in enumerate(points):
-            futures[executor.submit(_run_pickled, pickled, cloudpickle.dumps(point))] = number
+            futures[executor.submit(_run_packed, pickled, cloudpickle.dumps(packed(point)))] = (
+                number
+            )
         for future in as_completed(futures):
             number = futures[future]
             try:
-                row = attrs.evolve(pickle.loads(future.result()), point=points[number])
+                row, unread = pickle.loads(future.result())
             except Exception as error:  # such as a worker that died
-                row = Row(points[number], error=error)
-            yield number, row
+                row, unread = Row({}, error=error), set()
+            yield number, (attrs.evolve(row, point=points[number]), unread)
     finally:
         for future in futures:
             future.cancel()
+
+
+def _unread_axis(name: str) -> LaunchError:
+    return LaunchError(
+        f"nothing reads the axis `{name}`: no function of the point does, and it is no option of "
+        f"launch; {suggestion(name, _LAUNCH_AXES)}"
+    )
 
 
 def _points(over: Mapping[str, Iterable[Any]], given: Mapping[str, Any]) -> list[Point]:
@@ -140,23 +195,13 @@ def _points(over: Mapping[str, Iterable[Any]], given: Mapping[str, Any]) -> list
         axes[name] = list(itertools.islice(values, MAX_POINTS + 1))
         if not axes[name]:
             raise LaunchError(f"the axis `{name}` has no values")
+        if name in _COLUMNS:
+            raise LaunchError(f"an axis cannot be called `{name}`, which is a column of the table")
         if name not in _LAUNCH_AXES and not any(map(_varies, given.values())):
-            raise LaunchError(
-                f"nothing reads the axis `{name}`: it is no option of launch, and none of kernel, "
-                "grid, block and args is a function of the point"
-            )
+            raise _unread_axis(name)
     if math.prod(map(len, axes.values())) > MAX_POINTS:
         raise LaunchError(f"a sweep may have at most {MAX_POINTS} points")
     return [dict(zip(axes, values)) for values in itertools.product(*axes.values())]
-
-
-def _refuse_overlaps(args: Any) -> None:
-    arrays = {id(a): a for a in args if isinstance(a, np.ndarray)}.values()
-    if any(np.may_share_memory(a, b) for a, b in itertools.combinations(arrays, 2)):
-        raise LaunchError(
-            "the arguments overlap, and each point's copies of them would not: "
-            "give `args` as a function that makes them"
-        )
 
 
 def sweep(
@@ -178,7 +223,8 @@ def sweep(
     point, a dict of the axes' values. `result(*args)` runs after each launch. A point that fails
     keeps its error in its row. `executor` may also be a Dask client.
     """
-    options = attrs.asdict(current_options().updated(settings), recurse=False)
+    chosen = attrs.asdict(current_options().updated(settings), recurse=False)
+    device = chosen.pop("device")
     given = {
         "kernel": kernel,
         "grid": grid,
@@ -186,15 +232,21 @@ def sweep(
         "args": args,
         "shared_bytes": shared_bytes,
     }
-    points, job = _points(over, given), _Job(given | options, result)
-    if isinstance(args, tuple | list):
-        _refuse_overlaps(args)
+    points, job = _points(over, given), _Job(given | chosen, result)
     if executor is not None and hasattr(executor, "get_executor"):
         executor = executor.get_executor(pure=False)
-    finished = enumerate(map(job, points)) if executor is None else _run_on(executor, job, points)
+    here = (job.run(point, device) for point in points)
+    finished = enumerate(here) if executor is None else _run_on(executor, job, points, device)
     console = Console(stderr=True)
     visible = console.is_terminal or console.is_jupyter
-    rows = dict(
-        track(finished, "sweep", len(points), console=console, transient=True, disable=not visible)
-    )
+    rows, unread = dict[int, Row](), points[0].keys() - _LAUNCH_AXES
+    for number, (row, unread_here) in track(
+        finished, "sweep", len(points), console=console, transient=True, disable=not visible
+    ):
+        rows[number] = row
+        unread &= unread_here
+        for name in sorted(unread):
+            # A later point may yet read it, but a misspelt option need not wait for the last.
+            if len(rows) == len(points) or difflib.get_close_matches(name, _LAUNCH_AXES, 1, 0.8):
+                raise _unread_axis(name)
     return Sweep(tuple(rows[number] for number in range(len(points))))

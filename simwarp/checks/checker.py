@@ -5,8 +5,6 @@ from __future__ import annotations
 import ctypes
 from typing import Any
 
-import numpy as np
-
 from simwarp.checks import units
 from simwarp.checks.allow import parse_rules
 from simwarp.checks.native.state import Monitor
@@ -15,7 +13,6 @@ from simwarp.diagnostics.errors import SimwarpError
 from simwarp.diagnostics.findings import Finding
 from simwarp.engine.execution import Execution
 from simwarp.engine.state import Watcher
-from simwarp.native.structs import address_of
 
 _FEWEST_TIME_BITS = 16
 
@@ -35,9 +32,18 @@ class Checker:
             time_shift,
             max(63 - launch.blocks.bit_length(), time_shift + _FEWEST_TIME_BITS),
         )
-        marks = [0 if a.undefined is None else address_of(a.undefined) for a in execution.areas]
-        if any(marks):
-            self._monitor.fill(marks=np.array(marks, np.int64))
+        if (written := self._prepared.written) is not None:
+            address_map = execution.address_map
+            parameters = address_map.parameters
+            values = [
+                parameters[o : o + 8]
+                for o in written
+                if isinstance(o, int) and o not in address_map.origins
+            ]
+            if all(address_map.memory.find(int.from_bytes(v, "little")) is None for v in values):
+                reached = {address_map.origins.get(origin) for origin in written}
+                for region in address_map.regions:
+                    region.written &= region in reached
         execution.watch(Watcher(**units.hooks(), state=ctypes.addressof(self._monitor)))
 
     def finish(self, fatal: list[Finding]) -> list[Finding]:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from simwarp.ir import AddressOf, Arg, Effect, Imm, Instruction, Operand, Reg
+from simwarp.ir import AddressOf, Arg, Effect, Imm, Instruction, Operand, Reg, Variable
 from simwarp.ir.addresses import FIRST_ARGUMENT, FIRST_CONST, Space
 from simwarp.ir.flat import Flat
 
@@ -88,8 +88,8 @@ class Dataflow:
         form = self.flat.instructions[pc].opcode
         return pc if form.effect is Effect.LOAD and form.space is store.opcode.space else None
 
-    def written_pointers(self) -> set[int] | None:
-        """Where the global pointers that are written through come from: addresses, and offsets in
+    def written_pointers(self) -> set[int | Variable] | None:
+        """Where the global pointers that are written through come from: variables, and offsets in
         the parameters. None if one may come from memory."""
         code, addresses = self.flat.instructions, list[Operand]()
         for instruction in code:
@@ -101,15 +101,15 @@ class Dataflow:
         unscaled = self.sources(addresses, _unscaled)
         if any(code[pc].opcode.effect not in _COMPUTING for pc in unscaled):
             return None
-        pointers = set()
+        pointers = set[int | Variable]()
         parts = [o for pc in self.sources(addresses) for o in _computed_from(code[pc])]
         for operand in addresses + parts:
             if isinstance(operand, Arg):
                 pointers.add(operand.offset & -8)
             elif isinstance(operand, AddressOf) and operand.variable.space is Space.GLOBAL:
-                pointers.add(operand.variable.address)
+                pointers.add(operand.variable)
             elif isinstance(operand, Imm) and FIRST_ARGUMENT <= operand.bits < FIRST_CONST:
-                pointers.add(operand.bits)
+                return None
         return pointers
 
     def keeps_only_low_half(self, ballot: Instruction) -> bool:

@@ -14,7 +14,7 @@ from simwarp.checks.native.state import Monitor, Record, Slot
 from simwarp.checks.replicas import is_spare_read
 from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.engine import state as engine
-from simwarp.engine.address_map import Area
+from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.ir import Effect, Instruction, Space
 from simwarp.ir.addresses import WINDOWS
@@ -58,10 +58,10 @@ def _hex(mask: int, lanes: int) -> str:
     return f"0x{mask & ((1 << lanes) - 1):0{lanes // 4}x}"
 
 
-def _describe(area: Area, address: int) -> str:
+def _describe(region: NamedRegion, address: int) -> str:
     """The byte is given where the element's index is only inferred."""
-    memory = f"{area.space.name.lower()} memory"
-    return memory if area.item_size else f"{memory}, byte {address - area.start}"
+    memory = f"{region.space_name} memory"
+    return memory if region.item_size else f"{memory}, byte {address - region.start}"
 
 
 class Explainer:
@@ -88,21 +88,24 @@ class Explainer:
     def _site(self, access: _Access, action: str) -> Site:
         return self.execution.site(access.pc, access.block, access.thread, action)
 
-    def _locate(self, address: int, *accesses: _Access) -> tuple[Area, str]:
+    def _locate(self, address: int, *accesses: _Access) -> tuple[NamedRegion, str]:
         """PTX gives a variable no element type, so the accesses' type stands in for it."""
-        area = next(a for a in self.execution.areas if 0 <= address - a.start < a.size)
+        region = self.execution.address_map.holding(address)
+        assert region is not None
         for variable, start in self.execution.encoded.placed.items():
-            if len(variable.shape) > 1 and WINDOWS[variable.space] + start == area.start:
-                index = np.unravel_index((address - area.start) // area.item_size, variable.shape)
-                return area, f"{area.name}{list(map(int, index))}"
+            if len(variable.shape) > 1 and WINDOWS[variable.space] + start == region.start:
+                index = np.unravel_index(
+                    (address - region.start) // region.item_size, variable.shape
+                )
+                return region, f"{region.name}{list(map(int, index))}"
         types = [access.instruction.opcode.modifiers.get("type") for access in accesses]
         sizes = {type.size for type in types if type}
-        if not area.item_size and len(sizes) == 1:
-            if sizes == {area.size}:
-                return area, area.name
-            if area.space is not Space.LOCAL:
-                return area, attrs.evolve(area, item_size=sizes.pop()).element(address - area.start)
-        return area, area.element(address - area.start)
+        if not region.item_size and len(sizes) == 1:
+            if sizes == {region.size}:
+                return region, region.name
+            if region.space != Space.LOCAL:
+                return region, region.element(address - region.start, sizes.pop())
+        return region, region.element(address - region.start)
 
     def _race_cure(self, earlier: _Access, later: _Access) -> str:
         both = earlier.facts & later.facts
@@ -122,12 +125,12 @@ class Explainer:
         return "put a barrier (syncthreads) between them"
 
     def _race(self, record: Record, earlier: _Access, later: _Access) -> Finding | None:
-        area, element = self._locate(record.place, earlier, later)
-        if any(v.races_by_design and v.name == area.name for v in self.execution.encoded.placed):
+        region, element = self._locate(record.place, earlier, later)
+        if any(v.races_by_design and v.name == region.name for v in self.execution.encoded.placed):
             return None
         if self.replicates and earlier.block == later.block:
             pair = earlier.instruction, later.instruction
-            if area.space is Space.SHARED and record.alike == record.count:
+            if region.space == Space.SHARED and record.alike == record.count:
                 return None
             if is_spare_read(self.flow, *pair) or is_spare_read(self.flow, *pair[::-1]):
                 return None
@@ -143,7 +146,7 @@ class Explainer:
             elif earlier.thread // self.lanes != later.thread // self.lanes:
                 between = "warps"
             problem = f"{second} of {element} with no order after a {first}, between {between}"
-        message = f"{problem} ({_describe(area, record.place)})"
+        message = f"{problem} ({_describe(region, record.place)})"
         sites = tuple(self._site(a, f"{a.verb} {element}") for a in (earlier, later))
         alike = _SAME_VALUE if record.alike == record.count else ""
         return Finding(Kind.RACE, message + alike, sites, self._race_cure(earlier, later))
@@ -159,7 +162,7 @@ class Explainer:
 
     def _undefined(self, record: Record, origin: _Access, use: _Access) -> Finding | None:
         effect = use.instruction.opcode.effect
-        stored = self.execution.areas[record.alike // record.count]
+        stored = self.execution.address_map.regions[record.alike // record.count]
         doing = {Effect.CONTROL: "branches on it", Effect.LOAD: "loads through it"}.get(effect)
         used = self._site(use, f"stores it in {stored.name}" if stored.size else doing or "uses it")
         if origin.flags & state.ABSENT_LANE:
@@ -173,17 +176,19 @@ class Explainer:
         raw = stored.array is not None and (stored.array.dtype.names or stored.item_size == 1)
         if raw and not origin.flags & state.COMPUTED:
             return None  # structures may have gaps of any size
-        area, element = self._locate(record.place, origin)
+        region, element = self._locate(record.place, origin)
         verb = attrs.evolve(origin, flags=0).verb  # an origin's flags have their own meaning
         read = self._site(origin, f"{verb} {element}")
         cure = "write it first"
-        if area.space is Space.GLOBAL:
+        if region.space == Space.GLOBAL:
             cure += ": a new device array holds no values"
+        elif region.space == Space.CONST:
+            cure = f"it has no initialiser: set it through module.symbol({region.name!r})"
         else:
-            cure += f": {area.space.name.lower()} memory starts with no values"
+            cure += f": {region.space_name} memory starts with no values"
         return Finding(
             Kind.UNINITIALIZED,
-            f"{element} is used, but nothing has written it ({_describe(area, record.place)})",
+            f"{element} is used, but nothing has written it ({_describe(region, record.place)})",
             (read,) if origin.pc == use.pc else (read, used),
             cure,
         )

@@ -10,7 +10,7 @@ import numpy as np
 from simwarp.checks.dataflow import Dataflow
 from simwarp.checks.native import state
 from simwarp.engine.encode import Encoded
-from simwarp.ir import Effect, Instruction, Opcode, Space, Unit
+from simwarp.ir import Effect, Instruction, Opcode, Space, Unit, Variable
 from simwarp.ir.addresses import LOCAL_WINDOW
 from simwarp.targets import Target
 
@@ -120,6 +120,7 @@ def _facts(pc: int, instruction: Instruction, flow: Dataflow, lanes: int) -> int
 class Prepared:
     plan: state.Plan
     flow: Dataflow
+    written: set[int | Variable] | None
 
 
 _prepared: weakref.WeakKeyDictionary[Encoded, dict[tuple[bool, str], Prepared]] = (
@@ -134,7 +135,6 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
     stacks = (at for v, at in encoded.placed.items() if v.is_stack)
     by_memory = [f for f, i in zip(facts, code) if i.opcode.effect is not Effect.ROUTINE]
     plan = state.Plan(
-        written_count=-1 if written is None else len(written),
         synchronises=any(fact & state.RELEASES for fact in by_memory),
         has_narrow_scopes=any(
             fact & state.NARROW and i.opcode.space is not Space.SHARED
@@ -145,8 +145,8 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
         lockstep_orders=in_step,
         absent_is_undefined=target.inactive_source == "undefined",
         thread_shift=state.FLAG_BITS + len(code).bit_length(),
-    ).fill(facts=np.array(facts, np.int64), written=np.array(list(written or ()), np.int64))
-    return Prepared(plan, flow)
+    ).fill(facts=np.array(facts, np.int64))
+    return Prepared(plan, flow, written)
 
 
 def prepared(encoded: Encoded, target: Target, in_step: bool = False) -> Prepared:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,27 +21,32 @@ _KEEPS_POINTER = {"mov": slice(1), "add": slice(2), "mad.wide": slice(2, 3), "ma
 _COMMUTING = ("add", "min", "max", "and", "or", "xor")
 
 
+_compiler = threading.RLock()
+
+
 @contextmanager
-def collector_paused() -> Iterator[None]:
-    """Compiling makes many objects and little garbage; collecting can double their time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def compiling() -> Iterator[None]:
+    """One thread compiles at a time. It makes many objects and little garbage, so the collector,
+    which can double the time, is paused."""
+    with _compiler:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
 
 
 def encoded_form(
     program: Program, recipe: Recipe, warp_size: int, concurrent: bool = False
 ) -> Encoded:
-    forms = _forms.setdefault(program, {})
     key = recipe, warp_size, concurrent
-    if key not in forms:
-        with collector_paused():
+    with compiling():
+        forms = _forms.setdefault(program, {})
+        if key not in forms:
             forms[key] = encode(prepare(program, recipe), warp_size, concurrent)
-    return forms[key]
+        return forms[key]
 
 
 def blocks_are_independent(encoded: Encoded) -> bool:

@@ -11,8 +11,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from simwarp.device.memory import Allocation
+from simwarp.device.options import current_device
 from simwarp.diagnostics.errors import LaunchError
+from simwarp.engine.allocation import Allocation, Residence
 
 Order = Literal["C", "F"]
 
@@ -70,7 +71,8 @@ class DeviceArray:
     @property
     def address(self) -> int:
         """The simulated address of the first element, which any later kernel may use."""
-        return self._allocation.expose() + self._offset()
+        self._allocation.exposed = True
+        return self._allocation.address + self._offset()
 
     @property
     def device_ctypes_pointer(self) -> ctypes.c_void_p:
@@ -86,7 +88,8 @@ class DeviceArray:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return to_device, (self.copy_to_host(),)
+        """Arrives packed, on the current device. What was not written stays so."""
+        return _unpickled, (self.copy_to_host(), self._undefined())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -159,7 +162,7 @@ class DeviceArray:
         return DeviceArray(array, self._allocation, self.stream)
 
     def _offset(self) -> int:
-        return _pointer(self._array) - _pointer(self._allocation.storage) if self.size else 0
+        return _pointer(self._array) - self._allocation.host if self.size else 0
 
     def _undefined(self) -> NDArray[np.uint8] | None:
         """The marks of unwritten bytes, shaped as the array with a last axis for the bytes."""
@@ -174,7 +177,7 @@ class DeviceArray:
         self._array[...] = value._array if on_device else value
         copied = value._undefined() if on_device else None
         if copied is not None and self._allocation.undefined is None and copied.any():
-            self._allocation.undefined = np.zeros_like(self._allocation.storage)
+            self._allocation.undefined = np.zeros(self._allocation.size, np.uint8)
         marks = self._undefined()
         if marks is None:
             return
@@ -202,7 +205,12 @@ def _require_alike(device: NDArray[Any], other: NDArray[Any]) -> None:
 
 
 def _allocate(
-    shape: Any, dtype: DTypeLike, strides: tuple[int, ...] | None, order: Order, stream: Any
+    shape: Any,
+    dtype: DTypeLike,
+    strides: tuple[int, ...] | None,
+    order: Order,
+    stream: Any,
+    unwritten: bool,
 ) -> DeviceArray:
     dtype = np.dtype(dtype)
     if dtype.hasobject:
@@ -211,9 +219,13 @@ def _allocate(
     size = int(np.prod(shape, dtype=object)) * dtype.itemsize
     if strides is not None and size:
         size = dtype.itemsize + sum((extent - 1) * step for extent, step in zip(shape, strides))
-    storage = np.zeros(size, np.uint8)
-    array = np.ndarray(shape, dtype, storage, 0, strides, order)
-    return DeviceArray(array, Allocation(storage), stream)
+    memory = current_device().memory
+    allocation = (
+        memory.allocate_unwritten(size, dtype.itemsize) if unwritten else memory.allocate(size)
+    )
+    return DeviceArray(
+        np.ndarray(shape, dtype, allocation.keeper, 0, strides, order), allocation, stream
+    )
 
 
 def device_array(
@@ -224,9 +236,7 @@ def device_array(
     stream: Any = 0,
 ) -> DeviceArray:
     """An array that nothing has written: using its elements is an `uninitialized` finding."""
-    array = _allocate(shape, dtype, strides, order, stream)
-    array._allocation.undefined = np.full_like(array._allocation.storage, 0xFF)
-    return array
+    return _allocate(shape, dtype, strides, order, stream, unwritten=True)
 
 
 def order_like(array: Any) -> Order:
@@ -249,8 +259,20 @@ def to_device(
     host = np.asarray(obj) if found is None else found[0]
     if not copy:
         return device_array(host.shape, host.dtype, None, order_like(host), stream)
-    array = _allocate(host.shape, host.dtype.newbyteorder("="), None, order_like(host), stream)
+    array = _allocate(
+        host.shape, host.dtype.newbyteorder("="), None, order_like(host), stream, unwritten=False
+    )
     array._array[...] = host
+    return array
+
+
+def _unpickled(host: NDArray[Any], marks: NDArray[np.uint8] | None) -> DeviceArray:
+    array = to_device(host)
+    if marks is not None:
+        array._allocation.undefined = np.zeros(array._allocation.size, np.uint8)
+        fresh = array._undefined()
+        assert fresh is not None
+        fresh[...] = marks
     return array
 
 
@@ -260,10 +282,10 @@ def share_with_device(host: NDArray[Any]) -> DeviceArray:
     lowest = host[tuple(slice(None, None, -1 if step < 0 else 1) for step in host.strides) + (...,)]
     first = np.lib.stride_tricks.as_strided(lowest, (min(host.size, 1),), (host.itemsize,))
     storage = np.lib.stride_tricks.as_strided(first.view(np.uint8), (high - low,), (1,))
-    return DeviceArray(host, Allocation(storage))
+    return DeviceArray(host, current_device().memory.wrap(storage, Residence.HOST))
 
 
-def _is_torch(value: Any) -> bool:
+def is_torch(value: Any) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
@@ -280,6 +302,14 @@ def _from_torch(tensor: Any) -> NDArray[Any]:
     return array
 
 
+def to_torch(array: NDArray[Any]) -> Any:
+    """A tensor on the same memory."""
+    torch = sys.modules["torch"]
+    if array.dtype.type.__module__ != "ml_dtypes":
+        return torch.from_numpy(array)
+    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
+
+
 def as_array(value: Any) -> tuple[NDArray[Any], Allocation | None] | None:
     """The memory of an array argument, and its allocation if it is on the device.
 
@@ -292,7 +322,7 @@ def as_array(value: Any) -> tuple[NDArray[Any], Allocation | None] | None:
     if isinstance(value, type) or not hasattr(value, "__dlpack__"):
         return None
     try:
-        return _from_torch(value) if _is_torch(value) else np.from_dlpack(value), None
+        return _from_torch(value) if is_torch(value) else np.from_dlpack(value), None
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise LaunchError(
             f"a {type(value).__name__} cannot be shared through DLPack ({error}); "

@@ -6,48 +6,21 @@ import abc
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import attrs
-from numpy.typing import NDArray
-
-from simwarp.device.memory import Allocation
+from simwarp import passes
+from simwarp.device.binding import Binding
+from simwarp.device.compiled import compiling
+from simwarp.device.launch import run_kernel
+from simwarp.device.options import current_options
+from simwarp.device.streams import Stream
 from simwarp.diagnostics.errors import LaunchError, without_our_frames
-from simwarp.diagnostics.findings import Index3
 from simwarp.ir import Program
 from simwarp.targets import Target
 
 
-@attrs.frozen(eq=False)
-class Pointer:
-    """An array argument. The launch maps the bytes that it spans, and gives it an address."""
-
-    offset: int
-    """Where in the parameter buffer the address of the element at index 0 goes."""
-    name: str
-    array: NDArray[Any]
-    allocation: Allocation | None = None
-    """For a device array, the memory that `array` is a view of."""
-
-
-@attrs.frozen(eq=False)
-class Binding:
-    """A program with the arguments of one launch."""
-
-    program: Program
-    """The same object whenever the code is the same: its encoded forms are cached by identity."""
-    parameters: bytearray
-    pointers: Sequence[Pointer] = ()
-    after: Callable[[], None] | None = None
-    """Runs once the kernel has stopped, however it stopped: copies back what had to be staged."""
-    shared_bytes: int = 0
-    """Dynamic shared memory that the compiler asks for."""
-    required_block: Index3 | None = None
-    max_threads: int | None = None
-    cooperative: bool = False
-    """Every block must be resident at once."""
-
-
 class Kernel(abc.ABC):
     name: str
+    _opts_in = True
+    """Whether `kernel[...]` may ask for more shared memory than a block gets by default."""
 
     @abc.abstractmethod
     def _bind(self, args: Sequence[Any], target: Target) -> Binding:
@@ -64,25 +37,24 @@ class Kernel(abc.ABC):
     @without_our_frames
     def listing(self, *args: Any) -> str:
         """The instructions that run with checks off. A Python kernel needs example arguments."""
-        from simwarp.device.launch import listing
-
-        return listing(self, args)
+        with compiling():
+            program = self._program(args, current_options().target)
+            return passes.prepare(program, passes.Recipe(optimise=passes.enabled.get())).listing()
 
     def __getitem__(self, configuration: Any) -> Callable[..., Any]:
-        """`kernel[grid, block, stream, shared_bytes]`, as in Numba. Streams run in order."""
-        from simwarp.device.launch import run_kernel
-        from simwarp.device.options import current_options
-
+        """`kernel[grid, block, stream, shared_bytes]`, as in Numba."""
         if not isinstance(configuration, tuple) or not 2 <= len(configuration) <= 4:
             raise LaunchError(
                 "must specify at least the griddim and blockdim: "
                 f"write {self.name}[grid, block] or {self.name}[grid, block, stream, shared_bytes]"
             )
-        grid, block, *rest = configuration
+        grid, block, given, shared_bytes = (*configuration, 0, 0)[:4]
+        stream = given if isinstance(given, Stream) else None
 
         @without_our_frames
         def configured(*args: Any) -> None:
-            run_kernel(self, grid, block, args, rest[1] if len(rest) == 2 else 0, current_options())
+            options = current_options()
+            run_kernel(self, grid, block, args, options, shared_bytes, stream, self._opts_in)
 
         return configured
 

@@ -1,8 +1,7 @@
-"""Launches a kernel."""
+"""Runs a kernel on a device."""
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,27 +9,28 @@ import attrs
 import numpy as np
 
 from simwarp import passes
+from simwarp.checks import Checker
+from simwarp.device.binding import Binding, Launchable
 from simwarp.device.compiled import (
     blocks_are_independent,
-    collector_paused,
+    compiling,
     encoded_form,
     written_parameters,
 )
-from simwarp.device.kernel import Binding, Kernel
-from simwarp.device.memory import Allocation, exposed_allocations
-from simwarp.device.options import Options, current_options, record
+from simwarp.device.options import Options, record
 from simwarp.device.report import Report
 from simwarp.device.shape import check_resources, make_shape
+from simwarp.device.snapshot import Snapshot
+from simwarp.device.streams import Stream
 from simwarp.device.terminal import Terminal
 from simwarp.diagnostics.errors import LaunchError, kernel_error
 from simwarp.diagnostics.findings import Finding
-from simwarp.engine.address_map import Area, Buffer, map_memory
+from simwarp.engine.address_map import AddressMap
 from simwarp.engine.drive import Drive
 from simwarp.engine.encode import Encoded
-from simwarp.engine.execution import Execution, Shape
+from simwarp.engine.execution import Execution, Shape, Untimed
 from simwarp.engine.host import Stopped
 from simwarp.engine.state import FINISHED
-from simwarp.ir import Space
 
 
 @attrs.frozen
@@ -40,17 +40,26 @@ class _Outcome:
     also: type[Exception] | None
 
 
-def _device(allocation: Allocation | None) -> Any:
-    return allocation and (allocation.address, allocation.storage, allocation.undefined)
+@attrs.frozen
+class _Form:
+    """Code to run, and how."""
+
+    encoded: Encoded
+    checked: bool
+    timed: bool
+    traced: bool
+    workers: int = 1
 
 
+@attrs.frozen
 class _Launch:
-    def __init__(self, name: str, binding: Binding, shape: Shape, options: Options) -> None:
-        self.name, self.binding, self.shape, self.options = name, binding, shape, options
-        self.exposed = exposed_allocations()
+    name: str
+    binding: Binding
+    shape: Shape
+    options: Options
+    opts_in: bool
 
-    def form(self, checked: bool, timed: bool, traced: bool) -> tuple[Encoded, int]:
-        """The code to run, and on how many workers."""
+    def form(self, checked: bool, timed: bool, traced: bool) -> _Form:
         machine, program, target = None, self.binding.program, self.options.target
         if timed:
             from simwarp.timing import machine_pass
@@ -58,7 +67,7 @@ class _Launch:
             machine = machine_pass(target, program.unroll)
         recipe = passes.Recipe(checked, traced, passes.enabled.get(), machine)
         encoded = encoded_form(program, recipe, target.warp_size)
-        check_resources(encoded, self.shape, self.binding, target)
+        check_resources(encoded, self.shape, self.binding, target, self.opts_in)
         for pointer in self.binding.pointers:
             if not pointer.array.flags.writeable and pointer.offset in written_parameters(encoded):
                 raise LaunchError(
@@ -66,65 +75,65 @@ class _Launch:
                 )
         workers = min(self.options.workers, self.shape.blocks)
         if workers == 1 or checked or timed or traced or not blocks_are_independent(encoded):
-            return encoded, 1
-        return encoded_form(program, recipe, target.warp_size, concurrent=True), workers
+            return _Form(encoded, checked, timed, traced)
+        encoded = encoded_form(program, recipe, target.warp_size, concurrent=True)
+        return _Form(encoded, checked, timed, traced, workers)
 
-    def map(self, encoded: Encoded) -> list[Area]:
-        pointers, parameters = self.binding.pointers, self.binding.parameters
-        buffers = [Buffer(p.name, p.array, _device(p.allocation)) for p in pointers]
-        buffers += [Buffer("", a.storage, _device(a)) for a in self.exposed]
-        areas = map_memory(
-            encoded, buffers, np.frombuffer(parameters, np.uint8), self.shape.shared_bytes
+    def execute(self, form: _Form, snapshot: Snapshot | None = None) -> _Outcome:
+        """With a snapshot, the run is to be undone, so it prints nothing."""
+        options, shape, binding, encoded = self.options, self.shape, self.binding, form.encoded
+        address_map = AddressMap(
+            encoded, options.device.memory, binding.pointers, binding.parameters, shape.shared_bytes
         )
-        for pointer, buffer in zip(pointers, buffers):
-            parameters[pointer.offset : pointer.offset + 8] = buffer.address.to_bytes(8, "little")
-        return areas
-
-    def execute(self, checked: bool, timed: bool, traced: bool, quiet: bool = False) -> _Outcome:
-        options, shape = self.options, self.shape
-        encoded, workers = self.form(checked, timed, traced)
-        areas, parameters = self.map(encoded), np.frombuffer(self.binding.parameters, np.uint8)
         checker = timer = tracer = also = None
         findings: list[Finding] = []
+        if form.timed:
+            from simwarp.timing import Timer
+
+            timer = Timer(options.registers)
         with (
             Execution(
-                encoded, options.target, shape, areas, parameters, options.seed, workers
+                encoded,
+                options.target,
+                shape,
+                address_map,
+                timer or Untimed(),
+                options.seed,
+                form.workers,
             ) as execution,
-            Terminal(self.name, shape.blocks, quiet) as terminal,
+            Terminal(
+                self.name,
+                shape.blocks,
+                quiet=snapshot is not None,
+                limited=options.max_steps is not None,
+            ) as terminal,
         ):
-            if checked:
-                from simwarp.checks import Checker
-
-                checker = Checker(execution, options.allow, self.binding.program.replicates)
-            if timed:
-                from simwarp.timing import Timer
-
-                timer = Timer(execution, options.registers)
-            if traced:
+            if form.checked:
+                checker = Checker(execution, options.allow, binding.program.replicates)
+            if form.traced:
                 from simwarp.tracing.tracer import Tracer
 
                 tracer = Tracer(execution, options.trace)
+            if snapshot:
+                address_map.visit(snapshot.keep)
             try:
-                Drive(execution, options.max_steps, terminal.write, terminal.progress).run()
+                Drive(execution, options.max_steps, terminal).run()
             except Stopped as stopped:
                 findings, also = list(stopped.findings), stopped.also
             finally:
                 if not options.check:
-                    for area in areas:  # nobody watched which bytes were written
-                        if area.undefined is not None:
-                            area.undefined[:] = 0
+                    _define_written(address_map)
             if checker:
                 findings = checker.finish(findings)
             timing = timer.finish() if timer else None
             trace = tracer.finish() if tracer else None
             totals = np.bincount(encoded.opcode_numbers, execution.counts()).tolist()
-        opcodes = {name: int(n) for name, n in zip(encoded.opcode_names, totals) if n}
         report = Report(
             self.name,
             options.target,
             shape.grid,
             shape.block,
-            opcodes,
+            {name: int(n) for name, n in zip(encoded.opcode_names, totals) if n},
             terminal.output,
             timing,
             trace,
@@ -132,55 +141,60 @@ class _Launch:
         )
         return _Outcome(report, findings, also)
 
-    def check_then_time(self, traced: bool) -> _Outcome:
-        """Checks the kernel as written, puts memory back, and times the optimised form."""
-        forms = self.form(False, True, traced)[0], self.form(True, False, False)[0]
-        areas = [area for form in forms for area in self.map(form)]
-        ledgers = {v: copy.deepcopy(v.ledger) for v in forms[1].persistent}
-        writable = {a.start: a for a in areas if a.space is Space.GLOBAL and a.writable and a.size}
-        saved = [(area.bytes(), area.bytes().copy()) for area in writable.values()]
-        try:
-            checked = self.execute(True, False, False, quiet=True)
-        finally:
-            for memory, before in saved:
-                memory[:] = before
-            for variable, ledger in ledgers.items():
-                variable.ledger = ledger
-        timed = self.execute(False, True, traced)
-        return attrs.evolve(checked, report=timed.report) if checked.findings else timed
-
     def run(self) -> _Outcome:
-        options = self.options
+        """With checks and timing, checks the kernel as written and times the optimised form."""
+        options, device = self.options, self.options.device
         traced = options.trace is not False and options.trace is not None
-        try:
-            if options.check and options.timing:
-                return self.check_then_time(traced)
-            return self.execute(options.check, options.timing, traced)
-        finally:
-            if self.binding.after:
-                self.binding.after()
+        twice = options.check and options.timing
+        last = self.form(options.check and not twice, options.timing, traced)
+        first = self.form(True, False, False) if twice else None
+        with device.running:
+            if first is None:
+                return self.execute(last)
+            snapshot = Snapshot()
+            try:
+                checked = self.execute(first, snapshot)
+            finally:
+                snapshot.restore()
+            outcome = self.execute(last)
+        if not checked.findings:
+            return outcome
+        stopped = checked.report.stopped or outcome.report.stopped
+        return attrs.evolve(checked, report=attrs.evolve(outcome.report, stopped=stopped))
+
+
+def _define_written(address_map: AddressMap) -> None:
+    """Nobody watched which bytes an unchecked launch wrote."""
+    for region in address_map.regions:
+        if region.written and region.allocation and region.allocation.undefined is not None:
+            region.part(region.allocation.undefined)[:] = 0
 
 
 def run_kernel(
-    runnable: Kernel,
+    kernel: Launchable,
     grid: Any,
     block: Any,
     args: Sequence[Any],
-    shared_bytes: int,
     options: Options,
+    shared_bytes: int = 0,
+    stream: Stream | None = None,
+    opts_in: bool = True,
 ) -> Report:
-    with collector_paused():
-        binding = runnable._bind(args, options.target)
-    shape = make_shape(runnable._grid(grid, args), block, shared_bytes, binding, options.target)
-    outcome = _Launch(runnable.name, binding, shape, options).run()
-    record(outcome.report)
+    """`opts_in`: the program has asked for more shared memory than a block gets by default."""
+    timeline = options.device.timeline
+    stream = stream or timeline.legacy
+    if stream.timeline is not timeline:
+        raise LaunchError("the stream belongs to another device")
+    with compiling():
+        binding = kernel._bind(args, options.target)
+    registers = options.registers or binding.registers
+    shape = make_shape(
+        kernel._grid(grid, args), block, shared_bytes, registers, binding, options.target
+    )
+    outcome = _Launch(kernel.name, binding, shape, options, opts_in).run()
+    report = outcome.report
+    timeline.issue(stream, report.timing.microseconds if report.timing else 0.0)
+    record(report, outcome.findings)
     if outcome.findings:
-        raise kernel_error(outcome.findings, outcome.report, outcome.also)
-    return outcome.report
-
-
-@collector_paused()
-def listing(kernel: Kernel, args: Sequence[Any]) -> str:
-    target = current_options().target
-    program = kernel._program(args, target)
-    return passes.prepare(program, passes.Recipe(optimise=passes.enabled.get())).listing()
+        raise kernel_error(outcome.findings, report, outcome.also)
+    return report

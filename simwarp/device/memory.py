@@ -1,32 +1,158 @@
-"""Device memory that outlives a launch."""
+"""The one owner of a device's allocations, and of its modules' variables and heaps."""
 
 from __future__ import annotations
 
+import copy
+import threading
 import weakref
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.ir.addresses import fresh_address
-
-_exposed: weakref.WeakValueDictionary[int, Allocation] = weakref.WeakValueDictionary()
-
-
-@attrs.define(eq=False)
-class Allocation:
-    """The bytes behind a device array and its views."""
-
-    storage: NDArray[np.uint8]
-    undefined: NDArray[np.uint8] | None = None
-    """Nonzero for each byte that nothing has written; None if there is no such byte."""
-    address: int = attrs.Factory(fresh_address)
-
-    def expose(self) -> int:
-        """The address, for storing in other memory. From now on every kernel can reach it."""
-        _exposed[self.address] = self
-        return self.address
+from simwarp.diagnostics.errors import LaunchError
+from simwarp.engine.allocation import Allocation, Residence, fill_unwritten
+from simwarp.ir import Space, Variable
+from simwarp.ir.addresses import MAX_ALLOCATION, SLOT_BITS, fresh_address
+from simwarp.native.structs import address_of, aligned_bytes
 
 
-def exposed_allocations() -> list[Allocation]:
-    return list(_exposed.values()) if _exposed else []
+class Memory:
+    """An allocation lives while the program holds it, and a variable while its module does.
+
+    A fork starts as its parent is: it copies each of the parent's allocations as it first needs it.
+    """
+
+    def __init__(self, parent: Memory | None = None) -> None:
+        self._parent = parent
+        self._lock = threading.RLock()
+        self._slots = weakref.WeakValueDictionary[int, Allocation]()
+        self._variables = weakref.WeakKeyDictionary[Variable, Allocation]()
+        self._copies: list[Allocation] = []
+
+    def wrap(
+        self, storage: NDArray[np.uint8], residence: Residence, space: Space = Space.GLOBAL
+    ) -> Allocation:
+        """Gives an address to bytes that exist already."""
+        place = address_of(storage), storage.size, storage
+        return self._enter_anew(Allocation(0, *place, residence, space))
+
+    def _enter_anew(self, allocation: Allocation) -> Allocation:
+        with self._lock:
+            allocation.address = fresh_address(allocation.space)
+            while self._peek(allocation.address):
+                allocation.address = fresh_address(allocation.space)
+            return self._enter(allocation)
+
+    def allocate(
+        self, size: int, residence: Residence = Residence.DEVICE, space: Space = Space.GLOBAL
+    ) -> Allocation:
+        """Zeros, for the caller to fill."""
+        if size > MAX_ALLOCATION:
+            raise LaunchError(f"{size} bytes are over the limit of {MAX_ALLOCATION} for an array")
+        return self.wrap(aligned_bytes(size), residence, space)
+
+    def allocate_unwritten(
+        self, size: int, item_size: int = 0, residence: Residence = Residence.DEVICE
+    ) -> Allocation:
+        """The host writes managed and pinned memory unseen, so only the device's own is marked."""
+        allocation = self.allocate(size, residence)
+        fill_unwritten(allocation.storage, item_size)
+        if residence is Residence.DEVICE:
+            allocation.undefined = np.full(size, 0xFF, np.uint8)
+        return allocation
+
+    def _enter(self, allocation: Allocation) -> Allocation:
+        allocation.memory = self
+        self._slots[allocation.address >> SLOT_BITS] = allocation
+        return allocation
+
+    def _peek(self, address: int) -> Allocation | None:
+        found = self._slots.get(address >> SLOT_BITS)
+        return self._parent._peek(address) if found is None and self._parent is not None else found
+
+    def adopt(self, original: Allocation) -> Allocation:
+        """A copy at the same address, which lives as long as this memory."""
+        storage, marks = aligned_bytes(original.size), original.undefined
+        storage[:] = original.storage
+        changes: dict[str, Any] = {"host": address_of(storage), "keeper": storage}
+        changes["undefined"] = None if marks is None else marks.copy()
+        changes["heap"] = copy.deepcopy(original.heap)
+        with self._lock:
+            self._copies.append(self._enter(attrs.evolve(original, **changes)))
+            return self._copies[-1]
+
+    def copy_at(self, address: int) -> Allocation | None:
+        return self._slots.get(address >> SLOT_BITS)
+
+    def find(self, address: int) -> Allocation | None:
+        with self._lock:
+            found = self._peek(address)
+            return found if found is None or found.memory is self else self.adopt(found)
+
+    def addressed_by(self, words: NDArray[np.uint64]) -> list[Allocation]:
+        """The allocations that these may be pointers into. Addresses are so scattered that other
+        data hardly ever looks like one."""
+        with self._lock:
+            live = dict(self._slots)
+        slots = words >> np.uint64(SLOT_BITS)
+        slots = np.unique(slots[np.isin(slots, np.array(list(live), np.uint64))])
+        return [live[slot] for slot in slots.tolist()]
+
+    def _has(self, allocation: Allocation) -> bool:
+        return allocation.memory is self or bool(self._parent and self._parent._has(allocation))
+
+    def leave_to_parent(self) -> None:
+        """Ends a fork. What is still held of it becomes the parent's, at new addresses."""
+        assert self._parent is not None
+        self._copies.clear()
+        self._variables.clear()
+        for allocation in list(self._slots.values()):
+            self._parent._enter_anew(allocation)
+
+    def own(self, allocation: Allocation) -> Allocation:
+        if allocation.memory is self:
+            return allocation
+        inherited = self._parent is not None and self._parent._has(allocation)
+        found = self.find(allocation.address) if inherited else None
+        if found is None:
+            raise LaunchError(
+                "an array of another device was given: copy it with "
+                "cuda.to_device(x.copy_to_host()) while this device is in use"
+            )
+        return found
+
+    def placed(self, variable: Variable) -> Allocation | None:
+        """None until the variable is first used."""
+        found = self._variables.get(variable)
+        inherited = self._parent.placed(variable) if self._parent is not None else None
+        return found or (inherited and self.own(inherited))
+
+    @staticmethod
+    def place(variable: Variable, allocation: Allocation) -> None:
+        """Makes the allocation the variable's, on the device that has it."""
+        assert isinstance(allocation.memory, Memory)
+        allocation.memory._variables[variable] = allocation
+
+    def variable(self, variable: Variable) -> Allocation:
+        """The memory of a global or constant variable, which lasts from launch to launch."""
+        with self._lock:
+            if found := self.placed(variable):
+                return found
+            pending = [self._initialised(variable)]
+            for each in pending:  # variables may point at each other
+                for link in each.links:
+                    if self.placed(link.target.variable) is None:
+                        pending.append(self._initialised(link.target.variable))
+                    address = self.variable(link.target.variable).address
+                    link.write(self._variables[each].storage, address)
+            return self._variables[variable]
+
+    def _initialised(self, variable: Variable) -> Variable:
+        allocation = self._variables[variable] = self.allocate(variable.size, space=variable.space)
+        allocation.name = variable.name
+        allocation.storage[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
+        if variable.unset:
+            allocation.undefined = np.full(variable.size, 0xFF, np.uint8)
+        return variable

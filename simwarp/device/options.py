@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Lock
 from typing import Any, TypedDict, Unpack
 
 import attrs
 import numpy as np
 
 from simwarp.checks.allow import parse_rules
+from simwarp.device.device import Device
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import LaunchError
+from simwarp.diagnostics.findings import Finding
 from simwarp.targets import Target, get_target
 
 KEPT_REPORTS = 1000
@@ -33,6 +36,7 @@ class Settings(TypedDict, total=False):
     max_steps: int | None
     allow: Any
     registers: int | None
+    device: Device
 
 
 def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
@@ -65,6 +69,10 @@ def _checked(name: str, value: Any) -> Any:
             rules = tuple(value) if isinstance(value, Iterator) else value
             parse_rules(rules)
             return rules
+        case "device":
+            if not isinstance(value, Device):
+                raise LaunchError(f"device must be a simwarp.Device, not {value!r}")
+            return value
         case "trace":
             return value
     known = ", ".join(Settings.__annotations__)
@@ -82,6 +90,7 @@ class Options:
     max_steps: int | None = None
     allow: Any = ()
     registers: int | None = None
+    device: Device = attrs.Factory(Device)
 
     def updated(self, settings: Settings) -> Options:
         changes = {name: _checked(name, value) for name, value in settings.items()}
@@ -97,15 +106,26 @@ class Run:
 
 
 _context: ContextVar[tuple[Options, tuple[Run, ...]] | None] = ContextVar("simwarp", default=None)
-_defaults: list[Options] = []
+Observer = Callable[[Report, Sequence[Finding]], None]
+_process: list[tuple[Options, Observer | None]] = []
+"""What holds in every thread, innermost last. The first has the default device."""
+_first_use = Lock()
+
+
+def _process_options() -> Options:
+    if not _process:
+        with _first_use:
+            _process[:] = _process or [(Options(), None)]
+    return _process[-1][0]
 
 
 def current_options() -> Options:
-    if context := _context.get():
-        return context[0]
-    if not _defaults:
-        _defaults.append(Options())
-    return _defaults[0]
+    context = _context.get()
+    return context[0] if context else _process_options()
+
+
+def current_device() -> Device:
+    return current_options().device
 
 
 def _current_runs() -> tuple[Run, ...]:
@@ -113,10 +133,26 @@ def _current_runs() -> tuple[Run, ...]:
     return context[1] if context else ()
 
 
-def record(report: Report) -> None:
+def record(report: Report, findings: Sequence[Finding]) -> None:
     for run in _current_runs():
         run.reports.append(report)
         del run.reports[:-KEPT_REPORTS]
+    for _, observer in tuple(_process):
+        if observer:
+            observer(report, findings)
+
+
+@contextmanager
+def options_in_all_threads(
+    observer: Observer | None = None, **settings: Unpack[Settings]
+) -> Iterator[None]:
+    """For what runs a whole program. The observer is told of each launch, in its thread."""
+    layer = _process_options().updated(settings), observer
+    _process.append(layer)
+    try:
+        yield
+    finally:
+        _process[:] = [each for each in _process if each is not layer]
 
 
 @contextmanager

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from simwarp.device.kernel import Binding
+from simwarp.device.binding import Binding
 from simwarp.device.options import whole_number
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.diagnostics.findings import Index3
 from simwarp.engine.encode import Encoded
-from simwarp.engine.execution import Shape, resident_blocks
+from simwarp.engine.execution import Shape
+from simwarp.engine.occupancy import most_registers, resident_blocks, shared_without_opt_in
 from simwarp.targets import Target
 
 
@@ -33,13 +34,21 @@ def _dimensions(name: str, given: Any, limits: Index3, target: Target) -> Index3
     return x, y, z
 
 
-def make_shape(grid: Any, block: Any, shared_bytes: Any, binding: Binding, target: Target) -> Shape:
+def make_shape(
+    grid: Any,
+    block: Any,
+    shared_bytes: Any,
+    registers: int | None,
+    binding: Binding,
+    target: Target,
+) -> Shape:
     if block is None and binding.required_block:
         block = binding.required_block
     shape = Shape(
         _dimensions("grid", grid, target.max_grid, target),
         _dimensions("block", block, target.max_block, target),
         max(whole_number("shared_bytes", shared_bytes, 0), binding.shared_bytes),
+        registers,
     )
     for count, what, limit, whose in (
         (shape.threads, "threads in a block", target.max_threads_per_block, f"on {target.name}"),
@@ -55,16 +64,39 @@ def make_shape(grid: Any, block: Any, shared_bytes: Any, binding: Binding, targe
             f"the kernel needs a block of {binding.required_block} ({threads} threads), "
             f"not {shape.block}"
         )
+    if registers and target.timing:
+        most = most_registers(target, -(-shape.threads // target.warp_size))
+        if registers > most:
+            raise LaunchError(
+                f"registers is {registers}, but on {target.name} a block of {shape.threads} "
+                f"threads can have at most {most} for each: use a smaller block, or have the "
+                "compiler use fewer, with __launch_bounds__"
+            )
     return shape
 
 
-def check_resources(encoded: Encoded, shape: Shape, binding: Binding, target: Target) -> None:
+def check_resources(
+    encoded: Encoded, shape: Shape, binding: Binding, target: Target, opts_in: bool
+) -> None:
     shared = encoded.static_shared_bytes + shape.shared_bytes
+    reserved = sum(variable.size for variable in encoded.placed if variable.races_by_design)
+    static, unasked = encoded.static_shared_bytes - reserved, shared_without_opt_in(target)
     if shared > target.max_shared_per_block:
         raise LaunchError(
             f"{shared} bytes of shared memory ({encoded.static_shared_bytes} static, "
             f"{shape.shared_bytes} dynamic) are over the limit of {target.max_shared_per_block} "
             f"on {target.name}"
+        )
+    if static > unasked and not binding.large_static_shared:
+        raise LaunchError(
+            f"{static} bytes of static shared memory are over the limit of {unasked} on "
+            f"{target.name}: only dynamic shared memory can be larger"
+        )
+    if static + shape.shared_bytes > unasked and not opts_in:
+        raise LaunchError(
+            f"{shared} bytes of shared memory ({static} static, {shape.shared_bytes} dynamic) are "
+            f"over the {unasked} that a Numba launch can have on {target.name}: "
+            "simwarp.launch(..., shared_bytes=...) opts in to more"
         )
     if encoded.local_bytes > target.max_local_per_thread:
         raise LaunchError(
@@ -72,7 +104,9 @@ def check_resources(encoded: Encoded, shape: Shape, binding: Binding, target: Ta
             f"{target.max_local_per_thread} on {target.name}"
         )
     if binding.cooperative:
-        most = target.multiprocessors * resident_blocks(target, shape.threads, shared)
+        most = target.multiprocessors * resident_blocks(
+            target, shape.threads, shared, shape.registers
+        )
         if shape.blocks > most:
             raise LaunchError(
                 f"a grid sync needs every block resident, and {target.name} holds {most} of "

@@ -70,7 +70,7 @@ class TensorMap:
         array, allocation = found
         self._check_tensor(array)
         if allocation is not None:  # a host array gets an aligned address at each launch
-            offset = address_of(array) - address_of(allocation.storage)
+            offset = address_of(array) - allocation.host
             _require(offset % 16 == 0, f"the view starts at byte {offset}, not a multiple of 16")
         self._check_box(array)
 

@@ -1,67 +1,104 @@
-"""The memory that one launch may touch, and its simulated addresses."""
+"""The memory that one launch may touch, as the engine's regions.
+
+What the launch names is mapped at the start. Any other allocation of the device is mapped when a
+thread first reaches it, so that a launch costs nothing for those that it leaves alone.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import ctypes
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.diagnostics.errors import LaunchError
+from simwarp.engine.allocation import Allocation, Memory, Residence
 from simwarp.engine.encode import Encoded
-from simwarp.ir import Space
-from simwarp.ir.addresses import FIRST_ARGUMENT, PACKED_BITS, PARAM_ADDRESS, SPACING, WINDOWS
-from simwarp.native.structs import address_of, view_array
+from simwarp.engine.state import REACHED_ENTRIES, Region, RegionTable
+from simwarp.ir import Space, Variable
+from simwarp.ir.addresses import (
+    MAX_ALLOCATION,
+    PACKED_BITS,
+    PARAM_ADDRESS,
+    SLOT_BITS,
+    WINDOWS,
+    argument_address,
+)
+from simwarp.native.structs import address_of
+
+Origin = int | Variable
+"""Where a pointer comes from: an offset in the parameters, or a variable."""
 
 
-@attrs.define(eq=False)
-class Area:
-    """What Python knows about a `Region`, whose first fields it repeats."""
+@attrs.frozen(eq=False)
+class Pointer:
+    """An array argument. The launch maps the bytes that it spans, and gives it an address."""
 
-    start: int
-    size: int
-    host: int
-    space: Space
+    offset: int
+    """Where in the parameter buffer the address of the element at index 0 goes."""
     name: str
-    writable: bool = True
-    item_size: int = 0
-    """0 if unknown."""
-    array: NDArray[Any] | None = None
-    """The argument that covers it, if one does."""
-    undefined: NDArray[np.uint8] | None = None
-    """For device memory, nonzero at each byte that nothing has written. A view: clear it."""
+    array: NDArray[Any]
+    allocation: Allocation | None = None
+    """For a device array, the memory that `array` is a view of."""
 
-    def bytes(self) -> NDArray[np.uint8]:
-        """Of global, constant or parameter memory."""
-        return view_array(np.uint8, self.host, self.size)
 
-    def element(self, offset: int) -> str:
+class NamedRegion(Region):
+    """A `Region`, with what messages and traces say of it."""
+
+    __hash__ = object.__hash__
+    if TYPE_CHECKING:
+        name: str
+        item_size: int
+        """0 if unknown."""
+        array: NDArray[Any] | None
+        """The argument that covers it, if one does."""
+        allocation: Allocation | None
+        """None for shared and local memory, of which each block has its own."""
+    else:
+        name, item_size, array, allocation = "null", 0, None, None
+
+    @property
+    def space_name(self) -> str:
+        return Space(self.space).name.lower()
+
+    def part(self, whole: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Its share of its allocation's bytes, or of their marks."""
+        assert self.allocation is not None
+        offset = self.start - self.allocation.address
+        return whole[offset : offset + self.size]
+
+    def element(self, offset: int, item_size: int = 0) -> str:
         """Names a byte as the user would: `x[2, 3]`, `x[7]` or `byte 28 of x`."""
-        array = self.array
+        array, item_size = self.array, item_size or self.item_size
         if array is not None and array.ndim > 1 and 0 <= offset < self.size:
-            index, rest = [0] * array.ndim, offset - (address_of(array) - self.host)
+            index, rest = [0] * array.ndim, offset - (address_of(array) - _bounds(array)[0])
             for axis in sorted(range(array.ndim), key=lambda axis: -array.strides[axis]):
                 if array.strides[axis] > 0 and array.shape[axis] > 1:
                     index[axis], rest = divmod(rest, array.strides[axis])
             if 0 <= rest < array.itemsize and all(0 <= i < n for i, n in zip(index, array.shape)):
                 return f"{self.name}{index}"
-        if self.item_size and (array is None or array.flags.c_contiguous):
-            return f"{self.name}[{offset // self.item_size}]"
+        if item_size and (array is None or array.flags.c_contiguous):
+            return f"{self.name}[{offset // item_size}]"
         return f"byte {offset} of {self.name}"
 
 
-@attrs.define(eq=False)
-class Buffer:
-    """An array that the kernel is given."""
+def _region(allocation: Allocation, offset: int, size: int, writable: bool) -> NamedRegion:
+    marks = allocation.undefined
+    region = NamedRegion(
+        allocation.address + offset, size, allocation.host + offset, allocation.space, 0, writable
+    )
+    region.name, region.allocation = allocation.name or "a device array", allocation
+    region.undefined = 0 if marks is None else address_of(marks) + offset
+    return region
 
-    name: str
-    array: NDArray[Any]
-    device: tuple[int, NDArray[np.uint8], NDArray[np.uint8] | None] | None = None
-    """For a view of device memory: that memory's address, its bytes, and which are undefined."""
-    address: int = 0
-    """Of the element at index 0, once mapped."""
+
+def _whole(allocation: Allocation) -> NamedRegion:
+    writable = allocation.space is Space.GLOBAL and allocation.keeper.flags.writeable
+    return _region(allocation, 0, allocation.size, writable)
 
 
 def _bounds(array: NDArray[Any]) -> tuple[int, int, int]:
@@ -72,116 +109,163 @@ def _bounds(array: NDArray[Any]) -> tuple[int, int, int]:
     return *np.lib.array_utils.byte_bounds(array), origin
 
 
-def map_buffers(buffers: Sequence[Buffer]) -> list[Area]:
-    """Arrays that overlap become one area, so that they keep their relative offsets."""
-    spans = sorted(
-        (b.device[0] if b.device else 0, *_bounds(b.array), n) for n, b in enumerate(buffers)
-    )
-    groups: list[list[tuple[int, int, int, int, int]]] = []
-    end = 0
-    for span in spans:
-        if (
-            groups
-            and span[0] == groups[-1][0][0]
-            and (span[1] < end or span[1] == groups[-1][0][1])
-        ):
-            groups[-1].append(span)
-            end = max(end, span[2])
-        else:
-            groups.append([span])
-            end = span[2]
+@attrs.define(eq=False)
+class Overlap:
+    """Arrays that share bytes, directly or through others, and so must keep their distances."""
 
-    areas = []
-    for group in groups:
-        members = [buffers[span[4]] for span in group]
-        low, size = group[0][1], max([span[2] for span in group]) - group[0][1]
-        widest = max(group, key=lambda span: buffers[span[4]].array.itemsize)
-        lead = buffers[widest[4]]
-        if size > SPACING // 2:
-            raise LaunchError(f"{lead.name} spans {size} bytes; the limit is {SPACING // 2}")
-        undefined = None
-        if lead.device:
-            base, storage, undefined = lead.device
-            offset = low - address_of(storage)
-            start = base + offset
-            undefined = None if undefined is None else undefined[offset : offset + size]
+    allocation: Allocation | None
+    low: int
+    end: int
+    """Host addresses."""
+    members: dict[int, tuple[int, int, int]]
+    """By each array's place, its bounds."""
+
+
+def overlaps(arrays: Sequence[tuple[NDArray[Any], Allocation | None]]) -> list[Overlap]:
+    """In the order of their first members. Views of an exposed allocation count as all of it."""
+    spans = []
+    for place, (array, owner) in enumerate(arrays):
+        bounds = low, end, _ = _bounds(array)
+        if owner is not None and owner.exposed:
+            low, end = owner.host, owner.host + owner.size
+        spans.append((id(owner), low, end, place, bounds, owner))
+    found: list[Overlap] = []
+    for _, low, end, place, bounds, owner in sorted(spans):
+        last = found[-1] if found else None
+        if last and last.allocation is owner and (low < last.end or low == last.low):
+            last.end, last.members[place] = max(last.end, end), bounds
         else:
-            start = (
-                FIRST_ARGUMENT
-                + min([span[4] for span in group]) * SPACING
-                + (low - widest[1]) % 256
-            )
-        for span, member in zip(group, members):
-            member.address = start + span[3] - low
-        covers = widest[2] - widest[1] == size
-        names = dict.fromkeys([member.name for member in members if member.name])
-        name = lead.name if covers and lead.name else " or ".join(names) or "a device array"
+            found.append(Overlap(owner, low, end, {place: bounds}))
+    return sorted(found, key=lambda overlap: min(overlap.members))
+
+
+def map_arguments(
+    pointers: Sequence[Pointer], memory: Memory
+) -> tuple[list[tuple[NamedRegion, list[Pointer]]], list[int]]:
+    """A region for each set of arrays that overlap, with those; and each pointer's address."""
+    regions, addresses = [], [0] * len(pointers)
+    for overlap in overlaps([(pointer.array, pointer.allocation) for pointer in pointers]):
+        low, size = overlap.low, overlap.end - overlap.low
+        widest = max(overlap.members, key=lambda place: pointers[place].array.itemsize)
+        lead, (lead_low, lead_end, _) = pointers[widest], overlap.members[widest]
+        if size > MAX_ALLOCATION:
+            raise LaunchError(f"{lead.name} spans {size} bytes; the limit is {MAX_ALLOCATION}")
+        members = [pointers[place] for place in overlap.members]
         writable = any(member.array.flags.writeable for member in members)
-        item_size, array = (lead.array.itemsize, lead.array) if covers else (0, None)
-        areas.append(
-            Area(start, size, low, Space.GLOBAL, name, writable, item_size, array, undefined)
+        if overlap.allocation is None:
+            start = argument_address(min(overlap.members)) + (low - lead_low) % 256
+            wrapped = Allocation(start, low, size, members, Residence.HOST)
+            region = _region(wrapped, 0, size, writable)
+        else:
+            offset = low - overlap.allocation.host
+            region = _region(memory.own(overlap.allocation), offset, size, writable)
+        if lead_end - lead_low == size:
+            region.name, region.item_size, region.array = lead.name, lead.array.itemsize, lead.array
+        else:
+            region.name = " or ".join(dict.fromkeys(member.name for member in members))
+        for place, (_, _, origin) in overlap.members.items():
+            addresses[place] = region.start + origin - low
+        regions.append((region, members))
+    return regions, addresses
+
+
+def _reach(address_map: AddressMap, address: int) -> bool:
+    """Called by native code, which no exception can pass through."""
+    try:
+        return address_map.reach(address) is not None
+    except BaseException as failure:
+        address_map.failure = failure
+        return False
+
+
+_REACH = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.py_object, ctypes.c_uint64)(_reach)
+_REACH_ADDRESS = ctypes.cast(_REACH, ctypes.c_void_p).value
+
+
+class AddressMap:
+    """Making one writes the pointers' addresses into the parameters."""
+
+    def __init__(
+        self,
+        encoded: Encoded,
+        memory: Memory,
+        pointers: Sequence[Pointer],
+        parameters: bytearray,
+        dynamic_shared_bytes: int,
+    ) -> None:
+        self.memory, self.parameters = memory, parameters
+        self.failure: BaseException | None = None
+        self.regions: list[NamedRegion] = [NamedRegion(space=Space.GLOBAL)]
+        """By `Region.index`: an empty one, then shared, local, parameter and other memory."""
+        self.origins: dict[Origin, NamedRegion] = {}
+        self._reached: dict[int, NamedRegion] = {}
+        self._visitors: list[Callable[[NamedRegion], None]] = []
+        self._lock = threading.Lock()
+
+        self._map_packed(encoded, dynamic_shared_bytes)
+        packed = np.frombuffer(parameters, np.uint8)
+        own = PARAM_ADDRESS, address_of(packed), packed.size, packed, Residence.HOST, Space.PARAM
+        self._add(_whole(Allocation(*own, "the parameters")))
+        regions, addresses = map_arguments(pointers, memory)
+        for pointer, address in zip(pointers, addresses):
+            parameters[pointer.offset : pointer.offset + 8] = address.to_bytes(8, "little")
+        for region, members in regions:
+            self._add(region)
+            for member in members:
+                self.origins[member.offset] = region
+        for variable in encoded.persistent:
+            self.origins[variable] = self._add(_whole(memory.variable(variable)))
+            self.origins[variable].item_size = variable.item_size
+
+        self._named = sorted(self.regions, key=lambda region: region.start)
+        self._slots = {region.start >> SLOT_BITS for region in self._named}
+        self.table = RegionTable(count=len(self._named), reach=_REACH_ADDRESS, owner=id(self)).fill(
+            named=np.array([ctypes.addressof(region) for region in self._named], np.int64)
         )
-    return areas
 
+    def _add(self, region: NamedRegion) -> NamedRegion:
+        region.index, region.written = len(self.regions), region.writable
+        self.regions.append(region)
+        return region
 
-def map_memory(
-    encoded: Encoded,
-    buffers: Sequence[Buffer],
-    parameters: NDArray[np.uint8],
-    dynamic_shared_bytes: int,
-) -> list[Area]:
-    """Every area by address, after an empty one. Sets each buffer's `address`."""
-    areas = [
-        Area(0, 0, 0, Space.GLOBAL, "null", False),
-        Area(
-            PARAM_ADDRESS,
-            parameters.size,
-            address_of(parameters),
-            Space.PARAM,
-            "the parameters",
-            False,
-        ),
-        *map_buffers(buffers),
-    ]
-    starts = set()
-    for variable, address in encoded.placed.items():
-        start, packed = WINDOWS[variable.space] + address, address & ((1 << PACKED_BITS) - 1)
-        size = dynamic_shared_bytes if variable.dynamic else variable.size
-        if start not in starts:
-            starts.add(start)
-            areas.append(
-                Area(start, size, packed, variable.space, variable.name, True, variable.item_size)
-            )
-    areas += [
-        Area(
-            v.address,
-            v.size,
-            address_of(v.storage),
-            v.space,
-            v.name,
-            v.space is Space.GLOBAL,
-            v.item_size,
-        )
-        for v in encoded.persistent
-    ]
-    areas.sort(key=lambda area: area.start)
-    return areas
+    def _map_packed(self, encoded: Encoded, dynamic_shared_bytes: int) -> None:
+        by_start: dict[int, NamedRegion] = {}
+        for variable, address in encoded.placed.items():
+            start, space = WINDOWS[variable.space] + address, variable.space
+            if start not in by_start:
+                size = dynamic_shared_bytes if variable.dynamic else variable.size
+                stride = encoded.local_bytes if space is Space.LOCAL else 0
+                packed = address & ((1 << PACKED_BITS) - 1)
+                by_start[start] = self._add(NamedRegion(start, size, packed, space, stride, True))
+                by_start[start].name, by_start[start].item_size = variable.name, variable.item_size
+            self.origins[variable] = by_start[start]
 
+    def visit(self, visitor: Callable[[NamedRegion], None]) -> None:
+        """Calls it for each region, now or before the first access to it."""
+        self._visitors.append(visitor)
+        for region in self.regions:
+            visitor(region)
 
-def region_table(areas: Sequence[Area], local_bytes: int) -> NDArray[np.int64]:
-    """The areas as `Region`s."""
-    return np.array(
-        [
-            (
-                a.start,
-                a.size,
-                a.host,
-                a.space,
-                local_bytes if a.space is Space.LOCAL else 0,
-                a.writable,
-                n,
-            )
-            for n, a in enumerate(areas)
-        ],
-        np.int64,
-    )
+    def reach(self, address: int) -> NamedRegion | None:
+        """The region for an allocation that the launch does not name."""
+        slot = address >> SLOT_BITS
+        with self._lock:
+            if slot not in self._reached:
+                allocation = None if slot in self._slots else self.memory.find(address)
+                if allocation is None:
+                    return None
+                if not self._reached:
+                    self._recent = np.zeros(REACHED_ENTRIES, np.int64)
+                    self.table.fill(reached=self._recent)
+                self._reached[slot] = self._add(_whole(allocation))
+                for visitor in self._visitors:
+                    visitor(self._reached[slot])
+            self._recent[slot % REACHED_ENTRIES] = ctypes.addressof(self._reached[slot])
+            return self._reached[slot]
+
+    def holding(self, address: int, size: int = 1) -> NamedRegion | None:
+        for region in self._named:
+            if 0 <= address - region.start <= region.size - size:
+                return region
+        other = self.reach(address)
+        return other if other and 0 <= address - other.start <= other.size - size else None

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.engine import state
-from simwarp.engine.address_map import Area
+from simwarp.engine.address_map import AddressMap, NamedRegion
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.engine.state import Join, Path, Warp, Worker
 from simwarp.ir import Space
@@ -17,26 +16,28 @@ from simwarp.native.structs import view
 _MOST_SITES = 8
 
 
-def _nearest(areas: Sequence[Area], address: int) -> Area | None:
-    """The area that a stray address was most likely meant for."""
+def _nearest(address_map: AddressMap, address: int) -> NamedRegion | None:
+    """The region that a stray address was most likely meant for."""
 
-    def distance(area: Area) -> int:
-        return max(area.start - address, address - area.start - area.size, 0)
+    def distance(region: NamedRegion) -> int:
+        return max(region.start - address, address - region.start - region.size, 0)
 
-    area = min(areas, key=distance)
-    packed = area.space in (Space.SHARED, Space.LOCAL)
-    return area if distance(area) < (1 << PACKED_BITS << 8 if packed else SPACING // 2) else None
+    region = min(address_map.regions, key=distance)
+    packed = region.space in (Space.SHARED, Space.LOCAL)
+    return (
+        region if distance(region) < (1 << PACKED_BITS << 8 if packed else SPACING // 2) else None
+    )
 
 
 def bad_access(
-    areas: Sequence[Area], status: int, address: int, size: int, writing: bool
+    address_map: AddressMap, status: int, address: int, size: int, writing: bool
 ) -> tuple[Kind, str, str, str]:
     """The finding's kind, message and help, and the site's action."""
     address &= (1 << 64) - 1
-    area, verb = _nearest(areas, address), "writes" if writing else "reads"
+    region, verb = _nearest(address_map, address), "writes" if writing else "reads"
     access = f"{'write' if writing else 'read'} of {size} byte{'s' * (size != 1)}"
-    if area is None or area.start == 0:
-        where = "through a null pointer" if area else "where nothing is allocated"
+    if region is None or region.start == 0:
+        where = "through a null pointer" if region else "where nothing is allocated"
         message = f"{access} at address {address:#x}, {where}"
         return (
             Kind.OUT_OF_BOUNDS,
@@ -44,10 +45,10 @@ def bad_access(
             "check where the pointer comes from",
             f"{verb} {address:#x}",
         )
-    offset = address - area.start
-    element, space = area.element(offset), area.space.name.lower()
+    offset = address - region.start
+    element, space = region.element(offset), region.space_name
     if status == state.MISALIGNED:
-        message = f"the address of byte {offset} of {area.name} is not a multiple of {size}"
+        message = f"the address of byte {offset} of {region.name} is not a multiple of {size}"
         return (
             Kind.MISALIGNED,
             message,
@@ -57,7 +58,7 @@ def bad_access(
     if status == state.READ_ONLY:
         message = f"{access} at {element}, which is read-only"
         return Kind.READ_ONLY, message, "pass a writable array, such as a copy", f"{verb} {element}"
-    if 0 <= offset <= area.size - size:
+    if 0 <= offset <= region.size - size:
         message = f"{access} at {element} by an instruction that is not for {space} memory"
         return (
             Kind.OUT_OF_BOUNDS,
@@ -65,14 +66,14 @@ def bad_access(
             "convert the pointer to the right space",
             f"{verb} {element}",
         )
-    valid = f"bytes 0 to {area.size - 1}" if area.size else "no bytes"
-    if area.item_size and area.size >= area.item_size:
-        valid = f"elements 0 to {area.size // area.item_size - 1} ({valid})"
-    memory = "" if area.space is Space.GLOBAL else f" ({space} memory)"
+    valid = f"bytes 0 to {region.size - 1}" if region.size else "no bytes"
+    if region.item_size and region.size >= region.item_size:
+        valid = f"elements 0 to {region.size // region.item_size - 1} ({valid})"
+    memory = "" if region.space == Space.GLOBAL else f" ({space} memory)"
     at = element if element.startswith("byte ") else f"{element} (byte {offset})"
-    message = f"{access} at {at}, but {area.name}{memory} has {valid}"
+    message = f"{access} at {at}, but {region.name}{memory} has {valid}"
     cure = "guard the access with a test of the index"
-    if area.space is Space.SHARED:
+    if region.space == Space.SHARED:
         cure += ", or give the array, or the launch's shared_bytes, more room"
     return Kind.OUT_OF_BOUNDS, message, cure, f"{verb} {element}"
 
@@ -91,7 +92,7 @@ def fault(execution: Execution, worker: Worker) -> Finding:
             Kind.INVALID_OPERAND, message, (execution.lane_site(pc, warp, lane, f"runs {form}"),)
         )
     kind, message, cure, action = bad_access(
-        execution.areas,
+        execution.address_map,
         worker.status,
         worker.bad_address,
         worker.bad_size,

@@ -5,33 +5,34 @@ from __future__ import annotations
 import ctypes
 import threading
 import time
-from collections.abc import Callable
+from typing import Protocol
 
 from simwarp.engine import diagnose, state
 from simwarp.engine.execution import Execution
 from simwarp.engine.host import Stopped, run_host_call
 from simwarp.engine.state import Worker
-from simwarp.native.units import callable_at
 
 _FIRST_SLICE = 1 << 14
 _SLICE_SECONDS = 0.03
 
 
+class Output(Protocol):
+    @property
+    def is_full(self) -> bool: ...
+
+    def write(self, text: str) -> None: ...
+
+    def progress(self, finished_blocks: int) -> None: ...
+
+
 class Drive:
-    def __init__(
-        self,
-        execution: Execution,
-        max_steps: int | None,
-        write: Callable[[str], None],
-        progress: Callable[[int], None],
-    ) -> None:
-        self.execution, self.max_steps = execution, max_steps
-        self.write, self.progress = write, progress
+    def __init__(self, execution: Execution, max_steps: int | None, output: Output) -> None:
+        self.execution, self.max_steps, self.output = execution, max_steps, output
         self._cancelled = False
 
     def _work(self, worker: Worker) -> None:
         """Runs one worker until its status is final, the steps are spent, or another has failed."""
-        step, address = callable_at(self.execution.driver, 2), ctypes.addressof(worker)
+        step, address = self.execution.run, ctypes.addressof(worker)
         workers, size = self.execution.workers, _FIRST_SLICE
         while not self._cancelled:
             allowed = size
@@ -44,7 +45,8 @@ class Drive:
             if worker.status == state.FINISHED:
                 return
             if worker.status == state.HOST_CALL and len(workers) == 1:
-                run_host_call(self.execution, worker, self.write)
+                run_host_call(self.execution, worker, self.output.write)
+                self.execution.launch.muted = self.output.is_full
             elif worker.status != state.RUNNING:
                 self._cancelled = True
             elif time.perf_counter() - began < _SLICE_SECONDS:
@@ -52,7 +54,7 @@ class Drive:
             else:
                 size = max(1024, size // 2)
             if worker is workers[0]:
-                self.progress(sum([w.finished_blocks for w in workers]))
+                self.output.progress(sum([w.finished_blocks for w in workers]))
 
     def run(self) -> None:
         """Runs the kernel to its end, or raises `Stopped`."""
@@ -68,9 +70,11 @@ class Drive:
             self._cancelled = True
             for thread in filter(threading.Thread.is_alive, threads):
                 thread.join()
+        if failure := self.execution.address_map.failure:
+            raise failure
         for worker in workers:
             if worker.status == state.HOST_CALL:  # with several workers, only ever a failure
-                run_host_call(self.execution, worker, self.write)
+                run_host_call(self.execution, worker, self.output.write)
             elif worker.status == state.OUT_OF_MEMORY:
                 raise MemoryError("the host has no memory left for the simulated threads")
             elif worker.status == state.DEADLOCK:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import attrs
@@ -68,11 +68,12 @@ class Encoded:
     register_bytes: int
     special_rows: NDArray[np.int32]
     constants: bytes
-    launch_constants: Mapping[tuple[Arg | Special, Width], int]
+    launch_constants: Mapping[tuple[Arg | Special | AddressOf, Width], int]
     """The offsets, from the end of `constants`, of the rows that each launch fills in."""
     placed: Mapping[Variable, int]
     """Addresses of shared and local variables, in their own spaces."""
     persistent: tuple[Variable, ...]
+    """The global and constant variables that it names."""
     static_shared_bytes: int
     """Up to where dynamic shared memory starts."""
     local_bytes: int
@@ -111,7 +112,7 @@ class _Rows:
             self.starts[width], end = end, end + size * flat.row_counts.get(width, 0)
         self.register_bytes = end + -end % 64
         self.specials: dict[Special, int] = {}
-        self.constant_rows: dict[tuple[int | Arg | Special, Width], int] = {}
+        self.constant_rows: dict[tuple[int | Arg | Special | AddressOf, Width], int] = {}
         self.constant_bytes = 0
 
     def offset(self, operand: Operand, width: Width) -> int:
@@ -123,9 +124,9 @@ class _Rows:
                 self.specials[operand] = self.register_bytes
                 self.register_bytes += self.sizes[Width.WORD]
             return self.specials[operand]
-        key: int | Arg | Special
-        if isinstance(operand, AddressOf):
-            key = self.placed.get(operand.variable, operand.variable.address) + operand.offset
+        key: int | Arg | Special | AddressOf
+        if isinstance(operand, AddressOf) and operand.variable in self.placed:
+            key = self.placed[operand.variable] + operand.offset
         else:
             key = operand.bits if isinstance(operand, Imm) else operand
         if (key, width) not in self.constant_rows:
@@ -206,8 +207,10 @@ def _widths(instruction: Instruction) -> list[Width]:
     return widths
 
 
-def _mode(instruction: Instruction) -> int:
+def _mode(instruction: Instruction, read: Container[Reg]) -> int:
     form = instruction.opcode
+    if form.name == "printf":
+        return not any(reg in read for reg in instruction.outputs)
     if form.effect is Effect.BARRIER:
         return (
             state.ARRIVE
@@ -238,6 +241,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
     local_bytes = _place(local, placed)
 
     rows = _Rows(flat, warp_size, placed)
+    read = {reg for i in flat.instructions for reg in i.registers_read()}
     offsets: list[int] = []
     widths: list[int] = []
     records: list[dict[str, int]] = []
@@ -260,7 +264,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
             "pc": pc,
             "outputs": len(instruction.outputs),
             "inputs": len(instruction.inputs),
-            "mode": _mode(instruction),
+            "mode": _mode(instruction, read),
         }
         if form.effect in MEMORY_EFFECTS:
             record |= {
@@ -319,7 +323,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
             if not isinstance(key, int) and key is not Special.LANEID
         },
         placed=placed,
-        persistent=tuple(v for v in dict.fromkeys((*flat.variables, *named)) if v not in placed),
+        persistent=tuple(sorted((v for v in named if v not in placed), key=lambda v: v.space)),
         static_shared_bytes=shared_bytes,
         local_bytes=local_bytes + -local_bytes % 32,
         cleared_local_bytes=local_bytes - sum(v.size for v in local if v.is_stack),

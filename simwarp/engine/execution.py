@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Any, Protocol, Self
 
 import attrs
 import numpy as np
@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from simwarp.diagnostics.findings import Index3, Site
 from simwarp.engine import state
-from simwarp.engine.address_map import Area, region_table
+from simwarp.engine.address_map import AddressMap
 from simwarp.engine.encode import Encoded, fill_row
+from simwarp.engine.occupancy import resident_blocks
 from simwarp.engine.state import Block, Launch, Warp, Watcher, Worker
-from simwarp.ir import Arg, Special, Width
+from simwarp.ir import AddressOf, Arg, Special, Width
 from simwarp.native.structs import address_of, aligned_bytes, view, view_array
 from simwarp.native.units import callable_at, entry_points
 from simwarp.targets import Target
@@ -31,10 +32,7 @@ _CHUNKS_PER_WORKER = 32
 
 def core() -> dict[str, int]:
     """The addresses of the core's entry points."""
-    return entry_points(
-        "simwarp.engine.core.scheduler",
-        *("advance", "end_block", "free_allocations", "new_slot", "run", "start_block", "unstick"),
-    )
+    return entry_points("simwarp.engine.core.scheduler", "free_allocations", "run")
 
 
 def coordinates(number: int, shape: Index3) -> Index3:
@@ -43,7 +41,8 @@ def coordinates(number: int, shape: Index3) -> Index3:
 
 
 def lanes_of(mask: int) -> list[int]:
-    return [lane for lane in range(state.MAX_LANES) if mask >> lane & 1]
+    mask &= (1 << state.MAX_LANES) - 1
+    return [lane for lane in range(mask.bit_length()) if mask >> lane & 1]
 
 
 @attrs.frozen
@@ -52,6 +51,8 @@ class Shape:
     block: Index3
     shared_bytes: int
     """Dynamic."""
+    registers: int | None = None
+    """Of a thread, if they are known."""
 
     @property
     def threads(self) -> int:
@@ -63,12 +64,16 @@ class Shape:
         return math.prod(self.grid)
 
 
-def resident_blocks(target: Target, threads: int, shared_bytes: int) -> int:
-    """How many blocks one multiprocessor holds, registers aside."""
-    rounded_threads = -(-threads // target.warp_size) * target.warp_size
-    by_threads = target.max_threads_per_multiprocessor // rounded_threads
-    by_shared = target.shared_per_multiprocessor // max(shared_bytes, 1)
-    return max(1, min(target.max_blocks_per_multiprocessor, by_threads, by_shared))
+class Scheduler(Protocol):
+    """Chooses which block and warp run. All start blocks with `admit`, within `occupancy`."""
+
+    def take(self, execution: Execution) -> int:
+        """Sets itself up, before any watcher, and gives its entry point `run(worker, limit)`."""
+
+
+class Untimed:
+    def take(self, execution: Execution) -> int:
+        return core()["run"]
 
 
 class Execution:
@@ -79,21 +84,19 @@ class Execution:
         encoded: Encoded,
         target: Target,
         shape: Shape,
-        areas: Sequence[Area],
-        parameters: NDArray[np.uint8],
+        address_map: AddressMap,
+        scheduler: Scheduler,
         seed: int,
         workers: int,
     ) -> None:
-        self.encoded, self.target, self.shape, self.areas = encoded, target, shape, areas
-        self.driver = core()["run"]
-        """The entry point `driver(worker, limit)` that schedules: see `scheduler.run`."""
+        self.encoded, self.target, self.shape = encoded, target, shape
+        self.address_map = address_map
         self.shared_bytes = encoded.static_shared_bytes + shape.shared_bytes
-        self._constants = self._fill_constants(parameters)
+        self._constants = self._fill_constants()
         self._watchers: list[Watcher] = []
         threads, blocks = shape.threads, shape.blocks
         self.launch = Launch(
             constants=address_of(self._constants) + self._constants.size,
-            region_count=len(areas),
             grid=shape.grid,
             block=shape.block,
             blocks=blocks,
@@ -106,17 +109,19 @@ class Execution:
             cleared_local_bytes=encoded.cleared_local_bytes,
             lockstep=target.scheduling == "lockstep",
             barrier_rule=_BARRIER_RULES[target.barrier],
-            residency=target.multiprocessors * resident_blocks(target, threads, self.shared_bytes),
+            residency=target.multiprocessors
+            * resident_blocks(target, threads, self.shared_bytes, shape.registers),
             multiprocessors=target.multiprocessors,
             clock_mhz=target.clock_mhz,
             seed=seed,
         ).fill(
             code=encoded.code,
-            regions=region_table(areas, encoded.local_bytes),
+            regions=address_map.table,
             special_rows=encoded.special_rows,
         )
         # Counts, then hints. The padding keeps workers off each other's cache lines.
         self._tallies = np.zeros((workers, 2, len(encoded.code) + 16), np.int64)
+        self._tallies[:, 1] = ctypes.addressof(address_map.regions[0])
         tallies, (per_worker, per_row, _) = address_of(self._tallies), self._tallies.strides
         chunk = max(1, blocks // (workers * _CHUNKS_PER_WORKER))
         if workers > 1:
@@ -130,6 +135,8 @@ class Execution:
             )
             for n in range(workers)
         ]
+        self.run = callable_at(scheduler.take(self), 2)
+        """`run(worker, limit)`: until the status changes, or the steps reach the limit."""
 
     def __enter__(self) -> Self:
         return self
@@ -138,13 +145,15 @@ class Execution:
         for worker in self.workers:
             callable_at(core()["free_allocations"], 1)(ctypes.addressof(worker))
 
-    def _fill_constants(self, parameters: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    def _fill_constants(self) -> NDArray[np.uint8]:
         encoded, shape = self.encoded, self.shape
         constants = bytearray(encoded.constants)
-        packed = parameters.tobytes()
+        packed = self.address_map.parameters
         for (key, width), offset in encoded.launch_constants.items():
             if isinstance(key, Arg):
                 value = int.from_bytes(packed[key.offset : key.offset + key.size], "little")
+            elif isinstance(key, AddressOf):
+                value = self.address_map.origins[key.variable].start + key.offset
             elif key.value.startswith(("ntid.", "nctaid.")):
                 value = (shape.block if key.value[1] == "t" else shape.grid)[
                     "xyz".index(key.value[-1])

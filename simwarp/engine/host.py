@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import bisect
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import attrs
 
 from simwarp.diagnostics.findings import Finding, Index3, Kind, Site
 from simwarp.engine import state
+from simwarp.engine.allocation import Allocation, fill_unwritten
 from simwarp.engine.diagnose import bad_access
 from simwarp.engine.execution import Execution, lanes_of
+from simwarp.engine.heap import Heap
 from simwarp.engine.state import Warp, Worker
-from simwarp.ir import Space
+from simwarp.ir import Variable
 from simwarp.native.structs import view
 
 
@@ -25,16 +26,20 @@ class Stopped(Exception):
         self.findings, self.also = findings, also
 
 
-@attrs.frozen
+@attrs.define
 class _Thread:
     """A `HostThread`."""
 
     execution: Execution
     warp: Warp
-    lane: int
-    site: Site
-    inputs: list[int]
+    pc: int
     _write: Callable[[str], None]
+    lane: int = 0
+    inputs: Sequence[int] = ()
+
+    @property
+    def site(self) -> Site:
+        return self.execution.lane_site(self.pc, self.warp, self.lane)
 
     @property
     def block(self) -> Index3:
@@ -54,15 +59,31 @@ class _Thread:
 
     def _locate(self, address: int, size: int) -> tuple[int, int]:
         """The host address, and how many bytes lie from there on."""
-        areas = self.execution.areas
-        area = areas[bisect.bisect(areas, address, key=lambda area: area.start) - 1]
-        offset = address - area.start
-        if not 0 <= offset <= area.size - size:
-            self.fail(*bad_access(areas, state.OUT_OF_BOUNDS, address, size, False)[:3])
-        stride = self.execution.encoded.local_bytes if area.space is Space.LOCAL else 0
-        return self.warp.bases[
-            area.space
-        ] + self.lane * stride + area.host + offset, area.size - offset
+        address_map = self.execution.address_map
+        region = address_map.holding(address, size)
+        if region is None:
+            self.fail(*bad_access(address_map, state.OUT_OF_BOUNDS, address, size, False)[:3])
+        offset, base = address - region.start, self.warp.bases[region.space]
+        return base + self.lane * region.lane_stride + region.host + offset, region.size - offset
+
+    def _heap_at(self, address: int) -> Allocation | None:
+        """Through the address map, so that a snapshot sees it first."""
+        region = self.execution.address_map.holding(address)
+        return region.allocation if region else None
+
+    def malloc(self, heap: Variable, size: int) -> int:
+        arena = self._heap_at(self.execution.address_map.memory.variable(heap).address)
+        assert arena is not None
+        arena.heap = arena.heap or Heap()
+        start = arena.heap.take(size)
+        if start is None:
+            return 0
+        fill_unwritten(arena.storage[start : start + size])
+        return arena.address + start
+
+    def free(self, address: int) -> bool:
+        arena = self._heap_at(address)
+        return bool(arena and arena.heap and arena.heap.give_back(address - arena.address))
 
     def read(self, address: int, size: int) -> bytes:
         return ctypes.string_at(self._locate(address, size)[0], size)
@@ -83,11 +104,11 @@ def run_host_call(execution: Execution, worker: Worker, write: Callable[[str], N
     instruction = execution.encoded.flat.instructions[pc]
     outputs = len(instruction.outputs)
     rows = [execution.row(warp, pc, place) for place in range(outputs + len(instruction.inputs))]
+    columns = [row.tolist() for row in rows[outputs:]]
+    thread = _Thread(execution, warp, pc, write)
     for lane in lanes_of(worker.stopped_lanes):
-        inputs = [
-            int(row[lane]) if len(row) > 1 else int(row[0]) >> lane & 1 for row in rows[outputs:]
-        ]
-        thread = _Thread(execution, warp, lane, execution.lane_site(pc, warp, lane), inputs, write)
+        thread.lane = lane
+        thread.inputs = [c[lane] if len(c) > 1 else c[0] >> lane & 1 for c in columns]
         for row, bits in zip(rows[:outputs], instruction.detail(thread) or ()):
             if len(row) > 1:
                 row[lane] = bits & ((1 << 8 * row.itemsize) - 1)

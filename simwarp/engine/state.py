@@ -10,6 +10,7 @@ JOINS_PER_LANE: Final = 4
 BARRIERS: Final = 16
 NO_GUARD: Final = -1
 NO_JOIN: Final = -1
+REACHED_ENTRIES: Final = 4096
 
 # Instr.kind
 LANES, GUARDED_LANES, MEMORY, BRANCH, JOIN, COLLECTIVE, BARRIER, EXIT = range(8)
@@ -64,7 +65,8 @@ class Instr(Struct):
     pass it by meet."""
     pc: Int32
     pauses: Int32
-    """If set, `advance` stops here unless this is the first thing that it runs."""
+    """If set, `advance` stops here unless this is the first thing that it runs. A scheduler sets
+    it in its own copy of the code."""
     widths: Bytes
     """`Width` of each operand."""
     outputs: Int32
@@ -74,11 +76,12 @@ class Instr(Struct):
     """Bytes that each lane accesses."""
     writes: Int32
     mode: Int32
-    """The kind of barrier; for `spin`, whether the loop polls."""
+    """The kind of barrier; for `spin`, whether the loop polls; for a host instruction,
+    whether all that it does is print."""
 
 
 class Region(Struct):
-    """Bytes that a kernel may touch: an argument, or a variable."""
+    """Bytes that a launch may touch: of an allocation, or of a shared or local variable."""
 
     start: int
     """Generic address."""
@@ -89,7 +92,26 @@ class Region(Struct):
     lane_stride: int
     """Distance between lanes' copies, in local memory."""
     writable: int
+    written: int
+    """Whether the launch may write it."""
+    undefined: int
+    """The address of its share of `Allocation.undefined`, or 0."""
     index: int
+    shadow: Int64s
+    """The checker's."""
+    physical: int
+    """The timing model's."""
+
+
+class RegionTable(Struct):
+    named: Int64s
+    """The regions that the launch names, sorted by address. The first is empty."""
+    count: int
+    reached: Int64s
+    """Others that were used of late, by the low bits of their slots. Null until one is."""
+    reach: int
+    """`reach(owner, address)` runs Python, which enters one there or returns 0."""
+    owner: int
 
 
 class Launch(Struct):
@@ -98,9 +120,7 @@ class Launch(Struct):
     code: Instr
     constants: int
     """The end of the constant rows."""
-    regions: Region
-    """Sorted by address. The first is empty."""
-    region_count: int
+    regions: RegionTable
     grid: Annotated[Int64s, 3]
     block: Annotated[Int64s, 3]
     blocks: int
@@ -121,6 +141,8 @@ class Launch(Struct):
     multiprocessors: int
     clock_mhz: int
     seed: int
+    muted: int
+    """Set once the output is full: prints are passed over."""
     chunk: int
     """Blocks that a worker claims at a time; 0 if there is only one worker."""
     unclaimed: Int64s
@@ -237,7 +259,9 @@ class Worker(Struct):
 
     launch: Launch
     watchers: Watcher
-    hints: Int32s
+    scheduler: int
+    """The scheduler's own state."""
+    hints: Int64s
     """For each instruction, the region that it last touched."""
     counts: Int64s
     """For each instruction, how much more often it ran than the one before it."""

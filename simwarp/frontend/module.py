@@ -12,7 +12,10 @@ import attrs
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from simwarp.device.device_array import DeviceArray
 from simwarp.device.kernel import Kernel
+from simwarp.device.memory import Memory
+from simwarp.device.options import current_device
 from simwarp.diagnostics.errors import CompileError, LaunchError
 from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.ptx.kernel import PtxKernel
@@ -139,7 +142,10 @@ class Module(Mapping[str, Kernel]):
                 f"the {variable.size} bytes of {name} are no array of {np.dtype(dtype)}"
             )
         self._accessed.add(symbol)
-        return variable.storage.view(dtype)
+        allocation = current_device().memory.variable(variable)
+        allocation.undefined = None  # the host writes it unseen
+        values: NDArray[Any] = allocation.keeper.view(dtype)
+        return values
 
     def _variable(self, name: str) -> tuple[str, Variable]:
         variables = self._linker.persistent_variables()
@@ -151,11 +157,24 @@ class Module(Mapping[str, Kernel]):
         listed = ", ".join(named) or "none"
         raise UnknownName(f"{self._file} has no single variable {name!r}; it has {listed}")
 
+    def _variables(self) -> dict[str, Variable]:
+        return {**self._linker.persistent_variables(), self._linker.heap.name: self._linker.heap}
+
+    def _recipe(self) -> tuple[Any, ...]:
+        return Module, (self._compiled, self._file, self._fmad, self._request)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Goes as its text, with the values of the variables that the host has asked for."""
-        values = {symbol: self.symbol(symbol).tobytes() for symbol in sorted(self._accessed)}
-        return Module, (self._compiled, self._file, self._fmad, self._request), values
+        return *self._recipe(), {s: self.symbol(s).tobytes() for s in sorted(self._accessed)}
 
-    def __setstate__(self, values: dict[str, bytes]) -> None:
-        for symbol, data in values.items():
-            self.symbol(symbol)[:] = np.frombuffer(data, np.uint8)
+    def _reduce_whole(self) -> tuple[Any, ...]:
+        """For a parcel: with all that it has on the current device, at the same addresses."""
+        placed = {s: current_device().memory.placed(v) for s, v in self._variables().items()}
+        return *self._recipe(), {s: DeviceArray(a.keeper, a) for s, a in placed.items() if a}
+
+    def __setstate__(self, values: dict[str, bytes | DeviceArray]) -> None:
+        for symbol, value in values.items():
+            if isinstance(value, DeviceArray):
+                Memory.place(self._variables()[symbol], value._allocation)
+            else:
+                self.symbol(symbol)[:] = np.frombuffer(value, np.uint8)

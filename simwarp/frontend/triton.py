@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import linecache
 import re
+import sys
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,17 +18,25 @@ from triton._C.libtriton import ir
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, CompilationError, make_backend
 from triton.runtime.autotuner import Autotuner, Heuristics
-from triton.runtime.jit import JITFunction, create_function_from_signature, get_jit_fn_file_line
+from triton.runtime.jit import (
+    JITCallable,
+    JITFunction,
+    create_function_from_signature,
+    get_jit_fn_file_line,
+)
 
-from simwarp.api.load import load_source
+from simwarp.device.binding import Binding
 from simwarp.device.device_array import as_array
-from simwarp.device.kernel import Binding, Kernel
+from simwarp.device.kernel import Kernel
+from simwarp.device.options import current_device
 from simwarp.diagnostics.errors import CompileError, LaunchError
-from simwarp.diagnostics.source import Span
-from simwarp.engine.address_map import Buffer, map_buffers
+from simwarp.diagnostics.source import Span, remember_source
+from simwarp.engine.address_map import Pointer, map_arguments
+from simwarp.frontend.module import Module
 from simwarp.frontend.ptx.arguments import Packed
 from simwarp.targets import Target
 from simwarp.targets.features import feature_refusal
+from simwarp.toolchains import Compiled
 
 PLANNED_FOR = GPUTarget("cuda", 89, 32)
 """Chooses layouts and pipelines: `mma.sync` and `cp.async`, not `wgmma` and tensor maps."""
@@ -54,17 +65,45 @@ def as_kernel(function: Any, block: Any = None) -> TritonKernel:
     return TritonKernel(function, int(threads) // 32)
 
 
-@attrs.frozen(eq=False)
+_JIT_OPTIONS = (
+    "version",
+    "do_not_specialize",
+    "do_not_specialize_on_alignment",
+    "debug",
+    "noinline",
+)
+
+
+def reduce_jitted(value: Any) -> Any:
+    """Triton's functions hold a lock, and read their source from a file. One goes by its name if it
+    can, and otherwise with the text of that file."""
+    if not isinstance(value, JITCallable):
+        return None
+    home, name = sys.modules.get(value.__module__), value.__name__
+    if value.__module__ != "__main__" and getattr(home, name, None) is value:
+        return name
+    given = {option: getattr(value, option) for option in _JIT_OPTIONS if hasattr(value, option)}
+    file = value.fn.__code__.co_filename
+    return _jitted, (type(value), value.fn, given, file, "".join(linecache.getlines(file)))
+
+
+def _jitted(kind: Any, function: Any, given: dict[str, Any], file: str, text: str) -> Any:
+    remember_source(file, text)
+    return kind(function, **given)
+
+
+@attrs.define(eq=False)
 class _Tensor:
     """An array, as Triton's specialization and the PTX front end each want to see it."""
 
     value: Any
     dtype: str
-    buffer: Buffer
+    pointer: Pointer
+    address: int = 0
 
     def data_ptr(self) -> int:
         """The simulated address, so that Triton assumes just the alignment that there will be."""
-        return self.buffer.address
+        return self.address
 
     def __simwarp_parameter__(self) -> Packed:
         return bytes(8), [(0, self.value)]
@@ -147,9 +186,11 @@ class TritonKernel(Kernel):
         if not hasattr(function, "_simwarp"):
             function._simwarp = _Specializations(function)
         known: _Specializations = function._simwarp
-        buffers: list[Buffer] = []
-        named = {key: _for_triton(key, v, buffers) for key, v in self._named(args).items()}
-        map_buffers(buffers)
+        tensors: list[_Tensor] = []
+        named = {key: _for_triton(key, v, tensors) for key, v in self._named(args).items()}
+        _, addresses = map_arguments([t.pointer for t in tensors], current_device().memory)
+        for tensor, address in zip(tensors, addresses):
+            tensor.address = address
         try:
             values, specialization, options = known.binder(**named)
         except (TypeError, OverflowError) as error:
@@ -188,7 +229,11 @@ class TritonKernel(Kernel):
             ptx, metadata = _to_ptx(backend, ASTSource(function, *signature), options)
         except Exception as error:  # its passes raise many kinds
             raise _compile_error(function, error) from None
-        module = load_source(ptx, "ptx", fmad=options.enable_fp_fusion)
+        module = Module(
+            Compiled(ptx),
+            f"{self.name}-{zlib.crc32(ptx.encode()):08x}.ptx",
+            options.enable_fp_fusion,
+        )
         return _Compiled(module[metadata["name"]], metadata["shared"])
 
 
@@ -209,9 +254,9 @@ def _to_ptx(backend: Any, source: Any, options: Any) -> tuple[str, dict[str, Any
     return re.sub(r"(\.loc\s+\d+ \d+ |@\[ [^@\n]+?:\d+:)\d+", r"\g<1>0", code), metadata
 
 
-def _for_triton(name: str, value: Any, buffers: list[Buffer]) -> Any:
+def _for_triton(name: str, value: Any, tensors: list[_Tensor]) -> Any:
     if isinstance(value, tuple):
-        items = [_for_triton(name, item, buffers) for item in value]
+        items = [_for_triton(name, item, tensors) for item in value]
         return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
     if isinstance(value, np.generic):
         return value.item()
@@ -223,8 +268,8 @@ def _for_triton(name: str, value: Any, buffers: list[Buffer]) -> Any:
     dtype = str(array.dtype)
     if dtype not in triton._utils.type_canonicalisation_dict:
         raise LaunchError(f"{name} is an array of {dtype}, which Triton has no type for")
-    buffers.append(Buffer(name, array, (memory.address, memory.storage, None) if memory else None))
-    return _Tensor(value, dtype, buffers[-1])
+    tensors.append(_Tensor(value, dtype, Pointer(0, name, array, memory)))
+    return tensors[-1]
 
 
 def _parameters(name: str, type: Any, value: Any) -> Iterator[tuple[str, _Tensor | _Scalar]]:

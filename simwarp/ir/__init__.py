@@ -4,7 +4,7 @@ from simwarp.ir.addresses import Space
 from simwarp.ir.code import Block, Function, Instruction, Note, Program
 from simwarp.ir.host import Failure, HostCall, HostThread
 from simwarp.ir.opcode import Effect, Opcode, Unit
-from simwarp.ir.operands import AddressOf, Arg, Imm, Operand, Reg, Special, Variable
+from simwarp.ir.operands import AddressOf, Arg, Imm, Link, Operand, Reg, Special, Variable
 from simwarp.ir.types import TYPES, Type, Width
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "HostThread",
     "Imm",
     "Instruction",
+    "Link",
     "Note",
     "Opcode",
     "Operand",

@@ -1,11 +1,13 @@
 """The simulated 64-bit address space.
 
-Allocations lie far apart, so that an index that runs off one never lands in another. Shared and
-local addresses are 32 bits: the top 12 number the variable, the low 20 are its place in the packed
-memory, which is what decides its banks. Adding the window makes such an address generic.
+Each allocation has a slot to itself, and starts at a scattered place in it, so that no round stride
+leads from one into another. Shared and local addresses are 32 bits: the top 12 number the variable,
+the low 20 are its place in the packed memory, which is what decides its banks. Adding the window
+makes such an address generic.
 """
 
 import enum
+import hashlib
 import itertools
 
 
@@ -18,8 +20,9 @@ class Space(enum.IntEnum):
     PARAM = 5
 
 
-SPACING = 1 << 36
-"""Distance between allocations, and so the limit on their size."""
+SLOT_BITS = 36
+SPACING = 1 << SLOT_BITS
+MAX_ALLOCATION = SPACING // 2
 PACKED_BITS = 20
 SHARED_WINDOW = 1 * SPACING
 LOCAL_WINDOW = 2 * SPACING
@@ -30,11 +33,39 @@ FIRST_PERSISTENT = 1 << 48
 FIRST_CONST = 1 << 62
 """Global addresses are those from FIRST_ARGUMENT up to here; constant ones are above."""
 WINDOWS = {Space.SHARED: SHARED_WINDOW, Space.LOCAL: LOCAL_WINDOW}
+UNWRITTEN = 0x7FFF_7FFF_7FFF_7FFF
+"""What memory holds until something writes it: NaN as any float, and large as an integer."""
 
-_allocations = itertools.count()
+_FIRST_CODE = 0x7F << 56
+_SLOTS = 1 << 25
+_PAGE_BITS = 16
+_turns = itertools.count()
+"""One count for the process, so that no device has an address of another."""
+
+
+def _scattered(first: int, slot: int) -> int:
+    page = (slot + 1) * 0x9E37_79B9 % (1 << 32) >> 32 - (SLOT_BITS - 2 - _PAGE_BITS)
+    return first + slot * SPACING + SPACING // 8 + (page << _PAGE_BITS)
+
+
+def argument_address(place: int) -> int:
+    return _scattered(FIRST_ARGUMENT, place)
 
 
 def fresh_address(space: Space = Space.GLOBAL) -> int:
-    """An address, in global or constant memory, that nothing else in this process has."""
+    """In global or constant memory. After many millions, the slots come round again."""
     first = FIRST_CONST if space is Space.CONST else FIRST_PERSISTENT
-    return first + next(_allocations) * SPACING
+    return _scattered(first, next(_turns) % _SLOTS)
+
+
+def leave_free(address: int) -> None:
+    """For one from another process: this one's next addresses are well past it."""
+    global _turns
+    slot = (address - (FIRST_CONST if address >= FIRST_CONST else FIRST_PERSISTENT)) >> SLOT_BITS
+    if next(_turns) <= slot:
+        _turns = itertools.count(slot + _SLOTS // 32)
+
+
+def code_address(symbol: str) -> int:
+    """The value of a pointer to a function, the same in every process."""
+    return _FIRST_CODE | int.from_bytes(hashlib.sha256(symbol.encode()).digest()[:7]) & -16

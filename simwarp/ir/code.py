@@ -8,7 +8,6 @@ from typing import Any
 import attrs
 
 from simwarp.diagnostics.source import NOWHERE, Span
-from simwarp.ir.addresses import fresh_address
 from simwarp.ir.opcode import Opcode
 from simwarp.ir.operands import Operand, Reg, Variable
 
@@ -67,7 +66,7 @@ class Function:
     parameters: tuple[Reg, ...] = ()
     results: tuple[Reg, ...] = ()
     """What these registers hold at a return goes to the outputs of the call."""
-    address: int = attrs.Factory(fresh_address)
+    address: int = 0
     """The value of a pointer to the function."""
 
     def instructions(self) -> Iterator[Instruction]:
@@ -90,7 +89,7 @@ class Program:
 
     kernel: Function
     variables: tuple[Variable, ...] = ()
-    """Global and constant variables that it may reach through pointers, without naming them."""
+    """Global and constant variables of its module, named by it or not."""
     fmad: bool = True
     """Whether a `mul` and an `add` or `sub`, with no rounding suffix, are fused."""
     unroll: bool = False

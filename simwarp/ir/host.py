@@ -8,6 +8,7 @@ from typing import NoReturn, Protocol
 import attrs
 
 from simwarp.diagnostics.findings import Index3, Kind
+from simwarp.ir.operands import Variable
 
 
 class HostThread(Protocol):
@@ -28,6 +29,12 @@ class HostThread(Protocol):
 
     def read_string(self, address: int, limit: int | None = None) -> bytes:
         """The bytes before the next NUL, or `limit` bytes if that comes first."""
+
+    def malloc(self, heap: Variable, size: int) -> int:
+        """An address in the heap, or 0."""
+
+    def free(self, address: int) -> bool:
+        """Whether `malloc` gave this address."""
 
     def print(self, text: str) -> None: ...
 

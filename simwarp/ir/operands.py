@@ -5,13 +5,13 @@ from __future__ import annotations
 import enum
 import itertools
 import struct
-from typing import Any, SupportsInt
+from typing import SupportsInt
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.ir.addresses import Space, fresh_address
+from simwarp.ir.addresses import Space
 from simwarp.ir.types import F32, F64, Type, Width
 
 
@@ -98,18 +98,11 @@ class Variable:
     """For messages too, if it is known."""
     races_by_design: bool = False
     """A library's own shared memory, whose races are not the user's to mend."""
-    storage: NDArray[np.uint8] = attrs.field(init=False, repr=False)
-    """The bytes of a global or constant variable, which last from launch to launch."""
-    ledger: dict[str, Any] = attrs.field(init=False, factory=dict, repr=False)
-    """What host calls know about those bytes. It is put back whenever they are."""
-    address: int = attrs.field(init=False, default=0)
-    """Of a global or constant variable. The encoder places the others."""
-
-    def __attrs_post_init__(self) -> None:
-        persistent = self.space in (Space.GLOBAL, Space.CONST)
-        self.storage = np.zeros(self.size if persistent else 0, np.uint8)
-        if persistent:
-            self.address = fresh_address(self.space)
+    initial: bytearray = attrs.field(factory=bytearray, repr=False)
+    """What a global or constant variable starts with, before zeros. A device holds its value."""
+    links: list[Link] = attrs.field(factory=list, repr=False)
+    unset: bool = False
+    """It has no initial value, and the host is to give it one."""
 
 
 @attrs.frozen
@@ -118,6 +111,20 @@ class AddressOf:
 
     variable: Variable
     offset: int = 0
+
+
+@attrs.frozen
+class Link:
+    """An address, or one `byte` of it, within a variable's initial value."""
+
+    offset: int
+    target: AddressOf
+    byte: int | None = None
+
+    def write(self, storage: NDArray[np.uint8], variable_address: int) -> None:
+        whole = _low_64_bits(variable_address + self.target.offset).to_bytes(8, "little")
+        bits = whole if self.byte is None else whole[self.byte : self.byte + 1]
+        storage.data[self.offset : self.offset + len(bits)] = bits
 
 
 Operand = Reg | Imm | Arg | Special | AddressOf

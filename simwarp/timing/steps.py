@@ -16,6 +16,7 @@ from simwarp.engine.encode import Encoded
 from simwarp.engine.handlers import MEMORY_EFFECTS
 from simwarp.ir import Effect, Imm, Instruction, Reg, Space, Unit, Width
 from simwarp.ir.flat import Flat
+from simwarp.native.structs import aligned_bytes
 from simwarp.targets.timing import Pipe, TimingFigures
 from simwarp.timing.assembler.marks import Entry, Marks, mark, marks_of, merged_count
 from simwarp.timing.assembler.values import varying_operands
@@ -44,6 +45,8 @@ class Steps:
     registers: int
     """An estimate of what the vendor's assembler would give a thread."""
     pauses: bool
+    code: NDArray[Any]
+    """A copy of the encoded program, with `Instr.pauses` set."""
     waits: bool
     """Whether a thread may wait for another."""
 
@@ -196,14 +199,17 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
         table[name] = [record.get(name, 0) for record in records]
 
     waits = any(i.opcode.name == "spin.polls" for i in flat.instructions)
-    encoded.code["pauses"] = _pausing(flat.instructions, waits)
+    code = aligned_bytes(encoded.code.nbytes).view(encoded.code.dtype)
+    code[:] = encoded.code
+    code["pauses"] = _pausing(flat.instructions, waits)
     entries = [i.detail for i in flat.instructions if isinstance(i.detail, Entry)]
     return Steps(
         table=table,
         lists=np.array(lists, np.int32),
         board_size=board_size,
         registers=max(entry.registers for entry in entries),
-        pauses=bool(encoded.code["pauses"].any()),
+        pauses=bool(code["pauses"].any()),
+        code=code,
         waits=waits,
     )
 
@@ -212,7 +218,7 @@ _built: weakref.WeakKeyDictionary[Encoded, Steps] = weakref.WeakKeyDictionary()
 
 
 def steps_of(encoded: Encoded, figures: TimingFigures) -> Steps:
-    """`encoded` must come from this target's `machine_pass`. Its `pauses` are set."""
+    """`encoded` must come from this target's `machine_pass`."""
     if encoded not in _built:
         _built[encoded] = _build(encoded, figures)
     return _built[encoded]

@@ -9,21 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine import state as engine
+from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.execution import Execution
+from simwarp.engine.occupancy import block_limits, most_registers, rounded_up, shared_taken
 from simwarp.ir import Arg
 from simwarp.native.structs import Struct, address_of, aligned_bytes
 from simwarp.native.units import callable_at, entry_points
 from simwarp.targets import Target
 from simwarp.timing.model import state
-from simwarp.timing.occupancy import (
-    block_limits,
-    figures_of,
-    most_registers,
-    rounded_up,
-    shared_taken,
-)
+from simwarp.timing.occupancy import figures_of
 from simwarp.timing.results import Occupancy, Timing
 from simwarp.timing.steps import steps_of
 from simwarp.timing.summary import Outcome, summarise
@@ -107,14 +102,17 @@ _dtype = lru_cache(np.dtype)
 
 
 class Timer:
-    """Must be attached before any other watcher."""
+    """The scheduler that runs a launch in simulated time."""
 
-    def __init__(self, execution: Execution, registers: int | None) -> None:
+    def __init__(self, registers: int | None) -> None:
+        self._registers = registers
+
+    def take(self, execution: Execution) -> int:
         self._execution = execution
         target, launch = execution.target, execution.launch
         figures = figures_of(target)
         self._steps = steps = steps_of(execution.encoded, figures)
-        self._occupancy = occupancy = self._fit(registers)
+        self._occupancy = occupancy = self._fit(self._registers)
         used = min(target.multiprocessors, launch.blocks)
         each = min(occupancy.blocks, -(-launch.blocks // used))
 
@@ -122,9 +120,14 @@ class Timer:
         shared = shared_taken(target, execution.shared_bytes) * occupancy.blocks
         l1_sets = max(min(figures.l1.bytes, figures.l1.with_shared - shared) // set_bytes, 1)
         l2_sets = max(figures.l2.bytes // figures.l2.partitions // set_bytes, 1)
-        sizes = [rounded_up(area.size, _PAGE_BYTES) + _PAGE_BYTES for area in execution.areas]
-        origins = np.cumsum([_PAGE_BYTES, *sizes])
-        origins[:-1] += [area.start % _PAGE_BYTES for area in execution.areas]
+        self._next_physical = _PAGE_BYTES
+        execution.address_map.visit(self._place)
+        for variable in execution.encoded.flat.variables:  # they take room, even if unused
+            if variable not in execution.address_map.origins:
+                self._next_physical += rounded_up(variable.size, _PAGE_BYTES) + _PAGE_BYTES
+        local_memory = self._next_physical
+        threads = target.multiprocessors * state.MAX_WARPS * target.warp_size
+        self._next_physical += rounded_up(threads * launch.local_bytes, _PAGE_BYTES)
 
         self._arrays = arrays = {
             "tallies": _array(state.Tally, len(steps.table) + 1),
@@ -142,6 +145,7 @@ class Timer:
         self._model = model = state.Model(
             figures=(_figures(target),),
             worker=ctypes.addressof(execution.workers[0]),
+            local_memory=local_memory,
             used=used,
             tenants_each=each,
             board_size=steps.board_size,
@@ -155,9 +159,7 @@ class Timer:
             timeline_size=TIMELINE_ROWS,
             scheduler_of=tuple([warp % schedulers * state.PIPES for warp in warps]),
             peers=tuple([peers << warp % schedulers for warp in warps]),
-        ).fill(
-            steps=steps.table, lists=steps.lists, phases=_phases(target), origins=origins, **arrays
-        )
+        ).fill(steps=steps.table, lists=steps.lists, phases=_phases(target), **arrays)
         self._rooms = (
             _array(state.Tenant, used * each),
             _array(state.Runner, used * each * launch.warps),
@@ -168,24 +170,26 @@ class Timer:
         entries = entry_points("simwarp.timing.model.driver", *hooks, "run", "set_up")
         callable_at(entries["set_up"], 5)(address_of(model), *map(address_of, self._rooms))
         execution.watch(engine.Watcher(state=address_of(model), **{h: entries[h] for h in hooks}))
-        execution.driver = entries["run"]
+        execution.workers[0].fill(scheduler=model)
+        launch.fill(code=steps.code)
+        return entries["run"]
+
+    def _place(self, region: NamedRegion) -> None:
+        """Regions lie one after another in physical memory, a page apart."""
+        region.physical = self._next_physical + region.start % _PAGE_BYTES
+        self._next_physical += rounded_up(region.size, _PAGE_BYTES) + _PAGE_BYTES
 
     def _fit(self, registers: int | None) -> Occupancy:
         execution = self._execution
         target, warps, blocks = execution.target, execution.launch.warps, execution.launch.blocks
         most = most_registers(target, warps)
-        if registers is not None and registers > most:
-            raise LaunchError(
-                f"registers is {registers}, but on {target.name} a block of "
-                f"{execution.shape.threads} threads can have at most {most} for each"
-            )
         if self._steps.waits and blocks <= execution.launch.residency:
             # The blocks may wait for each other, and a mere estimate must not make them hang.
             most = most_registers(target, warps * -(-blocks // target.multiprocessors))
         count = registers or max(min(self._steps.registers, most), 1)
-        limits = block_limits(target, warps, count, execution.shared_bytes)
+        limits = block_limits(target, warps, execution.shared_bytes, count)
         limit = min(limits, key=limits.__getitem__)
-        resident = max(limits[limit], 1)
+        resident = limits[limit]
         return Occupancy(
             blocks=resident,
             warps=resident * warps,
@@ -204,7 +208,7 @@ class Timer:
         status, worker.status = worker.status, engine.RUNNING
         if status not in (engine.FINISHED, engine.OUT_OF_MEMORY):
             model.draining = 1
-            callable_at(self._execution.driver, 2)(address_of(worker), state.NEVER)
+            self._execution.run(address_of(worker), state.NEVER)
         worker.status = status
 
     def finish(self) -> Timing:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Container, Hashable, Mapping, Sequence
 
 from simwarp import ir
-from simwarp.engine.address_map import Area
+from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.encode import Encoded
 from simwarp.engine.handlers import MEMORY_EFFECTS
 from simwarp.ir import Effect, Reg, Type
@@ -62,8 +62,8 @@ def _plain_dtype(type: Type) -> str:
     return _FLOATS.get(type.name, f"{'' if signed else 'u'}int{type.bits}")
 
 
-def _known_dtype(area: Area) -> str | None:
-    dtype = None if area.array is None else area.array.dtype
+def _known_dtype(region: NamedRegion) -> str | None:
+    dtype = None if region.array is None else region.array.dtype
     if dtype is None or dtype.itemsize > (16 if dtype.kind == "c" else 8):
         return None
     return dtype.name if dtype.kind in "biufc" or dtype.name == "bfloat16" else None
@@ -73,15 +73,15 @@ class Description:
     def __init__(
         self,
         encoded: Encoded,
-        areas: Sequence[Area],
-        touched: Mapping[int, Area],
+        regions: Sequence[NamedRegion],
+        touched: Mapping[int, NamedRegion],
         copies: Container[int] = (),
     ) -> None:
-        """By pc: an area that each access reached, and the asynchronous copies."""
+        """By pc: a region that each access reached, and the asynchronous copies."""
         self._copies = copies
         self._flat = encoded.flat
         self._parents: dict[Hashable, Hashable] = {}
-        self._sizes: dict[Area, int] = {}
+        self._sizes: dict[NamedRegion, int] = {}
         evidence: list[tuple[Hashable, str]] = []
         for pc, instruction in enumerate(self._flat.instructions):
             form, operands = instruction.opcode, (*instruction.outputs, *instruction.inputs)
@@ -92,15 +92,15 @@ class Description:
                 for operand, type in zip(operands, (*form.outputs, *form.inputs))
                 if type.name in _FLOATS and isinstance(operand, Reg)
             ]
-            if area := touched.get(pc):
+            if region := touched.get(pc):
                 type = form.modifiers["type"]
-                self._sizes[area] = min(self._sizes.get(area, 8), type.size)
-                group.append((area, type.size))
+                self._sizes[region] = min(self._sizes.get(region, 8), type.size)
+                group.append((region, type.size))
                 if type.name in _FLOATS:
-                    evidence.append(((area, type.size), _FLOATS[type.name]))
+                    evidence.append(((region, type.size), _FLOATS[type.name]))
             for member in group[1:]:
                 self._parents[self._root(member)] = self._root(group[0])
-        evidence += [((a, a.item_size), name) for a in areas if (name := _known_dtype(a))]
+        evidence += [((a, a.item_size), name) for a in regions if (name := _known_dtype(a))]
         self._dtypes = {self._root(member): name for member, name in evidence}
 
     def _root(self, member: Hashable) -> Hashable:
@@ -149,16 +149,18 @@ class Description:
             size=form.access_size if accesses else 0,
         )
 
-    def array(self, area: Area) -> Array:
-        known = _known_dtype(area)
-        size = area.item_size if area.item_size in (1, 2, 4, 8) else self._sizes.get(area, 4)
-        packed = area.array if known and area.array is not None and area.array.flags.forc else None
+    def array(self, region: NamedRegion) -> Array:
+        known = _known_dtype(region)
+        size = region.item_size if region.item_size in (1, 2, 4, 8) else self._sizes.get(region, 4)
+        packed = (
+            region.array if known and region.array is not None and region.array.flags.forc else None
+        )
         return Array(
-            name=area.name,
-            space=area.space.name.lower(),
-            start=area.start,
-            size=area.size,
-            dtype=known or self._dtype((area, size), size),
+            name=region.name,
+            space=region.space_name,
+            start=region.start,
+            size=region.size,
+            dtype=known or self._dtype((region, size), size),
             shape=() if packed is None else packed.shape,
             order="F" if packed is not None and packed.flags.fnc else "C",
         )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.engine import state
-from simwarp.engine.address_map import Area
+from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.native.structs import view_array
 from simwarp.native.units import callable_at, entry_points
@@ -64,9 +64,13 @@ class Tracer:
     def _describe(self, logs: dict[str, NDArray[Any]]) -> Description:
         """Twice: the first finds the addresses, whose arrays tell the second its types."""
         execution = self._execution
-        encoded, areas, lanes = execution.encoded, execution.areas, execution.target.warp_size
+        encoded, regions, lanes = (
+            execution.encoded,
+            execution.address_map.regions,
+            execution.target.warp_size,
+        )
         records, rows = logs["records"], logs["rows"]
-        untyped, touched = Description(encoded, (), {}), dict[int, Area]()
+        untyped, touched = Description(encoded, (), {}), dict[int, NamedRegion]()
         enabled = records[records["enabled"] != 0]
         for record in enabled[np.unique(enabled["pc"], return_index=True)[1]]:
             pc = int(record["pc"])
@@ -74,11 +78,11 @@ class Tracer:
                 instruction = untyped.instruction(pc, self._widths(pc))
                 addresses = read_addresses(rows, int(record["rows"]), instruction, lanes)
                 address = int(addresses[lanes_of(int(record["enabled"]))[0]])
-                for area in areas:
-                    if area.start <= address < area.start + area.size:
-                        touched[pc] = area
+                for region in regions:
+                    if region.start <= address < region.start + region.size:
+                        touched[pc] = region
         copies = set(records["pc"][logs["transfers"]["step"]].tolist())
-        return Description(encoded, areas, touched, copies)
+        return Description(encoded, regions, touched, copies)
 
     def finish(self) -> Trace:
         execution, recorder = self._execution, self._recorder
@@ -104,6 +108,6 @@ class Tracer:
             sector_bytes=target.timing.l1.sector_bytes if target.timing else _USUAL_SECTOR,
             code=code,
             sources={f: [line.rstrip() for line in linecache.getlines(f)] for f in files},
-            arrays=[description.array(area) for area in execution.areas[1:]],
+            arrays=[description.array(region) for region in execution.address_map.regions[1:]],
             **logs,
         )

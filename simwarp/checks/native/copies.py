@@ -79,7 +79,7 @@ def _access(
             if zone.logged & chunks:
                 replay_log(m)
             zone.written |= chunks
-    elif (me & WRITES) | m.memories[region.index].watched == 0:
+    elif (me & WRITES) | region.written == 0:
         return
     if select(m, slot, slot.warps[warp.index], region):
         touch(m, offset, size, me, new, 15)
@@ -95,7 +95,7 @@ def _settle(
     m: Monitor, slot: Slot, warp: Warp, region: Region, offset: int, size: int, stamp: int
 ) -> None:
     """Replaces the stamps of a copy in flight."""
-    if region.space != SHARED and m.memories[region.index].watched == 0:
+    if region.space != SHARED and region.written == 0:
         return
     if not select(m, slot, slot.warps[warp.index], region):
         return

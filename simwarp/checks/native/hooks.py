@@ -28,7 +28,6 @@ from simwarp.checks.native.state import (
     Entry,
     Gate,
     LoggedRead,
-    Memory,
     Monitor,
     Node,
     Slot,
@@ -52,16 +51,16 @@ from simwarp.engine.state import (
     WATCHER_STOP,
     Block,
     Instr,
+    Region,
     Warp,
     Watcher,
     Worker,
 )
-from simwarp.ir.addresses import PARAM_ADDRESS, SPACING, Space
+from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import (
     address,
     at,
-    below,
     call,
     clear,
     copy,
@@ -76,22 +75,6 @@ _GLOBAL, _LOCAL = int(Space.GLOBAL), int(Space.LOCAL)
 _LONGEST_LOG = 8192
 
 
-@inlined
-def _may_be_written(m: Monitor, start: int, size: int) -> bool:
-    plan, parameters = m.plan, m.worker.launch.regions
-    while parameters.start != PARAM_ADDRESS:
-        parameters = parameters[1]
-    number = plan.written_count
-    while number > 0:
-        number -= 1
-        pointer = plan.written[number]
-        if pointer < PARAM_ADDRESS and pointer + 8 <= parameters.size:
-            pointer = at(Int64s, parameters.host + pointer)[0]
-        if below(pointer - start + SPACING // 4, size + SPACING // 2):
-            return True
-    return number < 0
-
-
 @rare
 def _begin(m: Monitor, worker: Worker, bit: int) -> None:
     launch = worker.launch
@@ -100,18 +83,7 @@ def _begin(m: Monitor, worker: Worker, bit: int) -> None:
     m.last_time = (1 << m.block_shift - m.time_shift) - 1
     m.thread_mask = (-1 << m.thread_shift) & ~(m.last_time << m.time_shift)
     m.warp_mask = m.thread_mask & ~(launch.warp_size - 1 << m.thread_shift)
-    m.memories = at(Memory, take(m, launch.region_count * size_of(Memory)))
-    if not m.memories:
-        return
     m.slots = at(Int64s, take(m, 8 * least(launch.blocks, launch.residency)))
-    index = 0
-    while index < launch.region_count:
-        region, memory = launch.regions[index], m.memories[index]
-        if m.marks:
-            memory.marks = m.marks[index]
-        if region.space == _GLOBAL and region.writable:
-            memory.watched = int(_may_be_written(m, region.start, region.size))
-        index += 1
 
 
 @rare
@@ -119,7 +91,7 @@ def _new_slot(m: Monitor) -> int:
     launch = m.worker.launch
     local = launch.warp_size * launch.local_bytes
     zones = size_of(Slot) + launch.warps * size_of(WarpState)
-    pages = zones + launch.region_count * size_of(Zone)
+    pages = zones + launch.regions.count * size_of(Zone)
     marks = pages + 8 * (launch.shared_bytes >> PAGE_BITS) + 8
     memory = take(m, marks + launch.shared_bytes + launch.warps * local)
     if memory == 0:
@@ -157,8 +129,9 @@ def _start_block(m: Monitor, slot: Slot, block: Block) -> None:
             call(lazy(m, FORGET_REGISTERS), m, state)
         index += 1
     index = 0
-    while index < launch.region_count:
-        region, zone = launch.regions[index], slot.zones[index]
+    while index < launch.regions.count:
+        region = at(Region, launch.regions.named[index])
+        zone = slot.zones[region.index]
         index += 1
         if region.space == SHARED:
             zone.shift, zone.undefined, zone.written, zone.logged, zone.copies = 5, -1, 0, 0, 0
@@ -311,9 +284,9 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     elif region.space == _LOCAL:
         _follow_marks(m, warp, instr, lanes, slot.warps[warp.index].local_marks + region.host)
     else:
-        if instr.writes | m.memories[region.index].watched:
+        if instr.writes | region.written:
             _check_lanes(m, slot, warp, instr, lanes)
-        if m.memories[region.index].marks | warp.stepped:
+        if region.undefined | warp.stepped:
             _follow_marks(m, warp, instr, lanes, marks_of(m, slot, region))
 
 

@@ -15,7 +15,7 @@ _GRANULE = 16
 @jitted
 def marks_of(m: Monitor, slot: Slot, region: Region) -> int:
     """Of shared or global memory; 0 if all of it is defined for ever."""
-    return slot.marks + region.host if region.space == SHARED else m.memories[region.index].marks
+    return slot.marks + region.host if region.space == SHARED else region.undefined
 
 
 @inlined

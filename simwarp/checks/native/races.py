@@ -60,11 +60,10 @@ def select(m: Monitor, slot: Slot, state: WarpState, region: Region) -> bool:
         m.pages, m.skew = slot.pages, region.host
         m.low, m.span, m.inside = slot.identity + synced, (1 << m.block_shift) - synced, 15
         return True
-    memory = m.memories[region.index]
-    if not memory.pages:
-        memory.pages = at(Int64s, take(m, 8 * (region.size >> PAGE_BITS) + 16))
-    memory.watched = 1
-    m.pages, m.skew = memory.pages, region.start & (_PAGE - 1)
+    if not region.shadow:
+        region.shadow = at(Int64s, take(m, 8 * (region.size >> PAGE_BITS) + 16))
+    region.written = 1
+    m.pages, m.skew = region.shadow, region.start & (_PAGE - 1)
     m.low, m.span, m.inside = slot.identity, synced, 0
     return address(m.pages) != 0
 
@@ -139,7 +138,7 @@ def _stores_the_same(m: Monitor, lane: int, twin: int, offset: int, width: int) 
 def restores(m: Monitor, lane: int, stamp: int) -> bool:
     """Whether a lane copies within an array, and only puts back what it wrote there itself, as
     thread 0 does in `a[i] = a[0]`. No schedule can show that store."""
-    if m.worker.hints[(m.facts[m.instr.pc] >> SOURCE_SHIFT) - 1] != m.region.index:
+    if m.worker.hints[(m.facts[m.instr.pc] >> SOURCE_SHIFT) - 1] != address(m.region):
         return False
     offset, size = m.worker.offsets[lane], m.instr.size
     page = page_for(m, offset + m.skew, cell_shift(offset + m.skew, size))

@@ -231,16 +231,6 @@ class Slot(Struct):
     gates: Annotated[Gate, BARRIERS]
 
 
-class Memory(Struct):
-    """What is kept for a `Region`."""
-
-    marks: int
-    """For device memory, each byte's undefined bits; otherwise 0."""
-    watched: int
-    """Whether the launch may write it."""
-    pages: Int64s
-
-
 class LoggedRead(Struct):
     stamp: int
     lanes: int
@@ -252,10 +242,6 @@ class Plan(Struct):
     """What is the same in every launch of a program on a target."""
 
     facts: Int64s
-    written: Int64s
-    """The pointers that may be written through: addresses, or offsets in the parameters."""
-    written_count: int
-    """-1 if any may be."""
     synchronises: int
     """Whether anything is ever released through memory."""
     has_narrow_scopes: int
@@ -272,12 +258,9 @@ class Monitor(Struct):
     lazy: Lazy
     time_shift: int
     block_shift: int
-    marks: Int64s
-    """`Memory.marks` for each region, or null."""
 
     facts: Int64s
     worker: Worker
-    memories: Memory
     slots: Int64s
     bit: int
     pc_mask: int

@@ -152,8 +152,9 @@ def _start_interval(m: Monitor, slot: Slot) -> None:
     if address(m.log_owner) == address(slot):
         m.log_count = 0
     index = 0
-    while index < m.worker.launch.region_count:
-        zone, region = slot.zones[index], m.worker.launch.regions[index]
+    while index < m.worker.launch.regions.count:
+        region = at(Region, m.worker.launch.regions.named[index])
+        zone = slot.zones[region.index]
         index += 1
         if region.space == SHARED:
             doubtful = zone.written & zone.undefined

@@ -58,7 +58,7 @@ def _set_thread_index(warp: Warp, lane: int, thread: int) -> None:
 
 
 @rare
-def new_slot(worker: Worker) -> Block:
+def _new_slot(worker: Worker) -> Block:
     """Null if the host has no memory for it."""
     launch = worker.launch
     lanes, warps = launch.warp_size, launch.warps
@@ -96,8 +96,8 @@ def new_slot(worker: Worker) -> Block:
     return block
 
 
-@jitted
-def start_block(block: Block, number: int, multiprocessor: int) -> None:
+@inlined
+def _start(block: Block, number: int, multiprocessor: int) -> None:
     """Readies a slot to run the block with this place in the grid."""
     worker = block.warps.worker
     launch = worker.launch
@@ -134,10 +134,39 @@ def start_block(block: Block, number: int, multiprocessor: int) -> None:
     notify(block.warps, at(Instr, 0), 0, BLOCK_STARTED)
 
 
+@jitted
+def admit(worker: Worker, number: int, multiprocessor: int) -> Block:
+    """Starts a block in a free slot, and makes it the current one of the resident ring. Null if the
+    host has no memory for it."""
+    block = worker.spare
+    if block:
+        worker.spare = block.next
+    else:
+        block = _new_slot(worker)
+        if not block:
+            return block
+    before = worker.current if worker.resident else block
+    block.next = before.next if worker.resident else block
+    block.previous = before
+    block.next.previous = before.next = block
+    worker.current = block
+    worker.resident += 1
+    _start(block, number, multiprocessor)
+    return block
+
+
 @inlined
-def end_block(block: Block) -> None:
-    block.warps.worker.finished_blocks += 1
+def retire(block: Block) -> None:
+    """Ends a block whose threads have all exited, and frees its slot."""
+    worker = block.warps.worker
+    worker.finished_blocks += 1
     notify(block.warps, at(Instr, 0), 0, BLOCK_ENDED)
+    block.previous.next = block.next
+    block.next.previous = block.previous
+    worker.resident -= 1
+    worker.current = block.previous if worker.resident else at(Block, 0)
+    block.next = worker.spare
+    worker.spare = block
 
 
 @rare

@@ -40,6 +40,7 @@ from simwarp.engine.state import (
     WAITED,
     Instr,
     Join,
+    Region,
     Warp,
 )
 from simwarp.native.jit import inlined, jitted, rare
@@ -150,6 +151,8 @@ def _leave_run(warp: Warp, instr: Instr, lanes: int) -> int:
         _call(warp, instr)
     elif kind == RETURN:
         _return(warp, instr)
+    elif kind == HOST and instr.mode & warp.worker.launch.muted:
+        warp.worker.epoch += 1
     elif kind == HOST:
         stop(warp, instr, lanes, HOST_CALL)
     return _GO_ON
@@ -181,7 +184,7 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
         if lanes == 0:
             continue
         if kind == MEMORY:
-            region = worker.launch.regions[worker.hints[instr.pc]]
+            region = at(Region, worker.hints[instr.pc])
             left = call(instr.handler, instr, registers, constants, lanes, region, warp)
             if left:
                 access_by_region(warp, instr, left)

@@ -1,12 +1,47 @@
 """Finds the memory behind an address. A bad access is reported and never performed."""
 
 from simwarp.engine.core.basics import lane_value, stop
-from simwarp.engine.state import MISALIGNED, OUT_OF_BOUNDS, READ_ONLY, Instr, Region, Warp
-from simwarp.ir.addresses import LOCAL_WINDOW, SHARED_WINDOW, Space
+from simwarp.engine.state import (
+    MISALIGNED,
+    OUT_OF_BOUNDS,
+    REACHED_ENTRIES,
+    READ_ONLY,
+    Instr,
+    Region,
+    RegionTable,
+    Warp,
+)
+from simwarp.ir.addresses import LOCAL_WINDOW, SHARED_WINDOW, SLOT_BITS, Space
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import at, below, call, lowest
+from simwarp.native.primitives import address as address_of
+from simwarp.native.primitives import at, below, call, lowest, shift_right
 
 _GENERIC, _SHARED, _LOCAL = int(Space.GENERIC), int(Space.SHARED), int(Space.LOCAL)
+
+
+@inlined
+def _nearest_below(table: RegionTable, address: int) -> Region:
+    low, high = 0, table.count
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if below(address, at(Region, table.named[middle]).start):
+            high = middle
+        else:
+            low = middle
+    return at(Region, table.named[low])
+
+
+@rare
+def _reached(table: RegionTable, address: int) -> Region:
+    """Of an allocation that the launch does not name; the empty region if there is none."""
+    slot = shift_right(address, SLOT_BITS)
+    while True:
+        if table.reached:
+            region = at(Region, table.reached[slot & (REACHED_ENTRIES - 1)])
+            if region and region.start >> SLOT_BITS == slot:
+                return region
+        if call(table.reach, table.owner, address) == 0:
+            return at(Region, table.named[0])
 
 
 @jitted
@@ -22,14 +57,9 @@ def locate(
 ) -> Region:
     """The region that holds a lane's access, given its generic address. Null after a fault."""
     worker = warp.worker
-    regions, low, high = worker.launch.regions, 0, worker.launch.region_count
-    while high - low > 1:
-        middle = (low + high) >> 1
-        if below(address, regions[middle].start):
-            high = middle
-        else:
-            low = middle
-    region = regions[low]
+    region = _nearest_below(worker.launch.regions, address)
+    if not below(address - region.start, region.size):
+        region = _reached(worker.launch.regions, address)
     status = OUT_OF_BOUNDS
     in_space = (space == _GENERIC) | (space == region.space)
     if in_space & (region.size >= size) & below(address - region.start, region.size - size + 1):
@@ -75,7 +105,7 @@ def access_by_region(warp: Warp, instr: Instr, lanes: int) -> None:
         )
         if not region:
             return
-        worker.hints[instr.pc] = region.index
+        worker.hints[instr.pc] = address_of(region)
         lanes = call(
             instr.handler, instr, warp.registers, worker.launch.constants, lanes, region, warp
         )

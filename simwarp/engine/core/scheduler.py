@@ -5,14 +5,14 @@ is admitted, up to what the target holds at once.
 """
 
 from simwarp.engine.core.basics import free_allocations, mix, random_bits
-from simwarp.engine.core.blocks import end_block, new_slot, start_block, unstick
+from simwarp.engine.core.blocks import admit, retire, unstick
 from simwarp.engine.core.interpreter import advance
 from simwarp.engine.core.paths import yield_path
 from simwarp.engine.state import DEADLOCK, FINISHED, IDLE, RUNNING, WAITED, Block, Launch, Worker
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import address, at, fetch_and_add, least, remainder, shift_right
+from simwarp.native.primitives import address, fetch_and_add, least, remainder, shift_right
 
-__all__ = ["advance", "end_block", "free_allocations", "new_slot", "run", "start_block", "unstick"]
+__all__ = ["free_allocations", "run"]
 
 _TURN = 4096
 """Steps that a warp runs before the next one gets its turn."""
@@ -37,40 +37,16 @@ def _shuffled(launch: Launch, place: int) -> int:
 
 
 @jitted
-def _admit(worker: Worker) -> bool:
+def _admit_next(worker: Worker) -> bool:
     launch, place = worker.launch, worker.next_block
     if place >= launch.blocks or worker.resident >= launch.residency:
         return False
-    block = worker.spare
-    if block:
-        worker.spare = block.next
-    else:
-        block = new_slot(worker)
-        if not block:
-            return True
     worker.next_block += 1
     if launch.chunk and remainder(place + 1, launch.chunk) == 0:
         worker.next_block = fetch_and_add(address(launch.unclaimed), launch.chunk)
-    before = worker.current if worker.resident else block
-    block.next = before.next if worker.resident else block
-    block.previous = before
-    block.next.previous = before.next = block
-    worker.current = block
-    worker.resident += 1
     number = _shuffled(launch, place) if launch.seed else place
-    start_block(block, number, remainder(number, launch.multiprocessors))
+    admit(worker, number, remainder(number, launch.multiprocessors))
     return True
-
-
-@inlined
-def _retire(worker: Worker, block: Block) -> None:
-    end_block(block)
-    block.previous.next = block.next
-    block.next.previous = block.previous
-    worker.resident -= 1
-    worker.current = block.previous if worker.resident else at(Block, 0)
-    block.next = worker.spare
-    worker.spare = block
 
 
 @inlined
@@ -80,7 +56,7 @@ def _end_round(worker: Worker, block: Block) -> None:
     block.cursor = block.ran = block.waited = 0
     if block.live_warps == 0:
         worker.idle_blocks = 0
-        _retire(worker, block)
+        retire(block)
         return
     if ran or unstick(block):
         worker.idle_blocks = 0
@@ -96,7 +72,7 @@ def _end_round(worker: Worker, block: Block) -> None:
     else:
         worker.idle_blocks += 1
     block.patience = 0
-    if not _admit(worker):
+    if not _admit_next(worker):
         worker.current = block.previous
         if worker.idle_blocks >= worker.resident:
             worker.status = DEADLOCK
@@ -110,7 +86,7 @@ def run(worker: Worker, limit: int) -> None:
     while worker.status == RUNNING and worker.steps < limit:
         block = worker.current
         if not block:
-            if not _admit(worker):
+            if not _admit_next(worker):
                 worker.status = FINISHED
         elif block.cursor == warps:
             _end_round(worker, block)

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.device.device_array import as_array
-from simwarp.device.kernel import Pointer
 from simwarp.diagnostics.errors import LaunchError
+from simwarp.engine.address_map import Pointer
 from simwarp.frontend.ptx.signature import DTYPES, Parameter
 from simwarp.ir.addresses import FIRST_PERSISTENT, PARAM_ADDRESS
 

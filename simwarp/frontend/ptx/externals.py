@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NoReturn
 
 from simwarp.diagnostics.findings import Kind
-from simwarp.frontend.ptx.heap import ALIGNMENT
+from simwarp.engine.heap import ALIGNMENT
 from simwarp.frontend.ptx.lowering import Lowering
 from simwarp.frontend.ptx.printf import vprintf
 from simwarp.frontend.ptx.stack import take_from_stack
 from simwarp.frontend.ptx.symbols import Refusal
-from simwarp.ir import HostThread, Reg
+from simwarp.ir import HostCall, HostThread, Reg, Variable
 from simwarp.ir.addresses import LOCAL_WINDOW
 
 EXTERNALS = {
@@ -37,12 +38,21 @@ def call_external(
         take_from_stack(lowering, outputs[0], inputs[0], ALIGNMENT)
         lowering.generic("add.u64", [outputs[0], outputs[0], LOCAL_WINDOW])
     else:
-        lowering.unit.uses_heap = True
-        heap = lowering.linker.heap
-        host_call = heap.malloc if name == "malloc" else heap.free
+        host_call: HostCall = partial(_malloc, lowering.linker.heap) if name == "malloc" else _free
         lowering.emit(lowering.opcode(name), outputs, inputs, detail=host_call)
 
 
 def _fail_assertion(thread: HostThread) -> NoReturn:
     condition = thread.read_string(thread.inputs[0]).decode(errors="replace")
     thread.fail(Kind.ASSERTION, f"assertion `{condition}` failed")
+
+
+def _malloc(heap: Variable, thread: HostThread) -> list[int]:
+    return [thread.malloc(heap, thread.inputs[0])]
+
+
+def _free(thread: HostThread) -> None:
+    address = thread.inputs[0]
+    if address and not thread.free(address):
+        message = f"free of {address:#x}, which is not a live block from malloc"
+        thread.fail(Kind.INVALID_OPERAND, message)

@@ -13,9 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from simwarp.device.kernel import Binding, Kernel, Pointer
+from simwarp.device.binding import Binding
+from simwarp.device.kernel import Kernel
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
+from simwarp.engine.address_map import Pointer
 from simwarp.frontend.ptx.arguments import pack
 from simwarp.frontend.ptx.function import kernel_parameters
 from simwarp.frontend.ptx.linker import Linked, Linker, Problem
@@ -88,6 +90,7 @@ class PtxKernel(Kernel):
             required_block=(x, y, z) if "reqntid" in directives else None,
             max_threads=math.prod(directives["maxntid"]) if "maxntid" in directives else None,
             cooperative=linked.cooperative,
+            large_static_shared=self._linker.outline.architecture.endswith("a"),
         )
 
     def _accept(self, target: Target) -> Linked:

@@ -10,18 +10,18 @@ import attrs
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
+from simwarp.engine.heap import ALIGNMENT, HEAP_BYTES
 from simwarp.frontend.ptx.body import Body, parse_body
 from simwarp.frontend.ptx.constants import constant
 from simwarp.frontend.ptx.declarations import OPAQUE
 from simwarp.frontend.ptx.function import lower_function
-from simwarp.frontend.ptx.heap import Heap
 from simwarp.frontend.ptx.locations import is_library
 from simwarp.frontend.ptx.names import FunctionName, variable_name
 from simwarp.frontend.ptx.outline import Outline
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Declaration, Name, Routine, Scalar
-from simwarp.ir import Function, Program, Space, Variable
-from simwarp.ir.addresses import WINDOWS
+from simwarp.ir import AddressOf, Function, Link, Program, Space, Variable
+from simwarp.ir.addresses import WINDOWS, code_address
 
 MAX_VARIABLE_BYTES = 1 << 32
 _MOVED_NAME = re.compile(r"\bmov\.[ub]64\s++[\w$%]++\s*+,\s*+([A-Za-z_$][\w$]*+)")
@@ -42,7 +42,6 @@ class Unit:
     problems: list[Problem] = attrs.Factory(list)
     spellings: dict[str, Span] = attrs.Factory(dict)
     cooperative: bool = False
-    uses_heap: bool = False
     parameters_on_stack: bool = False
 
 
@@ -56,13 +55,23 @@ class Linked:
 
 
 class Linker:
-    def __init__(self, outline: Outline, fmad: bool, relative: Linker | None = None) -> None:
-        """A `relative` was compiled from the same source, and shares its named variables."""
+    def __init__(
+        self,
+        outline: Outline,
+        fmad: bool,
+        relative: Linker | None = None,
+        unset: frozenset[str] = frozenset(),
+    ) -> None:
+        """A `relative` was compiled from the same source, and shares its named variables. `unset`
+        has the symbols of the constants that the source gives no initialiser."""
         self.outline = outline
         self._fmad = fmad
         self._relative = relative
         self._lock: threading.RLock = relative._lock if relative else threading.RLock()
-        self.heap: Heap = relative.heap if relative else Heap()
+        self._unset = unset
+        self.heap: Variable = (
+            relative.heap if relative else Variable("the heap", Space.GLOBAL, HEAP_BYTES, ALIGNMENT)
+        )
         self._bodies: dict[Routine, Body] = {}
         self._units: dict[tuple[Routine, Span | None], Unit] = {}
         self._variables: dict[Declaration, Variable] = {}
@@ -83,8 +92,7 @@ class Linker:
                 self._lower(unit)
             units += [callee for callee in dict.fromkeys(unit.callees) if callee not in seen]
             seen.update(unit.callees)
-        reachable = list(self.persistent_variables().values())
-        reachable += [self.heap.memory] * any(unit.uses_heap for unit in units)
+        variables = tuple(self.persistent_variables().values())
         spellings: dict[str, Span] = {}
         for unit in reversed(units):
             spellings.update(unit.spellings)
@@ -93,7 +101,7 @@ class Linker:
             from_python or "global_smem" in self.outline.variables
         )
         return Linked(
-            Program(units[0].function, tuple(reachable), self._fmad, replicates=is_triton),
+            Program(units[0].function, variables, self._fmad, replicates=is_triton),
             [problem for unit in units for problem in unit.problems],
             spellings,
             any(unit.cooperative for unit in units),
@@ -120,7 +128,9 @@ class Linker:
             if in_ptx or is_library(caller.file) or (source and not is_library(source.file)):
                 caller = None
         if (routine, caller) not in self._units:
-            function = Function(FunctionName.of(routine.name).name)
+            function = Function(
+                FunctionName.of(routine.name).name, address=code_address(routine.name)
+            )
             self._units[routine, caller] = Unit(routine, caller, function)
         return self._units[routine, caller]
 
@@ -143,7 +153,9 @@ class Linker:
         """Its initial value is filled in later, since variables may point at each other."""
         if declaration in self._variables:
             return self._variables[declaration]
-        variable = self._inherited(declaration) or _new_variable(declaration)
+        variable = self._inherited(declaration) or _new_variable(
+            declaration, declaration.name in self._unset
+        )
         if variable.space is not Space.LOCAL:
             self._variables[declaration] = variable
         if declaration.initial and not self._inherited(declaration):
@@ -175,16 +187,22 @@ class Linker:
         }
 
     def _fill(self, declaration: Declaration) -> None:
-        storage, size = self._variables[declaration].storage, declaration.type.size
+        variable, size = self._variables[declaration], declaration.type.size
+        initial, links = bytearray(size * (1 + max(n for n, _ in declaration.initial))), []
         try:
             for element, value in declaration.initial:
-                bits = self._initial_bits(value, declaration) % (1 << 8 * size)
-                place = slice(element * size, (element + 1) * size)
-                storage.data[place] = bits.to_bytes(size, "little")
+                bits = self._initial_value(value, declaration)
+                if isinstance(bits, AddressOf):
+                    assert isinstance(value, Name)
+                    links.append(Link(element * size, bits, value.byte))
+                else:
+                    place = slice(element * size, (element + 1) * size)
+                    initial[place] = (bits % (1 << 8 * size)).to_bytes(size, "little")
+            variable.initial, variable.links = initial, links
         except Refusal as refusal:
             raise CompileError(str(refusal), self.outline.text.span(declaration.position)) from None
 
-    def _initial_bits(self, value: Scalar, declaration: Declaration) -> int:
+    def _initial_value(self, value: Scalar, declaration: Declaration) -> int | AddressOf:
         if not isinstance(value, Name):
             return constant(value, declaration.type).bits
         symbol = self.symbol(value.text)
@@ -192,6 +210,8 @@ class Linker:
             raise Refusal(f"{value.text} is not a function, or a global or constant variable")
         if value.byte is None and declaration.type.bits < 64:
             raise Refusal(f"the address of {value.text} does not fit a .{declaration.type}")
+        if isinstance(symbol, Variable):
+            return AddressOf(symbol, value.offset)
         address = symbol.address + value.offset
         return address if value.byte is None else address >> 8 * value.byte & 0xFF
 
@@ -207,7 +227,7 @@ def _obstacle(declaration: Declaration) -> str | None:
     return None
 
 
-def _new_variable(declaration: Declaration) -> Variable:
+def _new_variable(declaration: Declaration, unset: bool) -> Variable:
     if obstacle := _obstacle(declaration):
         raise Refusal(obstacle)
     name, size = variable_name(declaration.name), declaration.size
@@ -215,4 +235,6 @@ def _new_variable(declaration: Declaration) -> Variable:
     # Compilers declare every array as bytes, whatever its elements are.
     item_size = declaration.type.size if declaration.type.bits > 8 else 0
     space = Space[declaration.space.upper()]
-    return Variable(name, space, 0 if dynamic else size, declaration.align, dynamic, item_size)
+    return Variable(
+        name, space, 0 if dynamic else size, declaration.align, dynamic, item_size, unset=unset
+    )

@@ -10,6 +10,8 @@ from simwarp.ir import HostThread
 
 MAX_FIELD = 4096
 """Wider fields and longer precisions are cut to this."""
+MAX_ARGUMENTS = 32
+"""As in CUDA, a conversion beyond these is printed as it is written."""
 _CONVERSION = re.compile(
     rb"%([-+ #0]*+)(\*|\d{0,9}+)(?:\.(\*|\d{0,9}+))?(hh|h|ll|l|z|j|t|L)?([%cdiouxXpeEfFgGaAs])"
 )
@@ -50,6 +52,8 @@ class _Arguments:
         flags, length, letter = (part.decode() for part in (match[1], match[4] or b"", match[5]))
         if letter == "%":
             return b"%"
+        if self.count >= MAX_ARGUMENTS:
+            return match[0]
         width = self._field(match[2])
         precision = -1 if match[3] is None else self._field(match[3])
         head, body, zeros = self._parts(flags, precision, length, letter)

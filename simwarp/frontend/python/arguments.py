@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simwarp.device.device_array import as_array
-from simwarp.device.kernel import Pointer
 from simwarp.device.tensor_map import TensorMap
 from simwarp.diagnostics.errors import LaunchError
+from simwarp.engine.address_map import Pointer
 from simwarp.frontend.python import types
 from simwarp.frontend.python.casts import truth
 from simwarp.frontend.python.constants import alignment_of, capture, layout_of, number_type

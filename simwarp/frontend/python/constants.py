@@ -71,7 +71,7 @@ def _described(name: str, array: NDArray[Any], space: Space, base: Scalar) -> Ar
 def _constant_array(name: str, array: NDArray[Any]) -> Array:
     packed = np.array(array, types.as_dtype(array.dtype.newbyteorder("=")), order=order_like(array))
     variable = Variable(name, Space.CONST, packed.nbytes, 16, item_size=packed.itemsize)
-    variable.storage[:] = np.frombuffer(packed.tobytes("A"), np.uint8)
+    variable.initial += packed.tobytes("A")
     return _described(name, packed, Space.CONST, Scalar(types.uint64, AddressOf(variable)))
 
 

@@ -8,7 +8,6 @@ import inspect
 import math
 import operator
 import sys
-import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from types import FunctionType, MethodType
 from typing import Any
@@ -16,10 +15,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from simwarp.device.kernel import Binding, Kernel
+from simwarp.device.binding import Binding
+from simwarp.device.compiled import compiling
+from simwarp.device.kernel import Kernel
 from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import CompileError, LaunchError, SimwarpError, without_our_frames
-from simwarp.engine.execution import resident_blocks
+from simwarp.engine.occupancy import resident_blocks
 from simwarp.frontend.python import types
 from simwarp.frontend.python.arguments import (
     Form,
@@ -41,7 +42,6 @@ from simwarp.targets import Target
 
 _FORALL_BLOCK = 256
 _RECURSION_LIMIT = 5000
-_compiling = threading.RLock()
 
 
 @contextlib.contextmanager
@@ -110,6 +110,8 @@ def current_target() -> Target:
 
 class PythonKernel(Jitted, Kernel):
     """A kernel or a device function. It is compiled when it meets new types of arguments."""
+
+    _opts_in = False
 
     def __init__(
         self,
@@ -233,7 +235,7 @@ class PythonKernel(Jitted, Kernel):
         found = self._programs.get((forms, target))
         if found is not None:
             return found
-        with _compiling, _room_to_recurse():
+        with compiling(), _room_to_recurse():
             compiler = Compiler(self.name, target, self._debug, {})
             try:
                 return self._programs.setdefault((forms, target), self._compile(compiler, forms))

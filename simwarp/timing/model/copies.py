@@ -55,7 +55,7 @@ def _copy_by_lanes(model: Model, runner: Runner, step: Step, copy: Copy, now: in
         place -= 1
         piece = copy.pieces[place]
         if piece.read:
-            model.held[piece.lane] = model.origins[piece.source.index] + piece.source_offset
+            model.held[piece.lane] = piece.source.physical + piece.source_offset
             reading |= 1 << piece.lane
     if reading == 0:
         return occupy(model, home, now, cycles) + model.figures.shared_latency
@@ -90,10 +90,10 @@ def _copy_in_bulk(model: Model, runner: Runner, step: Step, copy: Copy, now: int
         piece = copy.pieces[place]
         place += 1
         if piece.destination.space != _SHARED:
-            stores, start = 1, model.origins[piece.destination.index] + piece.destination_offset
+            stores, start = 1, piece.destination.physical + piece.destination_offset
             end = start + piece.size
         elif piece.read and piece.source.space != _SHARED:
-            start = model.origins[piece.source.index] + piece.source_offset
+            start = piece.source.physical + piece.source_offset
             end = start + piece.read
         else:
             continue

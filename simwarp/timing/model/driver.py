@@ -13,11 +13,8 @@ __all__ = ["on_access", "on_event", "on_run", "run", "set_up"]
 
 @jitted
 def run(worker: Worker, limit: int) -> None:
-    """As `scheduler.run`. The timing model's watcher is the first that was attached."""
-    watcher = worker.watchers
-    while watcher.next:
-        watcher = watcher.next
-    model = at(Model, watcher.state)
+    """As `scheduler.run`."""
+    model = at(Model, worker.scheduler)
     while worker.status == RUNNING and worker.steps < limit:
         if model.cursor < model.used:
             home = model.multiprocessors[model.cursor]

@@ -3,12 +3,12 @@
 An instruction that `pauses` runs only once its warp has issued everything before it.
 """
 
-from simwarp.engine.core.blocks import end_block, new_slot, start_block, unstick
+from simwarp.engine.core.blocks import admit, retire, unstick
 from simwarp.engine.core.interpreter import advance
 from simwarp.engine.core.paths import choose_path, running_path, yield_path
-from simwarp.engine.state import RUNNING, SPINNING, Block, Warp, Worker
+from simwarp.engine.state import RUNNING, SPINNING, Block, Warp
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import address, at, greatest, least
+from simwarp.native.primitives import at, greatest, least
 from simwarp.timing.model.queues import close_run
 from simwarp.timing.model.state import END, WINDOW, Model, Multiprocessor, Runner, Tenant
 
@@ -39,22 +39,10 @@ def _begin(model: Model, tenant: Tenant) -> None:
     """Takes one of the engine's slots. A short block gives it back before it issues anything, so
     the next one finds it in the host's cache."""
     worker, home = model.worker, tenant.home
-    block = worker.spare
-    if block:
-        worker.spare = block.next
-    else:
-        block = new_slot(worker)
-        if not block:
-            return
-    before = worker.current.previous if worker.resident else block
-    block.next = worker.current if worker.resident else block
-    block.previous = before
-    block.next.previous = before.next = block
-    worker.current = block.next
-    worker.resident += 1
-    tenant.block = block
+    block = tenant.block = admit(worker, tenant.number, home.index)
+    if not block:
+        return
     tenant.begun = 1
-    start_block(block, tenant.number, home.index)
     index = worker.launch.warps if model.timeline_size else 0
     while index:
         index -= 1
@@ -63,20 +51,6 @@ def _begin(model: Model, tenant: Tenant) -> None:
         # Warps that only share a multiprocessor with a traced one leave it half of the rows.
         tenant.runners[index].recorded = model.timeline_size >> int(not block.warps[index].stepped)
         index += 1
-
-
-@inlined
-def _end(worker: Worker, tenant: Tenant) -> None:
-    block = tenant.block
-    end_block(block)
-    block.previous.next = block.next
-    block.next.previous = block.previous
-    worker.resident -= 1
-    if address(worker.current) == address(block):
-        worker.current = block.next if worker.resident else at(Block, 0)
-    block.next = worker.spare
-    worker.spare = block
-    tenant.block = at(Block, 0)
 
 
 @inlined
@@ -130,7 +104,8 @@ def refill(model: Model, runner: Runner, place: int) -> None:
                 steps += _run_ahead(model, other, block.warps[index], tenant.first + index, False)
             index += 1
         if block.live_warps == 0:
-            _end(worker, tenant)
+            retire(block)
+            tenant.block = at(Block, 0)
             return
         if steps == 0:
             starved = runner.backlog == 1 or warp.live == 0

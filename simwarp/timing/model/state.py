@@ -311,8 +311,8 @@ class Model(Struct):
     """Cycles by blame."""
     phases: Int64s
     """For stores then loads, and for each of three widths, each phase's lanes and then a 0."""
-    origins: Int64s
-    """The physical address of each region, and after them that of local memory."""
+    local_memory: int
+    """Its physical address."""
     patterns: Pattern
     multiprocessors: Multiprocessor
     used: int

@@ -124,9 +124,9 @@ def _queue_by_space(model: Model, runner: Runner, warp: Warp, step: Step, lanes:
             owner = tenant.home.index * MAX_WARPS + tenant.first + warp.index
             unit = greatest(step.size, 4)
             place = ((place & -unit) + owner * launch.local_bytes) * launch.warp_size
-            place += model.origins[launch.region_count] + lane * unit
+            place += model.local_memory + lane * unit
         elif region.space != _SHARED:
-            place = worker.offsets[lane] + model.origins[region.index]
+            place = worker.offsets[lane] + region.physical
         model.held[lane] = place
     if model.held_lanes != _enabled(warp, instr):
         return
@@ -163,7 +163,7 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     elif region.space == _SHARED:
         _queue_shared(model, runner, step, worker.offsets, region.host, lanes)
     else:
-        tally, origin = model.tallies[instr.pc], model.origins[region.index]
+        tally, origin = model.tallies[instr.pc], region.physical
         tally.global_requests += 1
         tally.global_sectors += _queue_cached(
             model, runner, step, worker.offsets, origin, lanes, GLOBAL_ACCESS

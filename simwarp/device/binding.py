@@ -1,0 +1,41 @@
+"""What a front end hands to a launch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import attrs
+
+from simwarp.diagnostics.findings import Index3
+from simwarp.engine.address_map import Pointer
+from simwarp.ir import Program
+from simwarp.targets import Target
+
+
+@attrs.frozen(eq=False)
+class Binding:
+    """A program with the arguments of one launch."""
+
+    program: Program
+    """The same object whenever the code is the same: its encoded forms are cached by identity."""
+    parameters: bytearray
+    pointers: Sequence[Pointer] = ()
+    shared_bytes: int = 0
+    """Dynamic shared memory that the compiler asks for."""
+    required_block: Index3 | None = None
+    max_threads: int | None = None
+    cooperative: bool = False
+    """Every block must be resident at once."""
+    registers: int | None = None
+    """Of a thread, if the vendor's assembler has said."""
+    large_static_shared: bool = False
+    """The architecture, such as `sm_90a`, lets static shared memory pass 48 KB."""
+
+
+class Launchable(Protocol):
+    name: str
+
+    def _bind(self, args: Sequence[Any], target: Target) -> Binding: ...
+
+    def _grid(self, grid: Any, args: Sequence[Any]) -> Any: ...

@@ -1,0 +1,30 @@
+"""A simulated GPU."""
+
+from __future__ import annotations
+
+import threading
+
+from simwarp.device.memory import Memory
+from simwarp.device.streams import Timeline
+
+
+class Device:
+    """Owns device arrays, modules' variables, the heap, streams and simulated time.
+
+    A process has a default one. Another, given as the option `device`, shares nothing with it.
+    """
+
+    def __init__(self) -> None:
+        self.memory = Memory()
+        self.timeline = Timeline()
+        self.running = threading.RLock()
+        """Held by a launch or a copy, so that those of several threads take turns."""
+
+    def fork(self) -> Device:
+        """A device that starts with what this one holds, and changes none of it."""
+        fork = Device()
+        fork.memory = Memory(self.memory)
+        return fork
+
+    def __reduce__(self) -> tuple[object, ...]:
+        raise TypeError("a Device stays in its process: send its arrays")

@@ -1,0 +1,32 @@
+"""Puts back what a launch wrote, so that it can run a second time."""
+
+from __future__ import annotations
+
+import copy
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.engine.address_map import NamedRegion
+from simwarp.engine.heap import Heap
+from simwarp.ir import Space
+
+
+class Snapshot:
+    """Of the bytes alone: which of them are defined stays as the first run left it."""
+
+    def __init__(self) -> None:
+        self._kept: list[tuple[NamedRegion, NDArray[np.uint8], Heap | None]] = []
+
+    def keep(self, region: NamedRegion) -> None:
+        """To be called before the launch touches the region."""
+        allocation = region.allocation
+        if region.written and region.space == Space.GLOBAL and allocation is not None:
+            before = region.part(allocation.storage).copy()
+            self._kept.append((region, before, copy.deepcopy(allocation.heap)))
+
+    def restore(self) -> None:
+        for region, before, heap in self._kept:
+            assert region.allocation is not None
+            region.part(region.allocation.storage)[:] = before
+            region.allocation.heap = heap

@@ -1,0 +1,134 @@
+"""Streams and events: the order of a device's work, and its simulated time.
+
+Work runs when it is issued. What CUDA promises of its order is kept beside it, as happens-before:
+a stream, an event, a wait by the host and the legacy default stream give order, and nothing else.
+"""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import time
+from collections.abc import Mapping
+
+import attrs
+
+from simwarp.diagnostics.errors import SimwarpError
+
+
+@attrs.frozen
+class Moment:
+    """What is complete at some point, and when. Work is numbered in the order of issue."""
+
+    floor: int = 0
+    """All work up to this number is."""
+    latest: Mapping[int, int] = attrs.Factory(dict)
+    """Beyond that, by stream, the last work that is."""
+    microseconds: float = 0.0
+
+    def __or__(self, other: Moment) -> Moment:
+        floor = max(self.floor, other.floor)
+        pairs = sorted([*self.latest.items(), *other.latest.items()])
+        latest = {stream: number for stream, number in pairs if number > floor}
+        return Moment(floor, latest, max(self.microseconds, other.microseconds))
+
+    def covers(self, stream: int, number: int) -> bool:
+        return number <= max(self.floor, self.latest.get(stream, 0))
+
+
+@attrs.frozen
+class Work:
+    """A launch or a copy."""
+
+    stream: int
+    number: int
+    end: Moment
+
+    def happens_before(self, other: Work) -> bool:
+        return self.number < other.number and other.end.covers(self.stream, self.number)
+
+
+@attrs.define(eq=False)
+class Stream:
+    timeline: Timeline = attrs.field(repr=False)
+    number: int
+    blocking: bool
+    """Whether it waits for the legacy default stream, and that for it."""
+    tail: Moment = attrs.field(factory=Moment, repr=False)
+
+    def synchronize(self) -> None:
+        self.timeline.host_waits(self.timeline.mark(self))
+
+    def wait(self, event: Event) -> None:
+        """Later work in this stream follows what the event was recorded after."""
+        self.timeline.mark(self, event.moment or Moment())
+
+
+@attrs.define(eq=False)
+class Event:
+    moment: Moment | None = None
+    _stream: Stream | None = None
+    _host_seconds: float = 0.0
+    _timed: bool = False
+
+    def record(self, stream: Stream, timed: bool) -> None:
+        """`timed` says that launches are being timed, so that the simulated clock runs."""
+        self.moment, self._stream = stream.timeline.mark(stream), stream
+        self._host_seconds, self._timed = time.perf_counter(), timed
+
+    def synchronize(self) -> None:
+        if self._stream and self.moment:
+            self._stream.timeline.host_waits(self.moment)
+
+    def milliseconds_until(self, later: Event) -> float:
+        """Simulated ones if both were recorded with timing on, and otherwise the host's."""
+        if self.moment is None or later.moment is None:
+            raise SimwarpError("both events must have been recorded")
+        if self._timed and later._timed:
+            return (later.moment.microseconds - self.moment.microseconds) / 1000
+        return (later._host_seconds - self._host_seconds) * 1000
+
+
+class Timeline:
+    """One device's streams. Kernels take the whole GPU in turn, and copies take no time."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._stream_numbers = itertools.count()
+        self.legacy = self.stream()
+        self._host = self._blocking = self._all = Moment()
+        """What the host has waited for, what the blocking streams hold, and what all do."""
+        self._issued = 0
+
+    def stream(self, blocking: bool = True) -> Stream:
+        return Stream(self, next(self._stream_numbers), blocking)
+
+    def mark(self, stream: Stream, after: Moment = Moment()) -> Moment:
+        """Puts a marker in a stream, and gives what is complete once that is reached."""
+        if stream.timeline is not self:
+            raise SimwarpError("the stream belongs to another device")
+        with self._lock:
+            stream.tail |= self._host | after
+            if stream.blocking:
+                stream.tail |= self._blocking if stream is self.legacy else self.legacy.tail
+                self._blocking |= stream.tail
+            return stream.tail
+
+    def issue(self, stream: Stream, microseconds: float = 0.0) -> Work:
+        with self._lock:
+            self._issued += 1
+            begin = self.mark(stream).microseconds
+            if microseconds:
+                begin = max(begin, self._all.microseconds)
+            done = Moment(0, {stream.number: self._issued}, begin + microseconds)
+            self._all |= done
+            return Work(stream.number, self._issued, self.mark(stream, done))
+
+    def host_waits(self, moment: Moment) -> None:
+        with self._lock:
+            self._host |= moment
+            if all(self._host.covers(*last) for last in self._all.latest.items()):
+                self._host = self._all = Moment(self._issued, {}, self._host.microseconds)
+
+    def synchronize(self) -> None:
+        self.host_waits(self._all)

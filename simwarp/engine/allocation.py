@@ -1,0 +1,70 @@
+"""The one description of memory that the engine, the checker, the tracer and the timer share."""
+
+from __future__ import annotations
+
+import enum
+from typing import Any, Protocol
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.engine.heap import Heap
+from simwarp.ir import Space, Variable
+from simwarp.ir.addresses import UNWRITTEN
+from simwarp.native.structs import view_array
+
+
+def fill_unwritten(storage: NDArray[np.uint8], item_size: int = 0) -> None:
+    """With what is NaN as any float, and large as any integer."""
+    storage[:] = UNWRITTEN >> 8 & 0xFF
+    if item_size != 1:
+        storage[: storage.size & -2].view(np.uint16)[:] = UNWRITTEN & 0xFFFF
+
+
+class Residence(enum.Enum):
+    DEVICE = enum.auto()
+    MANAGED = enum.auto()
+    PINNED = enum.auto()
+    HOST = enum.auto()
+    """The host's own memory, wrapped so that a kernel can reach it."""
+
+
+@attrs.define(eq=False)
+class Allocation:
+    """Bytes at a simulated address that never changes."""
+
+    address: int
+    host: int
+    """Where the bytes really are."""
+    size: int
+    keeper: Any = attrs.field(repr=False)
+    """What keeps them there."""
+    residence: Residence = Residence.DEVICE
+    space: Space = Space.GLOBAL
+    name: str = ""
+    undefined: NDArray[np.uint8] | None = attrs.field(default=None, repr=False)
+    """For each byte, the bits that nothing has written; None if there are none."""
+    memory: Memory | None = attrs.field(default=None, repr=False)
+    """Its owner. An argument that is wrapped for one launch has none."""
+    exposed: bool = False
+    """Whether its address has been handed out, so that any pointer may reach all of it."""
+    heap: Heap | None = attrs.field(default=None, repr=False)
+    """If `malloc` takes its blocks from here."""
+
+    @property
+    def storage(self) -> NDArray[np.uint8]:
+        """It does not keep the bytes alive."""
+        return view_array(np.uint8, self.host, self.size)
+
+
+class Memory(Protocol):
+    """What a launch asks of the device."""
+
+    def find(self, address: int) -> Allocation | None:
+        """The allocation that an address is in, or is a stray from."""
+
+    def own(self, allocation: Allocation) -> Allocation:
+        """This device's allocation for an argument's. Raises `LaunchError` if it has none."""
+
+    def variable(self, variable: Variable) -> Allocation: ...
