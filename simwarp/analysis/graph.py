@@ -1,13 +1,31 @@
-"""The control-flow graph of a function: order, dominators, loops and live registers."""
+"""Control flow: a function's order, dominators, loops and live registers, and once it is laid out,
+what can run after what."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
+from typing import TypeVar
 
 import attrs
 
 from simwarp.ir.code import Block, Function
+from simwarp.ir.flat import Flat
 from simwarp.ir.operands import Reg
+from simwarp.ir.operations import Op
+
+Node = TypeVar("Node", bound=Hashable)
+_ENDINGS = (Op.BRANCH, Op.EXIT, Op.RETURN, Op.TRAP)
+
+
+def reachable(starts: Iterable[Node], following: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    """The starts, and all that they lead to."""
+    found, pending = set[Node](), list(starts)
+    while pending:
+        if (node := pending.pop()) not in found:
+            found.add(node)
+            pending += following(node)
+    return found
 
 
 @attrs.define(eq=False)
@@ -76,11 +94,7 @@ class Graph:
         for header in self.order:
             later = (p for p in self.predecessors[header] if self.rank[p] >= self.rank[header])
             if latches := [p for p in later if self.dominates(header, p)]:
-                body, pending = {header}, list(latches)
-                while pending:
-                    if (block := pending.pop()) not in body:
-                        body.add(block)
-                        pending += self.predecessors[block]
+                body = self._leading_to(latches, header)
                 blocks = dict.fromkeys(sorted(body, key=self.rank.__getitem__))
                 loop = Loop(header, latches, blocks, around.get(header))
                 if loop.parent:
@@ -88,6 +102,9 @@ class Graph:
                 around |= dict.fromkeys(body, loop)
                 loops.append(loop)
         return loops
+
+    def _leading_to(self, latches: list[Block], header: Block) -> set[Block]:
+        return reachable([header, *latches], lambda b: () if b is header else self.predecessors[b])
 
     @cached_property
     def loop_of(self) -> dict[Block, Loop]:
@@ -126,6 +143,26 @@ class Graph:
     def live_at_end(self, block: Block) -> set[Reg]:
         """After the last instruction, so with the selector."""
         return self._read_at_end(block).union(*(self.live_in[s] for s in block.successors))
+
+
+class FlatGraph:
+    """The same edges in a flat program, from pc to pc. None leaves its function."""
+
+    def __init__(self, flat: Flat) -> None:
+        self.flat = flat
+        self._ahead: dict[int, set[int]] = {}
+
+    def successors(self, pc: int) -> list[int]:
+        instruction = self.flat.instructions[pc]
+        jumps = [self.flat.targets[pc]] if instruction.opcode.op is Op.BRANCH else []
+        ends = instruction.opcode.op in _ENDINGS and not instruction.guard
+        return jumps if ends or pc + 1 == len(self.flat.instructions) else [*jumps, pc + 1]
+
+    def ahead_of(self, pc: int) -> set[int]:
+        """The pcs that can run after this one."""
+        if pc not in self._ahead:
+            self._ahead[pc] = reachable(self.successors(pc), self.successors)
+        return self._ahead[pc]
 
 
 def _reverse_postorder(entry: Block) -> list[Block]:

@@ -18,6 +18,7 @@ from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.ir import Effect, Instruction, Space
 from simwarp.ir.addresses import WINDOWS
+from simwarp.ir.effects import MbarrierUse
 from simwarp.native.structs import view, view_array
 
 _ORDER = (Kind.BARRIER_DIVERGENCE, Kind.SYNC_MASK, Kind.RACE, Kind.UNINITIALIZED)
@@ -41,7 +42,7 @@ class _Access:
     @property
     def is_copy(self) -> bool:
         form = self.instruction.opcode
-        return form.effect is Effect.ROUTINE and not form.name.startswith("mbarrier.")
+        return form.effect is Effect.ROUTINE and not isinstance(form.does, MbarrierUse)
 
     @property
     def verb(self) -> str:
@@ -98,7 +99,7 @@ class Explainer:
                     (address - region.start) // region.item_size, variable.shape
                 )
                 return region, f"{region.name}{list(map(int, index))}"
-        types = [access.instruction.opcode.modifiers.get("type") for access in accesses]
+        types = [access.instruction.opcode.type for access in accesses]
         sizes = {type.size for type in types if type}
         if not region.item_size and len(sizes) == 1:
             if sizes == {region.size}:

@@ -8,7 +8,10 @@ from __future__ import annotations
 
 from simwarp.checks.dataflow import Dataflow
 from simwarp.ir import Effect, Imm, Instruction, Operand, Reg, Special
+from simwarp.ir.operations import Op
+from simwarp.ops import opcode
 
+_BOTH = opcode("and.pred")
 _PASSING = (Effect.PURE, Effect.CROSS_LANE, Effect.COLLECTIVE, Effect.LOAD)
 
 
@@ -31,13 +34,13 @@ def is_spare_read(flow: Dataflow, load: Instruction, store: Instruction) -> bool
 
 
 def _sole_writer(flow: Dataflow, operand: Operand) -> Instruction | None:
-    writers = flow.writers.get(operand, []) if isinstance(operand, Reg) else []
-    return flow.flat.instructions[writers[0]] if len(writers) == 1 else None
+    pc = flow.uses.sole_writer(operand)
+    return None if pc is None else flow.flat.instructions[pc]
 
 
 def _origin(flow: Dataflow, operand: Operand) -> Operand:
     seen = {operand}
-    while (writer := _sole_writer(flow, operand)) and writer.opcode.family == "mov":
+    while (writer := _sole_writer(flow, operand)) and writer.opcode.op is Op.MOV:
         if (operand := writer.inputs[0]) in seen:
             break
         seen.add(operand)
@@ -51,7 +54,7 @@ def _conditions(flow: Dataflow, instruction: Instruction) -> set[Operand]:
         found.append(_origin(flow, instruction.guard))
     for predicate in found:
         writer = _sole_writer(flow, predicate)
-        if writer and writer.opcode.name == "and.pred":
+        if writer and writer.opcode is _BOTH:
             found += {_origin(flow, part) for part in writer.inputs}.difference(found)
     return set(found)
 
@@ -64,13 +67,6 @@ def _is_of_thread_alone(flow: Dataflow, predicate: Operand) -> bool:
 
 def _final_uses(flow: Dataflow, load: Instruction) -> list[Instruction]:
     """The stores, branches and calls that depend on it."""
-    reached = {load: None}
-    pending = [load]
-    while pending:
-        for reg in pending.pop().outputs:
-            fresh = {
-                flow.flat.instructions[pc] for pc in flow.readers.get(reg, ())
-            } - reached.keys()
-            reached |= dict.fromkeys(fresh)
-            pending += fresh
-    return [use for use in reached if use.opcode.effect not in _PASSING]
+    reached = flow.uses.dependents(load.outputs, lambda use: use.outputs)
+    uses = (flow.flat.instructions[pc] for pc in reached)
+    return [use for use in uses if use.opcode.effect not in _PASSING]

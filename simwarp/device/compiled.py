@@ -5,20 +5,21 @@ from __future__ import annotations
 import gc
 import threading
 import weakref
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from simwarp.analysis.pointers import Root, certainly_written
 from simwarp.engine.encode import Encoded, encode
-from simwarp.ir import Arg, Effect, Failure, Operand, Program, Space, Width
+from simwarp.ir import Effect, Failure, Instruction, Program, Space
+from simwarp.ir.effects import Access, AsyncCopy, Atomic, Clock, Update
 from simwarp.passes import Recipe, prepare
 
 _forms: weakref.WeakKeyDictionary[Program, dict[Any, Encoded]] = weakref.WeakKeyDictionary()
-_written: weakref.WeakKeyDictionary[Encoded, set[int]] = weakref.WeakKeyDictionary()
-_KEEPS_POINTER = {"mov": slice(1), "add": slice(2), "mad.wide": slice(2, 3), "mad.lo": slice(2, 3)}
-"""The inputs that a pointer passes through."""
-_COMMUTING = ("add", "min", "max", "and", "or", "xor")
+_independent: weakref.WeakKeyDictionary[Encoded, bool] = weakref.WeakKeyDictionary()
+_written: weakref.WeakKeyDictionary[Encoded, dict[frozenset[int], set[Root]]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
 _compiler = threading.RLock()
@@ -49,41 +50,36 @@ def encoded_form(
         return forms[key]
 
 
-def blocks_are_independent(encoded: Encoded) -> bool:
-    """Whether the order of the blocks cannot show in a kernel that has no race."""
+def _commute(instructions: Iterable[Instruction]) -> bool:
     updates = set()
-    for instruction in encoded.flat.instructions:
-        form = instruction.opcode
+    for instruction in instructions:
+        form, does = instruction.opcode, instruction.opcode.does
         if form.effect is Effect.HOST and not isinstance(instruction.detail, Failure):
             return False
-        if form.name.startswith("cp.reduce"):
+        if isinstance(does, Clock) or (isinstance(does, AsyncCopy) and does.reduces):
             return False
-        if form.space in (Space.SHARED, Space.LOCAL):
+        if not isinstance(does, Access) or form.space in (Space.SHARED, Space.LOCAL):
             continue
-        if form.effect is Effect.ATOMIC:
-            mode, type = form.modifiers["mode"], form.modifiers["type"]
-            if form.outputs or mode not in _COMMUTING or not type.is_integer:
-                return False
-            updates.add((mode, type.bits, type.is_signed and mode in ("min", "max")))
-        elif form.family == "clock" or (form.polls and form.effect is Effect.LOAD):
+        if form.polls:
             return False
+        if isinstance(does, Atomic):
+            type, compares = form.element, does.update in (Update.MIN, Update.MAX)
+            if not (does.update.commutes and type.is_integer):
+                return False
+            updates.add((does.update, type.bits, type.is_signed and compares))
     return len(updates) <= 1  # an add and a max on one cell would not commute
 
 
-def written_parameters(encoded: Encoded) -> set[int]:
-    """The offsets of the pointer parameters that some store or atomic takes its address from."""
-    if encoded not in _written:
-        sources = defaultdict[Operand, list[Operand]](list)
-        pending: list[Operand] = []
-        for i in encoded.flat.instructions:
-            if i.opcode.effect in (Effect.STORE, Effect.ATOMIC):
-                pending += i.inputs[:1] if i.opcode.space in (Space.GLOBAL, Space.GENERIC) else ()
-            elif i.opcode.family in _KEEPS_POINTER and i.outputs[0].width is Width.DOUBLE:
-                sources[i.outputs[0]] += i.inputs[_KEEPS_POINTER[i.opcode.family]]
-        found = set[Operand]()
-        while pending:
-            if (operand := pending.pop()) not in found:
-                found.add(operand)
-                pending += sources[operand]
-        _written[encoded] = {operand.offset for operand in found if isinstance(operand, Arg)}
-    return _written[encoded]
+def blocks_are_independent(encoded: Encoded) -> bool:
+    """Whether the order of the blocks cannot show in a kernel that has no race."""
+    if encoded not in _independent:
+        _independent[encoded] = _commute(encoded.flat.instructions)
+    return _independent[encoded]
+
+
+def written_parameters(encoded: Encoded, pointers: Iterable[int]) -> set[Root]:
+    """Of the pointers at these offsets, those that a store or an atomic surely writes through."""
+    known, offsets = _written.setdefault(encoded, {}), frozenset(pointers)
+    if offsets not in known:
+        known[offsets] = certainly_written(encoded.flat, offsets)
+    return known[offsets]

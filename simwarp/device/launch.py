@@ -69,7 +69,9 @@ class _Launch:
         encoded = encoded_form(program, recipe, target.warp_size)
         check_resources(encoded, self.shape, self.binding, target, self.opts_in)
         for pointer in self.binding.pointers:
-            if not pointer.array.flags.writeable and pointer.offset in written_parameters(encoded):
+            if not pointer.array.flags.writeable and pointer.offset in written_parameters(
+                encoded, [p.offset for p in self.binding.pointers]
+            ):
                 raise LaunchError(
                     f"argument {pointer.name} is read-only, but the kernel writes to it"
                 )

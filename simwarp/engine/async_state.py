@@ -40,32 +40,14 @@ ARRIVAL: Final = 2
 BULK_COPY: Final = 3
 """One lane's bulk or tensor copy, in the asynchronous proxy."""
 
-# Copy.queue: what completes it
-GROUPS, BULK_GROUPS, VMCNT, MBARRIERS = range(4)
 QUEUES: Final = 4
 
 # Asynchrony.cause
 BY_WAIT, BY_MBARRIER, BY_EXIT = range(3)
 
-MOST_COUNTED: Final = (1 << 20) - 1
-"""The limit of an mbarrier's arrivals, and of its bytes either way."""
 MAX_RANK: Final = 5
 NAN_FILL: Final = 0x7FF7_7FF7_7FF7_7FF7
 SIZE_CLASSES: Final = 48
-
-# Instr.mode of an mbarrier's arrival, as bits
-DROPS, EXPECTS_BYTES, MUST_NOT_COMPLETE = 1, 2, 4
-
-# Instr.mode of a tensor copy, as bits
-STORES, FOUR_ROWS = 1, 2
-
-# Worker.complaint
-BAD_SOURCE_SIZE, BAD_BULK_SIZE, NOT_AN_MBARRIER, BAD_COUNT, TOO_MANY_ARRIVALS = range(5)
-TOO_MANY_BYTES, COMPLETES, BAD_TENSOR_MAP, WRONG_RANK, BAD_START, TALL_BOX = range(5, 11)
-NEGATIVE_START, BAD_REDUCTION = range(11, 13)
-
-# The low four bits of Copy.reduction; the rest is an element type
-ADD, MIN, MAX, INC, DEC, AND, OR, XOR = range(1, 9)
 
 
 class Mbarrier(Struct):
@@ -180,6 +162,5 @@ ELEMENT_TYPES: Final = (
     *("float16", "float32", "float32", "float64", "bfloat16"),
 )
 """By `TensorMapFields.elemtype`."""
-UINT32, INT32, UINT64, INT64, FLOAT16, FLOAT32, FLOAT32_FTZ, FLOAT64, BFLOAT16 = range(2, 11)
 ITEM_SIZES: Final = 0x284_4288_4421
 """A hexadecimal digit for each element type, from the right."""

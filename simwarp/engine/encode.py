@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.engine import state
-from simwarp.engine.handlers import LANE_EFFECTS, MEMORY_EFFECTS, Variant, handler_addresses
+from simwarp.engine.handlers import Variant, handler_addresses
 from simwarp.ir import (
     AddressOf,
     Arg,
@@ -28,10 +28,12 @@ from simwarp.ir import (
     Width,
 )
 from simwarp.ir.addresses import PACKED_BITS
+from simwarp.ir.effects import LANE_EFFECTS, MEMORY_EFFECTS, Barrier, Spin, Tally
 from simwarp.ir.flat import Flat
+from simwarp.ir.operations import Op
 from simwarp.native.structs import address_of, aligned_bytes
 from simwarp.native.units import entry_points
-from simwarp.ops.table import Routine, call_with
+from simwarp.ops.table import Routine, run_body
 
 MAX_ROWS = 65536
 """Values that a thread may hold at once."""
@@ -46,16 +48,21 @@ _BY_EFFECT = {
     Effect.HOST: state.HOST,
     Effect.NOTE: state.NOTE,
 }
-_BY_FAMILY = {
-    "bra": state.BRANCH,
-    "join": state.JOIN,
-    "exit": state.EXIT,
-    "jsr": state.CALL,
-    "ret": state.RETURN,
-    "spin": state.SPIN,
-    "spin.enter": state.SPIN_ENTER,
+_BY_OP: dict[Op | None, int] = {
+    Op.BRANCH: state.BRANCH,
+    Op.JOIN: state.JOIN,
+    Op.EXIT: state.EXIT,
+    Op.JSR: state.CALL,
+    Op.RETURN: state.RETURN,
+    Op.SPIN: state.SPIN,
+    Op.SPIN_ENTER: state.SPIN_ENTER,
 }
-_BARRIER_MODES = {"popc": state.POPC, "and": state.ALL, "or": state.ANY}
+_BARRIER_MODES = {
+    None: state.SYNC,
+    Tally.POPC: state.POPC,
+    Tally.AND: state.ALL,
+    Tally.OR: state.ANY,
+}
 
 
 @attrs.frozen(eq=False)
@@ -209,22 +216,18 @@ def _widths(instruction: Instruction) -> list[Width]:
 
 def _mode(instruction: Instruction, read: Container[Reg]) -> int:
     form = instruction.opcode
-    if form.name == "printf":
+    if form.op is Op.PRINT:
         return not any(reg in read for reg in instruction.outputs)
-    if form.effect is Effect.BARRIER:
-        return (
-            state.ARRIVE
-            if form.family == "bar.arrive"
-            else _BARRIER_MODES.get(form.modifiers.get("mode", ""), state.SYNC)
-        )
+    if isinstance(form.does, Barrier):
+        return _BARRIER_MODES[form.does.tally] if form.does.waits else state.ARRIVE
     if form.effect is Effect.COLLECTIVE:
         return isinstance(instruction.inputs[-1], Imm | Arg)
-    return form.effect is Effect.CONTROL and any(form.modifiers.values())
+    return isinstance(form.does, Spin) and form.does.waits
 
 
 def routine_of(form: Opcode) -> tuple[Routine, int]:
     """With its address."""
-    routine: Routine = call_with(form.definition.body, form.modifiers)
+    routine: Routine = run_body(form)
     return routine, entry_points(routine.module, *routine.unit)[routine.name]
 
 
@@ -250,7 +253,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
         form, own = instruction.opcode, _widths(instruction)
         plain = state.GUARDED_LANES if instruction.guard else state.LANES
         record = {
-            "kind": _BY_FAMILY[form.family]
+            "kind": _BY_OP[form.op]
             if form.effect is Effect.CONTROL
             else _BY_EFFECT.get(form.effect, plain),
             "guard": rows.offset(instruction.guard, Width.PRED)

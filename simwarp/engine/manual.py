@@ -5,10 +5,9 @@ import itertools
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 
 from simwarp.ir import Opcode
-from simwarp.ops import UnknownOpcode, definitions, opcode
+from simwarp.ops import definitions, opcode
 from simwarp.ops.table import VARIADIC, Definition
 from simwarp.resources import bundled
 
@@ -27,12 +26,9 @@ This page is made from the op table by `python -m simwarp.engine.manual`.
 
 
 def _example(definition: Definition) -> Opcode:
-    choices = [("",) * part.optional + part.choices for part in definition.parts]
-    for words in itertools.product(*choices):
-        with suppress(UnknownOpcode):
-            form = opcode(".".join(filter(None, words)))
-            if form.definition is definition:
-                return form
+    for form in definition.forms():
+        if opcode(form.name).definition is definition:
+            return form
     raise ValueError(f"no spelling reaches {definition.pattern}")
 
 

@@ -10,13 +10,14 @@ from typing import Any
 
 from llvmlite import ir as llvm
 
-from simwarp.engine.emitter import Emitter, extended
 from simwarp.engine.state import Region, Warp, Watcher, Worker
 from simwarp.ir import Effect, Opcode, Space, Width
 from simwarp.ir.addresses import WINDOWS
+from simwarp.ir.effects import Atomic, Update
 from simwarp.ir.types import PRED, U32, U64, integer
+from simwarp.ops.emitter import Emitter, extended
 from simwarp.ops.lanes import I32, I64, Lanes, concatenate
-from simwarp.ops.table import call_with
+from simwarp.ops.table import run_body
 
 _CHUNK = 16
 """Half a warp: in a 16-wide block it often reads one element or one run, unlike the warp."""
@@ -27,9 +28,9 @@ class Mover(Emitter):
         super().__init__(symbol, lanes, len(opcode.outputs), extra_arguments=2)
         self.opcode, self.concurrent = opcode, concurrent
         self.region, self.warp = self.extra
-        self.type = opcode.modifiers["type"]
+        self.type = opcode.element
         self.element = llvm.IntType(self.type.bits)
-        self.length = opcode.access_size // self.type.size
+        self.length = opcode.access.elements
 
     def emit(self, address_width: Width) -> None:
         builder, opcode = self.builder, self.opcode
@@ -178,7 +179,8 @@ class Mover(Emitter):
     def _compare_whole(self, memory: Any, operands: list[Any]) -> Any:
         """Whether a `cas` of several elements finds them all. It never runs on several threads."""
         builder, found = self.builder, llvm.IntType(1)(1)
-        if self.opcode.modifiers.get("mode") == "cas" and self.length > 1:
+        does = self.opcode.does
+        if isinstance(does, Atomic) and does.update is Update.CAS and self.length > 1:
             for place in range(self.length):
                 old = self.load(memory, self.element, place * self.type.size)
                 found = builder.and_(found, builder.icmp_unsigned("==", old, operands[place]))
@@ -196,9 +198,8 @@ class Mover(Emitter):
         in_global = builder.icmp_unsigned(
             "==", self.field(self.region, Region, "space"), I64(Space.GLOBAL)
         )
-        offered = {**self.opcode.modifiers, "in_global": Lanes.splat(builder, in_global, PRED, 1)}
-        offered["found"] = Lanes.splat(builder, found, PRED, 1)
-        result = call_with(self.opcode.definition.body, offered, *values)
+        in_global, found = (Lanes.splat(builder, truth, PRED, 1) for truth in (in_global, found))
+        result = run_body(self.opcode, *values, in_global=in_global, found=found)
         new = builder.extract_element(result.view(bits).value, I32(0))
         if self.concurrent:
             swapped = builder.extract_value(builder.cmpxchg(pointer, old, new, "monotonic"), 1)

@@ -2,8 +2,9 @@
 
 from simwarp.ir.addresses import Space
 from simwarp.ir.code import Block, Function, Instruction, Note, Program
+from simwarp.ir.effects import Effect
 from simwarp.ir.host import Failure, HostCall, HostThread
-from simwarp.ir.opcode import Effect, Opcode, Unit
+from simwarp.ir.opcode import Opcode, Unit
 from simwarp.ir.operands import AddressOf, Arg, Imm, Link, Operand, Reg, Special, Variable
 from simwarp.ir.types import TYPES, Type, Width
 

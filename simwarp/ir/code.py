@@ -8,8 +8,10 @@ from typing import Any
 import attrs
 
 from simwarp.diagnostics.source import NOWHERE, Span
+from simwarp.ir.marks import UNMARKED, Marks
 from simwarp.ir.opcode import Opcode
 from simwarp.ir.operands import Operand, Reg, Variable
+from simwarp.ir.operations import Op
 
 
 @attrs.define(eq=False)
@@ -27,6 +29,7 @@ class Instruction:
     detail: Any = None
     """For `call` a `Function`, for `call.indirect` a tuple of the functions that it may reach,
     for a host instruction a `HostCall`, for `note` a `Note`."""
+    marks: Marks = UNMARKED
 
     def registers_read(self) -> list[Reg]:
         read = [operand for operand in self.inputs if type(operand) is Reg]
@@ -76,9 +79,9 @@ class Function:
     def callees(self) -> list[Function]:
         found: dict[Function, None] = {}
         for instruction in self.instructions():
-            if instruction.opcode.name == "call":
+            if instruction.opcode.op is Op.CALL:
                 found[instruction.detail] = None
-            elif instruction.opcode.name == "call.indirect":
+            elif instruction.opcode.op is Op.CALL_INDIRECT:
                 found |= dict.fromkeys(instruction.detail)
         return list(found)
 

@@ -4,38 +4,15 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import attrs
 
 from simwarp.ir.addresses import Space
+from simwarp.ir.effects import Access, CrossLane, Does, Effect
+from simwarp.ir.operations import Op
 from simwarp.ir.types import Type
-
-
-class Effect(enum.Enum):
-    """How an instruction is executed, and so what a pass may do with it."""
-
-    PURE = enum.auto()
-    """Each lane's outputs depend on that lane's inputs alone."""
-    CROSS_LANE = enum.auto()
-    """Reads other lanes, or the active mask, without waiting for anyone."""
-    COLLECTIVE = enum.auto()
-    """The last input is a member mask, and the members wait for each other."""
-    LOAD = enum.auto()
-    STORE = enum.auto()
-    ATOMIC = enum.auto()
-    """For these three the first input is the address: a WORD register, or 64 bits."""
-    BARRIER = enum.auto()
-    FENCE = enum.auto()
-    ROUTINE = enum.auto()
-    """Runs a jitted function that has the whole engine state in reach."""
-    HOST = enum.auto()
-    """Runs Python: the instruction's `detail` is a `HostCall`."""
-    CALL = enum.auto()
-    NOTE = enum.auto()
-    """Does nothing, but keeps its inputs alive for a watcher."""
-    CONTROL = enum.auto()
-    """Made by the encoder from the ends of blocks."""
 
 
 class Unit(enum.Enum):
@@ -60,30 +37,56 @@ class Opcode:
     """One form of an instruction, such as `add.rn.f32`. There is one object for each form."""
 
     name: str
-    family: str
-    """The fixed words that start the name, such as `mul.hi`."""
-    effect: Effect
+    """For people. Code asks `does`."""
+    does: Does
     unit: Unit
+    type: Type | None
+    """The type that it works on, if its name gives one."""
     outputs: tuple[Type, ...]
     inputs: tuple[Type, ...]
     variadic: bool
     """Takes any operands: `outputs` and `inputs` are empty."""
     modifiers: Mapping[str, Any]
-    """By the names in the definition's pattern: a bool, a `Type`, a word or None."""
-    polls: bool
-    """A loop around it may be waiting for another thread."""
+    """For the op table alone. By the names in the pattern: a bool, a `Type`, a word or None."""
     definition: Any = attrs.field(repr=False)
 
     def __str__(self) -> str:
         return self.name
 
-    @property
-    def space(self) -> Space:
-        """The memory that it addresses."""
-        return Space[(self.modifiers.get("space") or "generic").upper()]
+    @cached_property
+    def effect(self) -> Effect:
+        return self.does.effect
 
-    @property
+    @cached_property
+    def op(self) -> Op | None:
+        return self.does.op
+
+    @cached_property
+    def polls(self) -> bool:
+        return self.does.polls
+
+    @cached_property
+    def reads_inactive(self) -> bool:
+        return isinstance(self.does, CrossLane) and self.does.reads_inactive
+
+    @cached_property
+    def space(self) -> Space:
+        """The memory that its first address is in."""
+        return next((address.space for address in self.does.addresses), Space.GENERIC)
+
+    @cached_property
+    def access(self) -> Access:
+        """`does`, of a load, store or atomic."""
+        assert isinstance(self.does, Access), self
+        return self.does
+
+    @cached_property
+    def element(self) -> Type:
+        """`type`, of a load, store or atomic."""
+        assert self.type, self
+        return self.type
+
+    @cached_property
     def access_size(self) -> int:
         """Bytes that one lane of a load, store or atomic touches."""
-        size: int = self.modifiers["type"].size
-        return size * int((self.modifiers.get("vector") or "v1")[1:])
+        return self.element.size * self.access.elements

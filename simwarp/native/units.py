@@ -11,7 +11,13 @@ from typing import Any
 
 from simwarp.native import cache as objects
 
-_SHARED_SOURCES = ("native/*.py", "engine/*state.py", "engine/core/*.py", "ir/addresses.py")
+_SHARED_SOURCES = (
+    "native/*.py",
+    "engine/*state.py",
+    "engine/core/*.py",
+    "ir/addresses.py",
+    "ops/codes.py",
+)
 
 
 @cache

@@ -1,24 +1,29 @@
 """AMD's cross-lane instructions, and its vector memory instructions."""
 
-from simwarp.engine.async_state import VMCNT
-from simwarp.ir import Effect, Unit
+from typing import Any
+
+from simwarp.ir import Unit
+from simwarp.ir.effects import CopyGroups, CrossLane, Load, Route, Spread, Store
+from simwarp.ir.operations import Op
 from simwarp.ir.types import U32
-from simwarp.ops.asynchronous import asynchronous, routine, starts_copy
+from simwarp.ops.asynchronous import asynchronous, routine, starts_copy, thread_copy
+from simwarp.ops.codes import VMCNT
 from simwarp.ops.lanes import Lanes
-from simwarp.ops.memory import vector_length
+from simwarp.ops.memory import access, vector_length
 from simwarp.ops.table import Routine, op
 from simwarp.ops.warp import shuffle
 
-_MOVED = {"space": "global", "vector": "v2 v4", "type": "b8 b16 b32"}
+_MOVES_LANES = CrossLane(Spread.BITS, uniform=False, reads_inactive=False)
+_MOVED: dict[str, Any] = {"space": "global", "vector": "v2 v4", "type": "b8 b16 b32"}
 
 
-@op("ds_bpermute_b32", "b32 <- u32 b32", unit=Unit.WARP, effect=Effect.CROSS_LANE)
+@op("ds_bpermute_b32", "b32 <- u32 b32", unit=Unit.WARP, does=_MOVES_LANES)
 def bpermute(address: Lanes, value: Lanes, *, active: Lanes) -> Lanes:
     """Reads lane `address // 4`. An inactive lane gives 0."""
     return shuffle(value, address >> 2, active=active)
 
 
-@op("ds_permute_b32", "b32 <- u32 b32", unit=Unit.WARP, effect=Effect.CROSS_LANE)
+@op("ds_permute_b32", "b32 <- u32 b32", unit=Unit.WARP, does=_MOVES_LANES)
 def permute(address: Lanes, value: Lanes, *, active: Lanes) -> Lanes:
     """Sends to lane `address // 4`. The highest sender wins, and a lane sent nothing gets 0."""
     count = value.count
@@ -34,7 +39,7 @@ def _in_quad(pattern: Lanes) -> Lanes:
     return (lane & ~3) | ((pattern >> ((lane & 3) * 2)) & 3)
 
 
-@op("ds_swizzle_b32", "b32 <- b32 u32", unit=Unit.WARP, effect=Effect.CROSS_LANE)
+@op("ds_swizzle_b32", "b32 <- b32 u32", unit=Unit.WARP, does=_MOVES_LANES)
 def swizzle(value: Lanes, pattern: Lanes, *, active: Lanes) -> Lanes:
     """Reads a lane of its quad if bit 15 of the pattern is set, and otherwise the lane among its
     32 that the pattern's and, or and xor masks give."""
@@ -66,7 +71,7 @@ def _dpp_source(control: Lanes) -> Lanes:
     return source
 
 
-@op("v_mov_b32_dpp[.bound_ctrl]", "b32 <- b32 b32 u32*3", unit=Unit.INT, effect=Effect.CROSS_LANE)
+@op("v_mov_b32_dpp[.bound_ctrl]", "b32 <- b32 b32 u32*3", unit=Unit.INT, does=_MOVES_LANES)
 def move_dpp(
     old: Lanes,
     value: Lanes,
@@ -90,15 +95,14 @@ def move_dpp(
     "type <- type u32",
     type="b32 b64",
     unit=Unit.INT,
-    effect=Effect.CROSS_LANE,
-    reads_inactive=True,
+    does=CrossLane(Spread.BITS, uniform=False, reads_inactive=True),
 )
 def read_lane(value: Lanes, lane: Lanes) -> Lanes:
     """What the register holds in that lane, be it active or not."""
     return value.permute(lane)
 
 
-@op("v_readfirstlane_b32", "b32 <- b32", unit=Unit.INT, effect=Effect.CROSS_LANE)
+@op("v_readfirstlane_b32", "b32 <- b32", unit=Unit.INT, does=_MOVES_LANES)
 def read_first_lane(value: Lanes, *, active: Lanes) -> Lanes:
     """The value in the lowest active lane."""
     return value.permute(active.ballot().intrinsic("cttz", flag=False).to(U32))
@@ -109,8 +113,8 @@ def read_first_lane(value: Lanes, *, active: Lanes) -> Lanes:
     lambda vector: f"type*{vector_length(vector)} <- u64",
     name="buffer_load global_load",
     unit=Unit.MEMORY,
-    effect=Effect.LOAD,
-    **_MOVED,  # type: ignore[arg-type]
+    does=lambda space, vector: Load(**access(space, vector), route=Route.COUNTED, read_only=False),
+    **_MOVED,
 )
 def load() -> None:
     """Reads global memory. For a buffer, the descriptor's range check is the guard."""
@@ -121,26 +125,26 @@ def load() -> None:
     lambda vector: f"<- u64 type*{vector_length(vector)}",
     name="buffer_store global_store",
     unit=Unit.MEMORY,
-    effect=Effect.STORE,
-    **_MOVED,  # type: ignore[arg-type]
+    does=lambda space, vector: Store(**access(space, vector), route=Route.COUNTED),
+    **_MOVED,
 )
 def store() -> None:
     """Writes global memory. For a buffer, the descriptor's range check is the guard."""
 
 
-@starts_copy("buffer_load_lds", "<- u64 u64 u32 u32")
+@starts_copy("buffer_load_lds", "<- u64 u64 u32 u32", does=thread_copy)
 def load_to_lds() -> Routine:
     """Starts a copy to LDS, with the operands of `cp.async`. It counts in the wave's `vmcnt`."""
     return routine("start_thread_copy", VMCNT)
 
 
-@asynchronous("vmcnt.count", "<-", unit=Unit.NONE)
+@asynchronous("vmcnt.count", "<-", unit=Unit.NONE, does=CopyGroups(op=Op.COMMIT_GROUP))
 def count_access() -> Routine:
     """Counts a buffer or global instruction in the wave's `vmcnt`."""
     return routine("commit", VMCNT)
 
 
-@asynchronous("s_waitcnt.vmcnt", "<- u32", unit=Unit.CONTROL)
+@asynchronous("s_waitcnt.vmcnt", "<- u32", unit=Unit.CONTROL, does=CopyGroups())
 def wait_for_accesses() -> Routine:
     """Completes the wave's vector memory instructions but so many of the newest."""
     return routine("wait", VMCNT)

@@ -3,10 +3,12 @@
 import math
 
 from simwarp.ir import Type, Unit
+from simwarp.ir.effects import Pure, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import BF16, F16, F32, F64, U64
 from simwarp.ops import floats, special_unit
 from simwarp.ops import rounding as rounded
-from simwarp.ops.formats import canonical, element_of, encode, flush, load
+from simwarp.ops.formats import canonical, element_of, encode, flush, load, on_elements
 from simwarp.ops.halves import HALVES
 from simwarp.ops.integer import BINARY, UNARY
 from simwarp.ops.lanes import Lanes
@@ -22,28 +24,48 @@ def _divisor_scale(b: Lanes, boosts_small: bool, shrinks_large: bool) -> Lanes:
     return ((abs(b) > 1 / LEAST_NORMAL) & shrinks_large).where(0.25, scale)
 
 
-@op("rcp.approx[.ftz].type", UNARY, type="f32", unit=Unit.SPECIAL)
+@op("rcp.approx[.ftz].type", UNARY, type="f32", unit=Unit.SPECIAL, does=Pure(Spread.LANE))
 def rcp(a: Lanes, *, ftz: bool) -> Lanes:
     """Reciprocal, within 1 ulp."""
     scale = _divisor_scale(a, not ftz, not ftz)
     return canonical(special_unit.rcp(a * scale) * scale)
 
 
-@op("factors.mode[.ftz].f32", "f32 f32 <- f32 f32", mode="approx full", unit=Unit.SPECIAL)
+@op(
+    "factors.mode[.ftz].f32",
+    "f32 f32 <- f32 f32",
+    mode="approx full",
+    unit=Unit.SPECIAL,
+    does=Pure(Spread.LANE),
+)
 def quotient_factors(a: Lanes, b: Lanes, *, mode: str, ftz: bool) -> tuple[Lanes, Lanes]:
     """The two numbers that `div` multiplies, for when ptxas fuses that multiply into a sum."""
     scale = _divisor_scale(b, not ftz, mode == "full")
     return a * scale, special_unit.rcp(b * scale)
 
 
-@op("div.mode[.ftz].type", BINARY, mode="approx full", type="f32", unit=Unit.SPECIAL)
+@op(
+    "div.mode[.ftz].type",
+    BINARY,
+    mode="approx full",
+    type="f32",
+    unit=Unit.SPECIAL,
+    does=Pure(Spread.LANE, op=Op.DIV_APPROX),
+)
 def div(a: Lanes, b: Lanes, *, mode: str, ftz: bool) -> Lanes:
     """a times the reciprocal of b. `.approx` takes a b above 2^126 as infinite."""
     factors = quotient_factors(a, b, mode=mode, ftz=ftz)
     return floats.mul(*factors, type=F32, rounding="rn", ftz=ftz, sat=False)
 
 
-@op("name.approx[.ftz].type", UNARY, name="sqrt rsqrt lg2", type="f32", unit=Unit.SPECIAL)
+@op(
+    "name.approx[.ftz].type",
+    UNARY,
+    name="sqrt rsqrt lg2",
+    type="f32",
+    unit=Unit.SPECIAL,
+    does=Pure(Spread.LANE),
+)
 def root_or_logarithm(a: Lanes, *, name: str, ftz: bool) -> Lanes:
     """Square root, its reciprocal, or the logarithm to base 2."""
     small = (abs(a) < LEAST_NORMAL) & (not ftz)
@@ -52,7 +74,7 @@ def root_or_logarithm(a: Lanes, *, name: str, ftz: bool) -> Lanes:
     return canonical(small.where(undone[name], result))
 
 
-@op("ex2.approx[.ftz].type", UNARY, type="f32", unit=Unit.SPECIAL)
+@op("ex2.approx[.ftz].type", UNARY, type="f32", unit=Unit.SPECIAL, does=Pure(Spread.LANE))
 def ex2(a: Lanes, *, ftz: bool) -> Lanes:
     """2 to the power of a."""
     small = (a < -126) & (not ftz)
@@ -60,14 +82,21 @@ def ex2(a: Lanes, *, ftz: bool) -> Lanes:
     return canonical(small.where(result * result, result))
 
 
-@op("name.approx[.ftz].type", UNARY, name="sin cos", type="f32", unit=Unit.SPECIAL)
+@op(
+    "name.approx[.ftz].type",
+    UNARY,
+    name="sin cos",
+    type="f32",
+    unit=Unit.SPECIAL,
+    does=Pure(Spread.LANE, op=Op.SIN_OR_COS),
+)
 def wave(a: Lanes, *, name: str) -> Lanes:
     """Sine or cosine. The error is absolute, and grows with the angle."""
     turns = rounded.multiply(a, a.constant(0.5 / math.pi), "rz")
     return canonical(getattr(special_unit, name)(turns))
 
 
-@op("tanh.approx.type", UNARY, type="f32", unit=Unit.SPECIAL)
+@op("tanh.approx.type", UNARY, type="f32", unit=Unit.SPECIAL, does=Pure(Spread.LANE, op=Op.TANH))
 def tanh(a: Lanes) -> Lanes:
     """Hyperbolic tangent, to about 16 bits."""
     return canonical(special_unit.tanh(a))
@@ -80,6 +109,7 @@ def tanh(a: Lanes) -> Lanes:
     type=HALVES,
     valid=lambda name, ftz, type: ftz == (name == "ex2" and element_of(type) == BF16),
     unit=Unit.SPECIAL,
+    does=lambda name, type: on_elements(Op.TANH if name == "tanh" else None)(type),
 )
 def of_halves(a: Lanes, *, name: str, type: Type, ftz: bool) -> Lanes:
     """The f32 function, cut to a half."""
@@ -89,7 +119,14 @@ def of_halves(a: Lanes, *, name: str, type: Type, ftz: bool) -> Lanes:
     return flush(encode(result, element_of(type), "rz"), ftz).regroup(type)
 
 
-@op("name.approx.ftz.type", UNARY, name="rcp rsqrt", type="f64", unit=Unit.SPECIAL)
+@op(
+    "name.approx.ftz.type",
+    UNARY,
+    name="rcp rsqrt",
+    type="f64",
+    unit=Unit.SPECIAL,
+    does=Pure(Spread.LANE),
+)
 def of_upper_word(a: Lanes, *, name: str) -> Lanes:
     """A first guess: it reads only the upper word, and leaves the result's lower word 0."""
     a = flush((a.unsigned() & UPPER_WORD).view(F64))
@@ -101,7 +138,7 @@ def of_upper_word(a: Lanes, *, name: str) -> Lanes:
     return result.is_nan().where(UPPER_WORD >> 1, result.view(U64)) & UPPER_WORD
 
 
-@op("rsqrt.approx.type", UNARY, type="f64", unit=Unit.SPECIAL)
+@op("rsqrt.approx.type", UNARY, type="f64", unit=Unit.SPECIAL, does=Pure(Spread.LANE))
 def rsqrt_double(a: Lanes) -> Lanes:
     """The `.ftz` form's guess, refined by one step of third order."""
     small = a < 2.0**-1022

@@ -1,6 +1,8 @@
 """Ascend's reductions over the active lanes."""
 
-from simwarp.ir import Effect, Type, Unit
+from simwarp.ir import Type, Unit
+from simwarp.ir.effects import CrossLane, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import F32
 from simwarp.ops import floats, halves, signs
 from simwarp.ops.lanes import Lanes
@@ -22,7 +24,7 @@ def _combine(a: Lanes, b: Lanes, mode: str) -> Lanes:
     mode="add min max",
     type="s32 u32 f16 f32",
     unit=Unit.WARP,
-    effect=Effect.CROSS_LANE,
+    does=CrossLane(Spread.SOME_LANES, uniform=False, reads_inactive=False, op=Op.REDUCE),
 )
 def warp_reduce(value: Lanes, *, active: Lanes, mode: str, type: Type) -> Lanes:
     """Combines the active lanes, and gives each the result. Floats go through a binary tree,

@@ -2,28 +2,33 @@
 
 from functools import partial
 
-from simwarp.engine import async_state as state
-from simwarp.ir import Effect, Space, Type, Unit
+import attrs
+
+from simwarp.ir import Space, Type, Unit
+from simwarp.ir.effects import Address, AsyncCopy, Cached, CopyGroups, MbarrierUse, Pure, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import U32
+from simwarp.ops import codes
 from simwarp.ops.lanes import Lanes
+from simwarp.ops.memory import cached_by, order_of, space_of
 from simwarp.ops.table import Routine, op
 
 _COMPLAINTS = {
-    state.BAD_SOURCE_SIZE: "a source size of {} bytes is more than the copy's size",
-    state.BAD_BULK_SIZE: "a bulk copy moves a multiple of 16 bytes, below 2**20, not {}",
-    state.NOT_AN_MBARRIER: "there is no mbarrier at this address: it has not been initialised yet "
+    codes.BAD_SOURCE_SIZE: "a source size of {} bytes is more than the copy's size",
+    codes.BAD_BULK_SIZE: "a bulk copy moves a multiple of 16 bytes, below 2**20, not {}",
+    codes.NOT_AN_MBARRIER: "there is no mbarrier at this address: it has not been initialised yet "
     "(is a barrier missing after the init?), or has been invalidated or overwritten",
-    state.BAD_COUNT: f"an mbarrier counts 1 to {state.MOST_COUNTED} arrivals, not {{}}",
-    state.TOO_MANY_ARRIVALS: "too many arrivals at an mbarrier, whose phase has {} left to come",
-    state.TOO_MANY_BYTES: f"an mbarrier's byte count is {{}}, beyond ±{state.MOST_COUNTED}",
-    state.COMPLETES: "an arrival marked .noComplete completes the mbarrier's phase",
-    state.BAD_TENSOR_MAP: "this is not a valid tensor map, or has an interleaved layout, or a "
+    codes.BAD_COUNT: f"an mbarrier counts 1 to {codes.MOST_COUNTED} arrivals, not {{}}",
+    codes.TOO_MANY_ARRIVALS: "too many arrivals at an mbarrier, whose phase has {} left to come",
+    codes.TOO_MANY_BYTES: f"an mbarrier's byte count is {{}}, beyond ±{codes.MOST_COUNTED}",
+    codes.COMPLETES: "an arrival marked .noComplete completes the mbarrier's phase",
+    codes.BAD_TENSOR_MAP: "this is not a valid tensor map, or has an interleaved layout, or a "
     "packed or tf32 element type, which are not supported: make one with simwarp.TensorMap",
-    state.WRONG_RANK: "the tensor map has {} dimensions, and the instruction another number",
-    state.BAD_START: "the box starts at column {}, which is not a multiple of 16 bytes",
-    state.TALL_BOX: "gather4 and scatter4 need a tensor map whose box has 1 row, not {}",
-    state.NEGATIVE_START: "a tensor store cannot start at the negative coordinate {}",
-    state.BAD_REDUCTION: "this reduction does not exist for the tensor map's element type",
+    codes.WRONG_RANK: "the tensor map has {} dimensions, and the instruction another number",
+    codes.BAD_START: "the box starts at column {}, which is not a multiple of 16 bytes",
+    codes.TALL_BOX: "gather4 and scatter4 need a tensor map whose box has 1 row, not {}",
+    codes.NEGATIVE_START: "a tensor store cannot start at the negative coordinate {}",
+    codes.BAD_REDUCTION: "this reduction does not exist for the tensor map's element type",
 }
 _UNIT = (
     *("start_thread_copy", "start_bulk_copy", "commit", "wait", "wait_all", "drain"),
@@ -39,38 +44,69 @@ _REDUCED = {
     **dict.fromkeys(("and", "or", "xor"), "b32 b64"),
 }
 _ELEMENT_CODES = {
-    **dict.fromkeys(("b32", "u32"), state.UINT32),
-    **dict.fromkeys(("b64", "u64"), state.UINT64),
-    "s32": state.INT32,
-    "s64": state.INT64,
-    "f16": state.FLOAT16,
-    "bf16": state.BFLOAT16,
-    "f32": state.FLOAT32,
-    "f64": state.FLOAT64,
+    **dict.fromkeys(("b32", "u32"), codes.UINT32),
+    **dict.fromkeys(("b64", "u64"), codes.UINT64),
+    "s32": codes.INT32,
+    "s64": codes.INT64,
+    "f16": codes.FLOAT16,
+    "bf16": codes.BFLOAT16,
+    "f32": codes.FLOAT32,
+    "f64": codes.FLOAT64,
 }
 
 routine = partial(Routine, "simwarp.engine.routines.asynchronous", _UNIT)
 asynchronous = partial(
     op,
-    effect=Effect.ROUTINE,
     complaints=tuple(text for _, text in sorted(_COMPLAINTS.items())),
 )
 starts_copy = partial(asynchronous, unit=Unit.MEMORY, at_exit="async.drain")
+_copies = partial(AsyncCopy, writes_tensor=False, cached=Cached.ANYWHERE)
 
 
-@starts_copy("cp.async.cache.shared.global", "<- u64 u64 u32 u32", cache="ca cg")
+def _read(place: int, space: str | None) -> Address:
+    return Address(place, space_of(space), writes=False)
+
+
+def _written(place: int, space: str | None) -> Address:
+    return Address(place, space_of(space), writes=True)
+
+
+def thread_copy(cache: str | None = None) -> AsyncCopy:
+    touches = _written(0, "shared"), _read(1, "global")
+    return _copies(touches=touches, reduces=False, cached=cached_by(cache))
+
+
+def _bulk_copy(to: str, origin: str, reduces: bool) -> AsyncCopy:
+    mbarrier = [_written(3, to)] if to == "shared" else []
+    return _copies(touches=(_written(0, to), _read(1, origin), *mbarrier), reduces=reduces)
+
+
+def _tensor_load(rank: str, gather4: bool) -> AsyncCopy:
+    mbarrier = _written(2 + (5 if gather4 else int(rank[0])), "shared")
+    return _copies(touches=(_written(0, "shared"), _read(1, None), mbarrier), reduces=False)
+
+
+def _tensor_store(reduces: bool) -> AsyncCopy:
+    return _copies(
+        touches=(_read(0, "shared"), _read(1, None)), reduces=reduces, writes_tensor=True
+    )
+
+
+@starts_copy("cp.async.cache.shared.global", "<- u64 u64 u32 u32", cache="ca cg", does=thread_copy)
 def copy() -> Routine:
     """Starts a copy to shared memory: destination, source, size, and how much of that size is read.
 
     The rest is filled with zeros. Both addresses must be aligned to the size.
     """
-    return routine("start_thread_copy", state.GROUPS)
+    return routine("start_thread_copy", codes.GROUPS)
 
 
-@asynchronous("cp.async[.bulk].commit_group", "<-", unit=Unit.CONTROL)
+@asynchronous(
+    "cp.async[.bulk].commit_group", "<-", unit=Unit.CONTROL, does=CopyGroups(op=Op.COMMIT_GROUP)
+)
 def commit_group(*, bulk: bool) -> Routine:
     """Closes the thread's group of copies, even an empty one."""
-    return routine("commit", state.BULK_GROUPS if bulk else state.GROUPS)
+    return routine("commit", codes.BULK_GROUPS if bulk else codes.GROUPS)
 
 
 @asynchronous(
@@ -78,20 +114,26 @@ def commit_group(*, bulk: bool) -> Routine:
     "<- u32",
     valid=lambda bulk, read: bulk or not read,
     unit=Unit.CONTROL,
+    does=CopyGroups(op=Op.WAIT_GROUP),
 )
 def wait_group(*, bulk: bool, read: bool) -> Routine:
     """Completes the thread's closed groups but so many of the newest. With `.read`, they have only
     read their sources."""
-    return routine("wait", state.BULK_GROUPS if bulk else state.GROUPS, read)
+    return routine("wait", codes.BULK_GROUPS if bulk else codes.GROUPS, read)
 
 
-@asynchronous("cp.async.wait_all", "<-", unit=Unit.CONTROL)
+@asynchronous("cp.async.wait_all", "<-", unit=Unit.CONTROL, does=CopyGroups())
 def wait_all() -> Routine:
     """Closes a group, and completes every group."""
-    return routine("wait_all", state.GROUPS)
+    return routine("wait_all", codes.GROUPS)
 
 
-@starts_copy("cp.async.mbarrier.arrive[.noinc][.space].b64", "<- u64", space="shared")
+@starts_copy(
+    "cp.async.mbarrier.arrive[.noinc][.space].b64",
+    "<- u64",
+    space="shared",
+    does=lambda space: _copies(touches=(_written(0, space),), reduces=False),
+)
 def arrive_after_copies(*, noinc: bool) -> Routine:
     """Arrives once the thread's earlier copies have landed. Without `.noinc`, it first adds one to
     the arrivals that are pending."""
@@ -103,13 +145,19 @@ def arrive_after_copies(*, noinc: bool) -> Routine:
     "<- u64 u64 u32 u64",
     space="shared",
     origin="global shared",
+    does=lambda origin: _bulk_copy("shared", origin, reduces=False),
 )
 def bulk_load(*, origin: str) -> Routine:
     """Starts a copy of a multiple of 16 bytes, which the mbarrier counts as it lands."""
     return routine("start_bulk_copy", Space[origin.upper()])
 
 
-@starts_copy("cp.async.bulk.space.shared.bulk_group", "<- u64 u64 u32", space="global")
+@starts_copy(
+    "cp.async.bulk.space.shared.bulk_group",
+    "<- u64 u64 u32",
+    space="global",
+    does=_bulk_copy("global", "shared", reduces=False),
+)
 def bulk_store() -> Routine:
     """Starts a copy of a multiple of 16 bytes to global memory, in the thread's bulk group."""
     return routine("start_bulk_copy", Space.SHARED)
@@ -125,10 +173,11 @@ def bulk_store() -> Routine:
     valid=lambda space, completion, mode, type: (
         (space == "shared") == (completion == "mbarrier") and type.name in _REDUCED[mode].split()
     ),
+    does=lambda space: _bulk_copy(space, "shared", reduces=True),
 )
 def bulk_reduction(*, mode: str, type: Type) -> Routine:
     """A bulk copy from shared memory that combines each element with the one that it replaces."""
-    reduction = getattr(state, mode.upper()) | _ELEMENT_CODES[type.name] << 4
+    reduction = getattr(codes, mode.upper()) | _ELEMENT_CODES[type.name] << 4
     return routine("start_bulk_copy", Space.SHARED, reduction)
 
 
@@ -143,11 +192,12 @@ def _tensor_routine(mode: int, reduction: int = 0) -> Routine:
     rank=_RANKS,
     space="shared",
     valid=lambda rank, gather4: rank == "2d" or not gather4,
+    does=_tensor_load,
 )
 def tensor_load(*, gather4: bool) -> Routine:
     """Starts a copy of a box to shared memory: tile, tensor map, coordinates (innermost first) and
     mbarrier. What lies outside the tensor is filled. `.gather4` takes a column and four rows."""
-    return _tensor_routine(state.FOUR_ROWS * gather4)
+    return _tensor_routine(codes.FOUR_ROWS * gather4)
 
 
 @starts_copy(
@@ -155,11 +205,12 @@ def tensor_load(*, gather4: bool) -> Routine:
     lambda rank, scatter4: f"<- u64 u64 s32*{5 if scatter4 else rank[0]}",
     rank=_RANKS,
     valid=lambda rank, scatter4: rank == "2d" or not scatter4,
+    does=_tensor_store(reduces=False),
 )
 def tensor_store(*, scatter4: bool) -> Routine:
     """Starts a copy of a box to global memory: tile, tensor map and coordinates. What lies outside
     the tensor is dropped."""
-    return _tensor_routine(state.STORES | state.FOUR_ROWS * scatter4)
+    return _tensor_routine(codes.STORES | codes.FOUR_ROWS * scatter4)
 
 
 @starts_copy(
@@ -167,13 +218,14 @@ def tensor_store(*, scatter4: bool) -> Routine:
     lambda rank: f"<- u64 u64 s32*{rank[0]}",
     rank=_RANKS,
     mode=_MODES,
+    does=_tensor_store(reduces=True),
 )
 def tensor_reduction(*, mode: str) -> Routine:
     """A tensor store that combines each element with the one that it replaces."""
-    return _tensor_routine(state.STORES, getattr(state, mode.upper()))
+    return _tensor_routine(codes.STORES, getattr(codes, mode.upper()))
 
 
-@asynchronous("async.drain", "<-", unit=Unit.NONE)
+@asynchronous("async.drain", "<-", unit=Unit.NONE, does=CopyGroups())
 def drain() -> Routine:
     """Lands the copies of threads that are about to exit."""
     return routine("drain")
@@ -182,13 +234,21 @@ def drain() -> Routine:
 mbarrier = partial(asynchronous, space="shared", unit=Unit.MEMORY)
 
 
-@mbarrier("mbarrier.init[.space].b64", "<- u64 u32")
+def _changes(space: str | None, order: str | None = None) -> MbarrierUse:
+    return MbarrierUse(space=space_of(space), order=order_of(order or "acq_rel"), tests=False)
+
+
+def _tests(space: str | None, order: str | None) -> MbarrierUse:
+    return attrs.evolve(_changes(space, order), tests=True)
+
+
+@mbarrier("mbarrier.init[.space].b64", "<- u64 u32", does=_changes)
 def initialize() -> Routine:
     """Makes eight bytes of shared memory an mbarrier, whose phases take so many arrivals."""
     return routine("initialize")
 
 
-@mbarrier("mbarrier.inval[.space].b64", "<- u64")
+@mbarrier("mbarrier.inval[.space].b64", "<- u64", does=_changes)
 def invalidate() -> Routine:
     """Makes an mbarrier ordinary memory again."""
     return routine("initialize", True)
@@ -201,13 +261,14 @@ def invalidate() -> Routine:
     order="release relaxed",
     scope=_SCOPES,
     valid=lambda expect_tx, noComplete: not (expect_tx and noComplete),
+    does=_changes,
 )
 def arrive(*, action: str, expect_tx: bool, noComplete: bool) -> Routine:
     """Arrives so many times, and gives a token for the phase, which completes when no arrival and
     no byte is pending. With `.expect_tx` it arrives once, after adding so many bytes.
     `arrive_drop` also lowers the count of every later phase."""
-    flags = state.EXPECTS_BYTES * expect_tx | state.MUST_NOT_COMPLETE * noComplete
-    return routine("arrive", flags | state.DROPS * (action == "arrive_drop"))
+    flags = codes.EXPECTS_BYTES * expect_tx | codes.MUST_NOT_COMPLETE * noComplete
+    return routine("arrive", flags | codes.DROPS * (action == "arrive_drop"))
 
 
 @mbarrier(
@@ -215,6 +276,7 @@ def arrive(*, action: str, expect_tx: bool, noComplete: bool) -> Routine:
     "<- u64 u32",
     action="expect_tx complete_tx",
     scope=_SCOPES,
+    does=_changes,
 )
 def count_bytes(*, action: str) -> Routine:
     """Adds to the bytes that the phase waits for, or takes from them."""
@@ -227,14 +289,14 @@ def count_bytes(*, action: str) -> Routine:
     action="test_wait try_wait",
     order="acquire relaxed",
     scope=_SCOPES,
-    polls=True,
+    does=_tests,
 )
 def poll() -> Routine:
     """Whether the phase with this token, or this parity, is over."""
     return routine("poll")
 
 
-@op("mbarrier.pending_count.b64", "u32 <- b64", unit=Unit.INT)
+@op("mbarrier.pending_count.b64", "u32 <- b64", unit=Unit.INT, does=Pure(Spread.LANE))
 def pending_count(token: Lanes) -> Lanes:
     """The arrivals that were pending before the one that gave this token."""
     return (token >> 32).to(U32)

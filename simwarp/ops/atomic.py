@@ -1,13 +1,15 @@
 """Atomic updates. A body turns one lane's old value and operands into the new value."""
 
+from collections.abc import Callable
 from typing import Any
 
-from simwarp.ir import Effect, Type, Unit
+from simwarp.ir import Type, Unit
+from simwarp.ir.effects import Atomic, Route, Update
 from simwarp.ir.types import F32
 from simwarp.ops import floats, halves, signs
 from simwarp.ops.formats import canonical, flush
 from simwarp.ops.lanes import Lanes
-from simwarp.ops.memory import SCOPES, VECTORS, vector_length
+from simwarp.ops.memory import SCOPES, VECTORS, access, vector_length
 from simwarp.ops.table import op
 
 WHOLE = "b32 b64 u32 u64 s32 s64"
@@ -46,6 +48,15 @@ def _operands(mode: str, vector: str | None) -> str:
     return f"u64 type*{vector_length(vector) * (2 if mode == 'cas' else 1)}"
 
 
+def _updates(returns: bool) -> Callable[..., Atomic]:
+    return lambda space, vector, order, scope, mode: Atomic(
+        **access(space, vector, order, scope),
+        route=Route.PLAIN,
+        update=Update[mode.upper()],
+        returns=returns,
+    )
+
+
 def _float_sum(old: Lanes, value: Lanes, in_global: Lanes) -> Lanes:
     """The adder in global memory flushes f32 subnormals, and hands on an f64 NaN as it is."""
     in_shared = canonical(old + value, old, value).unsigned()
@@ -60,9 +71,8 @@ def _float_sum(old: Lanes, value: Lanes, in_global: Lanes) -> Lanes:
     lambda mode, vector: f"type*{vector_length(vector)} <- {_operands(mode, vector)}",
     mode=" ".join(TYPES_OF_MODE),
     valid=_allowed,
-    polls=True,
     unit=Unit.MEMORY,
-    effect=Effect.ATOMIC,
+    does=_updates(returns=True),
     **SLOTS,
 )
 @op(
@@ -71,7 +81,7 @@ def _float_sum(old: Lanes, value: Lanes, in_global: Lanes) -> Lanes:
     mode=" ".join(mode for mode in TYPES_OF_MODE if mode not in ("exch", "cas")),
     valid=_allowed,
     unit=Unit.MEMORY,
-    effect=Effect.ATOMIC,
+    does=_updates(returns=False),
     **SLOTS,
 )
 def atomic(

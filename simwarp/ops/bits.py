@@ -1,6 +1,8 @@
 """Bit fields, bit counts and byte permutations."""
 
 from simwarp.ir import Unit
+from simwarp.ir.effects import Pure, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import U32
 from simwarp.ops.integer import TERNARY, UNARY
 from simwarp.ops.lanes import Lanes
@@ -24,25 +26,25 @@ def _low_bits(like: Lanes, count: Lanes) -> Lanes:
     return ~shl(like.constant(-1), count)
 
 
-@op("popc.type", "u32 <- type", type=UNTYPED, unit=Unit.SPECIAL)
+@op("popc.type", "u32 <- type", type=UNTYPED, unit=Unit.SPECIAL, does=Pure(Spread.LANE))
 def popc(a: Lanes) -> Lanes:
     """The number of set bits."""
     return a.intrinsic("ctpop").to(U32)
 
 
-@op("clz.type", "u32 <- type", type=UNTYPED, unit=Unit.SPECIAL)
+@op("clz.type", "u32 <- type", type=UNTYPED, unit=Unit.SPECIAL, does=Pure(Spread.LANE))
 def clz(a: Lanes) -> Lanes:
     """The number of leading zeros."""
     return a.intrinsic("ctlz", flag=False).to(U32)
 
 
-@op("brev.type", UNARY, type=UNTYPED, unit=Unit.SPECIAL)
+@op("brev.type", UNARY, type=UNTYPED, unit=Unit.SPECIAL, does=Pure(Spread.BITS))
 def brev(a: Lanes) -> Lanes:
     """The bits in reverse order."""
     return a.intrinsic("bitreverse")
 
 
-@op("bfind[.shiftamt].type", "u32 <- type", type=TYPED, unit=Unit.SPECIAL)
+@op("bfind[.shiftamt].type", "u32 <- type", type=TYPED, unit=Unit.SPECIAL, does=Pure(Spread.LANE))
 def bfind(a: Lanes, *, shiftamt: bool) -> Lanes:
     """The place of the highest bit that is not a sign bit, or all ones if there is none.
 
@@ -52,7 +54,7 @@ def bfind(a: Lanes, *, shiftamt: bool) -> Lanes:
     return (a == 0).where(-1, clz(a) if shiftamt else (a.bits - 1) - clz(a))
 
 
-@op("fns.type", "type <- type u32 s32", type="b32", unit=Unit.SPECIAL)
+@op("fns.type", "type <- type u32 s32", type="b32", unit=Unit.SPECIAL, does=Pure(Spread.LANE))
 def fns(mask: Lanes, base: Lanes, offset: Lanes) -> Lanes:
     """The place of the c-th set bit from place b, downwards if c is negative; else all ones."""
     down = offset < 0
@@ -71,7 +73,9 @@ def _field(a: Lanes, start: Lanes, length: Lanes) -> tuple[Lanes, Lanes]:
     return (start & 0xFF, length & 0xFF) if a.bits == 32 else (start, length)
 
 
-@op("bfe.type", "type <- type u32 u32", type=TYPED, unit=Unit.INT)
+@op(
+    "bfe.type", "type <- type u32 u32", type=TYPED, unit=Unit.INT, does=Pure(Spread.BITS, op=Op.BFE)
+)
 def bfe(a: Lanes, start: Lanes, length: Lanes) -> Lanes:
     """The field of c bits from place b, extended by its top bit for a signed type."""
     start, length = _field(a, start, length)
@@ -83,7 +87,13 @@ def _extend(a: Lanes, length: Lanes) -> Lanes:
     return shr(shl(a, spare), spare)
 
 
-@op("bfi.type", "type <- type type u32 u32", type=UNTYPED, unit=Unit.INT)
+@op(
+    "bfi.type",
+    "type <- type type u32 u32",
+    type=UNTYPED,
+    unit=Unit.INT,
+    does=Pure(Spread.BITS, op=Op.BFI),
+)
 def bfi(field: Lanes, base: Lanes, start: Lanes, length: Lanes) -> Lanes:
     """b, with the d bits from place c replaced by the low bits of a."""
     start, length = _field(base, start, length)
@@ -91,19 +101,40 @@ def bfi(field: Lanes, base: Lanes, start: Lanes, length: Lanes) -> Lanes:
     return (base & ~mask) | (shl(field, start) & mask)
 
 
-@op("bmsk.mode.type", "type <- u32 u32", mode="clamp wrap", type="b32", unit=Unit.INT)
+@op(
+    "bmsk.mode.type",
+    "type <- u32 u32",
+    mode="clamp wrap",
+    type="b32",
+    unit=Unit.INT,
+    does=Pure(Spread.LANE),
+)
 def bmsk(start: Lanes, length: Lanes, *, mode: str) -> Lanes:
     """A mask of b bits from place a."""
     return shl(_low_bits(start, bounded(length, mode)), bounded(start, mode))
 
 
-@op("szext.mode.type", "type <- type u32", mode="clamp wrap", type="u32 s32", unit=Unit.INT)
+@op(
+    "szext.mode.type",
+    "type <- type u32",
+    mode="clamp wrap",
+    type="u32 s32",
+    unit=Unit.INT,
+    does=Pure(Spread.BITS),
+)
 def szext(a: Lanes, length: Lanes, *, mode: str) -> Lanes:
     """The low b bits, extended by their top bit for a signed type."""
     return _extend(a, bounded(length, mode))
 
 
-@op("prmt.type[.mode]", TERNARY, type="b32", mode=" ".join(PERMUTATIONS), unit=Unit.INT)
+@op(
+    "prmt.type[.mode]",
+    TERNARY,
+    type="b32",
+    mode=" ".join(PERMUTATIONS),
+    unit=Unit.INT,
+    does=Pure(Spread.BITS),
+)
 def prmt(a: Lanes, b: Lanes, selector: Lanes, *, mode: str | None) -> Lanes:
     """Four of the eight bytes of b:a. Each nibble of c names one; its top bit spreads the sign.
 

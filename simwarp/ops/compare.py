@@ -4,9 +4,11 @@ import operator
 from collections.abc import Callable
 
 from simwarp.ir import Type, Unit
+from simwarp.ir.effects import Pure, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import F32, integer
 from simwarp.ops.floats import FLOATS, float_unit
-from simwarp.ops.formats import flush, format_of, is_pair, load, magnitude
+from simwarp.ops.formats import flush, format_of, is_pair, load, magnitude, on_elements
 from simwarp.ops.lanes import Lanes
 from simwarp.ops.logic import BITS
 from simwarp.ops.move import WORDS
@@ -42,7 +44,14 @@ def _holds(a: Lanes, b: Lanes, relation: str, ftz: bool) -> Lanes:
     return ORDER[relation](a, b)
 
 
-@op("setp.relation.type", "pred <- type*2", relation=INTEGER_RELATIONS, type=BITS, unit=Unit.INT)
+@op(
+    "setp.relation.type",
+    "pred <- type*2",
+    relation=INTEGER_RELATIONS,
+    type=BITS,
+    unit=Unit.INT,
+    does=Pure(Spread.LANE, op=Op.COMPARE),
+)
 @op(
     "setp.relation[.ftz].type",
     lambda type: f"pred*{1 + is_pair(type)} <- type*2",
@@ -50,6 +59,7 @@ def _holds(a: Lanes, b: Lanes, relation: str, ftz: bool) -> Lanes:
     type=REALS,
     valid=may_flush,
     unit=float_unit,
+    does=Pure(Spread.LANE, op=Op.COMPARE),
 )
 def setp(a: Lanes, b: Lanes, *, relation: str, ftz: bool = False) -> tuple[Lanes, ...]:
     """Compares. With a NaN, only `nan` and the relations that end in `u` hold.
@@ -79,6 +89,7 @@ def _settable(relation: str, ftz: bool, result: Type, type: Type) -> bool:
     type=SET_TYPES,
     valid=_settable,
     unit=lambda type: Unit.INT if type.is_integer else float_unit(type),
+    does=lambda result: on_elements(Op.OTHER_TEST)(result),
 )
 def set_value(a: Lanes, b: Lanes, *, relation: str, ftz: bool, result: Type) -> Lanes:
     """Compares as `setp` does. True is 1.0 as a float and all ones as an integer; false is 0."""
@@ -97,6 +108,7 @@ def set_value(a: Lanes, b: Lanes, *, relation: str, ftz: bool, result: Type) -> 
     selector=WORDS,
     valid=lambda ftz, selector: selector == F32 or (selector.name == "s32" and not ftz),
     unit=Unit.INT,
+    does=Pure(Spread.BITS),
 )
 def slct(a: Lanes, b: Lanes, c: Lanes, *, ftz: bool) -> Lanes:
     """a if c is zero or more, otherwise b."""
@@ -109,6 +121,7 @@ def slct(a: Lanes, b: Lanes, c: Lanes, *, ftz: bool) -> Lanes:
     property="finite infinite number notanumber normal subnormal",
     type=FLOATS,
     unit=float_unit,
+    does=Pure(Spread.LANE, op=Op.OTHER_TEST),
 )
 def testp(a: Lanes, *, property: str) -> Lanes:
     """Classifies a float. Zero counts as normal."""

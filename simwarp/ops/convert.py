@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from simwarp.ir import Type, Unit
+from simwarp.ir.effects import Pure, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import BF16, F16, F32, F64, S32, U8, U16, U32, U64, integer
 from simwarp.ops import rounding as rounded
 from simwarp.ops.formats import (
@@ -18,6 +20,7 @@ from simwarp.ops.formats import (
     format_of,
     is_pair,
     load,
+    on_elements,
     rectify,
 )
 from simwarp.ops.integer import INTEGERS, limits, saturate
@@ -28,6 +31,7 @@ from simwarp.ops.table import Body, op
 SCALARS = "f16 bf16 f32 f64"
 TINY_PAIRS = "e4m3x2 e5m2x2 e2m3x2 e3m2x2 e2m1x2"
 TO_WHOLE = {"rni": "rint", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
+_CONVERTS = on_elements(Op.CONVERT)
 
 
 def _conversion(
@@ -37,6 +41,7 @@ def _conversion(
     *,
     signature: str = "type <- source",
     unit: Unit = Unit.CONVERT,
+    does: Callable[..., Pure] = _CONVERTS,
     allowed: Callable[..., bool] | None = None,
     **slots: Any,
 ) -> Callable[[Body], Body]:
@@ -46,12 +51,21 @@ def _conversion(
         type=types,
         source=sources,
         unit=unit,
+        does=does,
         valid=allowed,
         **slots,
     )
 
 
-@_conversion("[.sat]", INTEGERS, INTEGERS, unit=Unit.INT)
+@_conversion(
+    "[.sat]",
+    INTEGERS,
+    INTEGERS,
+    unit=Unit.INT,
+    does=lambda sat: (
+        Pure(Spread.LANE, op=Op.CONVERT_SAT) if sat else Pure(Spread.BITS, op=Op.CONVERT)
+    ),
+)
 def integer_to_integer(a: Lanes, *, type: Type, sat: bool) -> Lanes:
     """Cuts, or extends by the source's sign. `.sat` clamps to the destination's range."""
     return saturate(a, type) if sat else a.to(type)
@@ -205,8 +219,20 @@ def from_scales(a: Lanes) -> Lanes:
     return (scale == 255).where(0x7FFF, (scale << 7).maximum(1 << 6)).regroup(U32)
 
 
-@op("cvt.pack.sat.field.s32", "b32 <- s32 s32", field="u16 s16", unit=Unit.INT)
-@op("cvt.pack.sat.field.s32.b32", "b32 <- s32 s32 b32", field="u8 s8 u4 s4 u2 s2", unit=Unit.INT)
+@op(
+    "cvt.pack.sat.field.s32",
+    "b32 <- s32 s32",
+    field="u16 s16",
+    unit=Unit.INT,
+    does=Pure(Spread.LANE, op=Op.CONVERT_PACK),
+)
+@op(
+    "cvt.pack.sat.field.s32.b32",
+    "b32 <- s32 s32 b32",
+    field="u8 s8 u4 s4 u2 s2",
+    unit=Unit.INT,
+    does=Pure(Spread.LANE, op=Op.CONVERT_PACK),
+)
 def pack_saturating(a: Lanes, b: Lanes, rest: Lanes | None = None, *, field: Type | str) -> Lanes:
     """Clamps a and b to a narrow type and packs them, b lowest, below the low bits of c."""
     bits = int(str(field)[1:])

@@ -6,9 +6,11 @@
 from collections.abc import Callable
 
 from simwarp.ir import Type, Unit
+from simwarp.ir.effects import Pure, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import F32, F64
 from simwarp.ops import rounding as rounded
-from simwarp.ops.formats import canonical, clamp_to_unit, element_of, flush, load
+from simwarp.ops.formats import canonical, clamp_to_unit, element_of, flush, load, on_elements
 from simwarp.ops.integer import BINARY, TERNARY, UNARY
 from simwarp.ops.lanes import Lanes
 from simwarp.ops.rounding import ROUNDINGS, flush_tiny
@@ -29,7 +31,7 @@ def _finish(result: Lanes, type: Type, sat: bool, *operands: Lanes) -> Lanes:
     return (clamp_to_unit(result) if sat else canonical(result, *operands)).regroup(type)
 
 
-def _arithmetic(pattern: str, signature: str) -> Callable[[Body], Body]:
+def _arithmetic(pattern: str, signature: str, operation: Op) -> Callable[[Body], Body]:
     return op(
         pattern,
         signature,
@@ -37,24 +39,25 @@ def _arithmetic(pattern: str, signature: str) -> Callable[[Body], Body]:
         type=f"{FLOATS} f32x2",
         valid=_allowed,
         unit=float_unit,
+        does=on_elements(operation),
     )
 
 
-@_arithmetic("add[.rounding][.ftz][.sat].type", BINARY)
+@_arithmetic("add[.rounding][.ftz][.sat].type", BINARY, Op.ADD)
 def add(a: Lanes, b: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat: bool) -> Lanes:
     """Sum. With no rounding word it may be fused with the `mul` that feeds it."""
     a, b = load(a, ftz), load(b, ftz)
     return _finish(flush(rounded.add(a, b, rounding), ftz), type, sat, b, a)
 
 
-@_arithmetic("sub[.rounding][.ftz][.sat].type", BINARY)
+@_arithmetic("sub[.rounding][.ftz][.sat].type", BINARY, Op.SUB)
 def sub(a: Lanes, b: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat: bool) -> Lanes:
     """Difference. With no rounding word it may be fused with the `mul` that feeds it."""
     a, b = load(a, ftz), load(b, ftz)
     return _finish(flush(rounded.add(a, -b, rounding), ftz), type, sat, b, a)
 
 
-@_arithmetic("mul[.rounding][.ftz][.sat].type", BINARY)
+@_arithmetic("mul[.rounding][.ftz][.sat].type", BINARY, Op.MUL)
 def mul(a: Lanes, b: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat: bool) -> Lanes:
     """Product."""
     a, b = load(a, ftz), load(b, ftz)
@@ -64,8 +67,8 @@ def mul(a: Lanes, b: Lanes, *, type: Type, rounding: str | None, ftz: bool, sat:
     return _finish(result, type, sat, b, a)
 
 
-@_arithmetic("fma.rounding[.ftz][.sat].type", TERNARY)
-@_arithmetic("mad.rounding[.ftz][.sat].type", TERNARY)
+@_arithmetic("fma.rounding[.ftz][.sat].type", TERNARY, Op.FMA)
+@_arithmetic("mad.rounding[.ftz][.sat].type", TERNARY, Op.FMA)
 def fma(a: Lanes, b: Lanes, c: Lanes, *, type: Type, rounding: str, ftz: bool, sat: bool) -> Lanes:
     """a * b + c, rounded once."""
     a, b, c = load(a, ftz), load(b, ftz), load(c, ftz)
@@ -83,6 +86,7 @@ def _iterated(name: str, signature: str) -> Callable[[Body], Body]:
         type=FLOATS,
         valid=None if name == "rcp" else _allowed,
         unit=Unit.SPECIAL,
+        does=Pure(Spread.LANE, op=Op[name.upper()]),
     )
 
 

@@ -4,10 +4,13 @@ LLVM's own 16-bit floats need runtime routines that a JIT lacks, so this works o
 """
 
 import math
+from collections.abc import Callable
 
 import attrs
 
 from simwarp.ir import Type
+from simwarp.ir.effects import Pure, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import F32, F64, TYPES, U32, integer
 from simwarp.ops.lanes import Lanes
 
@@ -59,6 +62,11 @@ FORMATS = {
 }
 NEAREST = (None, "rn")
 QUIET_F64, DEFAULT_NAN_F64 = 1 << 51, 0xFFF8 << 48
+
+
+def on_elements(op: Op | None = None) -> Callable[[Type], Pure]:
+    """What arithmetic does whose `type` may be a pair."""
+    return lambda type: Pure(Spread.HALVES if is_pair(type) else Spread.LANE, op=op)
 
 
 def is_pair(type: Type) -> bool:

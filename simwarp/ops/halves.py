@@ -6,10 +6,12 @@ It is done in a format that has more than twice the precision, where rounding tw
 import operator
 
 from simwarp.ir import Type, Unit
+from simwarp.ir.effects import Pure
+from simwarp.ir.operations import Op
 from simwarp.ir.types import BF16, F16, F32, F64
 from simwarp.ops import floats
 from simwarp.ops import rounding as rounded
-from simwarp.ops.formats import clamp_to_unit, element_of, encode, load, rectify
+from simwarp.ops.formats import clamp_to_unit, element_of, encode, load, on_elements, rectify
 from simwarp.ops.integer import BINARY, TERNARY
 from simwarp.ops.lanes import Lanes
 from simwarp.ops.table import op
@@ -22,6 +24,10 @@ OUT_OF_BOUNDS_NAN = 0x7FF7
 
 def _allowed(type: Type, ftz: bool, sat: bool, relu: bool = False) -> bool:
     return not (sat and relu) and (element_of(type) == F16 or not (ftz or sat))
+
+
+def _named(name: str, type: Type) -> Pure:
+    return on_elements(Op[name.upper()])(type)
 
 
 def _store(x: Lanes, type: Type, ftz: bool, sat: bool) -> Lanes:
@@ -40,6 +46,7 @@ def _store(x: Lanes, type: Type, ftz: bool, sat: bool) -> Lanes:
     type=HALVES,
     valid=_allowed,
     unit=Unit.HALF,
+    does=_named,
 )
 def arithmetic(a: Lanes, b: Lanes, *, name: str, ftz: bool = False, sat: bool = False) -> Lanes:
     """Sum, difference or product."""
@@ -53,6 +60,7 @@ def arithmetic(a: Lanes, b: Lanes, *, name: str, ftz: bool = False, sat: bool = 
     type=HALVES,
     valid=_allowed,
     unit=Unit.HALF,
+    does=on_elements(Op.FMA),
 )
 def fma(a: Lanes, b: Lanes, c: Lanes, *, ftz: bool, sat: bool, oob: bool, relu: bool) -> Lanes:
     """a * b + c, rounded once. `.oob` gives 0 if a factor is the out-of-bounds NaN."""
@@ -75,6 +83,7 @@ def fma(a: Lanes, b: Lanes, c: Lanes, *, ftz: bool, sat: bool, oob: bool, relu: 
     type="f32",
     source="f16 bf16",
     unit=Unit.FLOAT,
+    does=_named,
 )
 @op(
     "name.rounding[.sat].type.source",
@@ -84,6 +93,7 @@ def fma(a: Lanes, b: Lanes, c: Lanes, *, ftz: bool, sat: bool, oob: bool, relu: 
     type="f32",
     source="f16 bf16",
     unit=Unit.FLOAT,
+    does=_named,
 )
 def mixed(*operands: Lanes, name: str, rounding: str | None, sat: bool) -> Lanes:
     """f32 arithmetic whose operands, all but the last, are halves."""

@@ -1,6 +1,8 @@
 """C's mathematical functions, for kernels that come without NVIDIA's library of them."""
 
 from simwarp.ir import Unit
+from simwarp.ir.effects import Pure, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import F32, F64, S32
 from simwarp.ops.floats import FLOATS
 from simwarp.ops.formats import canonical
@@ -23,9 +25,30 @@ def _like(result: Lanes, operand: Lanes) -> Lanes:
     return canonical(result.to(F32) if operand.type == F32 else result)
 
 
-@op("libm.name.type", UNARY, name=OF_ONE, type=FLOATS, unit=Unit.SPECIAL)
-@op("libm.name.type", BINARY, name=OF_TWO, type=FLOATS, unit=Unit.SPECIAL)
-@op("libm.name.type", "type <- type s32", name="ldexp", type=FLOATS, unit=Unit.SPECIAL)
+@op(
+    "libm.name.type",
+    UNARY,
+    name=OF_ONE,
+    type=FLOATS,
+    unit=Unit.SPECIAL,
+    does=Pure(Spread.LANE, op=Op.LIBRARY),
+)
+@op(
+    "libm.name.type",
+    BINARY,
+    name=OF_TWO,
+    type=FLOATS,
+    unit=Unit.SPECIAL,
+    does=Pure(Spread.LANE, op=Op.LIBRARY),
+)
+@op(
+    "libm.name.type",
+    "type <- type s32",
+    name="ldexp",
+    type=FLOATS,
+    unit=Unit.SPECIAL,
+    does=Pure(Spread.LANE, op=Op.LIBRARY),
+)
 def libm(a: Lanes, *others: Lanes, name: str) -> Lanes:
     """The host's C function of that name. An f32 is computed as an f64, and rounded."""
     if name == "nextafter" and a.type == F32:
@@ -35,7 +58,13 @@ def libm(a: Lanes, *others: Lanes, name: str) -> Lanes:
     return _like(_double(a).call(name, *map(_double, others)), a)
 
 
-@op("libm.frexp.type", "type s32 <- type", type=FLOATS, unit=Unit.SPECIAL)
+@op(
+    "libm.frexp.type",
+    "type s32 <- type",
+    type=FLOATS,
+    unit=Unit.SPECIAL,
+    does=Pure(Spread.LANE, op=Op.LIBRARY),
+)
 def frexp(a: Lanes) -> tuple[Lanes, Lanes]:
     """A fraction in [0.5, 1) and its power of two. Zero, infinity and NaN come back with 0."""
     power = _double(a).call("logb") + 1

@@ -5,7 +5,8 @@ from typing import Any
 
 import attrs
 
-from simwarp.ir import Effect, Opcode, Type, Unit
+from simwarp.ir import Opcode, Type, Unit
+from simwarp.ir.effects import Collective, Spread
 from simwarp.ir.types import B32, F16, F32, F64, S32, S64, integer
 from simwarp.ops import matrix_sums as sums
 from simwarp.ops import rounding as rounded
@@ -181,6 +182,11 @@ def _by_quad_pairs(
     return split(sums.converted(d, dtype).regroup(B32), LANES)
 
 
+_MULTIPLIES = Collective(
+    Spread.SOME_LANES, uniform=False, orders_memory=False, needs_whole_warp=True
+)
+
+
 def _define(
     name: str,
     shapes: str,
@@ -198,9 +204,7 @@ def _define(
     fields: dict[str, Any] = {"name": name, "shape": shapes, "alayout": "row", "blayout": "col"}
     fields |= {"dtype": totals, "ctype": totals, "atype": factors, "btype": factors, **slots}
     pattern = f"{start}.{middle}{before}.{types}{after}"
-    op(pattern, _signature, unit=Unit.TENSOR, effect=Effect.COLLECTIVE, valid=valid, **fields)(
-        multiply
-    )
+    op(pattern, _signature, unit=Unit.TENSOR, does=_MULTIPLIES, valid=valid, **fields)(multiply)
 
 
 def _same_totals(dtype: Type, ctype: Type) -> bool:

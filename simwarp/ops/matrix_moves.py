@@ -5,14 +5,17 @@ the words to the lanes that they belong to. So it is checked and priced as any l
 is the reverse.
 """
 
-from simwarp.ir import Effect, Unit
+from simwarp.ir import Unit
+from simwarp.ir.effects import Collective, CrossLane, Load, Route, Spread, Store
 from simwarp.ir.types import B16, B32
 from simwarp.ops.lanes import Lanes
 from simwarp.ops.matrix_lanes import elements_of, rearranged, split
 from simwarp.ops.matrix_layouts import LANES
+from simwarp.ops.memory import access
 from simwarp.ops.table import op
 
 COUNTS = "x1 x2 x4"
+_REARRANGES = Collective(Spread.BITS, uniform=False, orders_memory=False, needs_whole_warp=True)
 Place = tuple[int, int, int]
 """The number of a matrix, a row and a column."""
 
@@ -40,7 +43,7 @@ def _moved(registers: tuple[Lanes, ...], held: list[Place], wanted: list[Place])
     vector="v4",
     type="b32",
     unit=Unit.MEMORY,
-    effect=Effect.LOAD,
+    does=lambda space, vector: Load(**access(space, vector), route=Route.MATRIX, read_only=False),
 )
 def load_row() -> None:
     """Reads one row of a matrix in each lane. Each eight rows are served together."""
@@ -53,13 +56,19 @@ def load_row() -> None:
     vector="v4",
     type="b32",
     unit=Unit.MEMORY,
-    effect=Effect.STORE,
+    does=lambda space, vector: Store(**access(space, vector), route=Route.MATRIX),
 )
 def store_row() -> None:
     """Writes one row of a matrix from each lane."""
 
 
-@op("matrix.owner.count", "pred b32*4 <-", count=COUNTS, unit=Unit.NONE, effect=Effect.CROSS_LANE)
+@op(
+    "matrix.owner.count",
+    "pred b32*4 <-",
+    count=COUNTS,
+    unit=Unit.NONE,
+    does=CrossLane(Spread.BITS, uniform=False, reads_inactive=False),
+)
 def owns_row(*, active: Lanes, count: str) -> list[Lanes]:
     """Whether a lane gives the address of a row, for so many matrices; and a blank row."""
     return [active.lane_ids() < 8 * int(count[1:]), *[active.constant(0, B32)] * 4]
@@ -70,7 +79,7 @@ def owns_row(*, active: Lanes, count: str) -> list[Lanes]:
     lambda count: f"b32*{count[1:]} <- b32*4 b64",
     count=COUNTS,
     unit=Unit.NONE,
-    effect=Effect.COLLECTIVE,
+    does=_REARRANGES,
 )
 def deal(*row: Lanes, count: str, trans: bool) -> list[Lanes]:
     """From a row in each lane to a fragment of each matrix."""
@@ -82,7 +91,7 @@ def deal(*row: Lanes, count: str, trans: bool) -> list[Lanes]:
     lambda count: f"b32*4 <- b32*{count[1:]} b64",
     count=COUNTS,
     unit=Unit.NONE,
-    effect=Effect.COLLECTIVE,
+    does=_REARRANGES,
 )
 def gather(*fragments: Lanes, trans: bool) -> list[Lanes]:
     """From a fragment of each matrix to a row in each lane."""
@@ -95,13 +104,19 @@ def gather(*fragments: Lanes, trans: bool) -> list[Lanes]:
     "b32 <- b32 b64",
     shape="m8n8",
     unit=Unit.WARP,
-    effect=Effect.COLLECTIVE,
+    does=_REARRANGES,
 )
 def transpose(fragment: Lanes) -> list[Lanes]:
     """Transposes a matrix that is spread over the warp."""
     return _moved((fragment,), _in_fragments(1, False), _in_fragments(1, True))
 
 
-@op("bar.warp.sync.cause", "<- b64", cause="matrix", unit=Unit.NONE, effect=Effect.COLLECTIVE)
+@op(
+    "bar.warp.sync.cause",
+    "<- b64",
+    cause="matrix",
+    unit=Unit.NONE,
+    does=Collective(Spread.SOME_LANES, uniform=False, orders_memory=True, needs_whole_warp=True),
+)
 def implied_sync() -> None:
     """Stands before and after a matrix load or store, which the warp makes as one."""

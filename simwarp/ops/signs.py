@@ -3,6 +3,8 @@
 from functools import reduce
 
 from simwarp.ir import Type, Unit
+from simwarp.ir.effects import Pure, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import F16, F32, F64
 from simwarp.ops.floats import FLOATS, float_unit
 from simwarp.ops.formats import (
@@ -13,6 +15,7 @@ from simwarp.ops.formats import (
     format_of,
     is_nan,
     magnitude,
+    on_elements,
     with_sign,
 )
 from simwarp.ops.halves import HALVES
@@ -27,21 +30,21 @@ def may_flush(type: Type, ftz: bool) -> bool:
     return not ftz or element_of(type) in (F16, F32)
 
 
-@op("neg[.ftz].type", UNARY, type=REALS, valid=may_flush, unit=float_unit)
+@op("neg[.ftz].type", UNARY, type=REALS, valid=may_flush, unit=float_unit, does=on_elements(Op.NEG))
 def neg(a: Lanes, *, type: Type, ftz: bool) -> Lanes:
     """Negation."""
     a = flush(elements(a), ftz)
     return canonical((a.unsigned() ^ format_of(type).sign).view(a.type), a).regroup(type)
 
 
-@op("abs[.ftz].type", UNARY, type=REALS, valid=may_flush, unit=float_unit)
+@op("abs[.ftz].type", UNARY, type=REALS, valid=may_flush, unit=float_unit, does=on_elements(Op.ABS))
 def absolute(a: Lanes, *, type: Type, ftz: bool) -> Lanes:
     """Magnitude."""
     a = flush(elements(a), ftz)
     return canonical(magnitude(a).view(a.type), a).regroup(type)
 
 
-@op("copysign.type", BINARY, type=FLOATS, unit=Unit.INT)
+@op("copysign.type", BINARY, type=FLOATS, unit=Unit.INT, does=Pure(Spread.LANE))
 def copysign(a: Lanes, b: Lanes) -> Lanes:
     """b with the sign of a: the reverse of C's order."""
     return with_sign(b, a)
@@ -69,8 +72,16 @@ def _allowed(type: Type, ftz: bool, NaN: bool, xorsign: bool, abs: bool) -> bool
     type=REALS,
     valid=_allowed,
     unit=float_unit,
+    does=on_elements(Op.EXTREME),
 )
-@op("name[.ftz][.NaN][.abs].type", TERNARY, name="min3 max3", type="f32", unit=Unit.FLOAT)
+@op(
+    "name[.ftz][.NaN][.abs].type",
+    TERNARY,
+    name="min3 max3",
+    type="f32",
+    unit=Unit.FLOAT,
+    does=on_elements(Op.EXTREME),
+)
 def extreme(
     *operands: Lanes,
     name: str,

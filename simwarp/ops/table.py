@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,7 +13,8 @@ from typing import Any, TypeVar
 import attrs
 
 from simwarp.ir import TYPES, Effect, Opcode, Type, Unit
-from simwarp.ir.types import integer
+from simwarp.ir.effects import Access, Does
+from simwarp.ir.types import U64, integer
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 Signature = str | Callable[..., str]
@@ -21,6 +23,10 @@ VARIADIC = "..."
 
 class UnknownOpcode(LookupError):
     """No definition matches the spelling."""
+
+
+class BadDefinition(TypeError):
+    """An entry of the table lacks a fact, or its facts do not fit its operands."""
 
 
 @attrs.frozen
@@ -51,23 +57,12 @@ class Definition:
     pattern: str
     parts: tuple[Part, ...]
     signature: Signature
-    effect: Effect
+    does: Does | Callable[..., Does]
     unit: Unit | Callable[..., Unit]
-    polls: bool | Callable[..., bool]
     valid: Callable[..., bool] | None
     complaints: tuple[str, ...]
     at_exit: str | None
-    reads_inactive: bool
     body: Callable[..., Any]
-
-    @property
-    def family(self) -> str:
-        words = []
-        for part in self.parts:
-            if part.optional or part.is_slot or part.name in TYPES:
-                break
-            words.append(part.name)
-        return ".".join(words)
 
     def match(self, words: Sequence[str]) -> dict[str, str] | None:
         """The word that fills each part. As in ptxas, only the types must keep their order."""
@@ -93,6 +88,53 @@ class Definition:
                 values[part.name] = word is not None
         return values
 
+    def form(self, filled: Mapping[str, str]) -> Opcode | None:
+        """A new object for the form with these words, if it is valid."""
+        modifiers = self.modifiers(filled)
+        if self.valid is not None and not call_with(self.valid, modifiers):
+            return None
+
+        def resolved(field: Any) -> Any:
+            return call_with(field, modifiers) if callable(field) else field
+
+        name = ".".join(filled[part.name] for part in self.parts if part.name in filled)
+        try:
+            does = resolved(self.does)
+        except TypeError as error:
+            raise BadDefinition(f"`{name}` lacks a fact: {error}") from None
+        signature = resolved(self.signature)
+        outputs, _, inputs = signature.partition("<-")
+        form = Opcode(
+            name=name,
+            does=does,
+            unit=resolved(self.unit),
+            type=modifiers.get("type"),
+            outputs=_types(outputs, modifiers),
+            inputs=_types(inputs, modifiers),
+            variadic=signature == VARIADIC,
+            modifiers=modifiers,
+            definition=self,
+        )
+        _check(form)
+        return form
+
+    def forms(self) -> Iterator[Opcode]:
+        """A new object for each valid form."""
+        choices = [("",) * part.optional + part.choices for part in self.parts]
+        for words in itertools.product(*choices):
+            if form := self.form({part.name: w for part, w in zip(self.parts, words) if w}):
+                yield form
+
+
+def _check(form: Opcode) -> None:
+    if not isinstance(getattr(form.does, "effect", None), Effect):
+        raise BadDefinition(f"`{form}` does {form.does!r}, which is not in simwarp.ir.effects")
+    if isinstance(form.does, Access) and form.type is None:
+        raise BadDefinition(f"`{form}` accesses memory, so it needs a slot named `type`")
+    for address in form.does.addresses:
+        if form.inputs[address.place : address.place + 1] != (U64,):
+            raise BadDefinition(f"input {address.place} of `{form}` is an address, but no u64")
+
 
 _definitions: dict[str, list[Definition]] = defaultdict(list)
 
@@ -102,12 +144,10 @@ def op(
     signature: Signature,
     *,
     unit: Unit | Callable[..., Unit],
-    effect: Effect = Effect.PURE,
-    polls: bool | Callable[..., bool] = False,
+    does: Does | Callable[..., Does] | None = None,
     valid: Callable[..., bool] | None = None,
     complaints: tuple[str, ...] = (),
     at_exit: str | None = None,
-    reads_inactive: bool = False,
     **slots: Any,
 ) -> Callable[[Body], Body]:
     """Defines a family of instructions. The body's docstring is its entry in the manual.
@@ -118,13 +158,15 @@ def op(
     `signature` lists the types of the outputs and inputs, such as `type <- type u32`. A word is a
     type, a slot, or `wide(slot)`; `word*4` repeats it. `...` takes any operands.
 
+    `does` is one of the classes in `simwarp.ir.effects`, with all of its facts. One form is built
+    at once, so an entry that lacks a fact fails at import.
+
     The body gets one `Lanes` for each input and returns one for each output. It, and any function
-    given for `signature`, `unit`, `polls` or `valid`, receives the modifiers that it names as
+    given for `signature`, `unit`, `does` or `valid`, receives the modifiers that it names as
     keyword arguments: a bool for an optional word, and for a slot a `Type`, a word or None.
 
     `complaints` are format strings for the bad operands that jitted code may `complain` of.
     `at_exit` names an instruction that threads run as they exit, in programs that use this one.
-    `reads_inactive` says that it reads its first input in inactive lanes too.
     """
     parts = tuple(
         Part(name, tuple(slots.get(name, name).split()), bool(bracket), name in slots)
@@ -132,19 +174,13 @@ def op(
     )
 
     def register(body: Body) -> Body:
+        if does is None:
+            raise BadDefinition(f"`{pattern}` does not say what it does: see simwarp.ir.effects")
         definition = Definition(
-            pattern,
-            parts,
-            signature,
-            effect,
-            unit,
-            polls,
-            valid,
-            complaints,
-            at_exit,
-            reads_inactive,
-            body,
+            pattern, parts, signature, does, unit, valid, complaints, at_exit, body
         )
+        if next(definition.forms(), None) is None:
+            raise BadDefinition(f"`{pattern}` has no valid form")
         for mnemonic in parts[0].choices:
             _definitions[mnemonic].append(definition)
         return body
@@ -167,6 +203,11 @@ def call_with(function: Callable[..., Any], offered: Mapping[str, Any], *operand
     return function(*operands, **{key: value for key, value in offered.items() if key in wanted})
 
 
+def run_body(form: Opcode, *operands: Any, **offered: Any) -> Any:
+    """Calls its definition's body, which may also name these keywords."""
+    return call_with(form.definition.body, {**form.modifiers, **offered}, *operands)
+
+
 def _types(words: str, modifiers: Mapping[str, Any]) -> tuple[Type, ...]:
     types: list[Type] = []
     for wide, name, times in re.findall(r"(wide\()?(\w+)\)?(?:\*(\d+))?", words):
@@ -178,36 +219,12 @@ def _types(words: str, modifiers: Mapping[str, Any]) -> tuple[Type, ...]:
 _forms: dict[str, Opcode] = {}
 
 
-def _form(definition: Definition, filled: Mapping[str, str], modifiers: dict[str, Any]) -> Opcode:
-    def resolved(field: Any) -> Any:
-        return call_with(field, modifiers) if callable(field) else field
-
-    name = ".".join(filled[part.name] for part in definition.parts if part.name in filled)
-    signature = resolved(definition.signature)
-    outputs, _, inputs = signature.partition("<-")
-    form = Opcode(
-        name=name,
-        family=definition.family or name.partition(".")[0],
-        effect=definition.effect,
-        unit=resolved(definition.unit),
-        outputs=_types(outputs, modifiers),
-        inputs=_types(inputs, modifiers),
-        variadic=signature == VARIADIC,
-        modifiers=modifiers,
-        polls=resolved(definition.polls),
-        definition=definition,
-    )
-    return _forms.setdefault(name, form)
-
-
 @cache
 def opcode(spelling: str) -> Opcode:
     """The instruction with this dotted name, or `UnknownOpcode`."""
     words = spelling.split(".")
     for definition in _definitions.get(words[0], ()):
         filled = definition.match(words)
-        if filled is not None:
-            modifiers = definition.modifiers(filled)
-            if definition.valid is None or call_with(definition.valid, modifiers):
-                return _form(definition, filled, modifiers)
+        if filled is not None and (form := definition.form(filled)):
+            return _forms.setdefault(form.name, form)
     raise UnknownOpcode(spelling)

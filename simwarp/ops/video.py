@@ -18,6 +18,7 @@ from collections.abc import Callable
 from typing import Any
 
 from simwarp.ir import Type, Unit
+from simwarp.ir.effects import Pure, Spread
 from simwarp.ir.types import S32, S64, U32, U64, integer
 from simwarp.ops.compare import ORDER
 from simwarp.ops.integer import WORDS, limits, mul_wide
@@ -75,6 +76,7 @@ def _video(pattern: str, **slots: Any) -> Callable[[Body], Body]:
         first=WORDS,
         second=WORDS,
         unit=Unit.INT,
+        does=Pure(Spread.LANE),
         **slots,
     )
 

@@ -4,26 +4,49 @@ A body that names `active` gets the lanes taking part, as a predicate. It does n
 collective's member mask. Masks are b64 at every warp width; the `.b32` forms keep the low half.
 """
 
-from simwarp.ir import Effect, Type, Unit
+from functools import partial
+
+from simwarp.ir import Type, Unit
+from simwarp.ir.effects import Collective, CrossLane, Pure, Spread
+from simwarp.ir.operations import Op
 from simwarp.ir.types import U32
 from simwarp.ops.lanes import Lanes
 from simwarp.ops.table import op
 
 MASKS = "b32 b64"
+_members = partial(Collective, orders_memory=False, needs_whole_warp=False)
+_active = partial(CrossLane, reads_inactive=False)
 
 
-@op("activemask.mask", "mask <-", mask=MASKS, unit=Unit.WARP, effect=Effect.CROSS_LANE)
+@op(
+    "activemask.mask",
+    "mask <-",
+    mask=MASKS,
+    unit=Unit.WARP,
+    does=_active(Spread.SOME_LANES, uniform=True, op=Op.VOTE),
+)
 def activemask(*, active: Lanes, mask: Type) -> Lanes:
     """The lanes that execute this instruction together."""
     return active.ballot().to(mask)
 
 
-@op("bar.warp.sync", "<- b64", unit=Unit.WARP, effect=Effect.COLLECTIVE)
+@op(
+    "bar.warp.sync",
+    "<- b64",
+    unit=Unit.WARP,
+    does=Collective(Spread.SOME_LANES, uniform=False, orders_memory=True, needs_whole_warp=False),
+)
 def syncwarp() -> None:
     """Waits for the members, and orders memory among them."""
 
 
-@op("lane.source.mode", "u32 pred <- u32 u32", mode="up down bfly idx", unit=Unit.NONE)
+@op(
+    "lane.source.mode",
+    "u32 pred <- u32 u32",
+    mode="up down bfly idx",
+    unit=Unit.NONE,
+    does=Pure(Spread.LANE, op=Op.SHUFFLE_SOURCE),
+)
 def shuffle_source(operand: Lanes, control: Lanes, *, mode: str) -> tuple[Lanes, Lanes]:
     """The lane that PTX's `shfl` reads, given its operands b and c, and whether it is in range."""
     lane, last = operand.lane_ids(), operand.count - 1
@@ -41,8 +64,20 @@ def shuffle_source(operand: Lanes, control: Lanes, *, mode: str) -> tuple[Lanes,
     return in_range.where(source, lane), in_range
 
 
-@op("shfl.sync.type", "type <- type u32 b64", type=MASKS, unit=Unit.WARP, effect=Effect.COLLECTIVE)
-@op("shfl.type", "type <- type u32", type=MASKS, unit=Unit.WARP, effect=Effect.CROSS_LANE)
+@op(
+    "shfl.sync.type",
+    "type <- type u32 b64",
+    type=MASKS,
+    unit=Unit.WARP,
+    does=_members(Spread.BITS, uniform=False, op=Op.SHUFFLE),
+)
+@op(
+    "shfl.type",
+    "type <- type u32",
+    type=MASKS,
+    unit=Unit.WARP,
+    does=_active(Spread.BITS, uniform=False, op=Op.SHUFFLE),
+)
 def shuffle(value: Lanes, source: Lanes, *, active: Lanes) -> Lanes:
     """The value in the source lane. An absent lane gives 0, which most targets leave undefined."""
     return active.where(value, 0).permute(source)
@@ -53,9 +88,15 @@ def shuffle(value: Lanes, source: Lanes, *, active: Lanes) -> Lanes:
     "pred <- pred b64",
     mode="all any uni",
     unit=Unit.WARP,
-    effect=Effect.COLLECTIVE,
+    does=_members(Spread.SOME_LANES, uniform=True, op=Op.VOTE),
 )
-@op("vote.mode.pred", "pred <- pred", mode="all any uni", unit=Unit.WARP, effect=Effect.CROSS_LANE)
+@op(
+    "vote.mode.pred",
+    "pred <- pred",
+    mode="all any uni",
+    unit=Unit.WARP,
+    does=_active(Spread.SOME_LANES, uniform=True, op=Op.VOTE),
+)
 def vote(votes: Lanes, *, active: Lanes, mode: str) -> Lanes:
     """Whether all lanes vote true, any does, or they agree."""
     nobody_for, nobody_against = (votes & active).ballot() == 0, (~votes & active).ballot() == 0
@@ -67,9 +108,15 @@ def vote(votes: Lanes, *, active: Lanes, mode: str) -> Lanes:
     "mask <- pred b64",
     mask=MASKS,
     unit=Unit.WARP,
-    effect=Effect.COLLECTIVE,
+    does=_members(Spread.BITS, uniform=True, op=Op.BALLOT),
 )
-@op("vote.ballot.mask", "mask <- pred", mask=MASKS, unit=Unit.WARP, effect=Effect.CROSS_LANE)
+@op(
+    "vote.ballot.mask",
+    "mask <- pred",
+    mask=MASKS,
+    unit=Unit.WARP,
+    does=_active(Spread.BITS, uniform=True, op=Op.BALLOT),
+)
 def ballot(votes: Lanes, *, active: Lanes, mask: Type) -> Lanes:
     """The lanes that vote true."""
     return (votes & active).ballot().to(mask)
@@ -88,7 +135,7 @@ def _equal_lanes(value: Lanes, active: Lanes, mask: Type) -> Lanes:
     type=MASKS,
     mask=MASKS,
     unit=Unit.WARP,
-    effect=Effect.COLLECTIVE,
+    does=_members(Spread.SOME_LANES, uniform=False, op=Op.MATCH),
 )
 def match_any(value: Lanes, *, active: Lanes, mask: Type) -> Lanes:
     """The members that hold the same bits as this lane."""
@@ -101,7 +148,7 @@ def match_any(value: Lanes, *, active: Lanes, mask: Type) -> Lanes:
     type=MASKS,
     mask=MASKS,
     unit=Unit.WARP,
-    effect=Effect.COLLECTIVE,
+    does=_members(Spread.SOME_LANES, uniform=False, op=Op.MATCH),
 )
 def match_all(value: Lanes, *, active: Lanes, mask: Type) -> tuple[Lanes, Lanes]:
     """The members and true if they all hold the same bits, otherwise 0 and false."""
@@ -115,7 +162,7 @@ def match_all(value: Lanes, *, active: Lanes, mask: Type) -> tuple[Lanes, Lanes]
     mode="add min max and or xor",
     type="u32 s32 b32",
     unit=Unit.WARP,
-    effect=Effect.COLLECTIVE,
+    does=_members(Spread.SOME_LANES, uniform=True, op=Op.REDUCE),
 )
 @op(
     "redux.mode.type",
@@ -123,7 +170,7 @@ def match_all(value: Lanes, *, active: Lanes, mask: Type) -> tuple[Lanes, Lanes]
     mode="add min max and or xor",
     type="u32 s32 b32",
     unit=Unit.WARP,
-    effect=Effect.CROSS_LANE,
+    does=_active(Spread.SOME_LANES, uniform=True, op=Op.REDUCE),
 )
 def redux(value: Lanes, *, active: Lanes, mode: str) -> Lanes:
     """Combines the lanes' integers, and gives each lane the result."""
@@ -138,7 +185,7 @@ def redux(value: Lanes, *, active: Lanes, mode: str) -> Lanes:
     "f32 <- f32 b64",
     mode="min max",
     unit=Unit.WARP,
-    effect=Effect.COLLECTIVE,
+    does=_members(Spread.SOME_LANES, uniform=True, op=Op.REDUCE),
 )
 def redux_float(value: Lanes, *, active: Lanes, mode: str, abs: bool, NaN: bool) -> Lanes:
     """Least or greatest float, with -0 below +0. NaNs are skipped unless `.NaN` is given."""
@@ -153,7 +200,12 @@ def redux_float(value: Lanes, *, active: Lanes, mode: str, abs: bool, NaN: bool)
     return spoiled.where(0x7FFF_FFFF, best).view(value.type)
 
 
-@op("elect.sync", "u32 pred <- b64", unit=Unit.WARP, effect=Effect.COLLECTIVE)
+@op(
+    "elect.sync",
+    "u32 pred <- b64",
+    unit=Unit.WARP,
+    does=_members(Spread.SOME_LANES, uniform=False, op=Op.VOTE),
+)
 def elect(*, active: Lanes) -> tuple[Lanes, Lanes]:
     """The lowest member, and whether this lane is it."""
     leader = active.ballot().intrinsic("cttz", flag=False).to(U32)

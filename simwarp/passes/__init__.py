@@ -9,6 +9,7 @@ import attrs
 
 from simwarp.ir import Function, Instruction, Program
 from simwarp.ir.flat import Flat
+from simwarp.ir.operations import Op
 from simwarp.ops import opcode
 from simwarp.passes.calls import expand_indirect_calls
 from simwarp.passes.combine import combine_pairs
@@ -68,7 +69,7 @@ def _add_exit_work(functions: list[Function]) -> None:
     for block in [block for function in functions for block in function.blocks] if work else ():
         instructions, block.instructions = block.instructions, []
         for i in instructions:
-            if i.opcode.name == "exit":
+            if i.opcode.op is Op.EXIT:
                 block.instructions += [
                     Instruction(opcode(name), (), (), i.span, i.guard, i.negated) for name in work
                 ]
@@ -76,8 +77,8 @@ def _add_exit_work(functions: list[Function]) -> None:
 
 
 def prepare(source: Program, recipe: Recipe) -> Flat:
-    dropped = {"check"} if not recipe.checks else set()
-    program = copy_program(source, dropped | (set() if recipe.notes else {"note"}))
+    dropped = set() if recipe.checks else {Op.CHECK}
+    program = copy_program(source, dropped | (set() if recipe.notes else {Op.NOTE}))
     for function in program.functions():
         expand_indirect_calls(function)
     inline_calls(program)

@@ -7,25 +7,34 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from simwarp.engine.handlers import evaluate
 from simwarp.ir import AddressOf, Imm, Opcode, Operand, Space, Unit
+from simwarp.ir.operations import Op
 from simwarp.ops import opcode
+from simwarp.ops.handlers import evaluate
 
 Expression = tuple[Opcode, tuple[Operand, ...]]
-_COMMUTATIVE = ("add", "mul.lo", "and", "or", "xor")
-_PLAIN = (*_COMMUTATIVE, "sub", "shl", "shr", "mad.lo", "div", "rem", "mul.wide", "mad.wide")
-WIDENINGS = {"cvt.s64.s32": "s32", "cvt.u64.u32": "u32", "cvt.s64.u32": "u32", "cvt.u64.s32": "s32"}
-"""By name, the type that each extends to 64 bits."""
+_COMMUTATIVE = (Op.ADD, Op.MUL_LO, Op.AND, Op.OR, Op.XOR)
+_PLAIN = (
+    *_COMMUTATIVE,
+    Op.SUB,
+    Op.SHL,
+    Op.SHR,
+    Op.MAD_LO,
+    Op.DIV,
+    Op.REM,
+    Op.MUL_WIDE,
+    Op.MAD_WIDE,
+)
+WIDENINGS = {opcode(f"cvt.{to}.{origin}") for to in ("s64", "u64") for origin in ("s32", "u32")}
 
 
 @cache
-def plain_integer(form: Opcode) -> str:
-    """`add`, `shl` and the like, if it wraps at the width of its register. Otherwise nothing."""
-    name = form.name.rpartition(".")[0]
-    if name not in _PLAIN:
-        return ""
+def plain_integer(form: Opcode) -> Op | None:
+    """ADD, SHL and the like, if it wraps at the width of its register."""
+    if form.op not in _PLAIN:
+        return None
     type = form.outputs[0]
-    return name if type.bits == 1 or (type.is_integer and type.bits >= 32) else ""
+    return form.op if type.bits == 1 or (type.is_integer and type.bits >= 32) else None
 
 
 @lru_cache(maxsize=4096)
@@ -49,8 +58,6 @@ def signed(value: int, bits: int) -> int:
 def _convert(
     form: Opcode, source: Operand, definitions: Mapping[Operand, Expression]
 ) -> Operand | None:
-    if len(form.inputs) != 1 or form.name.count(".") != 2:
-        return None
     to, origin = form.outputs[0], form.inputs[0]
     if not (to.is_integer and origin.is_integer and min(to.bits, origin.bits) >= 32):
         return None
@@ -60,7 +67,7 @@ def _convert(
     ):
         return source
     inner, inputs = definitions.get(source, (None, ()))
-    if to.bits == 32 and inner and inner.name in WIDENINGS:
+    if to.bits == 32 and inner in WIDENINGS:
         return inputs[0]
     return None
 
@@ -69,33 +76,33 @@ def simplify(
     form: Opcode, inputs: tuple[Operand, ...], definitions: Mapping[Operand, Expression]
 ) -> Operand | Expression:
     """An operand that has the same value, or an expression that is no worse."""
-    name = plain_integer(form)
-    if form.family == "selp" and isinstance(inputs[2], Imm) and form.outputs[0].bits >= 32:
+    op = plain_integer(form)
+    if form.op is Op.SELECT and isinstance(inputs[2], Imm) and form.outputs[0].bits >= 32:
         return inputs[0 if inputs[2].bits else 1]
-    if form.family == "cvt":
+    if form.op is Op.CONVERT:
         return _convert(form, inputs[0], definitions) or (form, inputs)
-    if len(inputs) != 2 or not name:
+    if len(inputs) != 2 or not op:
         return form, inputs
-    a, b = inputs[::-1] if name in _COMMUTATIVE and isinstance(inputs[0], Imm) else inputs
-    if not isinstance(b, Imm) or name == "mul.wide":
+    a, b = inputs[::-1] if op in _COMMUTATIVE and isinstance(inputs[0], Imm) else inputs
+    if not isinstance(b, Imm) or op is Op.MUL_WIDE:
         return form, inputs
     type = form.outputs[0]
     ones = (1 << type.bits) - 1
     value = b.bits & ones
-    if (name, value) in (("mul.lo", 0), ("and", 0), ("or", ones)):
+    if (op, value) in ((Op.MUL_LO, 0), (Op.AND, 0), (Op.OR, ones)):
         return Imm(value)
-    if value == {"mul.lo": 1, "div": 1, "and": ones, "rem": None}.get(name, 0):
+    if value == {Op.MUL_LO: 1, Op.DIV: 1, Op.AND: ones, Op.REM: None}.get(op, 0):
         return a
-    if name == "sub":
+    if op is Op.SUB:
         return simplify(opcode(f"add.{type}"), (a, Imm(-value & ones)), definitions)
-    if name in ("div", "rem") and not type.is_signed and value.bit_count() == 1:
-        if name == "rem":
+    if op in (Op.DIV, Op.REM) and not type.is_signed and value.bit_count() == 1:
+        if op is Op.REM:
             return opcode(f"and.b{type.bits}"), (a, Imm(value - 1))
         return opcode(f"shr.{type}"), (a, Imm(value.bit_length() - 1))
-    if name == "add":
+    if op is Op.ADD:
         if isinstance(a, AddressOf):
             return AddressOf(a.variable, a.offset + signed(value, type.bits))
         inner, terms = definitions.get(a, (None, ()))
-        if inner and plain_integer(inner) == "add" and isinstance(terms[1], Imm):
+        if inner and plain_integer(inner) is Op.ADD and isinstance(terms[1], Imm):
             return simplify(form, (terms[0], Imm((terms[1].bits + value) & ones)), definitions)
     return form, (a, b)

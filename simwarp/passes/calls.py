@@ -27,6 +27,7 @@ from simwarp.ir import (
     Variable,
     Width,
 )
+from simwarp.ir.operations import Op
 from simwarp.ops import opcode
 from simwarp.passes.editing import move
 from simwarp.passes.flow import branch_on_equal
@@ -51,7 +52,7 @@ def expand_indirect_calls(function: Function) -> None:
     for block in list(function.blocks):
         instructions, block.instructions = block.instructions, []
         for call in instructions:
-            if call.opcode.name != "call.indirect":
+            if call.opcode.op is not Op.CALL_INDIRECT:
                 block.instructions.append(call)
                 continue
             rest = Block([], block.successors, block.selector, block.span)
@@ -131,7 +132,7 @@ class CallLowering:
             for instruction in reversed(block.instructions):
                 if instruction.guard is None:
                     live.difference_update(instruction.outputs)
-                if instruction.opcode.name == "call":
+                if instruction.opcode.op is Op.CALL:
                     lowered += reversed(self._call(function, instruction, live, frame))
                 else:
                     lowered.append(instruction)

@@ -2,35 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
-
 from simwarp.analysis.graph import Graph
+from simwarp.analysis.uses import Uses
 from simwarp.ir import Effect, Function, Instruction, Reg
-from simwarp.ops import UnknownOpcode, opcode
-
-
-def backward_slice(instructions: Iterable[Instruction], roots: Iterable[Reg]) -> set[Reg]:
-    """The roots, and every register from which these instructions compute them."""
-    writers = defaultdict(list)
-    for instruction in instructions:
-        for reg in instruction.outputs:
-            writers[reg].append(instruction)
-    needed, pending = set[Reg](), list(roots)
-    while pending:
-        if (reg := pending.pop()) not in needed:
-            needed.add(reg)
-            for writer in writers.get(reg, ()):
-                pending += writer.registers_read()
-    return needed
+from simwarp.ops import relatives
 
 
 def _drop_result(atomic: Instruction) -> None:
-    if atomic.opcode.modifiers.get("order") in (None, "relaxed", "release"):
-        try:
-            atomic.opcode, atomic.outputs = opcode("red" + atomic.opcode.name[4:]), ()
-        except UnknownOpcode:  # exch and cas have no such form
-            return
+    if not atomic.opcode.access.order.acquires and (form := relatives.as_reduction(atomic.opcode)):
+        atomic.opcode, atomic.outputs = form, ()
 
 
 def remove_dead_code(function: Function) -> None:
@@ -39,7 +19,7 @@ def remove_dead_code(function: Function) -> None:
         r for i in instructions if i.opcode.effect is not Effect.PURE for r in i.registers_read()
     ]
     roots += [block.selector for block in function.blocks if isinstance(block.selector, Reg)]
-    needed = backward_slice(instructions, [*roots, *function.results])
+    needed = Uses(instructions).needed_for([*roots, *function.results])
     for block in function.blocks:
         block.instructions = [
             i
@@ -53,7 +33,7 @@ def remove_dead_code(function: Function) -> None:
             if live.isdisjoint(instruction.outputs):
                 if instruction.opcode.effect is Effect.PURE:
                     continue
-                if instruction.opcode.family == "atom":
+                if instruction.opcode.effect is Effect.ATOMIC and instruction.outputs:
                     _drop_result(instruction)
             if instruction.guard is None:
                 live.difference_update(instruction.outputs)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from simwarp.analysis.graph import Graph, Loop
 from simwarp.diagnostics.source import Span
 from simwarp.ir import Block, Function, Instruction, Operand, Reg, Width
+from simwarp.ir.operations import Op
 from simwarp.ops import opcode
 
 _MOVES = {Width.PRED: "mov.pred", Width.WORD: "mov.b32", Width.DOUBLE: "mov.b64"}
@@ -21,7 +21,7 @@ def move(to: Reg, source: Operand, span: Span) -> Instruction:
 def is_copy(instruction: Instruction) -> bool:
     """An unguarded move of a whole register."""
     form = instruction.opcode
-    return form.family == "mov" and instruction.guard is None and form.outputs[0].bits != 16
+    return form.op is Op.MOV and instruction.guard is None and form.outputs[0].bits != 16
 
 
 def rename(instruction: Instruction, names: Mapping[Any, Any]) -> None:
@@ -46,7 +46,15 @@ def copy_blocks(blocks: Iterable[Block]) -> dict[Block, Block]:
         block: Block(
             [
                 Instruction(
-                    i.opcode, i.outputs, i.inputs, i.span, i.guard, i.negated, i.offset, i.detail
+                    i.opcode,
+                    i.outputs,
+                    i.inputs,
+                    i.span,
+                    i.guard,
+                    i.negated,
+                    i.offset,
+                    i.detail,
+                    i.marks,
                 )
                 for i in block.instructions
             ],
@@ -93,28 +101,7 @@ def shape_loops(function: Function) -> Graph:
     return graph if len(function.blocks) == before else Graph(function)
 
 
-def stable_registers(graph: Graph) -> set[Reg]:
-    """Those written once, unguarded, before any read: they are values, as in SSA form."""
-    writes = Counter(reg for b in graph.order for i in b.instructions for reg in i.outputs)
-    writes.update(graph.function.parameters)
-    unset = graph.live_in[graph.order[0]].difference(graph.function.parameters)
-    return {reg for reg, count in writes.items() if count == 1} - unset
-
-
-def reads(function: Function) -> Counter[Reg]:
-    """How often each register is read, leaving out what only a trace reads."""
-    counts = Counter(
-        reg
-        for i in function.instructions()
-        if i.opcode.name != "note"
-        for reg in i.registers_read()
-    )
-    counts.update(block.selector for block in function.blocks if isinstance(block.selector, Reg))
-    counts.update(function.results)
-    return counts
-
-
 def pinned_registers(function: Function) -> set[Reg]:
     """Those that are read in inactive lanes, so that another path must not reuse their rows."""
-    readers = (i for i in function.instructions() if i.opcode.definition.reads_inactive)
+    readers = (i for i in function.instructions() if i.opcode.reads_inactive)
     return {i.inputs[0] for i in readers if isinstance(i.inputs[0], Reg)}

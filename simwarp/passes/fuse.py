@@ -12,10 +12,9 @@ import attrs
 
 from simwarp.analysis.graph import Graph
 from simwarp.ir import Function, Instruction, Operand, Reg
-from simwarp.ops import opcode
+from simwarp.ir.operations import Op
+from simwarp.ops import opcode, relatives
 from simwarp.passes.editing import is_copy, move
-
-_FLOATS = ("f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64")
 
 
 @attrs.frozen
@@ -28,36 +27,27 @@ class _Term:
     place: int
 
 
-def _is_loose(instruction: Instruction, *families: str) -> bool:
-    """Floating-point, with no rounding suffix."""
-    form = instruction.opcode
-    return (
-        form.family in families
-        and form.outputs[0].name in _FLOATS
-        and form.modifiers.get("rounding") is None
-        and form.inputs[0] == form.outputs[0]
-    )
+def _is_loose(instruction: Instruction, *ops: Op) -> bool:
+    return instruction.opcode.op in ops and relatives.is_loose(instruction.opcode)
 
 
 def _is_product(instruction: Instruction) -> bool:
     """An approximate division ends in a multiply, and so counts."""
-    loose = _is_loose(instruction, "mul", "div")
-    return loose and not instruction.guard and not instruction.opcode.modifiers.get("sat")
+    loose = _is_loose(instruction, Op.MUL, Op.DIV_APPROX)
+    return loose and not instruction.guard and not relatives.saturates(instruction.opcode)
 
 
 def _keep_factors(product: Instruction, factors: list[Reg]) -> list[Instruction]:
     """The product's own inputs may be overwritten before the sum."""
-    if product.opcode.family == "mul":
+    if product.opcode.op is Op.MUL:
         return [move(*pair, product.span) for pair in zip(factors, product.inputs)]
-    form = opcode(product.opcode.name.replace("div", "factors"))
+    form = relatives.factors_of(product.opcode)
     return [Instruction(form, tuple(factors), product.inputs, product.span)]
 
 
 def _alike(a: Instruction, b: Instruction) -> bool:
     first, second = a.opcode, b.opcode
-    return first.outputs == second.outputs and first.modifiers.get("ftz") == second.modifiers.get(
-        "ftz"
-    )
+    return first.outputs == second.outputs and relatives.flushes(first) == relatives.flushes(second)
 
 
 def _fusable_terms(graph: Graph) -> list[_Term]:
@@ -70,12 +60,12 @@ def _fusable_terms(graph: Graph) -> list[_Term]:
                 needed.update(products[reg][0] for reg in user.outputs if reg in products)
             for reg in user.outputs:
                 products.pop(reg, None)
-            negates = bool(read) and user.opcode.family == "neg" and _alike(user, read[0][0])
+            negates = bool(read) and user.opcode.op is Op.NEG and _alike(user, read[0][0])
             if read and not user.guard and (negates or is_copy(user)):
                 products[user.outputs[0]] = read[0][0], read[0][1] ^ negates
-            elif user.opcode.name != "note":
+            elif user.opcode.op is not Op.NOTE:
                 for multiply, negated, place in read:
-                    if _is_loose(user, "add", "sub") and _alike(user, multiply):
+                    if _is_loose(user, Op.ADD, Op.SUB) and _alike(user, multiply):
                         terms.append(_Term(multiply, negated, user, place))
                     else:
                         needed.add(multiply)
@@ -90,7 +80,7 @@ def _fuse(term: _Term, factors: list[Reg]) -> list[Instruction]:
     """Rewrites the sum. Returns the negations that must come before it."""
     total, type = term.total, term.total.opcode.outputs[0]
     inputs: list[Operand] = [*factors, total.inputs[1 - term.place]]
-    subtracts = total.opcode.family == "sub"
+    subtracts = total.opcode.op is Op.SUB
     negations = []
     for n, negate in (
         (0, term.negated ^ (subtracts and term.place == 1)),
@@ -102,7 +92,7 @@ def _fuse(term: _Term, factors: list[Reg]) -> list[Instruction]:
                 Instruction(opcode(f"neg.{type}"), (negative,), (inputs[n],), total.span)
             )
             inputs[n] = negative
-    total.opcode, total.inputs = opcode("fma.rn" + total.opcode.name[3:]), tuple(inputs)
+    total.opcode, total.inputs = relatives.fused(total.opcode), tuple(inputs)
     return negations
 
 

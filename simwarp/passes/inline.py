@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container
 
+from simwarp.analysis.graph import reachable
 from simwarp.ir import Block, Function, Instruction, Program, Reg
+from simwarp.ir.operations import Op
 from simwarp.passes.editing import copy_blocks, move, rename_everywhere
 from simwarp.passes.flow import lift_guards
 
@@ -27,16 +29,16 @@ def _copy_function(function: Function) -> Function:
     return Function(function.name, blocks, parameters, results, function.address)
 
 
-def copy_program(program: Program, dropped: Container[str]) -> Program:
-    """A copy that passes may edit, without the instructions of these names."""
+def copy_program(program: Program, dropped: Container[Op | None]) -> Program:
+    """A copy that passes may edit, without these operations."""
     copies = {function: _copy_function(function) for function in program.functions()}
     for function in copies.values():
         for block in function.blocks:
-            block.instructions = [i for i in block.instructions if i.opcode.name not in dropped]
+            block.instructions = [i for i in block.instructions if i.opcode.op not in dropped]
         for instruction in function.instructions():
-            if instruction.opcode.name == "call":
+            if instruction.opcode.op is Op.CALL:
                 instruction.detail = copies[instruction.detail]
-            elif instruction.opcode.name == "call.indirect":
+            elif instruction.opcode.op is Op.CALL_INDIRECT:
                 instruction.detail = tuple(copies[callee] for callee in instruction.detail)
         # An entry that nothing jumps back to.
         function.blocks.insert(0, Block([], (function.blocks[0],), None, function.blocks[0].span))
@@ -47,15 +49,7 @@ def copy_program(program: Program, dropped: Container[str]) -> Program:
 def reachable_functions(program: Program) -> dict[Function, set[Function]]:
     """All that each function can call, directly or not."""
     direct = {function: function.callees() for function in program.functions()}
-    reachable: dict[Function, set[Function]] = {}
-    for function, callees in direct.items():
-        found, pending = set[Function](), list(callees)
-        while pending:
-            if (callee := pending.pop()) not in found:
-                found.add(callee)
-                pending += direct[callee]
-        reachable[function] = found
-    return reachable
+    return {f: reachable(callees, direct.__getitem__) for f, callees in direct.items()}
 
 
 def _splice(function: Function, block: Block, call: Instruction) -> Block:
@@ -74,23 +68,18 @@ def _splice(function: Function, block: Block, call: Instruction) -> Block:
 
 
 def inline_calls(program: Program) -> None:
-    reachable = reachable_functions(program)
-    calls = Counter(
-        i.detail for f in reachable for i in f.instructions() if i.opcode.name == "call"
-    )
+    below = reachable_functions(program)
+    calls = Counter(i.detail for f in below for i in f.instructions() if i.opcode.op is Op.CALL)
     inlinable = set()
-    for function in sorted(reachable, key=lambda f: len(reachable[f] | {f})):  # callees first
+    for function in sorted(below, key=lambda f: len(below[f] | {f})):  # callees first
         for block in list(function.blocks):
             instructions, block.instructions = block.instructions, []
             for instruction in instructions:
-                if instruction.opcode.name == "call" and instruction.detail in inlinable:
+                if instruction.opcode.op is Op.CALL and instruction.detail in inlinable:
                     block = _splice(function, block, instruction)
                 else:
                     block.instructions.append(instruction)
         # Notes and checks are not counted, so that every mode inlines, and so fuses, alike.
-        size = sum(i.opcode.name not in ("note", "check") for i in function.instructions())
-        if (
-            function not in reachable[function]
-            and size * (calls[function] - 1) <= _GROWTH_PER_FUNCTION
-        ):
+        size = sum(i.opcode.op not in (Op.NOTE, Op.CHECK) for i in function.instructions())
+        if function not in below[function] and size * (calls[function] - 1) <= _GROWTH_PER_FUNCTION:
             inlinable.add(function)

@@ -7,6 +7,7 @@ from collections import Counter
 from simwarp.analysis.graph import Graph
 from simwarp.ir import Block, Function, Instruction, Program, Reg, Width
 from simwarp.ir.flat import Flat
+from simwarp.ir.operations import Op
 from simwarp.ops import opcode
 from simwarp.passes.calls import CallLowering
 from simwarp.passes.editing import shape_loops
@@ -68,7 +69,7 @@ def lay_out(program: Program) -> Flat:
                 span = block.instructions[0].span if block.instructions else block.span
                 code.append(Instruction(opcode("join"), span=span))
             for instruction in block.instructions:
-                if instruction.opcode.name == "jsr":
+                if instruction.opcode.op is Op.JSR:
                     targets[len(code)] = instruction.detail
                 code.append(instruction)
             for jump, target in _branches(block, following):

@@ -3,17 +3,10 @@
 from __future__ import annotations
 
 from simwarp.analysis.graph import Graph, Loop
+from simwarp.analysis.uses import Uses, stable_registers
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg
 from simwarp.passes.algebra import fold
-from simwarp.passes.dead import backward_slice
-from simwarp.passes.editing import (
-    copy_blocks,
-    entries,
-    is_copy,
-    redirect,
-    shape_loops,
-    stable_registers,
-)
+from simwarp.passes.editing import copy_blocks, entries, is_copy, redirect, shape_loops
 
 MAX_TRIPS = 32
 MAX_UNROLLED = 2048
@@ -72,7 +65,7 @@ def _trips(graph: Graph, loop: Loop) -> tuple[int, Block] | None:
     chain = _every_round(graph, loop)
     tests = [b for b in chain if not loop.blocks.keys() >= set(b.successors)]
     body = [instruction for block in loop.blocks for instruction in block.instructions]
-    needed = backward_slice(body, [b.selector for b in tests if isinstance(b.selector, Reg)])
+    needed = Uses(body).needed_for([b.selector for b in tests if isinstance(b.selector, Reg)])
     uncertain = {
         r for b in loop.blocks if b not in chain for i in b.instructions for r in i.outputs
     }

@@ -17,7 +17,7 @@ def _is_whole_element(instruction: Instruction, place: int, address: AddressOf) 
     return (
         0 <= offset <= address.variable.size - size
         and offset % size == 0
-        and size <= max(address.variable.align, form.modifiers["type"].size)
+        and size <= max(address.variable.align, form.element.size)
     )
 
 
@@ -28,9 +28,7 @@ def promote_locals(function: Function) -> bool:
         for place, operand in enumerate(instruction.inputs):
             if isinstance(operand, AddressOf) and operand.variable.space is Space.LOCAL:
                 fits = _is_whole_element(instruction, place, operand)
-                sizes[operand.variable].add(
-                    instruction.opcode.modifiers["type"].size if fits else 0
-                )
+                sizes[operand.variable].add(instruction.opcode.element.size if fits else 0)
     promoted = {variable for variable, found in sizes.items() if len(found) == 1 and 0 not in found}
     cells: dict[tuple[Variable, int], Reg] = {}
     for block in function.blocks if promoted else ():
@@ -40,8 +38,8 @@ def promote_locals(function: Function) -> bool:
             if not isinstance(address, AddressOf) or address.variable not in promoted:
                 block.instructions.append(access)
                 continue
-            type = access.opcode.modifiers["type"]
-            for n in range(access.opcode.access_size // type.size):
+            type = access.opcode.element
+            for n in range(access.opcode.access.elements):
                 offset = address.offset + access.offset + n * type.size
                 cell = cells.setdefault((address.variable, offset), Reg(type.width))
                 if access.outputs:

@@ -6,10 +6,10 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 
+from simwarp.analysis.classes import Classes
 from simwarp.analysis.graph import Graph
 from simwarp.ir import Block, Effect, Function, Imm, Reg, Width
 from simwarp.passes.editing import is_copy, move, pinned_registers, rename_everywhere
-from simwarp.passes.webs import Classes
 
 
 def clear_unset_registers(function: Function) -> None:
@@ -31,7 +31,7 @@ def coalesce_copies(function: Function) -> None:
     ]
     if not copies:
         return
-    families = Classes()
+    families = Classes[Reg]()
     for pair in copies:
         families.unite(*pair)
     family = {reg: families.find(reg) for pair in copies for reg in pair}
@@ -52,7 +52,7 @@ def coalesce_copies(function: Function) -> None:
             for reg in instruction.registers_read():
                 if reg in family:
                     live[family[reg]].add(reg)
-    classes = Classes()
+    classes = Classes[Reg]()
     for pair in reversed(copies):
         keep, other = map(classes.find, pair)
         if keep is not other and all(classes.find(reg) is not other for reg in clashes[keep]):

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections import defaultdict
 
 from simwarp.analysis.graph import Graph
+from simwarp.analysis.uses import stable_registers
 from simwarp.diagnostics.source import NOWHERE
-from simwarp.engine.handlers import MEMORY_EFFECTS
 from simwarp.ir import (
     AddressOf,
     Arg,
@@ -25,18 +25,21 @@ from simwarp.ir import (
     Width,
 )
 from simwarp.ir.addresses import WINDOWS
+from simwarp.ir.effects import MEMORY_EFFECTS
+from simwarp.ir.operations import Op
 from simwarp.ops import opcode
 from simwarp.passes.algebra import WIDENINGS, Expression, fold, plain_integer, signed, simplify
-from simwarp.passes.editing import is_copy, move, stable_registers
+from simwarp.passes.editing import is_copy, move
 
 _ADDRESS_DEPTH = 6
+_NOT = opcode("not.pred")
 _NARROWED = {
-    "add": "add.s32",
-    "sub": "sub.s32",
-    "mul.lo": "mul.lo.s32",
-    "mul.wide": "mul.lo.s32",
-    "mad.lo": "mad.lo.s32",
-    "mad.wide": "mad.lo.s32",
+    Op.ADD: "add.s32",
+    Op.SUB: "sub.s32",
+    Op.MUL_LO: "mul.lo.s32",
+    Op.MUL_WIDE: "mul.lo.s32",
+    Op.MAD_LO: "mad.lo.s32",
+    Op.MAD_WIDE: "mad.lo.s32",
 }
 
 
@@ -82,7 +85,7 @@ class _Numbering:
 
     def condition(self, predicate: Operand) -> tuple[Operand, bool]:
         predicate, negated = self.value(predicate), False
-        while (found := self.definitions.get(predicate)) and found[0].name == "not.pred":
+        while (found := self.definitions.get(predicate)) and found[0] is _NOT:
             predicate, negated = found[1][0], not negated
         return predicate, negated
 
@@ -128,13 +131,13 @@ class _Numbering:
         form, inputs = self.definitions.get(value, (None, ()))
         if form is None or not depth:
             return None
-        if form.name in WIDENINGS:
+        if form in WIDENINGS:
             return inputs[0]
-        name = plain_integer(form)
-        if name == "shl" and isinstance(inputs[1], Imm):
+        op = plain_integer(form)
+        if op is Op.SHL and isinstance(inputs[1], Imm):
             narrowed = "shl.b32"
-        elif name in _NARROWED and form.inputs[0].bits >= 32:
-            narrowed = _NARROWED[name]
+        elif op in _NARROWED and form.inputs[0].bits >= 32:
+            narrowed = _NARROWED[op]
         else:
             return None
         halves = []
@@ -151,19 +154,19 @@ class _Numbering:
         form, inputs = self.definitions.get(address, (None, ()))
         if form is None or not depth or address in self.without_offset:
             return address, 0
-        name = plain_integer(form)
+        op = plain_integer(form)
         constant = inputs[1].bits if len(inputs) > 1 and isinstance(inputs[1], Imm) else None
         scales: dict[int, int] = {}
-        if name == "add" and constant is not None:
+        if op is Op.ADD and constant is not None:
             base, offset = self.split_offset(inputs[0], depth - 1)
             return base, offset + constant
-        if name == "add":
+        if op is Op.ADD:
             scales = {0: 1, 1: 1}
-        elif name == "shl" and constant is not None and constant < 32:
+        elif op is Op.SHL and constant is not None and constant < 32:
             scales = {0: 1 << constant}
-        elif name in ("mul.lo", "mad.lo") and constant is not None:
+        elif op in (Op.MUL_LO, Op.MAD_LO) and constant is not None:
             scales = {0: constant}
-        if name == "mad.lo":
+        if op is Op.MAD_LO:
             scales[2] = 1
         bases, total = list(inputs), 0
         for place, scale in scales.items():
@@ -189,7 +192,7 @@ class _Numbering:
             else:
                 instruction.guard, instruction.negated = None, False
         inputs = tuple([self.value(operand) for operand in instruction.inputs])
-        if form.definition.reads_inactive:  # a copy made on this path lacks the other lanes
+        if form.reads_inactive:  # a copy made on this path lacks the other lanes
             holders = [reg for reg, value in self.held.items() if value is inputs[0]]
             inputs = (*(holders[:1] or inputs[:1]), *inputs[1:])
         instruction.inputs = inputs

@@ -2,32 +2,10 @@
 
 from __future__ import annotations
 
+from simwarp.analysis.classes import Classes
 from simwarp.analysis.graph import Graph
 from simwarp.ir import Function, Reg
 from simwarp.passes.editing import move, rename, rename_everywhere
-
-
-class Classes:
-    """Disjoint sets of registers."""
-
-    def __init__(self) -> None:
-        self._parent: dict[Reg, Reg] = {}
-
-    def find(self, reg: Reg) -> Reg:
-        root = reg
-        while root in self._parent:
-            root = self._parent[root]
-        while reg is not root:
-            self._parent[reg], reg = root, self._parent[reg]
-        return root
-
-    def unite(self, keep: Reg, other: Reg) -> None:
-        keep, other = self.find(keep), self.find(other)
-        if keep is not other:
-            self._parent[other] = keep
-
-    def names(self) -> dict[Reg, Reg]:
-        return {reg: self.find(reg) for reg in list(self._parent)}
 
 
 def isolate_interface(function: Function) -> None:
@@ -47,7 +25,7 @@ def isolate_interface(function: Function) -> None:
 
 
 def split_webs(function: Function) -> None:
-    graph, classes = Graph(function), Classes()
+    graph, classes = Graph(function), Classes[Reg]()
     seen, repeated = set[Reg](), set[Reg]()
     for instruction in function.instructions():
         for reg in instruction.outputs:

@@ -8,8 +8,13 @@ from collections.abc import Mapping
 import attrs
 
 from simwarp.ir import Effect, Imm, Instruction, Opcode, Type, Unit
+from simwarp.ir.effects import Collective
+from simwarp.ir.operations import Op
+from simwarp.ir.types import F32
+from simwarp.ops import opcode, relatives
+from simwarp.ops.formats import is_pair
+from simwarp.ops.matrix import multiply_adds
 from simwarp.targets.timing import Cost, CostClass
-from simwarp.timing.assembler.marks import marks_of
 
 FREE = Cost(count=1, latency=0, pipe="any", interval=0)
 """Stands for no machine instruction at all: compare by identity."""
@@ -25,8 +30,19 @@ _LIBRARY = {
     "pow tgamma lgamma": (65, 150),
 }
 """Roughly the instructions on the usual path through NVIDIA's routines, for f32 and f64."""
-_LIBRARY_COUNTS = {name: counts for names, counts in _LIBRARY.items() for name in names.split()}
-_WORDS_TWICE = ("min", "max", "abs", "bfe", "bfi", "sad")
+_LIBRARY_COUNTS = {
+    opcode(f"libm.{name}.{type}"): count
+    for names, counts in _LIBRARY.items()
+    for name in names.split()
+    for type, count in zip(("f32", "f64"), counts)
+}
+_DOUBLE_ROOT = opcode("rsqrt.approx.f64")
+_VIEWS = (opcode("pack.b64.b32"), opcode("unpack.b64.b32"))
+_CONVERSIONS = (Op.CONVERT, Op.CONVERT_SAT, Op.CONVERT_PACK)
+_SUMS = (Op.ADD, Op.SUB, Op.NEG, Op.SATURATING_SUM, Op.CARRIED_SUM, Op.MOV)
+_LOW_PRODUCTS = (Op.MUL_LO, Op.MAD_LO, Op.OTHER_LOW_PRODUCT)
+_HIGH_PRODUCTS = (Op.MUL_HI, Op.MAD_HI, Op.OTHER_HIGH_PRODUCT)
+_WORDS_TWICE = (Op.EXTREME, Op.ABS, Op.BFE, Op.BFI, Op.SAD)
 
 
 def repeated(cost: Cost, times: float, chain: float = 1) -> Cost:
@@ -41,10 +57,6 @@ def repeated(cost: Cost, times: float, chain: float = 1) -> Cost:
     )
 
 
-def _word(form: Opcode) -> str:
-    return form.name.partition(".")[0]
-
-
 def _is_power_of_two(operand: object) -> bool:
     return isinstance(operand, Imm) and operand.bits.bit_count() == 1
 
@@ -55,7 +67,7 @@ def _conversion(form: Opcode) -> CostClass | None:
         is_view = min(to.bits, source.bits) >= 32 and (
             to.bits <= source.bits or not source.is_signed
         )
-        return None if is_view and not form.modifiers.get("sat") else "integer"
+        return None if is_view and form.op is not Op.CONVERT_SAT else "integer"
     if to.name == "f32" and source.name in ("s32", "u32", "f16", "bf16"):
         return "integer"
     return (
@@ -64,12 +76,12 @@ def _conversion(form: Opcode) -> CostClass | None:
 
 
 def _special(instruction: Instruction, type: Type) -> tuple[CostClass, float, float]:
-    form, word = instruction.opcode, _word(instruction.opcode)
+    form, op = instruction.opcode, instruction.opcode.op
     wide = type.bits == 64
-    if word == "libm":
-        count = _LIBRARY_COUNTS.get(form.name.split(".")[1], (30, 55))[wide]
+    if op is Op.LIBRARY:
+        count = _LIBRARY_COUNTS.get(form, 55 if wide else 30)
         return "double" if wide else "float", count, 0.7 * count
-    if type.is_integer and word in ("div", "rem"):
+    if type.is_integer and op in (Op.DIV, Op.REM):
         if _is_power_of_two(instruction.inputs[1]):
             return "integer", (3 if type.is_signed else 1) * (1 + wide), 1 + 2 * type.is_signed
         if isinstance(instruction.inputs[1], Imm):  # a multiplication by the reciprocal
@@ -77,64 +89,58 @@ def _special(instruction: Instruction, type: Type) -> tuple[CostClass, float, fl
         return "divide_64" if wide else "divide", 1, 1
     if type.is_integer:
         return "count_bits", 1 + wide, 1
-    if form.modifiers.get("rounding") or form.name == "rsqrt.approx.f64":
-        if word in ("div", "rcp"):
-            return "divide_double" if wide else "divide_float", 1, 1
+    if op in (Op.DIV, Op.RCP):
+        return "divide_double" if wide else "divide_float", 1, 1
+    if op is Op.SQRT or form is _DOUBLE_ROOT:
         return "root_double" if wide else "root_float", 1, 1
-    if word in ("sin", "cos", "div") or type.name.endswith("x2"):
-        return "special_scaled" if word == "div" else "special", 1, 1.35
-    is_bare = form.modifiers.get("ftz") or word == "tanh" or type.name != "f32"
+    if op in (Op.SIN_OR_COS, Op.DIV_APPROX) or is_pair(type):
+        return "special_scaled" if op is Op.DIV_APPROX else "special", 1, 1.35
+    is_bare = relatives.flushes(form) or op is Op.TANH or type != F32
     return "special" if is_bare else "special_scaled", 1, 1
 
 
 def _classify(instruction: Instruction) -> tuple[CostClass | None, float, float]:
-    form, word = instruction.opcode, _word(instruction.opcode)
-    type = form.modifiers.get("type") or (form.inputs or form.outputs or (None,))[0]
+    form, op = instruction.opcode, instruction.opcode.op
+    type = form.type or (form.inputs or form.outputs or (None,))[0]
     words = 2 if isinstance(type, Type) and type.bits == 64 else 1
     match form.unit:
         case Unit.NONE:
             return None, 1, 1
         case Unit.TENSOR:
-            from simwarp.ops.matrix import multiply_adds
-
             count, factor = multiply_adds(form)
             steps = count / _TENSOR_STEP / _TENSOR_RATES.get(str(factor), 1)
             return "tensor", steps, 1
         case Unit.SPECIAL if isinstance(type, Type):
             return _special(instruction, type)
-        case _ if word == "cvt" and len(form.inputs) < 3:
+        case _ if op in _CONVERSIONS and len(form.inputs) < 3:
             return _conversion(form), 1, 1
         case Unit.DOUBLE:
-            return "double", *((3, 3) if word in ("min", "max") else (1, 1))
+            return "double", *((3, 3) if op is Op.EXTREME else (1, 1))
         case Unit.HALF:
             return "half", 1, 1
         case Unit.FLOAT:
-            return "integer" if word.startswith(("set", "min", "max", "test")) else "float", 1, 1
+            return "integer" if op in (Op.COMPARE, Op.OTHER_TEST, Op.EXTREME) else "float", 1, 1
         case Unit.INT_MULTIPLY:
-            if ".lo" in form.name and _is_power_of_two(instruction.inputs[1]):
+            if op in _LOW_PRODUCTS and _is_power_of_two(instruction.inputs[1]):
                 return "add", words, 1  # a shift and an add in one
             if words == 2:
-                return "multiply", 8 if ".hi" in form.name else 4, 3
-            return (
-                "multiply_wide" if ".hi" in form.name or ".wide" in form.name else "multiply",
-                1,
-                1,
-            )
+                return "multiply", 8 if op in _HIGH_PRODUCTS else 4, 3
+            is_wide = op in (*_HIGH_PRODUCTS, Op.MUL_WIDE, Op.MAD_WIDE)
+            return "multiply_wide" if is_wide else "multiply", 1, 1
         case Unit.WARP:
-            if form.family.startswith("bar.warp"):
+            if isinstance(form.does, Collective) and form.does.orders_memory:
                 return "add", 1, 1
-            if word in ("vote", "activemask", "elect", "v_mov_dpp", "v_readlane"):
+            if op in (Op.VOTE, Op.BALLOT):
                 return "vote", 1, 1
-            if word in ("redux", "warp_reduce"):
+            if op is Op.REDUCE:
                 return "reduce", 1, 1
-            return "match" if word == "match" else "shuffle", words, 1
+            return "match" if op is Op.MATCH else "shuffle", words, 1
         case Unit.INT:
-            is_view = word in ("pack", "unpack") and form.name.endswith("b64.b32")
-            if is_view or (word == "mov" and instruction.guard is None):
+            if form in _VIEWS or (op is Op.MOV and instruction.guard is None):
                 return None, 1, 1
-            if word in ("add", "sub", "addc", "subc", "neg", "mov"):
+            if op in _SUMS:
                 return "add", words, 1
-            return "integer", words * (words if word in _WORDS_TWICE else 1), 1
+            return "integer", words * (words if op in _WORDS_TWICE else 1), 1
     return "add", 1, 1
 
 
@@ -151,7 +157,7 @@ def _constant_moves(instruction: Instruction) -> int:
 def cost_of(instruction: Instruction, costs: Mapping[str, Cost]) -> Cost:
     """Of anything but an access's way through memory."""
     form = instruction.opcode
-    if moves := marks_of(instruction).moves:
+    if moves := instruction.marks.moves:
         return repeated(costs["add"], moves)
     if form.unit is Unit.MEMORY and form.effect is not Effect.PURE:
         return costs["access"]
@@ -159,5 +165,5 @@ def cost_of(instruction: Instruction, costs: Mapping[str, Cost]) -> Cost:
     if name is None:
         return FREE
     cost = repeated(costs[name], times, chain)
-    moves = 0 if marks_of(instruction).has_constants else _constant_moves(instruction)
+    moves = 0 if instruction.marks.has_constants else _constant_moves(instruction)
     return attrs.evolve(cost, count=cost.count + moves) if moves else cost

@@ -13,12 +13,26 @@ from numpy.typing import NDArray
 
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine.encode import Encoded
-from simwarp.engine.handlers import MEMORY_EFFECTS
 from simwarp.ir import Effect, Imm, Instruction, Reg, Space, Unit, Width
+from simwarp.ir.effects import (
+    MEMORY_EFFECTS,
+    AsyncCopy,
+    Atomic,
+    Cached,
+    Fence,
+    Order,
+    Route,
+    Scope,
+    Sleep,
+    Update,
+)
 from simwarp.ir.flat import Flat
+from simwarp.ir.marks import Marks
+from simwarp.ir.operations import Op
 from simwarp.native.structs import aligned_bytes
+from simwarp.ops import opcode
 from simwarp.targets.timing import Pipe, TimingFigures
-from simwarp.timing.assembler.marks import Entry, Marks, mark, marks_of, merged_count
+from simwarp.timing.assembler.marks import merged_count
 from simwarp.timing.assembler.values import varying_operands
 from simwarp.timing.costs import FREE, cost_of
 from simwarp.timing.model import state
@@ -27,7 +41,7 @@ PIPES: tuple[Pipe, ...] = get_args(Pipe)
 """`Step.pipe` counts them from `state.ANY_PIPE`."""
 _UNUSED_OUTPUT = 1
 _KINDS = {Effect.LOAD: state.READS, Effect.STORE: state.WRITES, Effect.ATOMIC: state.UPDATES}
-_COMBINED = ("add", "min", "max", "and", "or", "xor")
+_POLLING = opcode("spin.polls")
 _COMBINING_INSTRUCTIONS = 5
 """Votes, elects a lane and reduces, before an atomic whose lanes all have one address."""
 _RETRY_INSTRUCTIONS = 5
@@ -52,25 +66,25 @@ class Steps:
 
 
 def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> dict[str, int]:
-    form = instruction.opcode
+    form, does = instruction.opcode, instruction.opcode.access
     size, flags = marks.merged_size or form.access_size, 0
     slots = 1 + _WRAPPING_INSTRUCTIONS * marks.indexed
     if form.effect is Effect.LOAD:
-        flags |= state.PAIRS * (form.family != "ldmatrix")
+        flags |= state.PAIRS * (does.route is not Route.MATRIX)
         flags |= state.CONSTANT * (form.space in (Space.CONST, Space.PARAM))
-        is_coherent = form.modifiers.get("order") and form.modifiers.get("scope") != "cta"
-        if is_coherent or form.modifiers.get("cache") in ("cg", "cv"):
+        is_coherent = does.order is not Order.NONE and does.scope is not Scope.CTA
+        if is_coherent or does.cached is not Cached.ANYWHERE:
             flags |= state.SKIPS_L1
-    elif form.effect is Effect.ATOMIC:
-        type, mode = form.modifiers["type"], form.modifiers["mode"]
+    elif isinstance(does, Atomic):
+        type, update = form.element, does.update
         flags |= state.RETURNS * bool(form.outputs) | state.FLOAT_ATOMIC * (not type.is_integer)
-        flags |= state.SWAPS * (mode == "cas")
-        is_native = mode in ("cas", "exch") or (type.is_integer and type.bits == 32)
-        counts = mode == "add" and instruction.inputs[1] == Imm(1) and not form.outputs
+        flags |= state.SWAPS * (update is Update.CAS)
+        is_native = update in (Update.CAS, Update.EXCH) or (type.is_integer and type.bits == 32)
+        counts = update is Update.ADD and instruction.inputs[1] == Imm(1) and not form.outputs
         if not is_native and figures.core.retry_latency:
             flags |= state.RETRIES
             slots += _RETRY_INSTRUCTIONS * (form.space is Space.SHARED)
-        elif type.is_integer and mode in _COMBINED and marks.uniform:
+        elif type.is_integer and update.commutes and marks.uniform:
             flags |= state.COMBINES
             slots += _COMBINING_INSTRUCTIONS
         elif type.is_integer and counts and form.space is Space.SHARED:
@@ -80,25 +94,29 @@ def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> d
     return fields | {"latency": figures.core.shared_latency, "chain": chain}
 
 
-def _control(flat: Flat, pc: int, parting: set[int], figures: TimingFigures) -> dict[str, int]:
-    """`parting`: the joins of branches at which lanes may part."""
+def _control(
+    flat: Flat, pc: int, parting: set[int], meeting: set[int], figures: TimingFigures
+) -> dict[str, int]:
+    """`parting`: the branches with a join at which lanes may part. `meeting`: those joins."""
     instruction, core = flat.instructions[pc], figures.core
     slots = 1
-    if instruction.opcode.family == "join":
-        slots = int(pc in parting)
-    elif pc in flat.joins and flat.targets[pc] > pc and not marks_of(instruction).uniform:
+    if instruction.opcode.op is Op.JOIN:
+        slots = int(pc in meeting)
+    elif pc in parting and flat.targets[pc] > pc:
         slots = 2  # the first of them prepares the join
     elif instruction.opcode.unit is Unit.NONE:
         slots = 0
     return {"slots": slots, "hold": slots and slots - 1 + core.branch_latency, "interval": 0}
 
 
-def _fields(flat: Flat, pc: int, parting: set[int], figures: TimingFigures) -> dict[str, int]:
+def _fields(
+    flat: Flat, pc: int, parting: set[int], meeting: set[int], figures: TimingFigures
+) -> dict[str, int]:
     instruction, core = flat.instructions[pc], figures.core
-    form, marks = instruction.opcode, marks_of(instruction)
+    form, marks = instruction.opcode, instruction.marks
     cost = cost_of(instruction, figures.costs)
-    if isinstance(instruction.detail, Entry):
-        slots = instruction.detail.prologue
+    if marks.entry:
+        slots = marks.entry.prologue
         return {"slots": slots, "hold": slots and figures.launch.prologue}
     if marks.folded or (cost is FREE and form.effect is not Effect.CONTROL):
         return {}
@@ -113,20 +131,21 @@ def _fields(flat: Flat, pc: int, parting: set[int], figures: TimingFigures) -> d
     if form.effect in MEMORY_EFFECTS:
         fields |= _access(instruction, marks, figures)
     elif form.effect is Effect.CONTROL:
-        fields |= _control(flat, pc, parting, figures)
-    elif form.family == "nanosleep":
+        fields |= _control(flat, pc, parting, meeting, figures)
+    elif isinstance(form.does, Sleep):
         fields["kind"] = state.STALLS
     elif form.effect is Effect.FENCE:
-        is_wide = form.modifiers.get("scope") in ("gpu", "sys")
+        is_wide = isinstance(form.does, Fence) and form.does.scope >= Scope.GPU
         fields["kind"], fields["flags"] = state.FENCES, state.SKIPS_L1 * is_wide
         fields["latency"] = core.fence_latency if is_wide else core.shared_latency
     elif form.effect is Effect.ROUTINE and form.unit is Unit.MEMORY:
         fields["kind"], fields["latency"] = state.READS, core.shared_latency
-        fields["flags"] = state.SKIPS_L1 * (form.modifiers.get("cache") == "cg")
+        skips_l1 = isinstance(form.does, AsyncCopy) and form.does.cached is Cached.IN_L2
+        fields["flags"] = state.SKIPS_L1 * skips_l1
     elif form.effect is Effect.ROUTINE:
         fields["kind"] = state.READS
     elif cost.pipe == "memory":
-        kind = state.MATCHES if form.family.startswith("match") else state.EXCHANGE
+        kind = state.MATCHES if form.op is Op.MATCH else state.EXCHANGE
         fields |= {"kind": kind, "size": cost.interval, "interval": cost.count}
     return fields
 
@@ -137,12 +156,12 @@ def _pausing(instructions: Sequence[Instruction], waits: bool) -> list[bool]:
     def pauses(instruction: Instruction) -> bool:
         form = instruction.opcode
         if form.effect is Effect.ROUTINE:
-            is_count = form.unit is Unit.NONE or "commit" in form.name or "wait_group" in form.name
+            is_count = form.unit is Unit.NONE or form.op in (Op.COMMIT_GROUP, Op.WAIT_GROUP)
             return not is_count
         if form.effect not in MEMORY_EFFECTS:
             return False
         if waits:
-            return form.polls or form.effect is Effect.ATOMIC or bool(form.modifiers.get("order"))
+            return form.polls or form.effect is Effect.ATOMIC or form.access.order is not Order.NONE
         return form.effect is Effect.ATOMIC and form.polls and form.space is not Space.SHARED
 
     return [pauses(instruction) for instruction in instructions]
@@ -161,23 +180,17 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
         return list(dict.fromkeys([starts[reg.width] + flat.rows[reg] for reg in regs]))
 
     varying = varying_operands(flat.instructions)
-    for instruction in flat.instructions:
-        if instruction.opcode.family == "bra" and instruction.guard not in varying:
-            mark(instruction, uniform=True)
-    parting = {
-        join
-        for pc, join in flat.joins.items()
-        if pc in flat.targets and not marks_of(flat.instructions[pc]).uniform
-    }
+    parting = {pc for pc in flat.joins if flat.instructions[pc].guard in varying}
+    meeting = {flat.joins[pc] for pc in parting}
     lists, records = [0, 0], []
     for pc, instruction in enumerate(flat.instructions):
-        record = {"pipe": state.ANY_PIPE, **_fields(flat, pc, parting, figures)}
+        record = {"pipe": state.ANY_PIPE, **_fields(flat, pc, parting, meeting, figures)}
         slots, count = record.get("slots", 0), merged_count(instruction)
         first = pc - count + 1 if instruction.opcode.effect is Effect.STORE else pc
         merged = flat.instructions[first : first + count]
         written = [reg for member in merged for reg in member.outputs]
         read = [operand for member in merged for operand in member.inputs]
-        if marks_of(instruction).folded and instruction.opcode.effect in MEMORY_EFFECTS:
+        if instruction.marks.folded and instruction.opcode.effect in MEMORY_EFFECTS:
             read, written = [], []
         sources, outputs = places([*read, *(written if instruction.guard else ())]), places(written)
         if len(sources) > 3 or len(outputs) > 1:
@@ -191,18 +204,18 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
         record["jump"] = max(slots - 1, 0) + figures.core.jump_latency
         records.append(record | {"pc": pc, "blame": pc * state.REASON_SLOTS})
     for pc, (leave, jump) in enumerate(pairwise(flat.instructions)):
-        ends_loop = leave.opcode.family == "exit" and jump.opcode.family == "bra"
+        ends_loop = leave.opcode.op is Op.EXIT and jump.opcode.op is Op.BRANCH
         if ends_loop and leave.guard and not jump.guard:  # the machine has one branch there
             records[pc + 1]["guard"], records[pc]["slots"] = records[pc]["guard"], 0
     table = np.zeros(len(records), np.dtype(state.Step))
     for name in table.dtype.names or ():
         table[name] = [record.get(name, 0) for record in records]
 
-    waits = any(i.opcode.name == "spin.polls" for i in flat.instructions)
+    waits = any(i.opcode is _POLLING for i in flat.instructions)
     code = aligned_bytes(encoded.code.nbytes).view(encoded.code.dtype)
     code[:] = encoded.code
     code["pauses"] = _pausing(flat.instructions, waits)
-    entries = [i.detail for i in flat.instructions if isinstance(i.detail, Entry)]
+    entries = [i.marks.entry for i in flat.instructions if i.marks.entry]
     return Steps(
         table=table,
         lists=np.array(lists, np.int32),

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from simwarp.diagnostics.source import NOWHERE, Span
 from simwarp.engine.execution import Execution
 from simwarp.ir import Effect, Unit
-from simwarp.timing.assembler.marks import Predicate, marks_of
+from simwarp.ir.operations import Op
 from simwarp.timing.model import state
 from simwarp.timing.occupancy import figures_of
 from simwarp.timing.results import REASONS, Counters, Line, Occupancy, Timing
@@ -43,14 +43,14 @@ def _columns(outcome: Outcome, runs: NDArray[np.int64]) -> dict[str, NDArray[np.
     counted = np.array([i.opcode.unit is not Unit.NONE for i in code])
     branches = np.array(
         [
-            (i.opcode.family == "bra" and i.guard is not None)
-            or (isinstance(i.detail, Predicate) and i.detail.counts)
+            (i.opcode.op is Op.BRANCH and i.guard is not None)
+            or (i.marks.opens is not None and i.marks.opens.counts)
             for i in code
         ]
     )
     # Lanes are counted as the source has it: a branch that became a predicate is still a branch.
-    markers = {i.detail: pc for pc, i in enumerate(code) if isinstance(i.detail, Predicate)}
-    under = np.array([markers.get(marks_of(i).under, -1) for i in code])  # type: ignore[arg-type]
+    markers = {i.marks.opens: pc for pc, i in enumerate(code) if i.marks.opens}
+    under = np.array([markers.get(i.marks.under, -1) if i.marks.under else -1 for i in code])
     lanes = np.where(under < 0, tallies["lanes"].cumsum(), tallies["entering_lanes"][under])
     entered = np.where(under < 0, runs, tallies["entered"][under])
     effects = [Effect.LOAD if i.opcode.effect is Effect.ROUTINE else i.opcode.effect for i in code]

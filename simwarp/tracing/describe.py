@@ -9,16 +9,18 @@ from __future__ import annotations
 from collections.abc import Container, Hashable, Mapping, Sequence
 
 from simwarp import ir
+from simwarp.analysis.classes import Classes
 from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.encode import Encoded
-from simwarp.engine.handlers import MEMORY_EFFECTS
 from simwarp.ir import Effect, Reg, Type
 from simwarp.ir.addresses import WINDOWS
+from simwarp.ir.effects import MEMORY_EFFECTS
+from simwarp.ir.operations import Op
 from simwarp.tracing.code import Action, Array, Instruction, Operand
 
 _FLOATS = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "tf32": "float32"}
 _FLOATS["f64"] = "float64"
-_ACTIONS: dict[Effect | str, Action] = {
+_ACTIONS: dict[Effect | Op | None, Action] = {
     Effect.LOAD: "load",
     Effect.STORE: "store",
     Effect.ATOMIC: "atomic",
@@ -26,10 +28,9 @@ _ACTIONS: dict[Effect | str, Action] = {
     Effect.NOTE: "note",
     Effect.CROSS_LANE: "warp",
     Effect.COLLECTIVE: "warp",
-    "bra": "branch",
-    "exit": "branch",
-    "shfl": "shuffle",
-    "shfl.sync": "shuffle",
+    Op.BRANCH: "branch",
+    Op.EXIT: "branch",
+    Op.SHUFFLE: "shuffle",
 }
 
 
@@ -40,7 +41,7 @@ def is_recorded(instruction: ir.Instruction) -> bool:
 
 
 def _action(form: ir.Opcode) -> Action:
-    return _ACTIONS.get(form.family) or _ACTIONS.get(form.effect, "")
+    return _ACTIONS.get(form.op) or _ACTIONS.get(form.effect, "")
 
 
 def _copied(instruction: ir.Instruction) -> list[int]:
@@ -50,9 +51,9 @@ def _copied(instruction: ir.Instruction) -> list[int]:
         return list(range(outputs))
     if form.effect is Effect.STORE:
         return list(range(1, len(instruction.inputs)))
-    if form.family == "selp":
+    if form.op is Op.SELECT:
         return [0, 1, 2]
-    return [0, 1] if form.family == "mov" or _action(form) == "shuffle" else []
+    return [0, 1] if form.op in (Op.MOV, Op.SHUFFLE) else []
 
 
 def _plain_dtype(type: Type) -> str:
@@ -80,7 +81,7 @@ class Description:
         """By pc: a region that each access reached, and the asynchronous copies."""
         self._copies = copies
         self._flat = encoded.flat
-        self._parents: dict[Hashable, Hashable] = {}
+        self._alike = Classes[Hashable]()
         self._sizes: dict[NamedRegion, int] = {}
         evidence: list[tuple[Hashable, str]] = []
         for pc, instruction in enumerate(self._flat.instructions):
@@ -93,25 +94,18 @@ class Description:
                 if type.name in _FLOATS and isinstance(operand, Reg)
             ]
             if region := touched.get(pc):
-                type = form.modifiers["type"]
+                type = form.element
                 self._sizes[region] = min(self._sizes.get(region, 8), type.size)
                 group.append((region, type.size))
                 if type.name in _FLOATS:
                     evidence.append(((region, type.size), _FLOATS[type.name]))
             for member in group[1:]:
-                self._parents[self._root(member)] = self._root(group[0])
+                self._alike.unite(group[0], member)
         evidence += [((a, a.item_size), name) for a in regions if (name := _known_dtype(a))]
-        self._dtypes = {self._root(member): name for member, name in evidence}
-
-    def _root(self, member: Hashable) -> Hashable:
-        root = member
-        while (parent := self._parents.get(root, root)) != root:
-            root = parent
-        self._parents[member] = root
-        return root
+        self._dtypes = {self._alike.find(member): name for member, name in evidence}
 
     def _dtype(self, member: Hashable, size: int) -> str:
-        name = self._dtypes.get(self._root(member), "")
+        name = self._dtypes.get(self._alike.find(member), "")
         fits = name.endswith(str(8 * size)) and not name.startswith("complex")
         return name if fits else f"int{8 * size}"
 

@@ -9,9 +9,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from simwarp.engine.handlers import evaluate
 from simwarp.ir.types import F32
 from simwarp.ops import opcode
+from simwarp.ops.handlers import evaluate
 from tests.support.instructions import assert_agrees, lane_wise
 from tests.support.operands import FLOATS, operands
 

@@ -8,8 +8,8 @@ import random
 import numpy as np
 import pytest
 
-from simwarp.engine.handlers import evaluate
 from simwarp.ops import opcode
+from simwarp.ops.handlers import evaluate
 
 pytestmark = pytest.mark.parametrize("width", [32, 64])
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from simwarp.engine.handlers import evaluate
 from simwarp.ir import Effect
+from simwarp.ir.effects import Pure, Spread
 from simwarp.ir.types import PRED
 from simwarp.ops import opcode
+from simwarp.ops.handlers import evaluate
 from tests.support.operands import COUNT, operands
 
 RECORDING = Path(__file__).parents[1] / "ops" / "h100_instructions.json.xz"
@@ -35,7 +36,7 @@ def lane_wise(name):
     return attrs.evolve(
         form,
         name=f"pure.{name}",
-        effect=Effect.PURE,
+        does=Pure(Spread.LANE),
         outputs=(type,),
         inputs=(type,) * (3 if mode == "cas" else 2),
         definition=attrs.evolve(form.definition, body=body),

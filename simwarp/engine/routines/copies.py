@@ -2,20 +2,13 @@
 
 from simwarp.engine.async_state import (
     ARRIVAL,
-    BAD_BULK_SIZE,
-    BAD_SOURCE_SIZE,
     BULK_COPY,
-    BULK_GROUPS,
     BY_EXIT,
     BY_WAIT,
     COPIES_AWAITED,
-    GROUPS,
     LDS_LOAD,
-    MBARRIERS,
-    MOST_COUNTED,
     QUEUES,
     THREAD_COPY,
-    VMCNT,
     Asynchrony,
     Copy,
 )
@@ -37,6 +30,15 @@ from simwarp.engine.routines.records import (
 from simwarp.engine.state import Instr, Warp
 from simwarp.native.jit import jitted, rare
 from simwarp.native.primitives import at, lowest, popcount
+from simwarp.ops.codes import (
+    BAD_BULK_SIZE,
+    BAD_SOURCE_SIZE,
+    BULK_GROUPS,
+    GROUPS,
+    MBARRIERS,
+    MOST_COUNTED,
+    VMCNT,
+)
 
 
 @jitted

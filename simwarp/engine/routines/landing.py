@@ -5,13 +5,8 @@ from simwarp.engine.async_state import (
     BY_MBARRIER,
     COPY_LANDED,
     COPY_READ,
-    GROUPS,
     MBARRIER_COMPLETED,
     MBARRIER_SIGNALLED,
-    MBARRIERS,
-    MOST_COUNTED,
-    TOO_MANY_ARRIVALS,
-    TOO_MANY_BYTES,
     Asynchrony,
     Copy,
     Mbarrier,
@@ -24,6 +19,7 @@ from simwarp.native.jit import rare
 from simwarp.native.primitives import address, at
 from simwarp.native.primitives import copy as copy_bytes
 from simwarp.native.structs import Bytes
+from simwarp.ops.codes import GROUPS, MBARRIERS, MOST_COUNTED, TOO_MANY_ARRIVALS, TOO_MANY_BYTES
 
 
 @rare

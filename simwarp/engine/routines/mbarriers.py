@@ -5,18 +5,10 @@ A token holds the phase in its low half, and the arrivals that were pending in i
 
 from simwarp.engine.async_state import (
     ARRIVAL,
-    BAD_COUNT,
-    COMPLETES,
-    DROPS,
-    EXPECTS_BYTES,
-    GROUPS,
     MBARRIER_ARRIVED,
     MBARRIER_INITIALIZED,
     MBARRIER_INVALIDATED,
     MBARRIER_PASSED,
-    MOST_COUNTED,
-    MUST_NOT_COMPLETE,
-    TOO_MANY_ARRIVALS,
     Mbarrier,
 )
 from simwarp.engine.core.basics import complain, lane_value, set_lane_value
@@ -33,6 +25,16 @@ from simwarp.engine.routines.records import (
 from simwarp.engine.state import Instr, Warp
 from simwarp.native.jit import jitted, rare
 from simwarp.native.primitives import lowest, popcount
+from simwarp.ops.codes import (
+    BAD_COUNT,
+    COMPLETES,
+    DROPS,
+    EXPECTS_BYTES,
+    GROUPS,
+    MOST_COUNTED,
+    MUST_NOT_COMPLETE,
+    TOO_MANY_ARRIVALS,
+)
 
 
 @rare

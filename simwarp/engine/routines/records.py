@@ -1,15 +1,6 @@
 """The records of a block's copies and mbarriers."""
 
-from simwarp.engine.async_state import (
-    COPY_ISSUED,
-    NOT_AN_MBARRIER,
-    QUEUES,
-    Asynchrony,
-    Copy,
-    Mbarrier,
-    Piece,
-    Queue,
-)
+from simwarp.engine.async_state import COPY_ISSUED, QUEUES, Asynchrony, Copy, Mbarrier, Piece, Queue
 from simwarp.engine.core.basics import allocate, complain, lane_value, notify
 from simwarp.engine.core.regions import generic_address, host_address, locate
 from simwarp.engine.state import Instr, Region, Warp
@@ -17,6 +8,7 @@ from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address, at, below, clear, lowest, size_of
 from simwarp.native.structs import Int64s
+from simwarp.ops.codes import NOT_AN_MBARRIER
 
 GLOBAL, SHARED = int(Space.GLOBAL), int(Space.SHARED)
 VALID = 0x7265_6972_7261_626D

@@ -2,7 +2,12 @@
 
 from llvmlite import ir as llvm
 
-from simwarp.engine.async_state import (
+from simwarp.engine.async_state import ITEM_SIZES
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.pointers import I64
+from simwarp.native.primitives import at, below, least, primitive
+from simwarp.native.structs import Int64s, UInt16s, UInt32s
+from simwarp.ops.codes import (
     ADD,
     AND,
     BFLOAT16,
@@ -12,16 +17,11 @@ from simwarp.engine.async_state import (
     INC,
     INT32,
     INT64,
-    ITEM_SIZES,
     MAX,
     MIN,
     OR,
     XOR,
 )
-from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.pointers import I64
-from simwarp.native.primitives import at, below, least, primitive
-from simwarp.native.structs import Int64s, UInt16s, UInt32s
 
 _DOUBLE_FRACTION, _DOUBLE_BIAS = 52, 1023
 _SIZE_OF_DOUBLE = (1 << 63) - 1

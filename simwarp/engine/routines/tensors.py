@@ -1,19 +1,6 @@
 """Cuts a box of a tensor into the pieces of a bulk copy."""
 
-from simwarp.engine.async_state import (
-    BAD_REDUCTION,
-    BAD_START,
-    BAD_TENSOR_MAP,
-    BFLOAT16,
-    FOUR_ROWS,
-    NAN_FILL,
-    NEGATIVE_START,
-    STORES,
-    TALL_BOX,
-    WRONG_RANK,
-    Copy,
-    TensorMapFields,
-)
+from simwarp.engine.async_state import NAN_FILL, Copy, TensorMapFields
 from simwarp.engine.core.basics import complain, lane_value
 from simwarp.engine.core.regions import generic_address, host_address, locate
 from simwarp.engine.routines.copies import new_bulk_copy
@@ -23,6 +10,17 @@ from simwarp.engine.state import Instr, Warp
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import at, greatest, least, lowest, quotient, remainder, size_of
+from simwarp.ops.codes import (
+    BAD_REDUCTION,
+    BAD_START,
+    BAD_TENSOR_MAP,
+    BFLOAT16,
+    FOUR_ROWS,
+    NEGATIVE_START,
+    STORES,
+    TALL_BOX,
+    WRONG_RANK,
+)
 
 _GENERIC = int(Space.GENERIC)
 _TILE, _MAP, _COORDINATES = range(3)

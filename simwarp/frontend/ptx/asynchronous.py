@@ -77,10 +77,10 @@ def mbarrier(lowering: Lowering, statement: Statement) -> None:
     words, nodes = without_hints(statement)
     form = lowering.opcode(".".join(words))
     place, operands = len(form.outputs), list[Source](nodes)
-    action = form.modifiers.get("action", "")
-    if len(operands) == 2 and action.startswith("arrive") and "expect_tx" not in words:
+    arrives = words[0] == "mbarrier" and not {"arrive", "arrive_drop"}.isdisjoint(words)
+    if len(operands) == 2 and arrives and "expect_tx" not in words:
         operands.append(1)
-    elif len(operands) == 4 and action == "try_wait":
+    elif len(operands) == 4 and "try_wait" in words:
         operands.pop()  # how long the thread may be suspended: a hint
     _count(statement, nodes[: len(operands)], *range(place + 1, 4))
     operands[place] = lowering.whole_address(operands[place], form.space)

@@ -36,6 +36,8 @@ from simwarp.ir import (
 )
 from simwarp.ir.addresses import PARAM_ADDRESS, WINDOWS
 from simwarp.ir.builder import Builder
+from simwarp.ir.effects import MEMORY_EFFECTS
+from simwarp.ir.operations import Op
 from simwarp.ir.types import B32, PRED, U32, U64
 from simwarp.ops import UnknownOpcode, opcode
 
@@ -48,7 +50,7 @@ Rule = Callable[["Lowering", Statement], None]
 RULES: dict[tuple[str, ...], Rule] = {}
 SINK = Name("_")
 
-_ACCESSES = (Effect.LOAD, Effect.STORE, Effect.ATOMIC)
+_CONVERSIONS = (Op.CONVERT, Op.CONVERT_SAT, Op.CONVERT_PACK)
 _ELEMENTS = dict(zip("xyzwrgba", [0, 1, 2, 3] * 2))
 
 
@@ -159,10 +161,10 @@ class Lowering:
             written.append(SINK)
         if (len(written), len(read)) != (len(form.outputs), len(form.inputs)):
             raise Refusal(f"{self.spelling} has the wrong number of operands")
-        loose = form.effect in (Effect.LOAD, Effect.STORE) or form.name.startswith("cvt.")
+        loose = form.effect in (Effect.LOAD, Effect.STORE) or form.op in _CONVERSIONS
         inputs = []
         for place, (source, type) in enumerate(zip(read, form.inputs)):
-            if place == 0 and form.effect in _ACCESSES:
+            if place == 0 and form.effect in MEMORY_EFFECTS:
                 base, fields["offset"] = self.address(source, form.space)
                 inputs.append(base)
             elif place == len(read) - 1 and form.effect is Effect.COLLECTIVE:

@@ -10,6 +10,7 @@ from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Statement
 from simwarp.ir import Effect, Imm, Operand, Reg, Space, Special, Width
 from simwarp.ir.types import U32
+from simwarp.ops import opcode
 from simwarp.ops.matrix_layouts import (
     WMMA_SHAPES,
     Fragment,
@@ -21,7 +22,7 @@ from simwarp.ops.matrix_layouts import (
 )
 
 EVERY_LANE = Imm(0xFFFF_FFFF)
-_MEET = "bar.warp.sync.matrix"
+_MEET = opcode("bar.warp.sync.matrix")
 _TRANSPOSE = "movmatrix.sync.aligned.m8n8.trans.b16"
 _TOTAL_SHAPES = {
     "f16": WMMA_SHAPES["f16"],
@@ -43,15 +44,15 @@ def _as_one_warp(lowering: Lowering) -> Iterator[None]:
     """The lanes make the access together, so it is ordered against every access of theirs."""
     rejoin = lowering.branch_on_guard()
     earlier = (
-        instruction.opcode.name
+        instruction.opcode
         for instruction in reversed(lowering.builder.block.instructions)
         if instruction.opcode.effect not in (Effect.PURE, Effect.COLLECTIVE)
-        or instruction.opcode.name == _MEET
+        or instruction.opcode is _MEET
     )
-    if next(earlier, None) != _MEET:
-        lowering.generic(_MEET, [EVERY_LANE])
+    if next(earlier, None) is not _MEET:
+        lowering.apply(_MEET, [], [EVERY_LANE])
     yield
-    lowering.generic(_MEET, [EVERY_LANE])
+    lowering.apply(_MEET, [], [EVERY_LANE])
     rejoin()
 
 

@@ -23,6 +23,10 @@ def _in_halves(words: list[str]) -> list[str]:
     return ".".join("v2.b64" if word == "b128" else word for word in words).split(".")
 
 
+def _on_stack(words: list[str]) -> list[str]:
+    return ["local" if word == "param" else word for word in words]
+
+
 def _parameter(lowering: Lowering, address: Node) -> tuple[KernelParameter | Slot, int] | None:
     if isinstance(address, Address) and address.base is not None:
         symbol = lowering.names.find(address.base.text)
@@ -40,14 +44,14 @@ def load(lowering: Lowering, statement: Statement) -> None:
             load_parameter(lowering, form, result, *named)
             return
         if lowering.unit.parameters_on_stack:
-            form = lowering.opcode(form.name.replace(".param", ".local"))
+            form = lowering.opcode(".".join(["ld", *_on_stack(words)]))
     lowering.apply(form, [result], [address])
 
 
 @lowers("st")
 def store(lowering: Lowering, statement: Statement) -> None:
     words, (address, source) = _plain_access(statement)
-    form = lowering.opcode(".".join(["st", *("local" if w == "param" else w for w in words)]))
+    form = lowering.opcode(".".join(["st", *_on_stack(words)]))
     if "param" not in words:
         lowering.apply(form, [], [address, source])
         return

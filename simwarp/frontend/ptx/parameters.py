@@ -13,7 +13,7 @@ def _elements(
     lowering: Lowering, form: Opcode, node: Node, parameter: KernelParameter | Slot, offset: int
 ) -> list[tuple[Source, int]]:
     """Each element of the operand, with its offset in the parameter."""
-    type: Type = form.modifiers["type"]
+    type = form.element
     items, declaration = lowering.spread([node]), parameter.declaration
     if len(items) * type.size != form.access_size:
         raise Refusal(f"{lowering.spelling} has the wrong number of operands")
@@ -27,7 +27,7 @@ def _elements(
 def load_parameter(
     lowering: Lowering, form: Opcode, result: Node, parameter: KernelParameter | Slot, offset: int
 ) -> None:
-    type: Type = form.modifiers["type"]
+    type = form.element
     for item, at in _elements(lowering, form, result, parameter, offset):
         if isinstance(parameter, KernelParameter):
             bits: Operand = Arg(parameter.offset + at, type.size)
@@ -57,7 +57,7 @@ def _extract(lowering: Lowering, slot: Slot, offset: int, type: Type) -> Operand
 def store_parameter(
     lowering: Lowering, form: Opcode, source: Node, slot: Slot, offset: int
 ) -> None:
-    type: Type = form.modifiers["type"]
+    type = form.element
     for item, at in _elements(lowering, form, source, slot, offset):
         value, first = lowering.read(item, type, loose=True), _cell_number(slot, at, type)
         cell = slot.cells[first]

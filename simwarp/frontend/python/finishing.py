@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from simwarp.analysis.graph import Graph
 from simwarp.ir import AddressOf, Block, Effect, Function, Program, Space
-from simwarp.ops import UnknownOpcode, opcode
+from simwarp.ops import relatives
 
 
 def _skip_empty(block: Block) -> Block:
@@ -15,12 +16,9 @@ def _skip_empty(block: Block) -> Block:
 
 
 def _keep_reachable(function: Function) -> None:
-    reached, waiting = {function.blocks[0]}, [function.blocks[0]]
-    while waiting:
-        block = waiting.pop()
+    for block in function.blocks:
         block.successors = tuple(map(_skip_empty, block.successors))
-        waiting += [successor for successor in block.successors if successor not in reached]
-        reached.update(block.successors)
+    reached = Graph(function).rank
     function.blocks = [block for block in function.blocks if block in reached]
 
 
@@ -28,13 +26,9 @@ def _drop_unread_atomic_results(function: Function) -> None:
     """An atomic whose result nobody reads is a reduction, which a thread need not wait for."""
     read = {register for each in function.instructions() for register in each.registers_read()}
     for instruction in function.instructions():
-        name = instruction.opcode.name
         unread = instruction.opcode.effect is Effect.ATOMIC and read.isdisjoint(instruction.outputs)
-        if unread and name.startswith("atom."):
-            try:
-                instruction.opcode, instruction.outputs = opcode(name.replace("atom", "red", 1)), ()
-            except UnknownOpcode:  # there is none for an exchange
-                continue
+        if unread and (reduction := relatives.as_reduction(instruction.opcode)):
+            instruction.opcode, instruction.outputs = reduction, ()
 
 
 def finish(program: Program) -> Program:

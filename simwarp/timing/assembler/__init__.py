@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 import attrs
 
-from simwarp.engine.handlers import MEMORY_EFFECTS
 from simwarp.ir import Arg, Function, Instruction, Reg, Space, Special
+from simwarp.ir.effects import MEMORY_EFFECTS
+from simwarp.ir.marks import Entry, Marks
 from simwarp.ops import opcode
 from simwarp.targets import Target
 from simwarp.timing.assembler.arrays import keep_arrays_in_registers
 from simwarp.timing.assembler.fold import fold_instructions
-from simwarp.timing.assembler.marks import Entry, mark
+from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.predicate import predicate_short_branches
 from simwarp.timing.assembler.schedule import schedule
 from simwarp.timing.assembler.stores import chain_stores
@@ -60,7 +61,9 @@ class _Assembler:
         entry = Entry(registers, _prologue(function))
         first = function.blocks[0]
         span = first.instructions[0].span if first.instructions else first.span
-        first.instructions.insert(0, Instruction(opcode("assembled"), span=span, detail=entry))
+        first.instructions.insert(
+            0, Instruction(opcode("assembled"), span=span, marks=Marks(entry=entry))
+        )
 
 
 def machine_pass(target: Target, like_numba: bool = False) -> Callable[[Function], None]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from simwarp.analysis.graph import Graph
-from simwarp.engine.handlers import MEMORY_EFFECTS
 from simwarp.ir import AddressOf, Function, Space
+from simwarp.ir.effects import MEMORY_EFFECTS
 from simwarp.timing.assembler.marks import mark
 
 _ALWAYS = 4

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import attrs
 
-from simwarp.ir import Effect, Instruction, Reg, Space
+from simwarp.ir import Effect, Instruction, Opcode, Reg, Space
+from simwarp.ir.effects import Access, Collective, Load, Marker, Order, Pure, Route
 from simwarp.timing.assembler.marks import merged_count
 from simwarp.timing.assembler.widen import base_and_offset
 
-_ORDERED = (Effect.CROSS_LANE, Effect.COLLECTIVE)
 _MOST_PENDING = 64
 """Accesses that each new one is compared with; earlier ones simply stay before it."""
 
@@ -60,11 +60,19 @@ def nodes_of(instructions: Sequence[Instruction]) -> list[Node]:
 
 def _is_plain_access(instruction: Instruction) -> bool:
     form = instruction.opcode
-    return (
-        form.family in ("ld", "st", "ldmatrix", "stmatrix", "red")
-        and not form.polls
-        and not form.modifiers.get("order")
-    )
+    is_weak = isinstance(form.does, Access) and form.does.order is Order.NONE
+    return is_weak and form.access.route is not Route.COUNTED and not form.polls
+
+
+def _never_changes(form: Opcode) -> bool:
+    is_promised = isinstance(form.does, Load) and form.does.read_only
+    return is_promised or form.space in (Space.CONST, Space.PARAM)
+
+
+def _only_exchanges(form: Opcode) -> bool:
+    if isinstance(form.does, Collective):
+        return not form.does.orders_memory
+    return form.effect is Effect.CROSS_LANE
 
 
 @attrs.frozen
@@ -99,7 +107,7 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
         earlier: list[Node | None] = [r for reg in node.writes for r in readers.pop(reg, ())]
         earlier += [writer.get(reg) for reg in node.writes]
         is_access = _is_plain_access(node.main)
-        if is_access and (form.modifiers.get("nc") or form.space in (Space.CONST, Space.PARAM)):
+        if is_access and _never_changes(form):
             earlier.append(fence)
         elif is_access and len(pending) < _MOST_PENDING:
             base, offset = base_and_offset(node.main)
@@ -113,10 +121,10 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
         elif form.effect is Effect.NOTE:
             earlier.append(noted)
             noted = node
-        elif form.effect in _ORDERED and not form.name.startswith("bar.warp"):
+        elif _only_exchanges(form):
             earlier.append(ordered)
             ordered = node
-        elif form.effect is not Effect.PURE and form.name != "assembled":
+        elif not isinstance(form.does, Pure | Marker):
             earlier += [fence, ordered, *(other.node for other in pending)]
             fence = ordered = node
             pending = []

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 
-from simwarp.engine.handlers import MEMORY_EFFECTS
+from simwarp.analysis.uses import read_counts
 from simwarp.ir import AddressOf, Block, Effect, Function, Imm, Instruction, Reg, Space, Unit
-from simwarp.passes.editing import reads
-from simwarp.timing.assembler.marks import mark, marks_of
+from simwarp.ir.effects import MEMORY_EFFECTS
+from simwarp.ir.operations import Op
+from simwarp.ops import opcode
+from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.values import varying_operands
 
-_LOGIC = ("and", "or", "xor", "not")
-_SUMS = ("add", "sub", "neg")
+_LOGIC = (Op.AND, Op.OR, Op.XOR, Op.NOT)
+_SUMS = (Op.ADD, Op.SUB, Op.NEG, Op.SATURATING_SUM)
+_NOT = opcode("not.pred")
 
 
 def _is_free(instruction: Instruction) -> bool:
@@ -20,7 +23,7 @@ def _is_free(instruction: Instruction) -> bool:
     if form.effect is Effect.LOAD:
         is_fixed = isinstance(instruction.inputs[0], Imm | AddressOf)
         return is_fixed and form.space in (Space.CONST, Space.PARAM)
-    return form.name == "not.pred" or (form.family in ("neg", "abs") and form.unit is not Unit.INT)
+    return form is _NOT or (form.op in (Op.NEG, Op.ABS) and form.unit is not Unit.INT)
 
 
 def _absorbs(user: Instruction, maker: Instruction) -> bool:
@@ -28,17 +31,17 @@ def _absorbs(user: Instruction, maker: Instruction) -> bool:
     outer, inner = user.opcode, maker.opcode
     if outer.unit not in (Unit.INT, Unit.INT_MULTIPLY) or inner.effect is not Effect.PURE:
         return False
-    if outer.family in _LOGIC:
-        return inner.family in _LOGIC or inner.family == "setp"
+    if outer.op in _LOGIC:
+        return inner.op in _LOGIC or inner.op is Op.COMPARE
     if inner.unit is not Unit.INT:
         return False
-    if outer.family == "setp":
-        return inner.family in _LOGIC and user.inputs[1] == Imm(0)
-    is_shift = inner.family in ("shl", "shr") and isinstance(maker.inputs[1], Imm)
-    widens = inner.family == "cvt" and inner.inputs[0].bits == 32
-    if outer.family in _SUMS:
-        return inner.family in _SUMS or is_shift or widens
-    return widens and outer.family in ("shl", "mad.lo", "mul.lo")
+    if outer.op is Op.COMPARE:
+        return inner.op in _LOGIC and user.inputs[1] == Imm(0)
+    is_shift = inner.op in (Op.SHL, Op.SHR) and isinstance(maker.inputs[1], Imm)
+    widens = inner.op in (Op.CONVERT, Op.CONVERT_SAT) and inner.inputs[0].bits == 32
+    if outer.op in _SUMS:
+        return inner.op in _SUMS or is_shift or widens
+    return widens and outer.op in (Op.SHL, Op.MAD_LO, Op.MUL_LO)
 
 
 def _share_constants(block: Block) -> None:
@@ -52,7 +55,7 @@ def _share_constants(block: Block) -> None:
 
 
 def fold_instructions(function: Function) -> None:
-    instructions, uses = list(function.instructions()), reads(function)
+    instructions, uses = list(function.instructions()), read_counts(function)
     accesses = [i for i in instructions if i.opcode.effect in MEMORY_EFFECTS]
     as_address = Counter(access.inputs[0] for access in accesses)
     varying = varying_operands(instructions)
@@ -65,7 +68,7 @@ def fold_instructions(function: Function) -> None:
         for instruction in block.instructions:
             result = instruction.outputs[0] if len(instruction.outputs) == 1 else None
             is_offset = (
-                instruction.opcode.family == "add"
+                instruction.opcode.op is Op.ADD
                 and isinstance(result, Reg)
                 and uses[result] == as_address[result]
                 and any(isinstance(operand, Imm | AddressOf) for operand in instruction.inputs)
@@ -74,7 +77,7 @@ def fold_instructions(function: Function) -> None:
                 mark(instruction, folded=True)
             makers = [simple.pop(operand) for operand in instruction.inputs if operand in simple]
             maker = next((maker for maker in makers if _absorbs(instruction, maker)), None)
-            if marks_of(instruction).folded:
+            if instruction.marks.folded:
                 continue
             if maker:
                 mark(maker, folded=True)

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 
 from simwarp.analysis.graph import Graph
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg, Width
+from simwarp.ir.effects import Access, Order
+from simwarp.ir.marks import Marks, Predicate
 from simwarp.ops import opcode
 from simwarp.passes.editing import move
 from simwarp.passes.flow import simplify_flow
 from simwarp.targets.timing import Cost
-from simwarp.timing.assembler.marks import Predicate, mark, marks_of
+from simwarp.timing.assembler.marks import mark
 from simwarp.timing.costs import FREE, cost_of
 
 _LONGEST = 12
@@ -21,9 +23,10 @@ _SAFE = (Effect.PURE, Effect.LOAD, Effect.STORE, Effect.NOTE)
 
 def _can_guard(instruction: Instruction) -> bool:
     form = instruction.opcode
-    if isinstance(instruction.detail, Predicate):
+    if instruction.marks.opens:
         return True
-    return form.effect in _SAFE and not form.polls and not form.modifiers.get("order")
+    is_ordered = isinstance(form.does, Access) and form.does.order is not Order.NONE
+    return form.effect in _SAFE and not form.polls and not is_ordered
 
 
 def _sides(graph: Graph, head: Block) -> tuple[list[Block], Block] | None:
@@ -45,7 +48,9 @@ def _guarded(
 ) -> list[Instruction]:
     """The side's code under a guard. What writes only its own temporaries needs none."""
     predicate, span = Predicate(counts), side.span
-    code = [Instruction(opcode("assembled"), (), (), span, guard, negated, detail=predicate)]
+    code = [
+        Instruction(opcode("assembled"), (), (), span, guard, negated, marks=Marks(opens=predicate))
+    ]
     both: dict[tuple[Reg, bool], Reg] = {}
 
     def truth(reg: Reg, inverted: bool) -> Reg:
@@ -55,7 +60,7 @@ def _guarded(
 
     for instruction in side.instructions:
         span = instruction.span
-        if marks_of(instruction).under is None:
+        if not (instruction.marks.under or instruction.marks.opens):
             mark(instruction, under=predicate)
         is_temporary = kept.isdisjoint(instruction.outputs)
         if is_temporary and instruction.opcode.effect is Effect.PURE:

@@ -14,10 +14,11 @@ import numpy as np
 
 from simwarp.analysis.graph import Graph
 from simwarp.ir import Effect, Function, Instruction, Operand, Reg, Space, Width
+from simwarp.ir.effects import Clock
+from simwarp.ir.operations import Op
 from simwarp.targets import Target
 from simwarp.targets.timing import TimingFigures
 from simwarp.timing.assembler.dependences import Node, link, nodes_of, on_demand
-from simwarp.timing.assembler.marks import marks_of
 from simwarp.timing.assembler.values import reads_lane, tainted
 from simwarp.timing.costs import FREE, cost_of
 from simwarp.timing.occupancy import figures_of, most_registers
@@ -46,7 +47,7 @@ def _split(instructions: Sequence[Instruction]) -> Iterator[list[Instruction]]:
     """Nothing crosses a reading of the clock."""
     region: list[Instruction] = []
     for instruction in instructions:
-        if instruction.opcode.family == "clock":
+        if isinstance(instruction.opcode.does, Clock):
             yield from (region, [instruction])
             region = []
         else:
@@ -147,7 +148,7 @@ def _urgencies(nodes: Sequence[Node]) -> list[int]:
 def _expected(instruction: Instruction, figures: TimingFigures) -> tuple[int, int]:
     """Issue cycles and latency, as far as they can be known beforehand."""
     form, cost = instruction.opcode, cost_of(instruction, figures.costs)
-    if cost is FREE or marks_of(instruction).folded:
+    if cost is FREE or instruction.marks.folded:
         return 0, 0
     if form.effect in (Effect.LOAD, Effect.ATOMIC):
         return 1, figures.core.shared_latency if form.space is Space.SHARED else figures.l2.latency
@@ -183,7 +184,7 @@ def schedule(function: Function, target: Target) -> int:
     varying -= {  # a shuffle works its source lane out by itself
         reg
         for i in function.instructions()
-        if i.opcode.family == "lane.source" and varying.isdisjoint(i.inputs)
+        if i.opcode.op is Op.SHUFFLE_SOURCE and varying.isdisjoint(i.inputs)
         for reg in i.outputs
     }
     regions = {}

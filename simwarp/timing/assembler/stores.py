@@ -4,15 +4,16 @@ fields of a structure do. L1 merges them."""
 from __future__ import annotations
 
 from simwarp.ir import Effect, Function, Instruction, Space
-from simwarp.timing.assembler.marks import mark, marks_of
+from simwarp.timing.assembler.marks import mark
+from simwarp.timing.assembler.widen import is_ordinary
 
 _HARMLESS = (Effect.PURE, Effect.NOTE)
 
 
 def _is_global_store(instruction: Instruction) -> bool:
     form = instruction.opcode
-    is_plain = form.family == "st" and not form.modifiers.get("order")
-    return is_plain and form.space is Space.GLOBAL and not marks_of(instruction).indexed
+    is_plain = form.effect is Effect.STORE and is_ordinary(form)
+    return is_plain and form.space is Space.GLOBAL and not instruction.marks.indexed
 
 
 def chain_stores(function: Function) -> None:

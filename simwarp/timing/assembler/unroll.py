@@ -9,13 +9,15 @@ from __future__ import annotations
 import attrs
 
 from simwarp.analysis.graph import Graph
+from simwarp.analysis.uses import Uses
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg, Unit, Width
+from simwarp.ir.marks import UNMARKED
 from simwarp.ir.types import S32
 from simwarp.ops import opcode
-from simwarp.passes.dead import backward_slice, remove_dead_code
+from simwarp.passes.dead import remove_dead_code
 from simwarp.passes.editing import is_copy, move, redirect, rename
 from simwarp.passes.webs import split_webs
-from simwarp.timing.assembler.marks import Predicate, mark, marks_of
+from simwarp.timing.assembler.marks import mark
 
 _ROUNDS = 4
 _LONGEST = 40
@@ -24,7 +26,7 @@ _COPYABLE = (Effect.PURE, Effect.LOAD, Effect.STORE, Effect.ATOMIC, Effect.NOTE)
 
 def _counting(block: Block, test: Reg) -> list[Instruction] | None:
     """The instructions that decide whether the loop goes on, if they only count."""
-    needed = backward_slice(block.instructions, [test])
+    needed = Uses(block.instructions).needed_for([test])
     code = [i for i in block.instructions if not needed.isdisjoint(i.outputs)]
     counts = all(i.opcode.unit is Unit.INT and i.guard is None for i in code)
     return code if code and counts else None
@@ -38,12 +40,12 @@ def _was_unrolled(counting: list[Instruction]) -> bool:
 
 def _copy(instructions: list[Instruction]) -> list[Instruction]:
     copies = [attrs.evolve(instruction) for instruction in instructions]
-    markers = {i.detail: attrs.evolve(i.detail) for i in copies if isinstance(i.detail, Predicate)}
+    markers = {opens: attrs.evolve(opens) for i in copies if (opens := i.marks.opens)}
     for copy in copies:
-        if isinstance(copy.detail, Predicate):
-            copy.detail = markers[copy.detail]
-        elif under := marks_of(copy).under:
-            mark(copy, under=markers[under])
+        if copy.marks.opens:
+            mark(copy, opens=markers[copy.marks.opens])
+        elif copy.marks.under:
+            mark(copy, under=markers[copy.marks.under])
     return copies
 
 
@@ -51,7 +53,7 @@ def _look_ahead(block: Block, counting: list[Instruction], test: Reg, going: Reg
     """Appends the test of whether `going` holds and all but the last of the rounds will go on."""
     names: dict[Reg, Reg] = {}
     for _ in range(_ROUNDS - 1):
-        code = [attrs.evolve(instruction, detail=None) for instruction in counting]
+        code = [attrs.evolve(instruction, marks=UNMARKED) for instruction in counting]
         for instruction in code:
             rename(instruction, names)
             names |= {reg: Reg(reg.width) for reg in instruction.outputs}
@@ -67,7 +69,7 @@ def _look_ahead(block: Block, counting: list[Instruction], test: Reg, going: Reg
 
 def _unroll(function: Function, graph: Graph, loop: Block, compiled: bool) -> bool:
     test, body = loop.selector, loop.instructions
-    plain = [i for i in body if not isinstance(i.detail, Predicate)]
+    plain = [i for i in body if not i.marks.opens]
     if not isinstance(test, Reg) or not any(i.opcode.effect is Effect.LOAD for i in body):
         return False
     if any(i.opcode.effect not in _COPYABLE or i.opcode.polls for i in plain):

@@ -2,43 +2,35 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
+from simwarp.analysis.uses import Uses
 from simwarp.ir import AddressOf, Effect, Imm, Instruction, Operand, Reg, Space, Special
+from simwarp.ir.effects import Collective, CrossLane
+from simwarp.ir.operations import Op
 
 _BY_LANE = (Special.TID_X, Special.TID_Y, Special.TID_Z, Special.LANEID)
-_SAME_FOR_ALL = ("vote", "redux", "activemask")
 WIDEST = 16
 """Bytes of the widest access, and so the most alignment that matters."""
 
 
-def _readers(instructions: Iterable[Instruction]) -> dict[Reg, list[Instruction]]:
-    readers = defaultdict(list)
-    for instruction in instructions:
-        for reg in instruction.registers_read():
-            readers[reg].append(instruction)
-    return readers
+def _results_by_lane(instruction: Instruction) -> tuple[Reg, ...]:
+    does = instruction.opcode.does
+    return () if isinstance(does, CrossLane | Collective) and does.uniform else instruction.outputs
 
 
 def tainted(
     instructions: Sequence[Instruction], is_source: Callable[[Instruction], bool]
 ) -> set[Operand]:
     """The outputs of the sources, and everything that is computed from them."""
-    readers, found = _readers(instructions), set[Operand]()
-    pending = [instruction for instruction in instructions if is_source(instruction)]
-    while pending:
-        instruction = pending.pop()
-        for reg in instruction.outputs:
-            if reg not in found and not instruction.opcode.name.startswith(_SAME_FOR_ALL):
-                found.add(reg)
-                pending += readers.get(reg, ())
-    return found
+    found: set[Operand] = {r for i in instructions if is_source(i) for r in _results_by_lane(i)}
+    reached = Uses(instructions).dependents(found, _results_by_lane)
+    return found.union(*(_results_by_lane(instructions[index]) for index in reached))
 
 
 def reads_lane(instruction: Instruction) -> bool:
     form = instruction.opcode
-    if form.effect not in (Effect.PURE, Effect.LOAD) or form.family == "lane.source":
+    if form.effect not in (Effect.PURE, Effect.LOAD) or form.op is Op.SHUFFLE_SOURCE:
         return True
     is_private = form.effect is Effect.LOAD and form.space is Space.LOCAL
     return is_private or any(operand in _BY_LANE for operand in instruction.inputs)
@@ -54,14 +46,7 @@ class Alignments:
 
     def __init__(self, instructions: Sequence[Instruction]) -> None:
         self._known = {reg: WIDEST for i in instructions for reg in i.outputs}
-        readers, pending = _readers(instructions), list(reversed(instructions))
-        while pending:
-            instruction = pending.pop()
-            found = min(self._of_result(instruction), WIDEST)
-            for reg in instruction.outputs:
-                if found < self._known[reg]:
-                    self._known[reg] = found
-                    pending += readers.get(reg, ())
+        Uses(instructions).settle(self._known, self._of_result, min)
 
     def of(self, operand: Operand) -> int:
         if isinstance(operand, Reg):
@@ -76,23 +61,21 @@ class Alignments:
         form = instruction.opcode
         if form.effect is not Effect.PURE or not all(type.is_integer for type in form.outputs):
             return 1
-        if form.modifiers.get("sat") or len(form.outputs) != 1:
-            return 1
         known = [self.of(operand) for operand in instruction.inputs]
-        match form.family:
-            case "add" | "sub" | "or" | "xor" | "mov" | "neg":
+        match form.op:
+            case Op.ADD | Op.SUB | Op.OR | Op.XOR | Op.MOV | Op.NEG:
                 return min(known)
-            case "cvt" if form.inputs[0].is_integer:
+            case Op.CONVERT if form.inputs[0].is_integer:
                 return known[0]
-            case "selp":
+            case Op.SELECT:
                 return min(known[:2])
-            case "and":
+            case Op.AND:
                 return max(known)
-            case "mul.lo" | "mul.wide":
+            case Op.MUL_LO | Op.MUL_WIDE:
                 return known[0] * known[1]
-            case "mad.lo" | "mad.wide":
+            case Op.MAD_LO | Op.MAD_WIDE:
                 return min(known[0] * known[1], known[2])
-            case "shl":
+            case Op.SHL:
                 count = instruction.inputs[1]
                 return known[0] << min(count.bits if isinstance(count, Imm) else 0, 4)
         return 1

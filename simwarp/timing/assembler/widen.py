@@ -7,13 +7,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from simwarp.ir import AddressOf, Block, Effect, Function, Instruction, Operand, Reg, Space
+from simwarp.ir import AddressOf, Block, Effect, Function, Instruction, Opcode, Operand, Reg, Space
+from simwarp.ir.effects import Load, Marker, Order, Route, Store
 from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.values import WIDEST, Alignments
 
 Run = dict[int, Instruction]
 """Accesses of one form from one base, by offset, that can move to any place among each other."""
 _HARMLESS = (Effect.PURE, Effect.NOTE, Effect.CROSS_LANE)
+
+
+def is_ordinary(form: Opcode) -> bool:
+    """Whether it is a weak load or store, of no special kind."""
+    does = form.does
+    return isinstance(does, Load | Store) and (does.order, does.route) == (Order.NONE, Route.PLAIN)
 
 
 def base_and_offset(access: Instruction) -> tuple[Operand, int]:
@@ -29,12 +36,12 @@ def _runs(block: Block) -> Iterator[Run]:
     began: dict[tuple[object, ...], int] = {}
     for place, instruction in enumerate(block.instructions):
         form, key = instruction.opcode, None
-        is_access = form.family in ("ld", "st") and not form.modifiers.get("order")
+        is_access = is_ordinary(form)
         if is_access and form.space is Space.SHARED and form.access_size >= 4:
             base, offset = base_and_offset(instruction)
             key = form.effect, form.access_size, base, instruction.guard, instruction.negated
         elsewhere = is_access and form.space not in (Space.SHARED, Space.GENERIC)
-        harmless = form.effect in _HARMLESS or elsewhere or form.name == "assembled"
+        harmless = form.effect in _HARMLESS or elsewhere or isinstance(form.does, Marker)
         joins = key in open_runs and offset not in open_runs[key]
         if joins and key:  # a load moves up, so nothing on its way may use what it writes
             joins = all(last_touched.get(reg, -1) < began[key] for reg in instruction.outputs)

@@ -8,10 +8,12 @@ from typing import Any
 
 from llvmlite import ir as llvm
 
-from simwarp.engine.state import Instr
 from simwarp.ir import Type, Width
 from simwarp.ir.types import integer
 from simwarp.ops.lanes import I32, I64, Lanes
+
+OPERANDS_AT = 16
+"""Where a handler's first argument holds the address of its operands' offsets."""
 
 
 class Emitter:
@@ -27,7 +29,7 @@ class Emitter:
         self.lanes = lanes
         self.outputs = outputs
         self.all_lanes = I64((1 << lanes) - 1)
-        self.operands = self.field(self.instr, Instr, "operands")
+        self.operands = self.load(self.instr, I64, OPERANDS_AT)
 
     def pointer(self, address: Any, kind: Any, offset: Any = 0) -> Any:
         offset = I64(offset) if isinstance(offset, int) else offset

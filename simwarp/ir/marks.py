@@ -1,0 +1,48 @@
+"""What a timing model's passes find out about how the machine runs an instruction."""
+
+from __future__ import annotations
+
+import attrs
+
+
+@attrs.frozen
+class Entry:
+    registers: int
+    prologue: int
+    """Machine instructions that fetch the parameters and indices."""
+
+
+@attrs.frozen(eq=False)
+class Predicate:
+    """One side of a branch, which runs under a guard instead."""
+
+    counts: bool
+    """False for the second side, so that the branch counts once."""
+
+
+@attrs.frozen
+class Marks:
+    folded: bool = False
+    """It is part of another machine instruction."""
+    merged_size: int = 0
+    """For an access that stands for its neighbours too, their bytes together. The others are
+    folded, and come straight after a load or before a store."""
+    uniform: bool = False
+    """Its address is the same in every lane."""
+    indexed: bool = False
+    """Numba would first wrap its index, in case that is negative."""
+    moves: int = 0
+    """For an access to an array that is kept in registers, the instructions that replace it."""
+    leads: bool = False
+    follows: bool = False
+    """These two are for a store with another straight after it, or before it, from its base."""
+    has_constants: bool = False
+    """An earlier instruction of its block has put its constants in registers."""
+    under: Predicate | None = None
+    opens: Predicate | None = None
+    """For the marker, guarded as they are, before the instructions that are `under` this."""
+    entry: Entry | None = None
+    """For the marker that starts a function."""
+
+
+UNMARKED = Marks()
