@@ -169,6 +169,24 @@ def narrow(*values: Lanes, type: Type, rounding: str, relu: bool, satfinite: boo
     return result
 
 
+@_conversion(".rs[.relu][.satfinite]", "bf16x2", "f32", signature="type <- source*2 b32")
+def narrow_stochastically(
+    a: Lanes, b: Lanes, random: Lanes, *, type: Type, relu: bool, satfinite: bool
+) -> Lanes:
+    """Rounds away from zero where the dropped bits and 16 random ones carry, and else towards it.
+
+    The upper half of the result comes from a and the upper half of c, the lower from b and the
+    lower. `.relu` and `.satfinite` are as for the other roundings.
+    """
+
+    def nudged(x: Lanes, bits: Lanes) -> Lanes:
+        return x.is_nan().where(x.unsigned(), (x.unsigned() + bits) & 0xFFFF_0000).view(F32)
+
+    random = random.unsigned()
+    values = nudged(a, random >> 16), nudged(b, random & 0xFFFF)
+    return narrow(*values, type=type, rounding="rz", relu=relu, satfinite=satfinite)
+
+
 @_conversion(".rounding[.relu]", "f16x2", TINY_PAIRS, rounding="rn")
 def widen_pair(a: Lanes, *, type: Type, relu: bool) -> Lanes:
     """Two small floats as halves, exactly."""
