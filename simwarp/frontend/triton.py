@@ -88,7 +88,9 @@ def reduce_jitted(value: Any) -> Any:
 
 
 def _jitted(kind: Any, function: Any, given: dict[str, Any], file: str, text: str) -> Any:
-    remember_source(file, text)
+    function.__code__ = function.__code__.replace(co_filename=file)  # cloudpickle may drop it
+    if "".join(linecache.getlines(file)) != text:
+        remember_source(file, text)
     return kind(function, **given)
 
 
