@@ -25,12 +25,12 @@ NOT_PTX = ("libm", "pack", "unpack", "lane")
 
 
 def forms():
-    from simwarp.ir import Effect, Unit
+    from simwarp.ir import Effect
     from simwarp.ops import UnknownOpcode, definitions, opcode
 
     found = {}
     for definition in definitions():
-        if definition.effect not in (Effect.PURE, Effect.ATOMIC) or definition.unit == Unit.TENSOR:
+        if next(definition.forms()).effect not in (Effect.PURE, Effect.ATOMIC):
             continue
         parts = [part for part in definition.parts if part.name not in ("order", "scope")]
         for words in itertools.product(*(p.choices + ("",) * p.optional for p in parts)):

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from simwarp.analysis.graph import Graph
 from simwarp.ir import Effect, Function, Instruction, Operand, Reg
@@ -51,21 +51,22 @@ class Uses:
     ) -> set[int]:
         """The instructions from whose results these are computed. `through` gives the operands of
         each that count."""
-        return self._walk(operands, self.writers, through)
+        return self._walk(operands, self.writers, through)[0]
 
     def dependents(
         self, operands: Iterable[Operand], through: Callable[[Instruction], Iterable[Operand]]
     ) -> set[int]:
         """The instructions that read these, or what is computed from them. `through` gives the
         results of each that count."""
-        return self._walk(operands, self.readers, through)
+        return self._walk(operands, self.readers, through)[0]
 
     def _walk(
         self,
         operands: Iterable[Operand | None],
         links: Mapping[Operand | None, list[int]],
         through: Callable[[Instruction], Iterable[Operand]],
-    ) -> set[int]:
+    ) -> tuple[set[int], set[Operand | None]]:
+        """The instructions and the operands that it comes to."""
         found, seen, pending = set[int](), set[Operand | None](), list(operands)
         while pending:
             if (operand := pending.pop()) not in seen:
@@ -74,14 +75,12 @@ class Uses:
                     if index not in found:
                         found.add(index)
                         pending += through(self.code[index])
-        return found
+        return found, seen
 
     def needed_for(self, roots: Iterable[Reg]) -> set[Reg]:
         """The roots, and every register from which they are computed."""
-        needed = set(roots)
-        for index in self.sources(needed):
-            needed.update(self.code[index].registers_read())
-        return needed
+        _, needed = self._walk(roots, self.writers, Instruction.registers_read)
+        return cast(set[Reg], needed)
 
     def settle(
         self,
