@@ -32,18 +32,6 @@ class Checker:
             time_shift,
             max(63 - launch.blocks.bit_length(), time_shift + _FEWEST_TIME_BITS),
         )
-        if (written := self._prepared.written) is not None:
-            address_map = execution.address_map
-            parameters = address_map.parameters
-            values = [
-                parameters[o : o + 8]
-                for o in written
-                if isinstance(o, int) and o not in address_map.origins
-            ]
-            if all(address_map.memory.find(int.from_bytes(v, "little")) is None for v in values):
-                reached = {address_map.origins.get(origin) for origin in written}
-                for region in address_map.regions:
-                    region.written &= region in reached
         execution.watch(Watcher(**units.hooks(), state=ctypes.addressof(self._monitor)))
 
     def finish(self, fatal: list[Finding]) -> list[Finding]:

@@ -7,11 +7,10 @@ import weakref
 import attrs
 import numpy as np
 
-from simwarp.analysis.pointers import possibly_written
 from simwarp.checks.dataflow import Dataflow
 from simwarp.checks.native import state
 from simwarp.engine.encode import Encoded
-from simwarp.ir import Effect, Instruction, Space, Variable
+from simwarp.ir import Effect, Instruction, Space
 from simwarp.ir.addresses import LOCAL_WINDOW
 from simwarp.ir.effects import (
     Access,
@@ -109,7 +108,6 @@ def _facts(pc: int, instruction: Instruction, flow: Dataflow, lanes: int) -> int
 class Prepared:
     plan: state.Plan
     flow: Dataflow
-    written: set[int | Variable] | None
 
 
 _prepared: weakref.WeakKeyDictionary[Encoded, dict[tuple[bool, str], Prepared]] = (
@@ -120,7 +118,6 @@ _prepared: weakref.WeakKeyDictionary[Encoded, dict[tuple[bool, str], Prepared]] 
 def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
     flow, code = Dataflow(encoded.flat), encoded.flat.instructions
     facts = [_facts(pc, i, flow, encoded.warp_size) for pc, i in enumerate(code)]
-    written = possibly_written(encoded.flat)
     stacks = (at for v, at in encoded.placed.items() if v.is_stack)
     by_memory = [f for f, i in zip(facts, code) if i.opcode.effect is not Effect.ROUTINE]
     plan = state.Plan(
@@ -137,7 +134,7 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
         absent_is_undefined=target.inactive_source == "undefined",
         thread_shift=state.FLAG_BITS + len(code).bit_length(),
     ).fill(facts=np.array(facts, np.int64))
-    return Prepared(plan, flow, written)
+    return Prepared(plan, flow)
 
 
 def prepared(encoded: Encoded, target: Target, in_step: bool = False) -> Prepared:

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from simwarp.analysis.pointers import Root, certainly_written
 from simwarp.engine.encode import Encoded, encode
 from simwarp.ir import Effect, Failure, Instruction, Program, Space
 from simwarp.ir.effects import Access, AsyncCopy, Atomic, Clock, Update
@@ -17,11 +16,6 @@ from simwarp.passes import Recipe, prepare
 
 _forms: weakref.WeakKeyDictionary[Program, dict[Any, Encoded]] = weakref.WeakKeyDictionary()
 _independent: weakref.WeakKeyDictionary[Encoded, bool] = weakref.WeakKeyDictionary()
-_written: weakref.WeakKeyDictionary[Encoded, dict[frozenset[int], set[Root]]] = (
-    weakref.WeakKeyDictionary()
-)
-
-
 _compiler = threading.RLock()
 
 
@@ -75,11 +69,3 @@ def blocks_are_independent(encoded: Encoded) -> bool:
     if encoded not in _independent:
         _independent[encoded] = _commute(encoded.flat.instructions)
     return _independent[encoded]
-
-
-def written_parameters(encoded: Encoded, pointers: Iterable[int]) -> set[Root]:
-    """Of the pointers at these offsets, those that a store or an atomic surely writes through."""
-    known, offsets = _written.setdefault(encoded, {}), frozenset(pointers)
-    if offsets not in known:
-        known[offsets] = certainly_written(encoded.flat, offsets)
-    return known[offsets]

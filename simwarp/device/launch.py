@@ -15,7 +15,6 @@ from simwarp.device.compiled import (
     blocks_are_independent,
     compiling,
     encoded_form,
-    written_parameters,
 )
 from simwarp.device.options import Options, record
 from simwarp.device.report import Report
@@ -68,13 +67,6 @@ class _Launch:
         recipe = passes.Recipe(checked, traced, passes.enabled.get(), machine)
         encoded = encoded_form(program, recipe, target.warp_size)
         check_resources(encoded, self.shape, self.binding, target, self.opts_in)
-        for pointer in self.binding.pointers:
-            if not pointer.array.flags.writeable and pointer.offset in written_parameters(
-                encoded, [p.offset for p in self.binding.pointers]
-            ):
-                raise LaunchError(
-                    f"argument {pointer.name} is read-only, but the kernel writes to it"
-                )
         workers = min(self.options.workers, self.shape.blocks)
         if workers == 1 or checked or timed or traced or not blocks_are_independent(encoded):
             return _Form(encoded, checked, timed, traced)

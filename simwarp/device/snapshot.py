@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.heap import Heap
-from simwarp.ir import Space
 
 
 class Snapshot:
@@ -21,7 +20,7 @@ class Snapshot:
     def keep(self, region: NamedRegion) -> None:
         """To be called before the launch touches the region."""
         allocation = region.allocation
-        if region.written and region.space == Space.GLOBAL and allocation is not None:
+        if allocation is not None and (region.written or allocation.heap):
             before = region.part(allocation.storage).copy()
             self._kept.append((region, before, copy.deepcopy(allocation.heap)))
 

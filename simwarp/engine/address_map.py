@@ -15,12 +15,15 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.analysis.pointers import Root
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine.allocation import Allocation, Memory, Residence
 from simwarp.engine.encode import Encoded
+from simwarp.engine.provenance import provenance, space_bit
 from simwarp.engine.state import REACHED_ENTRIES, Region, RegionTable
-from simwarp.ir import Space, Variable
+from simwarp.ir import Arg, Space
 from simwarp.ir.addresses import (
+    FIRST_PERSISTENT,
     MAX_ALLOCATION,
     PACKED_BITS,
     PARAM_ADDRESS,
@@ -30,8 +33,8 @@ from simwarp.ir.addresses import (
 )
 from simwarp.native.structs import address_of
 
-Origin = int | Variable
-"""Where a pointer comes from: an offset in the parameters, or a variable."""
+_STRAY = 1 << 31
+"""A number that is this near an allocation is taken for a pointer to it."""
 
 
 @attrs.frozen(eq=False)
@@ -197,7 +200,7 @@ class AddressMap:
         self.failure: BaseException | None = None
         self.regions: list[NamedRegion] = [NamedRegion(space=Space.GLOBAL)]
         """By `Region.index`: an empty one, then shared, local, parameter and other memory."""
-        self.origins: dict[Origin, NamedRegion] = {}
+        self.origins: dict[Root, NamedRegion] = {}
         self._reached: dict[int, NamedRegion] = {}
         self._visitors: list[Callable[[NamedRegion], None]] = []
         self._lock = threading.Lock()
@@ -216,15 +219,19 @@ class AddressMap:
         for variable in encoded.persistent:
             self.origins[variable] = self._add(_whole(memory.variable(variable)))
             self.origins[variable].item_size = variable.item_size
+        self._map_addresses(encoded)
+        self._grant(encoded, pointers)
 
         self._named = sorted(self.regions, key=lambda region: region.start)
         self._slots = {region.start >> SLOT_BITS for region in self._named}
         self.table = RegionTable(count=len(self._named), reach=_REACH_ADDRESS, owner=id(self)).fill(
-            named=np.array([ctypes.addressof(region) for region in self._named], np.int64)
+            named=np.array([ctypes.addressof(region) for region in self._named], np.int64),
+            masks=self.provenance.masks,
         )
 
     def _add(self, region: NamedRegion) -> NamedRegion:
         region.index, region.written = len(self.regions), region.writable
+        region.origins = space_bit(Space(region.space))
         self.regions.append(region)
         return region
 
@@ -239,6 +246,39 @@ class AddressMap:
                 by_start[start] = self._add(NamedRegion(start, size, packed, space, stride, True))
                 by_start[start].name, by_start[start].item_size = variable.name, variable.item_size
             self.origins[variable] = by_start[start]
+
+    def _map_addresses(self, encoded: Encoded) -> None:
+        """For parameters that were given as numbers, and are addresses."""
+        for key, _ in encoded.launch_constants:
+            if type(key) is not Arg or key.size != 8 or key.offset in self.origins:
+                continue
+            value = int.from_bytes(self.parameters[key.offset : key.offset + 8], "little")
+            found = self.memory.find(value) if value >= FIRST_PERSISTENT else None
+            if found and -_STRAY < value - found.address < found.size + _STRAY:
+                mapped = (r for r in self.regions if r.allocation is found and r.size == found.size)
+                self.origins[key.offset] = next(mapped, None) or self._add(_whole(found))
+
+    def _grant(self, encoded: Encoded, pointers: Sequence[Pointer]) -> None:
+        offsets = frozenset([root for root in self.origins if isinstance(root, int)])
+        self.provenance = known = provenance(encoded, offsets)
+        for pointer in pointers:
+            if pointer.offset in known.certainly_written and not pointer.array.flags.writeable:
+                raise LaunchError(
+                    f"argument {pointer.name} is read-only, but the kernel writes to it"
+                )
+        for root, bit in known.bits.items():
+            self.origins[root].origins |= bit
+        if known.possibly_written is not None:
+            written = {self.origins.get(root) for root in known.possibly_written}
+            for region in self.regions:
+                region.written &= region in written
+
+    def roots_of(self, pc: int) -> list[NamedRegion]:
+        """The regions that an instruction's pointers come from, if that is certain."""
+        mask = int(self.provenance.masks[pc])
+        if mask & space_bit(Space.GENERIC):
+            return []
+        return [self.origins[root] for root, bit in self.provenance.bits.items() if bit & mask]
 
     def visit(self, visitor: Callable[[NamedRegion], None]) -> None:
         """Calls it for each region, now or before the first access to it."""

@@ -16,25 +16,26 @@ from simwarp.native.structs import view
 _MOST_SITES = 8
 
 
-def _nearest(address_map: AddressMap, address: int) -> NamedRegion | None:
+def _nearest(address_map: AddressMap, address: int, pc: int) -> NamedRegion | None:
     """The region that a stray address was most likely meant for."""
 
     def distance(region: NamedRegion) -> int:
         return max(region.start - address, address - region.start - region.size, 0)
 
-    region = min(address_map.regions, key=distance)
-    packed = region.space in (Space.SHARED, Space.LOCAL)
-    return (
-        region if distance(region) < (1 << PACKED_BITS << 8 if packed else SPACING // 2) else None
-    )
+    nearest = min(address_map.regions, key=distance)
+    packed = nearest.space in (Space.SHARED, Space.LOCAL)
+    is_near = distance(nearest) < (1 << PACKED_BITS << 8 if packed else SPACING // 2)
+    if (roots := address_map.roots_of(pc)) and not (is_near and nearest.start == 0):
+        return min(roots, key=distance)
+    return nearest if is_near else None
 
 
 def bad_access(
-    address_map: AddressMap, status: int, address: int, size: int, writing: bool
+    address_map: AddressMap, pc: int, status: int, address: int, size: int, writing: bool
 ) -> tuple[Kind, str, str, str]:
     """The finding's kind, message and help, and the site's action."""
     address &= (1 << 64) - 1
-    region, verb = _nearest(address_map, address), "writes" if writing else "reads"
+    region, verb = _nearest(address_map, address, pc), "writes" if writing else "reads"
     access = f"{'write' if writing else 'read'} of {size} byte{'s' * (size != 1)}"
     if region is None or region.start == 0:
         where = "through a null pointer" if region else "where nothing is allocated"
@@ -45,7 +46,7 @@ def bad_access(
             "check where the pointer comes from",
             f"{verb} {address:#x}",
         )
-    offset = address - region.start
+    offset = (address - region.start + (1 << 63)) % (1 << 64) - (1 << 63)
     element, space = region.element(offset), region.space_name
     if status == state.MISALIGNED:
         message = f"the address of byte {offset} of {region.name} is not a multiple of {size}"
@@ -93,6 +94,7 @@ def fault(execution: Execution, worker: Worker) -> Finding:
         )
     kind, message, cure, action = bad_access(
         execution.address_map,
+        pc,
         worker.status,
         worker.bad_address,
         worker.bad_size,

@@ -62,7 +62,9 @@ class _Thread:
         address_map = self.execution.address_map
         region = address_map.holding(address, size)
         if region is None:
-            self.fail(*bad_access(address_map, state.OUT_OF_BOUNDS, address, size, False)[:3])
+            self.fail(
+                *bad_access(address_map, self.pc, state.OUT_OF_BOUNDS, address, size, False)[:3]
+            )
         offset, base = address - region.start, self.warp.bases[region.space]
         return base + self.lane * region.lane_stride + region.host + offset, region.size - offset
 

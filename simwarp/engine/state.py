@@ -93,7 +93,9 @@ class Region(Struct):
     """Distance between lanes' copies, in local memory."""
     writable: int
     written: int
-    """Whether the launch may write it."""
+    """For global memory, whether the launch may write it."""
+    origins: int
+    """An instruction may touch it if its mask has one of these bits."""
     undefined: int
     """The address of its share of `Allocation.undefined`, or 0."""
     index: int
@@ -107,6 +109,8 @@ class RegionTable(Struct):
     named: Int64s
     """The regions that the launch names, sorted by address. The first is empty."""
     count: int
+    masks: Int64s
+    """By pc: see `provenance`."""
     reached: Int64s
     """Others that were used of late, by the low bits of their slots. Null until one is."""
     reach: int

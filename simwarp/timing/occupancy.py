@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from simwarp.diagnostics.errors import LaunchError
-from simwarp.engine.occupancy import most_registers as most_registers
 from simwarp.targets import Target
 from simwarp.targets.timing import TimingFigures
 from simwarp.timing.model.state import MAX_WARPS

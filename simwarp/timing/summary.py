@@ -143,7 +143,7 @@ def summarise(outcome: Outcome) -> Timing:
         cycles=cycles,
         launch_cycles=figures.launch.overhead,
         microseconds=cycles / target.clock_mhz,
-        validated=figures.validated,
+        validated=target.validated,
         bound="",
         verdict="",
         occupancy=attrs.evolve(outcome.occupancy, achieved=min(achieved, 1.0)),

@@ -9,6 +9,9 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
+from simwarp.ir.effects import Does
+from simwarp.ops import opcode
+
 Action = Literal[
     "", "load", "store", "atomic", "copy", "shuffle", "warp", "branch", "barrier", "note"
 ]
@@ -51,6 +54,10 @@ class Instruction:
     """For an access, what makes its address generic."""
     offset: int = 0
     size: int = 0
+
+    @property
+    def does(self) -> Does:
+        return opcode(self.opcode).does
 
 
 @attrs.frozen

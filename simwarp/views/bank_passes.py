@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 
 import attrs
 
+from simwarp.ir.effects import Load, Route
 from simwarp.tracing import Step
 from simwarp.views.parts import (
     BlockName,
@@ -34,7 +35,8 @@ def passes_of(step: Step) -> list[Pass]:
     addresses = {a.lane: a.address for a in step.accesses if a.space == "shared"}
     loads = step.action == "load"
     phases = (rule.load if loads else rule.store).of_lanes(size, step.trace.warp_size)
-    merge = loads and rule.paired_loads and not step.opcode.startswith("ldmatrix")
+    does = step.instruction.does
+    merge = rule.paired_loads and isinstance(does, Load) and does.route is not Route.MATRIX
     merge &= any(all(addresses.get(n ^ d, a) == a for n, a in addresses.items()) for d in (1, 2))
     turns: dict[tuple[int, int], int] = {}
     queues = Counter[tuple[int, int]]()

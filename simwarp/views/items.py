@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+from simwarp.ir.operations import Op
 from simwarp.tracing import Access, Step, TraceError
 from simwarp.views.parts import (
     BlockName,
@@ -69,7 +70,7 @@ class _Flow:
             results = {lane: inputs[0].get(source) for lane, source in step.sources.items()}
         elif step.action in ("warp", "atomic"):
             results = dict.fromkeys(step.lanes)
-        elif step.opcode.startswith("selp."):
+        elif instruction.does.op is Op.SELECT:
             first = step.inputs[2].data
             results = {lane: inputs[0 if first[lane] else 1].get(lane) for lane in step.lanes}
         else:

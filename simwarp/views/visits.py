@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import attrs
 
+from simwarp.ir.operations import Op
 from simwarp.tracing import Step, Trace
 
 
@@ -26,7 +27,7 @@ class Visit:
 
 def _is_plain_jump(step: Step) -> bool:
     """Also the exit at the end of a kernel, which has no line of its own."""
-    returns = step.opcode == "exit" and "return" in step.source
+    returns = step.instruction.does.op is Op.EXIT and "return" in step.source
     return step.action == "branch" and not step.instruction.guarded and not returns
 
 

@@ -3,11 +3,13 @@
 import json
 import pickle
 
+import attrs
 import numpy as np
 import pytest
 
 import simwarp
 from simwarp import Report, SimwarpError, cuda
+from tests.support.snippets import ptx_kernel
 
 
 @cuda.jit
@@ -130,3 +132,10 @@ def test_compare_needs_timed_reports():
     ):
         with pytest.raises(SimwarpError, match=message):
             simwarp.compare(*variants)
+
+
+def test_a_changed_h100_is_not_reported_as_validated():
+    kernel, h100 = ptx_kernel("st.u32 [%mine], 1;"), simwarp.get_target("h100")
+    for target, validated in ((h100, True), (attrs.evolve(h100, multiprocessors=4), False)):
+        report = simwarp.launch(kernel, 1, 1, (np.zeros(1, np.int32),), timing=True, target=target)
+        assert report.timing.validated == validated == ("not validated" not in str(report))

@@ -62,7 +62,13 @@ def locate(
         region = _reached(worker.launch.regions, address)
     status = OUT_OF_BOUNDS
     in_space = (space == _GENERIC) | (space == region.space)
-    if in_space & (region.size >= size) & below(address - region.start, region.size - size + 1):
+    is_its_own = region.origins & worker.launch.regions.masks[instr.pc] != 0
+    if (
+        in_space
+        & is_its_own
+        & (region.size >= size)
+        & below(address - region.start, region.size - size + 1)
+    ):
         status = MISALIGNED
         if address & (alignment - 1) == 0:
             status = READ_ONLY

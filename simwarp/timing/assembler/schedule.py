@@ -13,6 +13,7 @@ import attrs
 import numpy as np
 
 from simwarp.analysis.graph import Graph
+from simwarp.engine.occupancy import most_registers
 from simwarp.ir import Effect, Function, Instruction, Operand, Reg, Space, Width
 from simwarp.ir.effects import Clock
 from simwarp.ir.operations import Op
@@ -21,7 +22,7 @@ from simwarp.targets.timing import TimingFigures
 from simwarp.timing.assembler.dependences import Node, link, nodes_of, on_demand
 from simwarp.timing.assembler.values import reads_lane, tainted
 from simwarp.timing.costs import FREE, cost_of
-from simwarp.timing.occupancy import figures_of, most_registers
+from simwarp.timing.occupancy import figures_of
 
 _RESERVED = 3
 """Registers that hold none of the kernel's values."""
