@@ -5,11 +5,15 @@ from typing import Any
 
 from simwarp.cuda import atomic, bf16, cg, devicearray, fp16, random, runtime
 from simwarp.cuda.bits import brev, cbrt, clz, ffs, fma, popc, selp
-from simwarp.cuda.compiler import compile_ptx, compile_ptx_for_current_device, declare_device, jit
+from simwarp.cuda.compiler import (
+    compile_all,
+    compile_for_current_device,
+    compile_ptx,
+    compile_ptx_for_current_device,
+    declare_device,
+    jit,
+)
 from simwarp.cuda.devicearray import (
-    In,
-    InOut,
-    Out,
     as_cuda_array,
     device_array_like,
     is_cuda_array,
@@ -22,8 +26,9 @@ from simwarp.cuda.devicearray import (
     pinned_array_like,
 )
 from simwarp.cuda.devices import (
-    CudaSupportError,
+    MemoryInfo,
     close,
+    cuda_error,
     current_context,
     defer_cleanup,
     detect,
@@ -32,12 +37,16 @@ from simwarp.cuda.devices import (
     is_available,
     is_bfloat16_supported,
     is_float16_supported,
+    is_fp8_supported,
+    is_supported_version,
     list_devices,
     profile_start,
     profile_stop,
     profiling,
+    require_context,
     select_device,
 )
+from simwarp.cuda.errors import CudaSupportError
 from simwarp.cuda.reduction import Reduce
 from simwarp.cuda.spaces import (
     const,
@@ -57,6 +66,7 @@ from simwarp.cuda.streams import (
     default_stream,
     event,
     event_elapsed_time,
+    external_stream,
     legacy_default_stream,
     per_thread_default_stream,
     stream,
@@ -98,15 +108,20 @@ from simwarp.cuda.warp import (
     syncwarp,
     warpsize,
 )
-from simwarp.device.device_array import device_array, to_device
+from simwarp.device.array_arguments import In, InOut, Out
+from simwarp.device.device_array import device_array, from_cuda_array_interface, to_device
 from simwarp.frontend.python.iteration import literal_unroll
 
 reduce = Reduce
+compile = compile_ptx
+implementation = "NVIDIA"
+"""The API is that of numba-cuda, not of the target that Numba itself once had."""
 
 __all__ = [
     "CudaSupportError",
     "In",
     "InOut",
+    "MemoryInfo",
     "Out",
     "Reduce",
     "activemask",
@@ -123,9 +138,12 @@ __all__ = [
     "cg",
     "close",
     "clz",
+    "compile_all",
+    "compile_for_current_device",
     "compile_ptx",
     "compile_ptx_for_current_device",
     "const",
+    "cuda_error",
     "current_context",
     "declare_device",
     "default_stream",
@@ -137,9 +155,11 @@ __all__ = [
     "eq_sync",
     "event",
     "event_elapsed_time",
+    "external_stream",
     "ffs",
     "fma",
     "fp16",
+    "from_cuda_array_interface",
     "full_mask",
     "get_current_device",
     "gpus",
@@ -147,10 +167,13 @@ __all__ = [
     "gridDim",
     "gridsize",
     "guvectorize",
+    "implementation",
     "is_available",
     "is_bfloat16_supported",
     "is_cuda_array",
     "is_float16_supported",
+    "is_fp8_supported",
+    "is_supported_version",
     "jit",
     "laneid",
     "lanemask_lt",
@@ -180,6 +203,7 @@ __all__ = [
     "profiling",
     "random",
     "reduce",
+    "require_context",
     "runtime",
     "select_device",
     "selp",
@@ -214,6 +238,8 @@ _ON_DEMAND = ("cudadrv", "kernels", "libdevice", "types")
 
 def __getattr__(name: str) -> Any:
     """The types, such as `float32` and `int4`, and the modules that few programs use."""
+    if name == "config":
+        return importlib.import_module("numba.core.config")
     if name in _ON_DEMAND:
         return importlib.import_module(f"{__name__}.{name}")
     types = importlib.import_module(f"{__name__}.types")

@@ -12,8 +12,9 @@ from simwarp.frontend.python.types import as_signature, void
 _WITHOUT_EFFECT = (
     *("boundscheck", "cache", "fastmath", "forceinline", "inline", "lineinfo", "lto"),
     *("max_registers", "opt", "shared_memory_carveout"),
+    *("nogil", "nopython", "parallel", "target"),
 )
-"""Numba's options that only steer NVIDIA's compiler."""
+"""Numba's options that only steer NVIDIA's compiler, or that it ignores on a GPU."""
 
 
 @without_our_frames
@@ -63,7 +64,7 @@ def compile_ptx(*args: Any, **kwargs: Any) -> NoReturn:
     )
 
 
-compile_ptx_for_current_device = compile_ptx
+compile_all = compile_for_current_device = compile_ptx_for_current_device = compile_ptx
 
 
 def declare_device(*args: Any, **kwargs: Any) -> NoReturn:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,66 +10,103 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from simwarp.device.array_arguments import as_array
 from simwarp.device.device_array import (
     DeviceArray,
+    HostVisibleArray,
     Order,
-    as_array,
+    allocate_array,
     device_array,
-    order_like,
+    reachable,
     share_with_device,
     to_device,
 )
+from simwarp.device.device_array import DeviceRecord as DeviceRecord
+from simwarp.device.dlpack import from_tensor, is_tensor
+from simwarp.device.host_memory import host_bytes
+from simwarp.engine.allocation import Residence
 
-DeviceNDArray = DeviceNDArrayBase = DeviceArray
-
-
-class ManagedNDArray(np.ndarray[Any, np.dtype[Any]]):
-    """Memory that both the host and the device use."""
-
-    __cuda_ndarray__ = True
-
-    def copy_to_host(self, ary: NDArray[Any] | None = None, stream: Any = 0) -> NDArray[Any]:
-        return as_cuda_array(self).copy_to_host(ary)
-
-    def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
-        as_cuda_array(self).copy_to_device(ary)
+DeviceNDArray = DeviceArray
 
 
-MappedNDArray = ManagedNDArray
+class ManagedNDArray(HostVisibleArray):
+    pass
+
+
+class MappedNDArray(HostVisibleArray):
+    pass
+
+
+class DeviceNDArrayBase(abc.ABC):  # noqa: B024
+    """For `isinstance`."""
+
+
+DeviceNDArrayBase.register(DeviceArray)
+DeviceNDArrayBase.register(HostVisibleArray)
 
 
 def is_cuda_ndarray(obj: Any) -> bool:
     return getattr(obj, "__cuda_ndarray__", False) is True
 
 
+def require_cuda_ndarray(obj: Any) -> None:
+    if not is_cuda_ndarray(obj):
+        raise ValueError("require an cuda ndarray object")
+
+
 def is_cuda_array(obj: Any) -> bool:
-    """A device array, or a DLPack tensor, which stands in for one that is on a GPU."""
-    return is_cuda_ndarray(obj) or (hasattr(obj, "__dlpack__") and not isinstance(obj, np.ndarray))
+    """A DLPack tensor counts, since it stands in for one that is on a GPU."""
+    return is_cuda_ndarray(obj) or is_tensor(obj) or hasattr(obj, "__cuda_array_interface__")
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> DeviceArray:
-    """A device array on the same memory as a CPU tensor."""
-    if isinstance(obj, DeviceArray):
-        return obj
-    found = as_array(obj) if is_cuda_array(obj) else None
+    """A device array on the same memory."""
+    found = share_with_device(from_tensor(obj)) if is_tensor(obj) else reachable(obj)
     if found is None:
         raise TypeError(f"a {type(obj).__name__} is not on the device: use cuda.to_device")
-    return share_with_device(np.asarray(found[0]))
+    return found
 
 
-def auto_device(obj: Any, stream: Any = 0, copy: bool = True) -> tuple[DeviceArray, bool]:
+def auto_device(
+    obj: Any, stream: Any = 0, copy: bool = True, user_explicit: bool = False
+) -> tuple[DeviceArray, bool]:
     """The object on the device, and whether it had to be copied there."""
     if is_cuda_array(obj):
         return as_cuda_array(obj), False
     return to_device(obj, stream, copy), True
 
 
+def _layout_like(ary: Any) -> tuple[Any, Any, Any, Order]:
+    """Packed, with the axes in the same order in memory."""
+    like = (as_array(ary) or [np.asarray(ary)])[0]
+    if like.flags.forc:
+        return like.shape, like.dtype, None, "C" if like.flags.c_contiguous else "F"
+    strides, step = [0] * like.ndim, like.itemsize
+    for axis in sorted(range(like.ndim), key=like.strides.__getitem__):
+        strides[axis], step = step, step * like.shape[axis]
+    return like.shape, like.dtype, tuple(strides), "C"
+
+
 def device_array_like(ary: Any, stream: Any = 0) -> DeviceArray:
-    like = as_cuda_array(ary) if is_cuda_array(ary) else np.asarray(ary)
-    return device_array(like.shape, like.dtype, order=order_like(like), stream=stream)
+    return device_array(*_layout_like(ary), stream)
 
 
-from_array_like = device_array_like
+def from_array_like(ary: Any, stream: Any = 0) -> DeviceArray:
+    """With the very strides of `ary`."""
+    return device_array(ary.shape, ary.dtype, ary.strides, stream=stream)
+
+
+def from_record_like(rec: np.void, stream: Any = 0) -> DeviceArray:
+    return device_array((), rec.dtype, stream=stream)
+
+
+def _for_host(kind: Any, residence: Residence, layout: tuple[Any, ...], stream: Any = 0) -> Any:
+    shape, dtype, strides, order = layout
+    fresh = allocate_array(shape, dtype, strides, order, residence=residence)
+    array = kind(fresh.shape, fresh.dtype, host_bytes(fresh._allocation), 0, fresh.strides)
+    if stream:
+        array.stream = stream
+    return array
 
 
 def pinned_array(
@@ -76,12 +114,12 @@ def pinned_array(
     dtype: DTypeLike = np.float64,
     strides: tuple[int, ...] | None = None,
     order: Order = "C",
-) -> NDArray[Any]:
-    return device_array(shape, dtype, strides, order)._array
+) -> Any:
+    return _for_host(np.ndarray, Residence.PINNED, (shape, dtype, strides, order))
 
 
-def pinned_array_like(ary: Any) -> NDArray[Any]:
-    return device_array_like(ary)._array
+def pinned_array_like(ary: Any) -> Any:
+    return pinned_array(*_layout_like(ary))
 
 
 def managed_array(
@@ -91,8 +129,8 @@ def managed_array(
     order: Order = "C",
     stream: Any = 0,
     attach_global: bool = True,
-) -> ManagedNDArray:
-    return pinned_array(shape, dtype, strides, order).view(ManagedNDArray)
+) -> Any:
+    return _for_host(ManagedNDArray, Residence.MANAGED, (shape, dtype, strides, order), stream)
 
 
 def mapped_array(
@@ -103,14 +141,12 @@ def mapped_array(
     stream: Any = 0,
     portable: bool = False,
     wc: bool = False,
-) -> ManagedNDArray:
-    return managed_array(shape, dtype, strides, order)
+) -> Any:
+    return _for_host(MappedNDArray, Residence.PINNED, (shape, dtype, strides, order), stream)
 
 
-def mapped_array_like(
-    ary: Any, stream: Any = 0, portable: bool = False, wc: bool = False
-) -> ManagedNDArray:
-    return pinned_array_like(ary).view(ManagedNDArray)
+def mapped_array_like(ary: Any, stream: Any = 0, portable: bool = False, wc: bool = False) -> Any:
+    return mapped_array(*_layout_like(ary), stream)
 
 
 @contextmanager
@@ -121,18 +157,5 @@ def pinned(*arylist: NDArray[Any]) -> Iterator[None]:
 @contextmanager
 def mapped(*arylist: NDArray[Any], stream: Any = 0) -> Iterator[DeviceArray | list[DeviceArray]]:
     """Device arrays on the memory of host arrays."""
-    arrays = list(map(share_with_device, arylist))
+    arrays = [share_with_device(host, Residence.PINNED).bind(stream) for host in arylist]
     yield arrays[0] if len(arrays) == 1 else arrays
-
-
-def In(value: Any) -> Any:
-    """An argument whose changes do not come back to the host."""
-    return auto_device(value)[0]
-
-
-def InOut(value: Any) -> Any:
-    """An argument that is copied both ways, as every host array is."""
-    return value
-
-
-Out = InOut

@@ -1,17 +1,18 @@
-"""The one device, which is the current target."""
+"""The one device, which is the current target, and its context."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from simwarp.cuda import streams
 from simwarp.device.options import current_options
-from simwarp.diagnostics.errors import SimwarpError
+from simwarp.engine.occupancy import shared_without_opt_in
+from simwarp.targets import Target
 
-
-class CudaSupportError(SimwarpError):
-    """Numba raises this where there is no driver. simwarp has no reason to."""
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class MemoryInfo(NamedTuple):
@@ -19,8 +20,48 @@ class MemoryInfo(NamedTuple):
     total: int
 
 
+def _nothing_to_do() -> None:
+    """Memory is freed when the program drops it, and there is no driver to set up or profile."""
+
+
+def _attributes(target: Target) -> dict[str, int]:
+    attributes = {
+        "WARP_SIZE": target.warp_size,
+        "MULTIPROCESSOR_COUNT": target.multiprocessors,
+        "CLOCK_RATE": 1000 * target.clock_mhz,
+        "MAX_THREADS_PER_BLOCK": target.max_threads_per_block,
+        "MAX_THREADS_PER_MULTIPROCESSOR": target.max_threads_per_multiprocessor,
+        "MAX_THREADS_PER_MULTI_PROCESSOR": target.max_threads_per_multiprocessor,
+        "MAX_BLOCKS_PER_MULTIPROCESSOR": target.max_blocks_per_multiprocessor,
+        "MAX_SHARED_MEMORY_PER_BLOCK": shared_without_opt_in(target),
+        "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": target.max_shared_per_block,
+        "MAX_SHARED_MEMORY_PER_MULTIPROCESSOR": target.shared_per_multiprocessor,
+        "TOTAL_CONSTANT_MEMORY": 64 << 10,
+        "COMPUTE_CAPABILITY_MAJOR": target.version.major,
+        "COMPUTE_CAPABILITY_MINOR": target.version.minor,
+        **dict.fromkeys(("COOPERATIVE_LAUNCH", "CAN_MAP_HOST_MEMORY", "UNIFIED_ADDRESSING"), 1),
+        **dict.fromkeys(("MANAGED_MEMORY", "CONCURRENT_MANAGED_ACCESS", "CONCURRENT_KERNELS"), 1),
+        **dict.fromkeys(("KERNEL_EXEC_TIMEOUT", "TCC_DRIVER", "INTEGRATED", "COMPUTE_MODE"), 0),
+        **dict.fromkeys(("PCI_DOMAIN_ID", "PCI_BUS_ID", "PCI_DEVICE_ID", "MULTI_GPU_BOARD"), 0),
+        **{f"MAX_BLOCK_DIM_{axis}": most for axis, most in zip("XYZ", target.max_block)},
+        **{f"MAX_GRID_DIM_{axis}": most for axis, most in zip("XYZ", target.max_grid)},
+    }
+    if target.timing:
+        core = target.timing.core
+        attributes["MAX_REGISTERS_PER_MULTIPROCESSOR"] = core.registers
+        attributes["MAX_REGISTERS_PER_BLOCK"] = core.registers
+        attributes["RESERVED_SHARED_MEMORY_PER_BLOCK"] = core.shared_reserved
+        attributes["L2_CACHE_SIZE"] = target.timing.l2.bytes
+    return attributes
+
+
 class Device:
     id = 0
+    uuid = "GPU-00000000-0000-0000-0000-000000000000"
+    supports_float16 = True
+    supports_fp8 = False
+    """Python kernels have no such type here."""
+    reset = staticmethod(streams.synchronize)
 
     def __repr__(self) -> str:
         return f"<simulated device 0 '{self.name}'>"
@@ -40,29 +81,16 @@ class Device:
         version = current_options().target.version
         return version.major, version.minor
 
-    def reset(self) -> None:
-        pass
+    @property
+    def supports_bfloat16(self) -> bool:
+        return "ptx" not in current_options().target.features or self.compute_capability >= (8, 0)
+
+    def get_primary_context(self) -> Context:
+        return _CONTEXT
 
     def __getattr__(self, name: str) -> int:
         """The driver's attributes, such as `MAX_THREADS_PER_BLOCK`."""
-        target = current_options().target
-        attributes = {
-            "WARP_SIZE": target.warp_size,
-            "MULTIPROCESSOR_COUNT": target.multiprocessors,
-            "CLOCK_RATE": 1000 * target.clock_mhz,
-            "MAX_THREADS_PER_BLOCK": target.max_threads_per_block,
-            "MAX_THREADS_PER_MULTIPROCESSOR": target.max_threads_per_multiprocessor,
-            "MAX_THREADS_PER_MULTI_PROCESSOR": target.max_threads_per_multiprocessor,
-            "MAX_BLOCKS_PER_MULTIPROCESSOR": target.max_blocks_per_multiprocessor,
-            "MAX_SHARED_MEMORY_PER_BLOCK": target.max_shared_per_block,
-            "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": target.max_shared_per_block,
-            "MAX_SHARED_MEMORY_PER_MULTIPROCESSOR": target.shared_per_multiprocessor,
-            "COMPUTE_CAPABILITY_MAJOR": target.version.major,
-            "COMPUTE_CAPABILITY_MINOR": target.version.minor,
-            "COOPERATIVE_LAUNCH": 1,
-            **{f"MAX_BLOCK_DIM_{axis}": most for axis, most in zip("XYZ", target.max_block)},
-            **{f"MAX_GRID_DIM_{axis}": most for axis, most in zip("XYZ", target.max_grid)},
-        }
+        attributes = _attributes(current_options().target)
         if name not in attributes:
             raise AttributeError(f"simwarp does not know the device attribute {name}")
         return attributes[name]
@@ -74,21 +102,42 @@ _DEVICE = Device()
 class _Devices(list[Device]):
     current = _DEVICE
 
+    @property
+    def lst(self) -> list[Device]:
+        return list(self)
 
-class _Context:
+
+class Context:
     device = _DEVICE
+    synchronize = reset = staticmethod(streams.synchronize)
+    push = pop = prepare_for_use = staticmethod(_nothing_to_do)
+    defer_cleanup = nullcontext
+    create_stream = staticmethod(streams.stream)
+    create_external_stream = staticmethod(streams.external_stream)
+    create_event = staticmethod(streams.event)
+    get_default_stream = staticmethod(streams.default_stream)
+    get_legacy_default_stream = staticmethod(streams.legacy_default_stream)
+    get_per_thread_default_stream = staticmethod(streams.per_thread_default_stream)
 
-    def synchronize(self) -> None:
-        pass
+    @property
+    def deallocations(self) -> list[object]:
+        """Those that are pending, which none ever is."""
+        return []
 
-    reset = synchronize
+    @property
+    def memory_manager(self) -> Context:
+        return self
 
     def get_memory_info(self) -> MemoryInfo:
         """The host's memory, which is where device arrays are."""
         total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         return MemoryInfo(total, total)
 
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"a context has no {name}, or simwarp does not implement it")
 
+
+_CONTEXT = Context()
 gpus = _Devices([_DEVICE])
 
 
@@ -96,7 +145,19 @@ def is_available() -> bool:
     return True
 
 
-is_float16_supported = is_bfloat16_supported = is_available
+is_float16_supported = is_supported_version = is_available
+
+
+def is_bfloat16_supported() -> bool:
+    return _DEVICE.supports_bfloat16
+
+
+def is_fp8_supported() -> bool:
+    return _DEVICE.supports_fp8
+
+
+def cuda_error() -> None:
+    """Why the driver could not start."""
 
 
 def get_current_device() -> Device:
@@ -108,13 +169,17 @@ def list_devices() -> list[Device]:
 
 
 def select_device(device_id: int) -> Device:
-    if device_id != 0:
-        raise CudaSupportError(f"there is no device {device_id}: simwarp has one")
+    if int(device_id) != 0:
+        raise IndexError(f"there is no device {device_id}: simwarp has one")
     return _DEVICE
 
 
-def current_context(devnum: int | None = None) -> _Context:
-    return _Context()
+def current_context(devnum: int | None = None) -> Context:
+    return select_device(devnum or 0).get_primary_context()
+
+
+def require_context(fn: F) -> F:
+    return fn
 
 
 def detect() -> bool:
@@ -123,9 +188,7 @@ def detect() -> bool:
     return True
 
 
-def close() -> None:
-    pass
-
-
-profile_start = profile_stop = close
+get_context = current_context
+close = reset = streams.synchronize
+profile_start = profile_stop = _nothing_to_do
 defer_cleanup = profiling = nullcontext

@@ -18,13 +18,13 @@ _JUMP_LOW, _JUMP_HIGH = 0xBEAC0467EBA5FACB, 0xD86B048B86AA9922
 _States = NDArray[np.uint64]
 
 
-def _rotated(bits: Any, count: int) -> Any:
-    return bits << uint64(count) | bits >> uint64(64 - count)
+def rotl(x: Any, k: Any) -> Any:
+    return uint64(x) << uint64(k) | uint64(x) >> uint64(64 - k)
 
 
 def _stepped(first: Any, second: Any) -> tuple[Any, Any]:
     mixed = first ^ second
-    return _rotated(first, 55) ^ mixed ^ mixed << uint64(14), _rotated(mixed, 36)
+    return rotl(first, 55) ^ mixed ^ mixed << uint64(14), rotl(mixed, 36)
 
 
 def _jumped(first: Any, second: Any) -> tuple[Any, Any]:
@@ -64,9 +64,17 @@ def xoroshiro128p_next(states: Any, index: Any) -> Any:
     return first + second
 
 
+def uint64_to_unit_float64(x: Any) -> Any:
+    return (uint64(x) >> uint64(11)) * 2.0**-53
+
+
+def uint64_to_unit_float32(x: Any) -> Any:
+    return float32(uint64_to_unit_float64(x))
+
+
 def xoroshiro128p_uniform_float64(states: Any, index: Any) -> Any:
     """From [0, 1)."""
-    return (xoroshiro128p_next(states, index) >> uint64(11)) * 2.0**-53
+    return uint64_to_unit_float64(xoroshiro128p_next(states, index))
 
 
 def xoroshiro128p_uniform_float32(states: Any, index: Any) -> Any:
@@ -99,9 +107,7 @@ def _mapped(images: _States, states: _States) -> _States:
     return result
 
 
-def init_xoroshiro128p_states(
-    states: DeviceArray, seed: int, subsequence_start: int = 0, stream: Any = 0
-) -> None:
+def init_xoroshiro128p_states_cpu(states: NDArray[Any], seed: int, subsequence_start: int) -> None:
     """Seeds the states so that each is 2**64 steps after the one before."""
     single_bits = np.packbits(np.eye(128, dtype=bool), axis=1, bitorder="little").view(uint64)
     jump = np.stack(_jumped(*single_bits.T), axis=1)
@@ -113,7 +119,15 @@ def init_xoroshiro128p_states(
     while len(found) < len(states):
         found = np.concatenate([found, _mapped(jump, found)])
         jump = _mapped(jump, jump)
-    states.copy_to_device(found[: len(states)].view(xoroshiro128p_dtype)[:, 0])
+    states[:] = found[: len(states)].view(xoroshiro128p_dtype)[:, 0]
+
+
+def init_xoroshiro128p_states(
+    states: DeviceArray, seed: int, subsequence_start: int = 0, stream: Any = 0
+) -> None:
+    host = np.empty(states.shape, xoroshiro128p_dtype)
+    init_xoroshiro128p_states_cpu(host, seed, subsequence_start)
+    states.copy_to_device(host, stream)
 
 
 def create_xoroshiro128p_states(
@@ -121,5 +135,5 @@ def create_xoroshiro128p_states(
 ) -> DeviceArray:
     """A state for each of `n` threads."""
     states = device_array(n, xoroshiro128p_dtype, stream=stream)
-    init_xoroshiro128p_states(states, seed, subsequence_start)
+    init_xoroshiro128p_states(states, seed, subsequence_start, stream)
     return states

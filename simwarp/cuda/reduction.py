@@ -58,9 +58,9 @@ class Reduce:
         self, arr: Any, size: int | None = None, res: Any = None, init: Any = 0, stream: Any = 0
     ) -> Any:
         """Of the first `size` elements and `init`. With `res`, the result goes to `res[0]`."""
-        values = auto_device(arr)[0]
+        values = auto_device(arr, stream)[0]
         if values.ndim != 1:
-            raise TypeError("only a 1D array can be reduced")
+            raise TypeError("only support 1D array")
         values, start = values[:size], values.dtype.type(init)
         if not values.size:
             return start
@@ -68,16 +68,16 @@ class Reduce:
         blocks = min(whole, _MAX_BLOCKS)
         partial = device_array(blocks + bool(rest), values.dtype)
         if whole:
-            _reduce_blocks[blocks, _BLOCK](
+            _reduce_blocks[blocks, _BLOCK, stream](
                 values[: whole * _BLOCK], partial, self._combine, start, True
             )
         if rest:
-            _reduce_blocks[1, rest](
+            _reduce_blocks[1, rest, stream](
                 values[-rest:], partial[blocks:], self._combine, start, not whole
             )
         if partial.size > 1:
-            _reduce_blocks[1, partial.size](partial, partial, self._combine, start, False)
+            _reduce_blocks[1, partial.size, stream](partial, partial, self._combine, start, False)
         if res is None:
-            return partial[0]
-        res[:1] = partial[:1]
+            return partial.getitem(0, stream)
+        res[:1].copy_to_device(partial[:1], stream)
         return None

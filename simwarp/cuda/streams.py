@@ -1,69 +1,116 @@
-"""Streams and events. A launch has ended when it returns, so everything runs in order."""
+"""Numba's names for the current device's streams and events."""
 
 from __future__ import annotations
 
-import time
+import ctypes
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from simwarp.diagnostics.errors import SimwarpError
+import attrs
+
+from simwarp.cuda.errors import CudaAPIError
+from simwarp.device import streams
+from simwarp.device.options import current_device, current_options
 
 
+@attrs.frozen
 class Stream:
+    _handle: int
+    _stream: streams.Stream | None = attrs.field(default=None, repr=False)
+    """None for the default streams, which every device has."""
+    external: bool = attrs.field(default=False, eq=False)
+
+    def __simwarp_stream__(self) -> streams.Stream:
+        return self._stream or current_device().timeline.named(self._handle)
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self._handle
+
+    def __int__(self) -> int:
+        return self._handle
+
+    @property
+    def handle(self) -> ctypes.c_void_p:
+        return ctypes.c_void_p(self._handle)
+
     def synchronize(self) -> None:
-        pass
+        self.__simwarp_stream__().synchronize()
 
     @contextmanager
     def auto_synchronize(self) -> Iterator[Stream]:
         yield self
+        self.synchronize()
 
     def add_callback(self, callback: Callable[[Stream, int, Any], object], arg: Any = None) -> None:
-        callback(self, 0, arg)
+        self.synchronize()
+        try:
+            callback(self, 0, arg)
+        except Exception as error:
+            warnings.warn(f"Exception in stream callback: {error}", stacklevel=2)
 
-    async def async_done(self) -> Stream:
-        return self
+    def async_done(self) -> Any:
+        """A future whose result is this stream."""
+        import asyncio
+
+        future = asyncio.get_running_loop().create_future()
+        self.add_callback(lambda *_: future.set_result(self))
+        return future
 
 
+@attrs.frozen(eq=False)
 class Event:
-    def __init__(self) -> None:
-        self._recorded: float | None = None
+    _timing: bool = True
+    _event: streams.Event = attrs.Factory(streams.Event)
 
     def record(self, stream: Any = 0) -> None:
-        self._recorded = time.perf_counter()
+        self._event.record(current_device().timeline.stream_for(stream), current_options().timing)
 
     def query(self) -> bool:
+        """The work has always ended, and the host now knows that it has."""
+        self.synchronize()
         return True
 
     def synchronize(self) -> None:
-        pass
+        self._event.synchronize()
 
     def wait(self, stream: Any = 0) -> None:
-        pass
+        current_device().timeline.stream_for(stream).wait(self._event)
 
     def elapsed_time(self, evtend: Event) -> float:
-        """Milliseconds of the host's time. For the GPU's, launch with `timing=True`."""
-        if self._recorded is None or evtend._recorded is None:
-            raise SimwarpError("both events must have been recorded")
-        return 1000 * (evtend._recorded - self._recorded)
-
-
-_DEFAULT = Stream()
+        """Milliseconds: simulated ones if timing was on at both records, or else the host's."""
+        if not all(each._timing and each._event.moment for each in (self, evtend)):
+            raise CudaAPIError("both events must have timing=True, and have been recorded")
+        return self._event.milliseconds_until(evtend._event)
 
 
 def stream() -> Stream:
-    return Stream()
+    made = current_device().timeline.stream()
+    return Stream(int(made), made)
+
+
+def external_stream(ptr: int) -> Stream:
+    if not isinstance(ptr, int):
+        raise TypeError("ptr for external stream must be an int")
+    is_default = ptr in (0, streams.LEGACY, streams.PER_THREAD)
+    return Stream(ptr, None if is_default else current_device().timeline.named(ptr), True)
 
 
 def default_stream() -> Stream:
-    return _DEFAULT
+    return Stream(0)
 
 
-legacy_default_stream = per_thread_default_stream = default_stream
+def legacy_default_stream() -> Stream:
+    return Stream(streams.LEGACY)
+
+
+def per_thread_default_stream() -> Stream:
+    return Stream(streams.PER_THREAD)
 
 
 def event(timing: bool = True) -> Event:
-    return Event()
+    return Event(timing)
 
 
 def event_elapsed_time(evtstart: Event, evtend: Event) -> float:
@@ -71,4 +118,4 @@ def event_elapsed_time(evtstart: Event, evtend: Event) -> float:
 
 
 def synchronize() -> None:
-    pass
+    current_device().timeline.synchronize()

@@ -1,25 +1,36 @@
-"""Arrays in device memory, and what else counts as an array argument."""
+"""Arrays in a device's memory. Their copies, views and refusals are Numba's."""
 
 from __future__ import annotations
 
 import ctypes
+import math
 import operator
-import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from simwarp.device.dlpack import from_tensor, is_tensor
+from simwarp.device.host_memory import allocation_of
 from simwarp.device.options import current_device
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine.allocation import Allocation, Residence
+from simwarp.native.structs import address_of
 
 Order = Literal["C", "F"]
 
 
-def _pointer(array: NDArray[Any]) -> int:
-    return int(array.__array_interface__["data"][0])
+@contextmanager
+def _copying(stream: Any, host_waits: bool) -> Iterator[None]:
+    device = current_device()
+    queue = device.timeline.stream_for(stream)
+    with device.running:
+        yield
+        queue.timeline.issue(queue)
+    if host_waits:
+        queue.synchronize()
 
 
 class DeviceArray:
@@ -56,7 +67,10 @@ class DeviceArray:
     def nbytes(self) -> int:
         return self._array.nbytes
 
-    alloc_size = nbytes
+    @property
+    def alloc_size(self) -> int:
+        """The bytes from the lowest element to the highest."""
+        return _span(self.shape, self.strides, self.dtype)
 
     @property
     def flags(self) -> dict[str, bool]:
@@ -78,6 +92,17 @@ class DeviceArray:
     def device_ctypes_pointer(self) -> ctypes.c_void_p:
         return ctypes.c_void_p(self.address)
 
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return {
+            "shape": self.shape,
+            "strides": None if self.is_c_contiguous() else self.strides,
+            "data": (self.address if self.size else 0, False),
+            "typestr": self.dtype.str,
+            "stream": int(self.stream or 0) or None,
+            "version": 3,
+        }
+
     def __len__(self) -> int:
         return len(self._array)
 
@@ -85,69 +110,117 @@ class DeviceArray:
         return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
+        return f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Arrives packed, on the current device. What was not written stays so."""
-        return _unpickled, (self.copy_to_host(), self._undefined())
+        return _unpickled, (self._array.copy(order="K"), self._undefined())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a device array cannot be read from the host without a copy")
         return np.asarray(self.copy_to_host(), dtype)
 
-    def __getitem__(self, key: Any) -> Any:
-        part = self._array[_basic(key)]
-        return self._viewing(part) if isinstance(part, np.ndarray) else part.copy()
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        key = _basic(key)
-        whole = key if any(part is ... for part in key) else (*key, ...)
-        self._viewing(self._array[whole])._assign(value)
-
     def getitem(self, key: Any, stream: Any = 0) -> Any:
-        return self[key]
+        """A number is copied to the host. Anything else is a view, a record too."""
+        part = self._part(key, stream)
+        return part if part.ndim or part.dtype.names else part.copy_to_host()[()]
 
     def setitem(self, key: Any, value: Any, stream: Any = 0) -> None:
-        self[key] = value
+        part = self._part(key, stream)
+        source = reachable(value)
+        if source is None:  # a number wraps, as in a kernel
+            value = np.asarray(value, part.dtype if part.dtype.names else None)
+        else:
+            value = source
+        if value.ndim > part.ndim:
+            raise ValueError(f"Can't assign {value.ndim}-D array to {part.ndim}-D self")
+        with _copying(part.stream, not part.stream):
+            part._assign(value)
+
+    __getitem__, __setitem__ = getitem, setitem
 
     def copy_to_host(self, ary: NDArray[Any] | None = None, stream: Any = 0) -> NDArray[Any]:
         """The elements, in a new NumPy array or in `ary`."""
-        if ary is None:
-            return self._array.copy(order="K")
-        _require_alike(self._array, ary)
-        ary[...] = self._array.reshape(ary.shape)
+        if any(step < 0 for step in self.strides):
+            raise NotImplementedError(
+                f"D->H copy not implemented for negative strides: {self.strides}"
+            )
+        if ary is not None:
+            _require_alike(self._array, ary, same_layout=ary.flags.forc)
+        stream = stream or self.stream
+        # Only a copy into page-locked memory returns before it is complete.
+        with _copying(stream, not stream or allocation_of(ary) is None):
+            if ary is None:
+                return self._array.copy(order="K")
+            ary[...] = self._array.reshape(ary.shape)
         return ary
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
         """Fills this array from a host or device array of the same shape and type."""
-        source = ary if isinstance(ary, DeviceArray) else np.asarray(ary)
-        _require_alike(self._array, source._array if isinstance(source, DeviceArray) else source)
-        self._assign(source.reshape(self.shape))
+        on_device = reachable(ary)
+        source = np.asarray(ary) if on_device is None else on_device._array
+        if not source.size:
+            return
+        core, source_core = _core(self._array), _core(source)
+        if not core.flags.forc or not (on_device is None or source_core.flags.forc):
+            raise ValueError(
+                "Array contains non-contiguous buffer and cannot be transferred as a single "
+                "memory region: assign to a slice of the device array instead"
+            )
+        if core.size == self.size and on_device is None:
+            source_core = source
+        _require_alike(core, source_core, same_layout=on_device is not None)
+        source_core, stream = source_core.reshape(core.shape), stream or self.stream
+        with _copying(stream, not stream and on_device is None):
+            self._viewing(core)._assign(
+                source_core if on_device is None else on_device._viewing(source_core)
+            )
 
     def bind(self, stream: Any = 0) -> DeviceArray:
-        return DeviceArray(self._array, self._allocation, stream)
+        return _viewed(self._array, self._allocation, stream)
 
     def view(self, dtype: DTypeLike) -> DeviceArray:
+        if np.dtype(dtype).itemsize != self.dtype.itemsize and not self.is_c_contiguous():
+            raise ValueError(
+                "To change to a dtype of a different size, the array must be C-contiguous"
+            )
         return self._viewing(self._array.view(dtype))
 
     def squeeze(self, axis: int | None = None, stream: Any = 0) -> DeviceArray:
-        return self._viewing(self._array.squeeze(axis))
+        return self._viewing(self._array.squeeze(axis), stream)
 
-    def reshape(self, *shape: Any, order: Order = "C") -> DeviceArray:
-        reshaped = self._array.reshape(*shape, order=order)
-        if self.size and not np.may_share_memory(reshaped, self._array):
+    def reshape(self, *shape: Any, order: Literal["C", "F", "A"] = "C") -> DeviceArray:
+        """Lays the new shape over the same bytes, whichever order they were in."""
+        shape = tuple(shape[0]) if len(shape) == 1 and np.iterable(shape[0]) else shape
+        if shape == self.shape:
+            return self.bind()
+        if not self._array.flags.forc:
             raise NotImplementedError("reshaping this device array would need a copy")
-        return self._viewing(reshaped)
+        if order == "A":
+            order = "F" if self.is_f_contiguous() else "C"
+        return _viewed(self._array.ravel("K").reshape(shape, order=order), self._allocation)
 
-    def ravel(self, order: Order = "C", stream: Any = 0) -> DeviceArray:
-        return self.reshape(self.size, order=order)
+    def ravel(self, order: Literal["C", "F", "A"] = "C", stream: Any = 0) -> DeviceArray:
+        flags = self._array.flags
+        packed = {"C": flags.c_contiguous, "F": flags.f_contiguous, "A": flags.forc}
+        if order not in packed:
+            raise ValueError("order not C|F|A")
+        if not packed[order]:
+            raise NotImplementedError("ravel on non-contiguous array")
+        return self._viewing(self._array.ravel("K"), stream)
 
     def transpose(self, axes: tuple[int, ...] | None = None) -> DeviceArray:
-        """A transposed copy, in C order, as Numba makes."""
-        source = self._viewing(self._array.transpose(axes))
-        result = device_array(source.shape, self.dtype, stream=self.stream)
-        result._assign(source)
+        """A transposed copy of a matrix, in C order."""
+        if axes and tuple(axes) == tuple(range(self.ndim)):
+            return self
+        if self.ndim != 2:
+            raise NotImplementedError("transposing a non-2D DeviceNDArray isn't supported")
+        if axes is not None and set(axes) != {0, 1}:
+            raise ValueError(f"invalid axes list {axes!r}")
+        result = device_array(self.shape[::-1], self.dtype, stream=self.stream)
+        with _copying(self.stream, False):
+            result._assign(self._viewing(self._array.T))
         return result
 
     @property
@@ -156,13 +229,25 @@ class DeviceArray:
 
     def split(self, section: int, stream: Any = 0) -> Iterator[DeviceArray]:
         """Views of at most `section` elements each."""
-        return (self[start : start + section] for start in range(0, len(self), section))
+        if self.ndim != 1:
+            raise ValueError("only support 1d array")
+        if not self.is_c_contiguous():
+            raise ValueError("only support unit stride")
+        for start in range(0, len(self), section):
+            yield self._part(slice(start, start + section), stream)
 
-    def _viewing(self, array: NDArray[Any]) -> DeviceArray:
-        return DeviceArray(array, self._allocation, self.stream)
+    def _part(self, key: Any, stream: Any) -> DeviceArray:
+        key = tuple(
+            part if isinstance(part, slice) or part is ... or part is None else operator.index(part)
+            for part in (key if isinstance(key, tuple) else (key,))
+        )
+        return self._viewing(self._array[key if ... in key else (*key, ...)], stream)
+
+    def _viewing(self, array: NDArray[Any], stream: Any = 0) -> DeviceArray:
+        return _viewed(array, self._allocation, stream or self.stream)
 
     def _offset(self) -> int:
-        return _pointer(self._array) - self._allocation.host if self.size else 0
+        return address_of(self._array) - self._allocation.host if self.size else 0
 
     def _undefined(self) -> NDArray[np.uint8] | None:
         """The marks of unwritten bytes, shaped as the array with a last axis for the bytes."""
@@ -176,8 +261,10 @@ class DeviceArray:
         on_device = isinstance(value, DeviceArray)
         self._array[...] = value._array if on_device else value
         copied = value._undefined() if on_device else None
-        if copied is not None and self._allocation.undefined is None and copied.any():
-            self._allocation.undefined = np.zeros(self._allocation.size, np.uint8)
+        allocation = self._allocation
+        is_watched = allocation.residence is Residence.DEVICE
+        if is_watched and copied is not None and allocation.undefined is None and copied.any():
+            allocation.undefined = np.zeros(allocation.size, np.uint8)
         marks = self._undefined()
         if marks is None:
             return
@@ -189,43 +276,93 @@ class DeviceArray:
             marks[...] = copied.max(axis=-1, keepdims=True)
 
 
-def _basic(key: Any) -> tuple[Any, ...]:
-    """The key as integers and slices, so that indexing with it gives a view."""
-    return tuple(
-        part if isinstance(part, slice) or part is ... or part is None else operator.index(part)
-        for part in (key if isinstance(key, tuple) else (key,))
-    )
+class DeviceRecord(DeviceArray):
+    """One record on the device, which is indexed by the names of its fields."""
+
+    def _part(self, key: Any, stream: Any) -> DeviceArray:
+        if not isinstance(key, str):
+            return super()._part(key, stream)
+        if key not in (self.dtype.names or ()):
+            raise KeyError(key)
+        return self._viewing(self._array[key], stream)
 
 
-def _require_alike(device: NDArray[Any], other: NDArray[Any]) -> None:
+def _viewed(array: NDArray[Any], allocation: Allocation, stream: Any = 0) -> DeviceArray:
+    kind = DeviceRecord if array.dtype.names and not array.ndim else DeviceArray
+    return kind(array, allocation, stream)
+
+
+class HostVisibleArray(np.ndarray[Any, np.dtype[Any]]):
+    """Memory that both the host and the device use. A copy of it is the host's alone."""
+
+    stream: Any = 0
+
+    @property
+    def __cuda_ndarray__(self) -> bool:
+        return allocation_of(self) is not None
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        if not self.__cuda_ndarray__:
+            raise AttributeError("a copy of a managed or mapped array is not on the device")
+        return self._on_device().__cuda_array_interface__
+
+    def _on_device(self) -> DeviceArray:
+        found = reachable(self)
+        return share_with_device(np.asarray(self)) if found is None else found
+
+    def copy_to_host(self, ary: NDArray[Any] | None = None, stream: Any = 0) -> NDArray[Any]:
+        return self._on_device().copy_to_host(ary, stream)
+
+    def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
+        self._on_device().copy_to_device(ary, stream)
+
+
+def _core(array: NDArray[Any]) -> NDArray[Any]:
+    """Without the repeats along axes that are broadcast."""
+    if not array.size:
+        return array
+    return array[(*(slice(None) if step else 0 for step in array.strides), ...)]
+
+
+def _require_alike(device: NDArray[Any], other: NDArray[Any], same_layout: bool) -> None:
     if device.dtype != other.dtype:
         raise TypeError(f"incompatible dtype: {device.dtype} vs. {other.dtype}")
     if device.squeeze().shape != other.squeeze().shape:
         raise ValueError(f"incompatible shape: {device.shape} vs. {other.shape}")
+    if same_layout and device.size and device.squeeze().strides != other.squeeze().strides:
+        raise ValueError(f"incompatible strides: {device.strides} vs. {other.strides}")
 
 
-def _allocate(
+def _span(shape: tuple[int, ...], strides: tuple[int, ...] | None, dtype: np.dtype[Any]) -> int:
+    if not strides or not all(shape):
+        return math.prod(shape) * dtype.itemsize
+    return dtype.itemsize + sum((extent - 1) * abs(step) for extent, step in zip(shape, strides))
+
+
+def allocate_array(
     shape: Any,
     dtype: DTypeLike,
-    strides: tuple[int, ...] | None,
+    strides: Any,
     order: Order,
-    stream: Any,
-    unwritten: bool,
+    stream: Any = 0,
+    residence: Residence = Residence.DEVICE,
+    unwritten: bool = True,
 ) -> DeviceArray:
     dtype = np.dtype(dtype)
     if dtype.hasobject:
         raise TypeError("a device array cannot hold Python objects")
+    if order not in ("C", "F"):
+        raise ValueError("must be either C/F order")
     shape = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
-    size = int(np.prod(shape, dtype=object)) * dtype.itemsize
-    if strides is not None and size:
-        size = dtype.itemsize + sum((extent - 1) * step for extent, step in zip(shape, strides))
-    memory = current_device().memory
-    allocation = (
-        memory.allocate_unwritten(size, dtype.itemsize) if unwritten else memory.allocate(size)
-    )
-    return DeviceArray(
-        np.ndarray(shape, dtype, allocation.keeper, 0, strides, order), allocation, stream
-    )
+    strides = (strides,) if isinstance(strides, int) else tuple(strides or ()) or None
+    size, memory = _span(shape, strides, dtype), current_device().memory
+    if unwritten:
+        allocation = memory.allocate_unwritten(size, dtype.itemsize, residence)
+    else:
+        allocation = memory.allocate(size, residence)
+    array = np.ndarray(shape, dtype, allocation.keeper, 0, strides, order)
+    return _viewed(array, allocation, stream)
 
 
 def device_array(
@@ -236,7 +373,7 @@ def device_array(
     stream: Any = 0,
 ) -> DeviceArray:
     """An array that nothing has written: using its elements is an `uninitialized` finding."""
-    return _allocate(shape, dtype, strides, order, stream, unwritten=True)
+    return allocate_array(shape, dtype, strides, order, stream)
 
 
 def order_like(array: Any) -> Order:
@@ -245,29 +382,27 @@ def order_like(array: Any) -> Order:
     return "F" if len(steps) > 1 and 0 < steps[0] < steps[-1] else "C"
 
 
-def to_device(
-    obj: ArrayLike | DeviceArray, stream: Any = 0, copy: bool = True, to: DeviceArray | None = None
-) -> DeviceArray:
-    """A device array with the elements of `obj`. One that is already there is not copied."""
+def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> Any:
+    """A device array with the elements of `obj`. What the device can reach is not copied."""
     if to is not None:
         if copy:
-            to.copy_to_device(obj)
+            to.copy_to_device(obj, stream)
         return to
-    if isinstance(obj, DeviceArray):
-        return obj
-    found = as_array(obj)
-    host = np.asarray(obj) if found is None else found[0]
-    if not copy:
-        return device_array(host.shape, host.dtype, None, order_like(host), stream)
-    array = _allocate(
-        host.shape, host.dtype.newbyteorder("="), None, order_like(host), stream, unwritten=False
-    )
-    array._array[...] = host
+    if (found := reachable(obj)) is not None:
+        return obj if isinstance(obj, HostVisibleArray) else found
+    host = from_tensor(obj) if is_tensor(obj) else np.asarray(obj)
+    core = _core(host)
+    strides = host.strides if core.size < host.size and core.flags.forc else None
+    layout = host.shape, host.dtype.newbyteorder("="), strides, order_like(host)
+    array = allocate_array(*layout, stream, unwritten=not copy)
+    if copy:
+        with _copying(stream, not stream):
+            array._array[...] = host
     return array
 
 
 def _unpickled(host: NDArray[Any], marks: NDArray[np.uint8] | None) -> DeviceArray:
-    array = to_device(host)
+    array: DeviceArray = to_device(host)
     if marks is not None:
         array._allocation.undefined = np.zeros(array._allocation.size, np.uint8)
         fresh = array._undefined()
@@ -276,55 +411,44 @@ def _unpickled(host: NDArray[Any], marks: NDArray[np.uint8] | None) -> DeviceArr
     return array
 
 
-def share_with_device(host: NDArray[Any]) -> DeviceArray:
+def share_with_device(host: NDArray[Any], residence: Residence = Residence.HOST) -> DeviceArray:
     """A device array on the very memory of a host array."""
     low, high = np.lib.array_utils.byte_bounds(host)
     lowest = host[tuple(slice(None, None, -1 if step < 0 else 1) for step in host.strides) + (...,)]
     first = np.lib.stride_tricks.as_strided(lowest, (min(host.size, 1),), (host.itemsize,))
     storage = np.lib.stride_tricks.as_strided(first.view(np.uint8), (high - low,), (1,))
-    return DeviceArray(host, current_device().memory.wrap(storage, Residence.HOST))
+    return _viewed(host, current_device().memory.wrap(storage, residence))
 
 
-def is_torch(value: Any) -> bool:
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+def from_cuda_array_interface(
+    desc: dict[str, Any], owner: Any = None, sync: bool = True
+) -> DeviceArray:
+    """A view of the device's memory, from its simulated address."""
+    if desc.get("mask") is not None:
+        raise NotImplementedError("Masked arrays are not supported")
+    shape, dtype, address = tuple(desc["shape"]), np.dtype(desc["typestr"]), desc["data"][0]
+    if not all(shape):
+        return device_array(shape, dtype)
+    device = current_device()
+    allocation = device.memory.find(address)
+    if allocation is None:
+        raise LaunchError(f"{address:#x} is no address in the simulated device's memory")
+    stream: Any = device.timeline.named(desc["stream"]) if desc.get("stream") else 0
+    if stream and sync:
+        stream.synchronize()
+    offset = address - allocation.address
+    array = np.ndarray(shape, dtype, allocation.keeper, offset, desc.get("strides"))
+    return _viewed(array, allocation, stream)
 
 
-def _from_torch(tensor: Any) -> NDArray[Any]:
-    if tensor.is_neg():  # DLPack would drop the sign
-        raise ValueError("it is a negated view: pass x.resolve_neg()")
-    tensor, name = tensor.detach(), str(tensor.dtype).removeprefix("torch.")
-    if not name.startswith(("bfloat16", "float8")):
-        return np.from_dlpack(tensor)
-    import ml_dtypes
-
-    bits = tensor.view(getattr(sys.modules["torch"], f"int{8 * tensor.itemsize}"))
-    array: NDArray[Any] = np.from_dlpack(bits).view(getattr(ml_dtypes, name))
-    return array
-
-
-def to_torch(array: NDArray[Any]) -> Any:
-    """A tensor on the same memory."""
-    torch = sys.modules["torch"]
-    if array.dtype.type.__module__ != "ml_dtypes":
-        return torch.from_numpy(array)
-    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
-
-
-def as_array(value: Any) -> tuple[NDArray[Any], Allocation | None] | None:
-    """The memory of an array argument, and its allocation if it is on the device.
-
-    None if the value is no NumPy array, device array or DLPack tensor.
-    """
-    if isinstance(value, np.ndarray):
-        return value, None
+def reachable(value: Any) -> DeviceArray | None:
+    """The value as a device array on the same memory, unless it is the host's alone."""
     if isinstance(value, DeviceArray):
-        return value._array, value._allocation
-    if isinstance(value, type) or not hasattr(value, "__dlpack__"):
-        return None
-    try:
-        return _from_torch(value) if is_torch(value) else np.from_dlpack(value), None
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        raise LaunchError(
-            f"a {type(value).__name__} cannot be shared through DLPack ({error}); "
-            "it must be on the CPU and have a type that NumPy has"
-        ) from None
+        return value
+    if isinstance(value, HostVisibleArray):
+        allocation = allocation_of(value)
+        return _viewed(np.asarray(value), allocation, value.stream) if allocation else None
+    if is_tensor(value):
+        return share_with_device(from_tensor(value)) if getattr(value, "is_cuda", False) else None
+    interface = getattr(value, "__cuda_array_interface__", None)
+    return from_cuda_array_interface(interface) if isinstance(interface, dict) else None

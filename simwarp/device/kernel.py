@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from simwarp import passes
+from simwarp.device.array_arguments import Staging
 from simwarp.device.binding import Binding
 from simwarp.device.compiled import compiling
 from simwarp.device.launch import run_kernel
 from simwarp.device.options import current_options
-from simwarp.device.streams import Stream
-from simwarp.diagnostics.errors import LaunchError, without_our_frames
+from simwarp.diagnostics.errors import KernelError, LaunchError, without_our_frames
 from simwarp.ir import Program
 from simwarp.targets import Target
 
@@ -21,6 +21,8 @@ class Kernel(abc.ABC):
     name: str
     _opts_in = True
     """Whether `kernel[...]` may ask for more shared memory than a block gets by default."""
+    _copies_host_arrays = False
+    """Whether `kernel[...]` gives each host array memory of its own, as Numba does."""
 
     @abc.abstractmethod
     def _bind(self, args: Sequence[Any], target: Target) -> Binding:
@@ -49,12 +51,23 @@ class Kernel(abc.ABC):
                 f"write {self.name}[grid, block] or {self.name}[grid, block, stream, shared_bytes]"
             )
         grid, block, given, shared_bytes = (*configuration, 0, 0)[:4]
-        stream = given if isinstance(given, Stream) else None
+        current_options().device.timeline.stream_for(given)
 
         @without_our_frames
         def configured(*args: Any) -> None:
             options = current_options()
-            run_kernel(self, grid, block, args, options, shared_bytes, stream, self._opts_in)
+            stream = options.device.timeline.stream_for(given)
+            staging = Staging(args, self._copies_host_arrays)
+            try:
+                run_kernel(
+                    self, grid, block, staging.args, options, shared_bytes, stream, self._opts_in
+                )
+            except KernelError:
+                staging.copy_back()
+                raise
+            staging.copy_back()
+            if staging.host_waits:
+                stream.synchronize()
 
         return configured
 

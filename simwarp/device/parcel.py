@@ -16,7 +16,9 @@ import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.device.device_array import DeviceArray, as_array, is_torch, to_torch
+from simwarp.device.array_arguments import as_array
+from simwarp.device.device_array import DeviceArray
+from simwarp.device.dlpack import is_torch, to_torch
 from simwarp.device.memory import Memory
 from simwarp.engine.address_map import overlaps
 from simwarp.engine.allocation import Allocation

@@ -7,13 +7,23 @@ a stream, an event, a wait by the host and the legacy default stream give order,
 from __future__ import annotations
 
 import itertools
+import numbers
 import threading
 import time
+import weakref
 from collections.abc import Mapping
+from typing import Any
 
 import attrs
 
-from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.errors import LaunchError, SimwarpError
+
+LEGACY, PER_THREAD = 1, 2
+"""CUDA's handles for the default streams."""
+
+
+class _NotAStream(LaunchError, TypeError):
+    pass
 
 
 @attrs.frozen
@@ -56,6 +66,10 @@ class Stream:
     """Whether it waits for the legacy default stream, and that for it."""
     tail: Moment = attrs.field(factory=Moment, repr=False)
 
+    def __int__(self) -> int:
+        """Its handle."""
+        return id(self)
+
     def synchronize(self) -> None:
         self.timeline.host_waits(self.timeline.mark(self))
 
@@ -95,13 +109,42 @@ class Timeline:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._stream_numbers = itertools.count()
+        self._made = weakref.WeakValueDictionary[int, Stream]()
+        self._foreign: dict[int, Stream] = {}
+        self._thread = threading.local()
         self.legacy = self.stream()
         self._host = self._blocking = self._all = Moment()
         """What the host has waited for, what the blocking streams hold, and what all do."""
         self._issued = 0
 
     def stream(self, blocking: bool = True) -> Stream:
-        return Stream(self, next(self._stream_numbers), blocking)
+        with self._lock:
+            stream = Stream(self, next(self._stream_numbers), blocking)
+            self._made[int(stream)] = stream
+            return stream
+
+    def named(self, handle: int) -> Stream:
+        """The stream with a handle. One that another library made gets a stream of its own."""
+        if handle in (0, LEGACY):
+            return self.legacy
+        others = self._foreign
+        if handle == PER_THREAD:
+            others = vars(self._thread).setdefault("streams", {})
+        with self._lock:
+            found = self._made.get(handle) or others.get(handle)
+            return found or others.setdefault(handle, self.stream())
+
+    def stream_for(self, given: Any) -> Stream:
+        """What a program means by a `stream` argument."""
+        if hasattr(given, "__simwarp_stream__"):
+            given = given.__simwarp_stream__()
+        if isinstance(given, Stream):
+            return given
+        if hasattr(given, "__cuda_stream__"):
+            return self.named(given.__cuda_stream__()[1])
+        if given is None or (isinstance(given, numbers.Integral) and not given):
+            return self.legacy
+        raise _NotAStream(f"Expected a Stream object or 0, got {type(given).__name__}")
 
     def mark(self, stream: Stream, after: Moment = Moment()) -> Moment:
         """Puts a marker in a stream, and gives what is complete once that is reached."""

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.device.device_array import as_array
+from simwarp.device.array_arguments import as_array
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine.async_state import ELEMENT_TYPES, MAX_RANK, TensorMapFields
 from simwarp.ir.addresses import PARAM_ADDRESS

@@ -25,8 +25,8 @@ from triton.runtime.jit import (
     get_jit_fn_file_line,
 )
 
+from simwarp.device.array_arguments import as_array
 from simwarp.device.binding import Binding
-from simwarp.device.device_array import as_array
 from simwarp.device.kernel import Kernel
 from simwarp.device.options import current_device
 from simwarp.diagnostics.errors import CompileError, LaunchError

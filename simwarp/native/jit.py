@@ -9,13 +9,14 @@ recursion: see `primitives` for what there is.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar, get_type_hints
 
 import attrs
 import llvmlite.binding
 from llvmlite import ir as llvm
-from numba.core import compiler, types
+from numba.core import compiler, config, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
@@ -110,9 +111,34 @@ def _call(context: Any, builder: Any, function: Any, args: Any) -> Any:
     return result
 
 
+@contextmanager
+def _default_settings() -> Iterator[None]:
+    """A project's settings are for its own functions. The cache's key knows nothing of them."""
+    config.reload_config()  # or the compiler would, and undo what follows
+    _ = cpu_target.target_context  # which is made once, and serves the project too
+    defaults = {
+        "BOUNDSCHECK": None,
+        "DEBUGINFO_DEFAULT": 0,
+        "DEBUG_JIT": 0,
+        "DEBUG_NRT": 0,
+        "DISABLE_JIT": 0,
+        "EXTEND_VARIABLE_LIFETIMES": 0,
+        "JIT_COVERAGE": 0,
+        "LOOP_VECTORIZE": 1,
+        "OPT": config._OptLevel(3),
+        "SLP_VECTORIZE": 0,
+    }
+    theirs = {name: value for name, value in vars(config).items() if name in defaults}
+    vars(config).update(defaults)
+    try:
+        yield
+    finally:
+        vars(config).update(theirs)
+
+
 def build_module(exports: Mapping[str, Any]) -> Any:
     """An unoptimised module that has these functions under these symbols, callable from C."""
-    with global_compiler_lock:
+    with global_compiler_lock, _default_settings():
         context = cpu_target.target_context
         library = context.codegen().create_library("simwarp")
         wrappers = library.create_ir_module("exports")

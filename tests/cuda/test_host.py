@@ -1,5 +1,6 @@
 """The host API, and standing in for numba.cuda."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -95,7 +96,7 @@ def test_vectorize_into_an_output():
     hypot = cuda.vectorize(["float64(float64, float64)"])(lambda a, b: (a * a + b * b) ** 0.5)
     spread = cuda.guvectorize("f8[:], f8[:]", "(n)->()")(_spread)
     out = cuda.device_array((2, 2))
-    assert hypot([[3], [0]], np.int8([4, 0]), out=out) is out
+    assert hypot([[3.0], [0.0]], np.float64([4, 0]), out=out) is out
     assert spread(out).copy_to_host().tolist() == [2, 4]
     with pytest.raises(TypeError, match="complex128"):
         hypot([1j], 1)
@@ -139,7 +140,7 @@ out = np.zeros(2, np.float32)
 cuda.jit(puzzle(cuda))[1, 2](out)
 table = add(out[:, None], cuda.to_device(out))
 assert isinstance(table, DeviceNDArray) and add(out, 1.5).dtype == np.float32
-print(out, table.copy_to_host().tolist(), scaled_sum(table.copy_to_host(), 2), add.reduce(out))
+print(out, table.copy_to_host().tolist(), scaled_sum(table.copy_to_host(), 2.0), add.reduce(out))
 """
 
 
@@ -148,3 +149,67 @@ def test_replacing_numba_cuda(before):
     script = f"import simwarp\n{before}\nsimwarp.replace_numba_cuda()\n{USE}"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "[1. 0.] [[2.0, 1.0], [1.0, 0.0]] [6. 2.] 1.0\n", done.stderr
+
+
+TOO_LATE = """
+import numpy as np
+from numba import cuda, njit
+from numba.cuda import jit, to_device
+
+@cuda.jit(device=True)
+def three():
+    return 3
+
+@njit
+def twice(n):
+    return 2 * n
+
+@jit
+def early(x):
+    x[cuda.grid(1)] = twice(three())
+
+def main():
+    from numba import cuda as held
+    import simwarp
+    simwarp.replace_numba_cuda()
+
+    @held.jit
+    def late(x):
+        x[held.threadIdx.x] += 1
+
+    x = to_device(np.zeros(2))
+    early[1, 2](x)
+    late[1, 1](x)
+    cuda.current_context().deallocations.clear()
+    print(x.copy_to_host(), cuda is simwarp.cuda, jit is cuda.jit)
+
+main()
+"""
+
+
+@pytest.mark.parametrize("setting", [{}, {"NUMBA_ENABLE_CUDASIM": "1", "NUMBA_DISABLE_JIT": "1"}])
+def test_replacing_what_was_imported_before(setting, tmp_path):
+    (tmp_path / "late.py").write_text(TOO_LATE)
+    command = [sys.executable, tmp_path / "late.py"]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | setting)
+    assert done.stdout == "[7. 6.] True True\n", done.stderr
+
+
+LOWER = """
+import numba
+from simwarp.native.jit import build_module, jitted
+
+@jitted
+def clamp(a: int, b: int) -> int:
+    return min(max(a, 0), abs(b))
+
+print(str(build_module({"clamp": clamp})).count("!dbg"), numba.config.DISABLE_JIT)
+"""
+
+
+def test_a_projects_numba_settings_do_not_reach_the_engine():
+    names = "DISABLE_JIT", "ENABLE_CUDASIM", "BOUNDSCHECK", "DEBUGINFO", "JIT_COVERAGE"
+    settings = os.environ | {f"NUMBA_{name}": "1" for name in names} | {"NUMBA_OPT": "0"}
+    command = [sys.executable, "-c", LOWER]
+    done = subprocess.run(command, capture_output=True, text=True, env=settings)
+    assert done.stdout == "0 1\n", done.stderr

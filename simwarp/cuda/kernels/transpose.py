@@ -26,7 +26,9 @@ def _transpose_tiles(source: Any, result: Any) -> None:
 
 def transpose(a: DeviceArray, b: DeviceArray | None = None) -> DeviceArray:
     """The transpose of `a`, in `b` or in a new device array."""
-    result = device_array(a.shape[::-1], a.dtype) if b is None else b
+    stream = getattr(a, "stream", 0)
+    result = device_array(a.shape[::-1], a.dtype, stream=stream) if b is None else b
     if a.size:
-        _transpose_tiles[[-(-extent // _TILE) for extent in a.shape], (_TILE, _TILE)](a, result)
+        blocks = [-(-extent // _TILE) for extent in a.shape]
+        _transpose_tiles[blocks, (_TILE, _TILE), stream](a, result)
     return result

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.device.device_array import as_array
+from simwarp.device.array_arguments import as_array
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine.address_map import Pointer
 from simwarp.frontend.ptx.signature import DTYPES, Parameter

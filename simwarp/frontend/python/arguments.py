@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simwarp.device.device_array import as_array
+from simwarp.device.array_arguments import ArgHint, as_array
 from simwarp.device.tensor_map import TensorMap
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine.address_map import Pointer
@@ -119,6 +119,8 @@ class Packer:
             raise LaunchError(f"argument {name}: {error}") from None
         if found is not None:
             return self._array(name, *found)
+        if isinstance(value, ArgHint):
+            return self.pack(name, value.value)
         if number := number_type(value):
             return self._number(value, number)
         if isinstance(value, tuple):

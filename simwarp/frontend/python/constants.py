@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.device.device_array import DeviceArray, order_like
+from simwarp.device.device_array import DeviceArray, order_like, reachable
 from simwarp.diagnostics.errors import CompileError, SimwarpError
 from simwarp.frontend.python import types
 from simwarp.frontend.python.context import Context
@@ -94,9 +94,9 @@ def capture(ctx: Context, thing: Any, name: str = "a constant") -> Value:
         return Range(constant(thing.start), constant(thing.stop), constant(thing.step))
     if isinstance(thing, np.ndarray | np.void | DeviceArray):
         if id(thing) not in ctx.frozen:
-            if isinstance(thing, DeviceArray):
-                base = constant(thing.address, types.uint64)
-                array = _described(name, thing._array, Space.GLOBAL, base)
+            if (on_device := reachable(thing)) is not None:
+                base = constant(on_device.address, types.uint64)
+                array = _described(name, on_device._array, Space.GLOBAL, base)
             else:
                 array = _constant_array(name, np.asarray(thing))
             ctx.frozen[id(thing)] = array, thing  # the object is kept so that its id stays its own

@@ -20,7 +20,7 @@ from simwarp.device.compiled import compiling
 from simwarp.device.kernel import Kernel
 from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import CompileError, LaunchError, SimwarpError, without_our_frames
-from simwarp.engine.occupancy import resident_blocks
+from simwarp.engine.occupancy import most_registers, resident_blocks
 from simwarp.frontend.python import types
 from simwarp.frontend.python.arguments import (
     Form,
@@ -40,7 +40,7 @@ from simwarp.ir import Arg, Program
 from simwarp.passes import Recipe, prepare
 from simwarp.targets import Target
 
-_FORALL_BLOCK = 256
+_FORALL_LIMIT = 1024
 _RECURSION_LIMIT = 5000
 
 
@@ -112,6 +112,7 @@ class PythonKernel(Jitted, Kernel):
     """A kernel or a device function. It is compiled when it meets new types of arguments."""
 
     _opts_in = False
+    _copies_host_arrays = True
 
     def __init__(
         self,
@@ -172,11 +173,34 @@ class PythonKernel(Jitted, Kernel):
             raise _also(LaunchError, ValueError)(
                 f"Can't create ForAll with negative task count: {ntasks}"
             )
-        threads = tpb or _FORALL_BLOCK
+        threads = tpb or self._fullest_block(sharedmem)
         if not ntasks:
             return lambda *args: None
         launcher: Callable[..., Any] = self[-(-ntasks // threads), threads, stream, sharedmem]
         return launcher
+
+    def _fullest_block(self, shared_bytes: int) -> int:
+        """The largest block of those that fill a multiprocessor best, as the driver suggests."""
+        options = current_options()
+        target, registers = options.target, options.registers
+        most = min(self._max_threads or _FORALL_LIMIT, target.max_threads_per_block, _FORALL_LIMIT)
+        sizes = [most, *reversed(range(target.warp_size, most, target.warp_size))]
+        if registers and target.timing:
+            warps = {size: -(-size // target.warp_size) for size in sizes}
+            sizes = [n for n in sizes if most_registers(target, warps[n]) >= registers] or sizes
+        return max(sizes, key=lambda n: n * resident_blocks(target, n, shared_bytes, registers))
+
+    def configure(
+        self, griddim: Any, blockdim: Any, stream: Any = 0, sharedmem: int = 0
+    ) -> Callable[..., Any]:
+        launcher: Callable[..., Any] = self[griddim, blockdim, stream, sharedmem]
+        return launcher
+
+    def get_shared_mem_per_block(self, signature: Any = None) -> int | dict[Any, int]:
+        """The bytes of static shared memory."""
+        if signature is None:
+            return {key: overload._shared for key, overload in self.overloads.items()}
+        return self.overloads[types.as_signature(signature).args]._shared
 
     @without_our_frames
     def specialize(self, *args: Any) -> PythonKernel:

@@ -40,6 +40,12 @@ def _numba_type(value: Value) -> Any:
     return numba.types.none if is_none(value) else numba.types.Opaque(value.type_name)
 
 
+def _may_be_undecorated(function: FunctionType) -> bool:
+    """Under NUMBA_DISABLE_JIT, `njit` gives back the plain function."""
+    disabled = getattr(sys.modules.get("numba.core.config"), "DISABLE_JIT", False)
+    return bool(disabled) and function.__qualname__.rpartition("<locals>.")[2] == function.__name__
+
+
 def overload(
     function: FunctionType, args: tuple[Value, ...], kwargs: dict[str, Value]
 ) -> FunctionType | None:
@@ -55,4 +61,4 @@ def overload(
                     raise CompileError(f"the overload of {function.__name__}: {error}") from None
                 if isinstance(chosen, FunctionType):
                     return chosen
-    return None
+    return function if _may_be_undecorated(function) else None
