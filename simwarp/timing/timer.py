@@ -137,7 +137,7 @@ class Timer:
             "l2": _array(state.CacheSet, l2_sets),
             "slices": _array(state.Server, figures.l2.slices),
             "channels": _array(state.Server, figures.dram.channels),
-            "timeline": _array(state.Moment, TIMELINE_ROWS),
+            "timeline": _array(state.TimelineRow, TIMELINE_ROWS),
         }
         has_parameters = any(isinstance(key, Arg) for key, _ in execution.encoded.launch_constants)
         warps, schedulers = range(state.MAX_WARPS), figures.core.schedulers
@@ -147,8 +147,8 @@ class Timer:
             worker=ctypes.addressof(execution.workers[0]),
             local_memory=local_memory,
             used=used,
-            tenants_each=each,
-            board_size=steps.board_size,
+            slots_each=each,
+            scoreboard_size=steps.board_size,
             l1_sets=l1_sets,
             l2_sets=l2_sets,
             window=-state.WINDOW,
@@ -160,15 +160,15 @@ class Timer:
             scheduler_of=tuple([warp % schedulers * state.PIPES for warp in warps]),
             peers=tuple([peers << warp % schedulers for warp in warps]),
         ).fill(steps=steps.table, lists=steps.lists, phases=_phases(target), **arrays)
-        self._rooms = (
-            _array(state.Tenant, used * each),
-            _array(state.Runner, used * each * launch.warps),
+        self._sm_arrays = (
+            _array(state.BlockSlot, used * each),
+            _array(state.WarpSlot, used * each * launch.warps),
             np.zeros(used * each * launch.warps * steps.board_size, np.int64),
             _array(state.CacheSet, used * l1_sets),
         )
         hooks = ("on_access", "on_event", "on_run")
         entries = entry_points("simwarp.timing.model.driver", *hooks, "run", "set_up")
-        callable_at(entries["set_up"], 5)(address_of(model), *map(address_of, self._rooms))
+        callable_at(entries["set_up"], 5)(address_of(model), *map(address_of, self._sm_arrays))
         execution.watch(engine.Watcher(state=address_of(model), **{h: entries[h] for h in hooks}))
         execution.workers[0].fill(scheduler=model)
         launch.fill(code=steps.code)

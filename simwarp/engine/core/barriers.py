@@ -19,6 +19,7 @@ from simwarp.engine.state import (
     Warp,
 )
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_bit, each_lane
 from simwarp.native.primitives import address, at, clear, lowest, popcount, size_of
 from simwarp.native.structs import Int64s, UInt32s
 
@@ -30,9 +31,8 @@ def _give_result(warp: Warp, instr: Instr, lanes: int, barrier: Barrier) -> None
     result = barrier.votes
     if instr.mode != POPC:
         result = int(barrier.votes == barrier.voters if instr.mode == ALL else barrier.votes > 0)
-    while lanes:
-        set_lane_value(warp, instr, 0, lowest(lanes), result)
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
+        set_lane_value(warp, instr, 0, lane, result)
 
 
 @jitted
@@ -41,19 +41,16 @@ def _open(block: Block, number: int) -> None:
     worker.barrier = number
     worker.epoch += 1
     notify(block.warps, at(Instr, 0), 0, BARRIER_OPENED)
-    warps = barrier.warps
-    while warps:
-        warp, place = block.warps[lowest(warps)], 0
-        warps &= warps - 1
-        while place < warp.path_count:
+    for index in each_bit(barrier.warps):
+        warp = block.warps[index]
+        for place in range(warp.path_count):
             path = warp.paths[place]
-            place += 1
             if (path.state == AT_BARRIER) & (path.waits_for == number):
                 if barrier.voters and worker.launch.code[path.pc].outputs:
                     _give_result(warp, worker.launch.code[path.pc], path.mask, barrier)
                 path.state = READY
                 path.pc += 1
-        if place > 1:
+        if warp.path_count > 1:
             merge_paths(warp)
     clear(address(barrier), size_of(Barrier))
     block.open_barriers &= ~(1 << number)
@@ -119,11 +116,7 @@ def reach_barrier(warp: Warp, instr: Instr) -> None:
 @rare
 def recount_barriers(warp: Warp) -> None:
     """After an exit, a barrier may have nobody left to wait for."""
-    numbers = warp.arriving
-    while numbers:
-        _count_if_complete(warp, lowest(numbers))
-        numbers &= numbers - 1
-    numbers = warp.block.open_barriers
-    while numbers:
-        _open_if_complete(warp.block, lowest(numbers))
-        numbers &= numbers - 1
+    for number in each_bit(warp.arriving):
+        _count_if_complete(warp, number)
+    for number in each_bit(warp.block.open_barriers):
+        _open_if_complete(warp.block, number)

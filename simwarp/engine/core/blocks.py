@@ -48,13 +48,12 @@ def _fill_special(warp: Warp, which: int, value: int) -> None:
 
 @jitted
 def _set_thread_index(warp: Warp, lane: int, thread: int) -> None:
-    launch, axis = warp.worker.launch, 0
-    while axis < 3:
+    launch = warp.worker.launch
+    for axis in range(3):
         if launch.special_rows[_TID + axis] >= 0:
             row = at(UInt32s, warp.registers + launch.special_rows[_TID + axis])
             row[lane] = remainder(thread, launch.block[axis])
         thread = quotient(thread, launch.block[axis])
-        axis += 1
 
 
 @rare
@@ -73,8 +72,7 @@ def _new_slot(worker: Worker) -> Block:
     block.warps = at(Warp, memory + size_of(Block))
     block.slot = worker.slots
     worker.slots += 1
-    index = 0
-    while index < warps:
+    for index in range(warps):
         warp = block.warps[index]
         warp.worker = worker
         warp.block = block
@@ -88,11 +86,8 @@ def _new_slot(worker: Worker) -> Block:
         warp.bases[_SHARED] = memory + headers
         warp.bases[_LOCAL] = address(warp.spins) + 8 * lanes
         _fill_special(warp, _WARPID, index)
-        lane = 0
-        while lane < lanes:
+        for lane in range(lanes):
             _set_thread_index(warp, lane, index * lanes + lane)
-            lane += 1
-        index += 1
     return block
 
 
@@ -113,8 +108,7 @@ def _start(block: Block, number: int, multiprocessor: int) -> None:
     clear(block.warps.bases[_SHARED], launch.shared_bytes)
     x, rest = remainder(number, launch.grid[0]), quotient(number, launch.grid[0])
     y, z = remainder(rest, launch.grid[1]), quotient(rest, launch.grid[1])
-    index = 0
-    while index < launch.warps:
+    for index in range(launch.warps):
         warp = block.warps[index]
         warp.live = warp.launched
         warp.joins_used = warp.polls = warp.stepped = 0
@@ -126,11 +120,8 @@ def _start(block: Block, number: int, multiprocessor: int) -> None:
         _fill_special(warp, _CTAID + 1, y)
         _fill_special(warp, _CTAID + 2, z)
         _fill_special(warp, _SMID, multiprocessor)
-        lane = launch.warp_size if launch.cleared_local_bytes else 0
-        while lane:
-            lane -= 1
+        for lane in range(launch.warp_size if launch.cleared_local_bytes else 0):
             clear(warp.bases[_LOCAL] + lane * launch.local_bytes, launch.cleared_local_bytes)
-        index += 1
     notify(block.warps, at(Instr, 0), 0, BLOCK_STARTED)
 
 
@@ -176,9 +167,9 @@ def unstick(block: Block) -> bool:
     False if there are none, so that only another block can help.
     """
     launch = block.warps.worker.launch
-    index = 0
-    while index < launch.warps and launch.lockstep == 0:
+    if launch.lockstep:
+        return False
+    for index in range(launch.warps):
         if release_served_lanes(block.warps[index]) or give_up_join(block.warps[index]):
             return True
-        index += 1
     return False

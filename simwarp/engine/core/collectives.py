@@ -13,6 +13,7 @@ from simwarp.engine.state import (
     Warp,
 )
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, at, call, copy, lowest, size_of
 from simwarp.native.structs import Int32s, Int64s, UInt32s
 
@@ -31,9 +32,7 @@ def _lanes_with(warp: Warp, instr: Instr, lanes: int, members: int) -> int:
     """Those of the lanes that give this member mask."""
     place = instr.outputs + instr.inputs - 1
     masks, wide, found = row(warp, instr, place), instr.widths[place] == 64, 0
-    while lanes:
-        lane = lowest(lanes)
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
         if (at(Int64s, masks)[lane] if wide else at(UInt32s, masks)[lane]) == members:
             found |= 1 << lane
     return found
@@ -90,29 +89,23 @@ def _run_across_paths(warp: Warp, model: Instr, group: int, members: int) -> Non
     worker.group = group
     worker.members = members
     worker.epoch += 1
-    handing_back = 0
-    while handing_back < 2:
-        number = 0
-        while number < warp.path_count:
+    for handing_back in range(2):
+        for number in range(warp.path_count):
             path = warp.paths[number]
-            number += 1
             if path.state != AT_COLLECTIVE or path.waits_for & group == 0:
                 continue
             instr, mine = worker.launch.code[path.pc], path.waits_for & group
-            place, end = instr.outputs, instr.outputs + instr.inputs
+            first, end = instr.outputs, instr.outputs + instr.inputs
             if handing_back:
-                place, end = 0, instr.outputs
+                first, end = 0, instr.outputs
                 path.waits_for ^= mine
                 if path.waits_for == 0:
                     path.state = READY
                     path.pc += 1
             else:
                 notify(warp, instr, mine, LANES_MET)
-            while place < end:
-                lanes = mine
-                while lanes:
-                    lane = lowest(lanes)
-                    lanes &= lanes - 1
+            for place in range(first, end):
+                for lane in each_lane(mine):
                     start, width = rows + place * _ROW, instr.widths[place]
                     if handing_back:
                         value = at(Int64s, start)[0] >> lane
@@ -123,30 +116,23 @@ def _run_across_paths(warp: Warp, model: Instr, group: int, members: int) -> Non
                         set_lane_value(warp, instr, place, lane, value)
                     else:
                         store_lane(start, width, lane, lane_value(warp, instr, place, lane))
-                place += 1
         if handing_back == 0:
-            place = 0
-            while place < MAX_OPERANDS:
+            for place in range(MAX_OPERANDS):
                 staged.operands[place] = place * _ROW
-                place += 1
             call(model.handler, staged, rows, 0, group)
-        handing_back += 1
 
 
 @rare
 def meet(warp: Warp) -> None:
     """Runs every collective whose members are all waiting for it."""
-    place = 0
-    while place < warp.path_count:
+    for place in range(warp.path_count):
         path = warp.paths[place]
-        place += 1
         untried = path.waits_for if path.state == AT_COLLECTIVE else 0
         while untried:
             instr = warp.worker.launch.code[path.pc]
-            members, group, other = _members(warp, instr, untried), 0, 0
-            while other < warp.path_count:
+            members, group = _members(warp, instr, untried), 0
+            for other in range(warp.path_count):
                 group |= _share(warp, warp.paths[other], instr.handler, members)
-                other += 1
             untried &= ~group
             if members & warp.live & ~group == 0:
                 _run_across_paths(warp, instr, group, members)
@@ -164,12 +150,10 @@ def wait_for_members(warp: Warp, waiting: int) -> None:
 @rare
 def release_served_lanes(warp: Warp) -> bool:
     """Lets lanes that a collective has served leave their path's other lanes behind, if any can."""
-    place = 0
-    while place < warp.path_count:
+    for place in range(warp.path_count):
         path = warp.paths[place]
         if path.state == AT_COLLECTIVE and path.waits_for != path.mask:
             add_path(warp, path.pc + 1, path.mask ^ path.waits_for, path.join, path.depth)
             path.mask = path.waits_for
             return True
-        place += 1
     return False

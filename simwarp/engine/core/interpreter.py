@@ -44,6 +44,7 @@ from simwarp.engine.state import (
     Warp,
 )
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import at, call, lowest
 from simwarp.native.structs import Int64s
 
@@ -74,10 +75,8 @@ def _call(warp: Warp, instr: Instr) -> None:
     path = running_path(warp)
     path.depth += 1
     path.pc = instr.target
-    lanes = path.mask
-    while lanes:
-        set_lane_value(warp, instr, 0, lowest(lanes), instr.pc + 1)
-        lanes &= lanes - 1
+    for lane in each_lane(path.mask):
+        set_lane_value(warp, instr, 0, lane, instr.pc + 1)
 
 
 @rare
@@ -87,11 +86,10 @@ def _return(warp: Warp, instr: Instr) -> None:
     left, join, depth = path.mask, path.join, path.depth - 1
     warp.path_count -= 1
     while left:
-        pc, group, lanes = lane_value(warp, instr, 0, lowest(left)), 0, left
-        while lanes:
-            if lane_value(warp, instr, 0, lowest(lanes)) == pc:
-                group |= lanes & -lanes
-            lanes &= lanes - 1
+        pc, group = lane_value(warp, instr, 0, lowest(left)), 0
+        for lane in each_lane(left):
+            if lane_value(warp, instr, 0, lane) == pc:
+                group |= 1 << lane
         add_path(warp, pc, group, join, depth)
         left ^= group
 

@@ -59,8 +59,7 @@ def _can_run(warp: Warp, path: Path) -> bool:
 @inlined
 def choose_path(warp: Warp) -> bool:
     """Makes a path that can run the running one, if there is any."""
-    place = warp.path_count - 1
-    while place >= 0:
+    for place in range(warp.path_count - 1, -1, -1):
         if _can_run(warp, warp.paths[place]):
             if place != warp.path_count - 1:
                 _move_to_end(warp, place)
@@ -68,7 +67,6 @@ def choose_path(warp: Warp) -> bool:
             return True
         if warp.worker.launch.lockstep:
             break
-        place -= 1
     return False
 
 
@@ -76,19 +74,17 @@ def choose_path(warp: Warp) -> bool:
 def yield_path(warp: Warp) -> None:
     """Lets the path that has waited longest run next."""
     if warp.worker.launch.lockstep == 0:
-        place = 0
-        while place < warp.path_count - 1:
+        for place in range(warp.path_count - 1):
             if _can_run(warp, warp.paths[place]):
                 _move_to_end(warp, place)
                 break
-            place += 1
 
 
 @jitted
 def merge_paths(warp: Warp) -> None:
     """Unites paths that have come to the same place, as they do after meeting at a sync."""
-    paths, kept, place = warp.paths, 0, 0
-    while place < warp.path_count:
+    paths, kept = warp.paths, 0
+    for place in range(warp.path_count):
         path, other = paths[place], 0
         while other < kept:
             twin = paths[other]
@@ -101,7 +97,6 @@ def merge_paths(warp: Warp) -> None:
         if other == kept:
             _copy_path(paths[kept], path)
             kept += 1
-        place += 1
     warp.path_count = kept
 
 
@@ -188,12 +183,11 @@ def diverge(warp: Warp, instr: Instr, taken: int) -> None:
 @rare
 def give_up_join(warp: Warp) -> bool:
     """Lets the lanes that wait at the innermost join go on without the rest, if any wait."""
-    innermost, place = at(Join, 0), 0
-    while place < warp.joins_used:
+    innermost = at(Join, 0)
+    for place in range(warp.joins_used):
         join = warp.joins[place]
         if join.arrived and (not innermost or join.level > innermost.level):
             innermost = join
-        place += 1
     if not innermost:
         return False
     _let_go(warp, innermost)

@@ -4,6 +4,7 @@ from simwarp.engine.core.basics import mix, row
 from simwarp.engine.core.paths import give_up_join, running_path, yield_path
 from simwarp.engine.state import SPINNING, Instr, Warp
 from simwarp.native.jit import jitted
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import at, lowest
 from simwarp.native.structs import Int64s
 
@@ -16,9 +17,8 @@ _POLLS_PER_JOIN = 1024
 def enter_loop(warp: Warp, instr: Instr, lanes: int) -> None:
     if instr.mode:
         warp.polls = 0
-    while lanes:
-        warp.spins[lowest(lanes)] = 0
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
+        warp.spins[lane] = 0
 
 
 @jitted
@@ -29,17 +29,14 @@ def is_waiting(warp: Warp, instr: Instr) -> bool:
     something else changes, so it sleeps. If everything sleeps, that is a deadlock, for certain.
     """
     path, worker = running_path(warp), warp.worker
-    state, place = mix(mix(mix(instr.pc, path.mask), worker.epoch), path.depth), 0
-    while place < instr.inputs:
+    state = mix(mix(mix(instr.pc, path.mask), worker.epoch), path.depth)
+    for place in range(instr.inputs):
         words, count = (
             at(Int64s, row(warp, instr, place)),
             instr.widths[place] * worker.launch.warp_size,
         )
-        word = 0
-        while word * 64 < count:
+        for word in range((count + 63) >> 6):
             state = mix(state, words[word])
-            word += 1
-        place += 1
     if warp.spins[lowest(path.mask)] == state:
         path.state = SPINNING
         path.waits_for = worker.epoch

@@ -3,7 +3,8 @@
 from simwarp.engine.core.basics import set_lane_value
 from simwarp.engine.state import Instr, Warp
 from simwarp.native.jit import jitted
-from simwarp.native.primitives import lowest, quotient
+from simwarp.native.loops import each_lane
+from simwarp.native.primitives import quotient
 
 
 @jitted
@@ -14,6 +15,5 @@ def read_clock(warp: Warp, instr: Instr, lanes: int) -> None:
     now = warp.clock if warp.clock >= 0 else worker.steps + worker.epoch
     if instr.mode:
         now = quotient(now * 1000, worker.launch.clock_mhz)
-    while lanes:
-        set_lane_value(warp, instr, 0, lowest(lanes), now)
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
+        set_lane_value(warp, instr, 0, lane, now)

@@ -29,6 +29,7 @@ from simwarp.engine.routines.records import (
 )
 from simwarp.engine.state import Instr, Warp
 from simwarp.native.jit import jitted, rare
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import at, lowest, popcount
 from simwarp.ops.codes import (
     BAD_BULK_SIZE,
@@ -48,9 +49,8 @@ def start_thread_copy(warp: Warp, instr: Instr, lanes: int) -> None:
     copy = new_copy(warp, kind, instr.mode, popcount(lanes), 0)
     if not copy:
         return
-    committed, left = queue_of(state_of(warp), warp, instr.mode).committed, lanes
-    while left:
-        lane = lowest(left)
+    committed = queue_of(state_of(warp), warp, instr.mode).committed
+    for lane in each_lane(lanes):
         destination = generic_address(SHARED, lane_value(warp, instr, 0, lane))
         source = lane_value(warp, instr, 1, lane)
         size, read = lane_value(warp, instr, 2, lane), lane_value(warp, instr, 3, lane)
@@ -60,7 +60,6 @@ def start_thread_copy(warp: Warp, instr: Instr, lanes: int) -> None:
         if not add_piece(copy, instr, lane, destination, size, source, read, size, SHARED, GLOBAL):
             return
         copy.pieces[copy.count - 1].group = committed[lane]
-        left &= left - 1
     if kind == LDS_LOAD:
         copy.group = committed[0]
         committed[0] += 1
@@ -84,8 +83,7 @@ def new_bulk_copy(warp: Warp, instr: Instr, lane: int, stores: int, pieces: int,
 def start_bulk_copy(warp: Warp, instr: Instr, lanes: int) -> None:
     """`Instr.space` is the destination's, and `Instr.mode` the source's."""
     to_space, from_space = instr.space, instr.mode
-    while lanes:
-        lane = lowest(lanes)
+    for lane in each_lane(lanes):
         destination = generic_address(to_space, lane_value(warp, instr, 0, lane))
         source = generic_address(from_space, lane_value(warp, instr, 1, lane))
         size = lane_value(warp, instr, 2, lane)
@@ -100,7 +98,6 @@ def start_bulk_copy(warp: Warp, instr: Instr, lanes: int) -> None:
         ):
             return
         issue(copy, instr, 1 << lane)
-        lanes &= lanes - 1
 
 
 @jitted
@@ -113,9 +110,8 @@ def commit(warp: Warp, instr: Instr, lanes: int) -> None:
             warp.worker.epoch += 1
         if instr.mode == VMCNT:
             lanes = 1
-        while lanes:
-            queue.committed[lowest(lanes)] += 1
-            lanes &= lanes - 1
+        for lane in each_lane(lanes):
+            queue.committed[lane] += 1
 
 
 @rare
@@ -131,12 +127,10 @@ def _wait(warp: Warp, instr: Instr, lanes: int, newest: int) -> None:
         due = waiting & (copy.unread if instr.target else copy.lanes)
         if due and copy.kind != ARRIVAL:
             if copy.kind == THREAD_COPY:
-                index = 0
-                while index < copy.count:
+                for index in range(copy.count):
                     piece = copy.pieces[index]
                     if piece.group >= committed[piece.lane] - newest:
                         waiting &= ~(1 << piece.lane)
-                    index += 1
             elif copy.group >= committed[lowest(due) if copy.kind == BULK_COPY else 0] - newest:
                 waiting &= ~due
             if due & waiting:
@@ -164,8 +158,10 @@ def wait_all(warp: Warp, instr: Instr, lanes: int) -> None:
 
 @jitted
 def drain(warp: Warp, instr: Instr, lanes: int) -> None:
-    state, which = at(Asynchrony, warp.block.routine_state), GROUPS
-    while state and which < QUEUES:
+    state = at(Asynchrony, warp.block.routine_state)
+    if not state:
+        return
+    for which in range(GROUPS, QUEUES):
         queue = queue_of(state, warp, which)
         copy = queue.first
         # A direct load belongs to the whole wave, so it lasts until the last lane goes.
@@ -175,4 +171,3 @@ def drain(warp: Warp, instr: Instr, lanes: int) -> None:
                 land(warp, instr, lanes, copy, copy.lanes & ending, BY_EXIT)
             copy = copy.next
         recycle(state, queue)
-        which += 1

@@ -25,10 +25,9 @@ from simwarp.ops.codes import GROUPS, MBARRIERS, MOST_COUNTED, TOO_MANY_ARRIVALS
 @rare
 def _move(copy: Copy, lanes: int, writes: bool) -> None:
     """A bulk store reads into its staging area, and writes from there."""
-    bases, staged, index = copy.warp.bases, copy.staged, 0
-    while index < copy.count:
+    bases, staged = copy.warp.bases, copy.staged
+    for index in range(copy.count):
         piece = copy.pieces[index]
-        index += 1
         if (lanes >> piece.lane) & 1 == 0:
             continue
         to, done = piece.destination, piece.read
@@ -44,9 +43,8 @@ def _move(copy: Copy, lanes: int, writes: bool) -> None:
                 reduce_into(destination, source, done, copy.reduction)
             elif writes:
                 copy_bytes(destination, source, done)
-        while done < piece.size:
-            at(Bytes, destination)[done] = copy.filler >> (done & 7) * 8
-            done += 1
+        for byte in range(done, piece.size):
+            at(Bytes, destination)[byte] = copy.filler >> (byte & 7) * 8
 
 
 @rare
@@ -111,8 +109,10 @@ def land(warp: Warp, instr: Instr, running: int, copy: Copy, lanes: int, cause: 
 @rare
 def settle(warp: Warp, instr: Instr, running: int, mbarrier: Mbarrier) -> None:
     """Lands the copies that signal an mbarrier, until its phase completes or there are no more."""
-    state, phase, place = at(Asynchrony, warp.block.routine_state), mbarrier.phase, 0
-    while mbarrier.copies and place < 2 * warp.worker.launch.warps:
+    state, phase = at(Asynchrony, warp.block.routine_state), mbarrier.phase
+    for place in range(2 * warp.worker.launch.warps):
+        if mbarrier.copies == 0:
+            return
         queue = queue_of(state, warp.block.warps[place >> 1], GROUPS if place & 1 else MBARRIERS)
         copy = queue.first
         while copy and mbarrier.phase == phase:
@@ -125,4 +125,3 @@ def settle(warp: Warp, instr: Instr, running: int, mbarrier: Mbarrier) -> None:
                 land(warp, instr, running, copy, copy.lanes, BY_MBARRIER)
             copy = copy.next
         recycle(state, queue)
-        place += 1

@@ -24,6 +24,7 @@ from simwarp.engine.routines.records import (
 )
 from simwarp.engine.state import Instr, Warp
 from simwarp.native.jit import jitted, rare
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import lowest, popcount
 from simwarp.ops.codes import (
     BAD_COUNT,
@@ -114,15 +115,15 @@ def arrive(warp: Warp, instr: Instr, lanes: int) -> None:
 @jitted
 def count_bytes(warp: Warp, instr: Instr, lanes: int) -> None:
     """`Instr.mode` is the sign."""
-    while lanes and warp.worker.status == 0:
-        lane = lowest(lanes)
+    for lane in each_lane(lanes):
+        if warp.worker.status:
+            return
         mbarrier = mbarrier_at(warp, instr, 0, lane, True)
         if mbarrier:
             add_bytes(
                 warp, instr, 1 << lane, mbarrier, instr.mode * lane_value(warp, instr, 1, lane)
             )
             end_phase_if_due(warp, instr, mbarrier)
-        lanes &= lanes - 1
 
 
 @jitted
@@ -156,6 +157,5 @@ def poll(warp: Warp, instr: Instr, lanes: int) -> None:
         if passes:
             announce(warp, instr, group, MBARRIER_PASSED)
         lanes ^= group
-        while group:
-            set_lane_value(warp, instr, 0, lowest(group), passes)
-            group &= group - 1
+        for lane in each_lane(group):
+            set_lane_value(warp, instr, 0, lane, passes)

@@ -6,6 +6,7 @@ from simwarp.engine.core.regions import generic_address, host_address, locate
 from simwarp.engine.state import Instr, Region, Warp
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, at, below, clear, lowest, size_of
 from simwarp.native.structs import Int64s
 from simwarp.ops.codes import NOT_AN_MBARRIER
@@ -170,8 +171,7 @@ def mbarrier_at(warp: Warp, instr: Instr, place: int, lane: int, valid: bool) ->
 def lanes_like_first(warp: Warp, instr: Instr, place: int, lanes: int) -> int:
     """The lanes whose operand is that of the lowest."""
     value, same = lane_value(warp, instr, place, lowest(lanes)), 0
-    while lanes:
-        if lane_value(warp, instr, place, lowest(lanes)) == value:
-            same |= lanes & -lanes
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
+        if lane_value(warp, instr, place, lane) == value:
+            same |= 1 << lane
     return same

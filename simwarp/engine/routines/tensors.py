@@ -9,7 +9,8 @@ from simwarp.engine.routines.reductions import can_reduce, item_size
 from simwarp.engine.state import Instr, Warp
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import at, greatest, least, lowest, quotient, remainder, size_of
+from simwarp.native.loops import each_lane
+from simwarp.native.primitives import at, greatest, least, quotient, remainder, size_of
 from simwarp.ops.codes import (
     BAD_REDUCTION,
     BAD_START,
@@ -49,11 +50,11 @@ def _rows(map: TensorMapFields) -> int:
     """Of the box, or 0 if the map breaks a rule: a kernel can write a map's bytes itself."""
     if not (0 <= map.elemtype <= BFLOAT16 and 0 <= map.swizzle_mode <= 3):
         return 0
-    width, rows, axis = map.box_dim[0] * item_size(map.elemtype), 1, 0
+    width, rows = map.box_dim[0] * item_size(map.elemtype), 1
     bad = map.interleave_layout | map.swizzle_atomicity | (map.global_address | width) & 15
     if bad or (map.swizzle_mode and width > 16 << map.swizzle_mode):
         return 0
-    while axis <= map.rank:
+    for axis in range(map.rank + 1):
         if not 1 <= map.box_dim[axis] <= 256:
             return 0
         if axis:
@@ -63,15 +64,14 @@ def _rows(map: TensorMapFields) -> int:
             ):
                 return 0
             rows *= _steps(map, axis)
-        axis += 1
     return rows if rows <= _MOST_ROWS else 0
 
 
 @rare
 def _row_address(warp: Warp, instr: Instr, lane: int, map: TensorMapFields, row: int) -> int:
     """Of column 0 in one of the box's rows, or _NO_ROW if that is outside the tensor."""
-    start, axis = map.global_address, 1
-    while axis <= map.rank:
+    start = map.global_address
+    for axis in range(1, map.rank + 1):
         if instr.mode & FOUR_ROWS:
             index = _coordinate(warp, instr, lane, 1 + row)
         else:
@@ -83,7 +83,6 @@ def _row_address(warp: Warp, instr: Instr, lane: int, map: TensorMapFields, row:
         if not 0 <= index < _extent(map, axis):
             return _NO_ROW
         start += index * map.global_stride[axis - 1]
-        axis += 1
     return start
 
 
@@ -144,20 +143,17 @@ def _count_rows(warp: Warp, instr: Instr, lane: int, map: TensorMapFields) -> in
     elif instr.target and not can_reduce(instr.target, map.elemtype):
         complain(warp, instr, 1 << lane, BAD_REDUCTION, 0)
     elif stores:
-        axis = 0
-        while axis < instr.inputs - _COORDINATES:
+        for axis in range(instr.inputs - _COORDINATES):
             if _coordinate(warp, instr, lane, axis) < 0:
                 complain(
                     warp, instr, 1 << lane, NEGATIVE_START, _coordinate(warp, instr, lane, axis)
                 )
-            axis += 1
     return 4 if four_rows else rows
 
 
 @jitted
 def start_tensor_copy(warp: Warp, instr: Instr, lanes: int) -> None:
-    while lanes:
-        lane = lowest(lanes)
+    for lane in each_lane(lanes):
         tile = generic_address(SHARED, lane_value(warp, instr, _TILE, lane))
         pointer = lane_value(warp, instr, _MAP, lane)
         region = locate(warp, instr, lane, _GENERIC, pointer, size_of(TensorMapFields), 64, 0)
@@ -176,11 +172,8 @@ def start_tensor_copy(warp: Warp, instr: Instr, lanes: int) -> None:
         copy.filler = NAN_FILL if map.fill_mode else 0
         if copy.reduction:
             copy.reduction |= map.elemtype << 4
-        row = 0
-        while row < rows:
+        for row in range(rows):
             start = _row_address(warp, instr, lane, map, row)
             if not _add_row(copy, instr, lane, map, tile + row * pitch, start):
                 return
-            row += 1
         issue(copy, instr, 1 << lane)
-        lanes &= lanes - 1

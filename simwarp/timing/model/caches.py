@@ -56,20 +56,20 @@ def _book(model: Model, server: Server, now: int, work: int) -> int:
 
 
 @inlined
-def _send(model: Model, home: Multiprocessor, now: int, packets: int) -> int:
+def _send(model: Model, sm: Multiprocessor, now: int, packets: int) -> int:
     """Ticks that packets wait on their way to L2."""
-    start, work = greatest(home.send_free, now), packets * model.figures.send_ticks
-    home.send_free = start + work
-    home.send_busy += work
+    start, work = greatest(sm.send_free, now), packets * model.figures.send_ticks
+    sm.send_free = start + work
+    sm.send_busy += work
     wait = _book(model, model.requests, now, packets * model.figures.packet_ticks)
     return greatest(wait, start - now)
 
 
 @inlined
-def _receive(model: Model, home: Multiprocessor, now: int, sectors: int) -> int:
-    start, work = greatest(home.receive_free, now), sectors * model.figures.receive_ticks
-    home.receive_free = start + work
-    home.receive_busy += work
+def _receive(model: Model, sm: Multiprocessor, now: int, sectors: int) -> int:
+    start, work = greatest(sm.receive_free, now), sectors * model.figures.receive_ticks
+    sm.receive_free = start + work
+    sm.receive_busy += work
     return greatest(
         _book(model, model.replies, now, sectors * model.figures.reply_ticks), start - now
     )
@@ -83,8 +83,8 @@ def _use_slice(model: Model, line: int, now: int, work: int) -> int:
 
 
 @inlined
-def _is_far(model: Model, home: Multiprocessor, line: int) -> bool:
-    return home.partition != spread(line >> _PAGE_LINES, GOLDEN, model.figures.partitions)
+def _is_far(model: Model, sm: Multiprocessor, line: int) -> bool:
+    return sm.partition != spread(line >> _PAGE_LINES, GOLDEN, model.figures.partitions)
 
 
 @inlined
@@ -142,13 +142,13 @@ def _fetch(model: Model, tally: Tally, word: int, cycle: int) -> Int64s:
 
 
 @jitted
-def read_l2(model: Model, home: Multiprocessor, tally: Tally, word: int, cycle: int) -> int:
+def read_l2(model: Model, sm: Multiprocessor, tally: Tally, word: int, cycle: int) -> int:
     """The cycle at which a line's sectors reach the multiprocessor."""
     figures, now = model.figures, cycle << TICK_BITS
     line, count = word >> LINE_SHIFT, popcount(word & SECTORS)
-    wait = greatest(_send(model, home, now, 1), _receive(model, home, now, count))
+    wait = greatest(_send(model, sm, now, 1), _receive(model, sm, now, count))
     wait = greatest(wait, _use_slice(model, line, now, count * figures.slice_ticks))
-    way, far = _fetch(model, tally, word, cycle), -int(_is_far(model, home, line))
+    way, far = _fetch(model, tally, word, cycle), -int(_is_far(model, sm, line))
     uncopied, ready = far & word & SECTORS & ~(way[0] >> COPIES_SHIFT), time_of(way[0])
     way[0] |= uncopied << COPIES_SHIFT
     if uncopied:
@@ -160,14 +160,14 @@ def read_l2(model: Model, home: Multiprocessor, tally: Tally, word: int, cycle: 
 
 
 @jitted
-def write_l2(model: Model, home: Multiprocessor, tally: Tally, word: int, cycle: int) -> int:
+def write_l2(model: Model, sm: Multiprocessor, tally: Tally, word: int, cycle: int) -> int:
     """The cycle at which a line's sectors are past the queues on their way."""
     figures, now = model.figures, cycle << TICK_BITS
     line, sectors, count = word >> LINE_SHIFT, word & SECTORS, popcount(word & SECTORS)
     packets = count + int((word & PARTIAL != 0) | (count == 1))
-    wait = _send(model, home, now, packets)
+    wait = _send(model, sm, now, packets)
     wait = greatest(wait, _use_slice(model, line, now, count * figures.slice_ticks))
-    if _is_far(model, home, line):
+    if _is_far(model, sm, line):
         wait = greatest(wait, _book(model, model.link, now, packets * figures.link_ticks))
     model.evicting = 0
     way = _touch(model, tally, line, now)
@@ -179,7 +179,7 @@ def write_l2(model: Model, home: Multiprocessor, tally: Tally, word: int, cycle:
 
 @jitted
 def update_l2(
-    model: Model, home: Multiprocessor, tally: Tally, word: int, cycle: int, flags: int
+    model: Model, sm: Multiprocessor, tally: Tally, word: int, cycle: int, flags: int
 ) -> int:
     """The cycle at which a line's atomics are done, or have answered if they return a value."""
     figures, now = model.figures, cycle << TICK_BITS
@@ -189,39 +189,39 @@ def update_l2(
     if repeats:  # a float has to wait for the last sum in its own sector, but not in others
         chain = quotient(figures.float_repeat_ticks, count) if flags & FLOAT_ATOMIC else 0
         work += repeats * greatest(chain, figures.repeat_ticks)
-    wait = greatest(_send(model, home, now, count + 1), _use_slice(model, line, now, work) + work)
+    wait = greatest(_send(model, sm, now, count + 1), _use_slice(model, line, now, work) + work)
     way = _fetch(model, tally, word, cycle)
     way[0] = (way[0] | sectors << DIRTY_SHIFT) & ~_COPIES
     if flags & RETURNS == 0:  # only a queue for DRAM holds it up, and not the latency
         return greatest(cycle + (wait >> TICK_BITS), time_of(way[0]) - figures.dram_latency)
-    wait = greatest(wait, _receive(model, home, now, count))
-    latency = figures.atomic_latency + (figures.far_latency if _is_far(model, home, line) else 0)
+    wait = greatest(wait, _receive(model, sm, now, count))
+    latency = figures.atomic_latency + (figures.far_latency if _is_far(model, sm, line) else 0)
     return greatest(cycle + (wait >> TICK_BITS), time_of(way[0])) + latency
 
 
 @inlined
-def _l1_way(model: Model, home: Multiprocessor, line: int) -> Int64s:
+def _l1_way(model: Model, sm: Multiprocessor, line: int) -> Int64s:
     empty = empty_entry(model.l1_sets, line)
-    way = find_way(set_of(home.l1, model.l1_sets, line), empty)
+    way = find_way(set_of(sm.l1, model.l1_sets, line), empty)
     way[0] = way[0] if is_entry_of(way[0], empty) else empty
     return way
 
 
 @inlined
-def read_l1(model: Model, home: Multiprocessor, tally: Tally, word: int, cycle: int) -> int:
+def read_l1(model: Model, sm: Multiprocessor, tally: Tally, word: int, cycle: int) -> int:
     """The cycle at which a line's sectors are in registers."""
-    way, sectors = _l1_way(model, home, word >> LINE_SHIFT), word & SECTORS
+    way, sectors = _l1_way(model, sm, word >> LINE_SHIFT), word & SECTORS
     missing, done = sectors & ~way[0], greatest(cycle + model.figures.l1_latency, time_of(way[0]))
     tally.l1_sectors += popcount(sectors)
     tally.l1_hits += popcount(sectors ^ missing)
     if missing:
-        done = greatest(done, read_l2(model, home, tally, word ^ sectors ^ missing, cycle))
+        done = greatest(done, read_l2(model, sm, tally, word ^ sectors ^ missing, cycle))
     way[0] = not_before(way[0] | missing, done)
     return done
 
 
 @inlined
-def keep_in_l1(model: Model, home: Multiprocessor, word: int, cycle: int) -> None:
+def keep_in_l1(model: Model, sm: Multiprocessor, word: int, cycle: int) -> None:
     """A write to local memory leaves its sectors in L1."""
-    way = _l1_way(model, home, word >> LINE_SHIFT)
+    way = _l1_way(model, sm, word >> LINE_SHIFT)
     way[0] = not_before(way[0] | word & SECTORS, cycle)

@@ -30,65 +30,63 @@ from simwarp.timing.model.state import (
     STALL_UNTIL,
     WRITES,
     Model,
-    Runner,
     Step,
+    WarpSlot,
 )
 
 _SHARED = int(Space.SHARED)
 
 
 @jitted
-def _copy_by_lanes(model: Model, runner: Runner, step: Step, copy: Copy, now: int) -> int:
-    home, tally = runner.tenant.home, model.tallies[step.pc]
-    lanes = reading = place = 0
-    while place < copy.count:
+def _copy_by_lanes(model: Model, warp_slot: WarpSlot, step: Step, copy: Copy, now: int) -> int:
+    sm, tally = warp_slot.block_slot.sm, model.tallies[step.pc]
+    lanes = reading = 0
+    for place in range(copy.count):
         piece = copy.pieces[place]
         model.held[piece.lane] = piece.destination.host + piece.destination_offset
         lanes |= 1 << piece.lane
-        place += 1
     if lanes == 0:
         return now
     size = copy.pieces.size
     base = line_of(model, model.held, 0, lanes)
     cycles = summarise(model, model.held, base, lanes, size, WRITES, 0, 0).wavefronts
-    while place:
-        place -= 1
+    for place in range(copy.count - 1, -1, -1):
         piece = copy.pieces[place]
         if piece.read:
             model.held[piece.lane] = piece.source.physical + piece.source_offset
             reading |= 1 << piece.lane
     if reading == 0:
-        return occupy(model, home, now, cycles) + model.figures.shared_latency
+        return occupy(model, sm, now, cycles) + model.figures.shared_latency
     base = line_of(model, model.held, 0, reading)
     pattern = summarise(model, model.held, base, reading, size, READS, 0, 1)
     tally.global_requests += 1
     tally.global_sectors += pattern.sectors
-    while place < pattern.count:
+    for place in range(pattern.count):
         model.units[place] = pattern.lines[place] + (base >> model.figures.line_shift << LINE_SHIFT)
-        place += 1
     cycles = pipe_cycles(model, cycles, pattern.count)
-    start = occupy(model, home, now, cycles)
-    done = read_lines(model, home, step, model.units, pattern.count, start)
+    start = occupy(model, sm, now, cycles)
+    done = read_lines(model, sm, step, model.units, pattern.count, start)
     return done + (cycles - 1) * model.figures.replay_latency
 
 
 @jitted
-def _move_line(model: Model, runner: Runner, step: Step, word: int, stores: int, now: int) -> int:
-    home, tally = runner.tenant.home, model.tallies[step.pc]
+def _move_line(
+    model: Model, warp_slot: WarpSlot, step: Step, word: int, stores: int, now: int
+) -> int:
+    sm, tally = warp_slot.block_slot.sm, model.tallies[step.pc]
     tally.bulk_sectors += popcount(word & SECTORS)
     if stores:
-        return write_l2(model, home, tally, word, now) + model.figures.l2_latency
-    return read_l2(model, home, tally, word, now)
+        return write_l2(model, sm, tally, word, now) + model.figures.l2_latency
+    return read_l2(model, sm, tally, word, now)
 
 
 @jitted
-def _copy_in_bulk(model: Model, runner: Runner, step: Step, copy: Copy, now: int) -> int:
+def _copy_in_bulk(model: Model, warp_slot: WarpSlot, step: Step, copy: Copy, now: int) -> int:
     """The copy engine moves whole lines, past L1 and the memory pipe."""
     figures, done = model.figures, now
-    word = stores = place = 0
-    while place < copy.count:
+    word = stores = 0
+    for place in range(copy.count):
         piece = copy.pieces[place]
-        place += 1
         if piece.destination.space != _SHARED:
             stores, start = 1, piece.destination.physical + piece.destination_offset
             end = start + piece.size
@@ -100,7 +98,7 @@ def _copy_in_bulk(model: Model, runner: Runner, step: Step, copy: Copy, now: int
         while start < end:
             line = start >> figures.line_shift
             if word and word >> LINE_SHIFT != line:
-                done = greatest(done, _move_line(model, runner, step, word, stores, now))
+                done = greatest(done, _move_line(model, warp_slot, step, word, stores, now))
                 word = 0
             first = line << figures.line_shift
             stop = least(end, first + (1 << figures.line_shift))
@@ -108,23 +106,23 @@ def _copy_in_bulk(model: Model, runner: Runner, step: Step, copy: Copy, now: int
             word |= line << LINE_SHIFT | (upto - (1 << ((start - first) >> figures.sector_shift)))
             start = stop
     if word:
-        done = greatest(done, _move_line(model, runner, step, word, stores, now))
+        done = greatest(done, _move_line(model, warp_slot, step, word, stores, now))
     if stores:
         model.finish = greatest(model.finish, done)
     return done
 
 
 @rare
-def on_asynchrony(model: Model, runner: Runner, warp: Warp, step: Step, event: int) -> None:
+def on_asynchrony(model: Model, warp_slot: WarpSlot, warp: Warp, step: Step, event: int) -> None:
     details, now = at(Asynchrony, warp.block.routine_state), warp.clock
     copy, mbarrier, until = details.copy, details.mbarrier, 0
     if event == COPY_ISSUED:
         if copy.kind == BULK_COPY:
-            copy.timer = _copy_in_bulk(model, runner, step, copy, now)
+            copy.timer = _copy_in_bulk(model, warp_slot, step, copy, now)
         else:
             if copy.kind != ARRIVAL:
-                now = _copy_by_lanes(model, runner, step, copy, now)
-            copy.timer = runner.copies_done = greatest(runner.copies_done, now)
+                now = _copy_by_lanes(model, warp_slot, step, copy, now)
+            copy.timer = warp_slot.copies_done = greatest(warp_slot.copies_done, now)
     elif event == COPY_LANDED and details.cause == BY_WAIT:
         until = copy.timer
     elif event == COPY_READ and details.cause == BY_WAIT:
@@ -138,4 +136,4 @@ def on_asynchrony(model: Model, runner: Runner, warp: Warp, step: Step, event: i
     elif event == MBARRIER_PASSED:
         until = mbarrier.timer
     if until > now and step.slots:
-        reserve(model, runner, 1)[0] = word_of(STALL_UNTIL, step.pc, until)
+        reserve(model, warp_slot, 1)[0] = word_of(STALL_UNTIL, step.pc, until)

@@ -17,13 +17,13 @@ def run(worker: Worker, limit: int) -> None:
     model = at(Model, worker.scheduler)
     while worker.status == RUNNING and worker.steps < limit:
         if model.cursor < model.used:
-            home = model.multiprocessors[model.cursor]
-            if home.soonest < model.window + WINDOW or home.sleepers:
-                run_window(model, home)
+            sm = model.multiprocessors[model.cursor]
+            if sm.soonest < model.window + WINDOW or sm.sleepers:
+                run_window(model, sm)
                 if worker.status != RUNNING:
                     return
-            model.soonest = least(model.soonest, home.soonest)
-            model.sleepers |= home.sleepers
+            model.soonest = least(model.soonest, sm.soonest)
+            model.sleepers |= sm.sleepers
             model.cursor += 1
             continue
         soonest = least(model.soonest, dispatch(model, 0))

@@ -3,6 +3,7 @@
 from simwarp.engine.core.paths import running_path
 from simwarp.engine.state import RUNNING
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_bit
 from simwarp.native.primitives import address, at, clear, greatest, least, lowest
 from simwarp.timing.model.dispatch import retire
 from simwarp.timing.model.feed import refill, wake
@@ -31,11 +32,11 @@ from simwarp.timing.model.state import (
     WAIT,
     WAITING,
     WINDOW,
-    Gate,
+    BarrierState,
     Model,
     Multiprocessor,
-    Runner,
     Step,
+    WarpSlot,
 )
 from simwarp.timing.model.vectors import lanes_below, prefetch, smallest
 
@@ -44,267 +45,266 @@ _LONGEST_WAIT = (1 << 27) - 1
 
 
 @rare
-def _record(model: Model, runner: Runner, step: Step, place: int, cycle: int) -> None:
-    if model.timeline_rows < runner.recorded:
-        row, tenant = model.timeline[model.timeline_rows], runner.tenant
+def _record(model: Model, warp_slot: WarpSlot, step: Step, place: int, cycle: int) -> None:
+    if model.timeline_rows < warp_slot.recorded:
+        row, block_slot = model.timeline[model.timeline_rows], warp_slot.block_slot
         model.timeline_rows += 1
         row.cycle = cycle
-        row.block = tenant.number
-        row.warp = place - tenant.first
-        row.multiprocessor = tenant.home.index
+        row.block = block_slot.number
+        row.warp = place - block_slot.first
+        row.multiprocessor = block_slot.sm.index
         row.pc = step.pc
         if step.slots:
-            row.stall = runner.waited
-            row.reason = runner.longest & (REASON_SLOTS - 1) if row.stall else 0
-            runner.waited = runner.longest = 0
+            row.stall = warp_slot.waited
+            row.reason = warp_slot.longest & (REASON_SLOTS - 1) if row.stall else 0
+            warp_slot.waited = warp_slot.longest = 0
 
 
 @inlined
-def _account(model: Model, runner: Runner, until: int) -> None:
+def _account(model: Model, warp_slot: WarpSlot, until: int) -> None:
     """Blames the warp's wait up to this moment."""
-    cycles = greatest((until >> BLAME_BITS) - runner.since, 0)
+    cycles = greatest((until >> BLAME_BITS) - warp_slot.since, 0)
     model.stalls[until & BLAME] += cycles
-    runner.since += cycles
-    if runner.recorded:
-        runner.waited = least(runner.waited + cycles, _LONGEST_WAIT)
+    warp_slot.since += cycles
+    if warp_slot.recorded:
+        warp_slot.waited = least(warp_slot.waited + cycles, _LONGEST_WAIT)
         reason = least(cycles, _LONGEST_WAIT) * REASON_SLOTS + (until & (REASON_SLOTS - 1))
-        runner.longest = greatest(runner.longest, reason)
+        warp_slot.longest = greatest(warp_slot.longest, reason)
 
 
 @inlined
-def _operands_ready(model: Model, runner: Runner, step: Step) -> int:
-    board = runner.board
-    ready = greatest(greatest(board[step.first], board[step.second]), board[step.third])
-    ready = greatest(ready, board[step.guard] + (model.figures.guard_delay << BLAME_BITS))
+def _operands_ready(model: Model, warp_slot: WarpSlot, step: Step) -> int:
+    scoreboard = warp_slot.scoreboard
+    ready = greatest(scoreboard[step.first], scoreboard[step.second])
+    ready = greatest(ready, scoreboard[step.third])
+    ready = greatest(ready, scoreboard[step.guard] + (model.figures.guard_delay << BLAME_BITS))
     place = step.more
     while place and model.lists[place]:
-        ready = greatest(ready, board[model.lists[place]])
+        ready = greatest(ready, scoreboard[model.lists[place]])
         place += 1
     return ready
 
 
 @inlined
-def _write_results(model: Model, runner: Runner, step: Step, result: int) -> None:
-    runner.board[step.output] = result
+def _write_results(model: Model, warp_slot: WarpSlot, step: Step, result: int) -> None:
+    warp_slot.scoreboard[step.output] = result
     place = step.more - 1
     while place > 0 and model.lists[place]:
-        runner.board[model.lists[place]] = result
+        warp_slot.scoreboard[model.lists[place]] = result
         place -= 1
 
 
 @inlined
-def _open_gate(model: Model, gate: Gate, arrivals: int) -> None:
-    if gate.passed < arrivals:
-        gate.passed = arrivals
-        gate.opened = gate.latest + model.figures.barrier_latency
+def _open_barrier(model: Model, barrier: BarrierState, arrivals: int) -> None:
+    if barrier.passed < arrivals:
+        barrier.passed = arrivals
+        barrier.opened = barrier.latest + model.figures.barrier_latency
 
 
 @inlined
-def _arrive(model: Model, home: Multiprocessor, runner: Runner, gate: Gate) -> None:
-    home.barrier_free = greatest(home.barrier_free, runner.since) + model.figures.barrier_interval
-    gate.latest = greatest(gate.latest, greatest(home.barrier_free, runner.shared_done))
-    gate.arrived += 1
-    if gate.waiters and gate.arrived >= gate.needed:
-        _open_gate(model, gate, gate.needed)
-        while gate.waiters:
-            wake(model, home, lowest(gate.waiters), gate.opened)
-            gate.waiters &= gate.waiters - 1
+def _arrive(model: Model, sm: Multiprocessor, warp_slot: WarpSlot, barrier: BarrierState) -> None:
+    sm.barrier_free = greatest(sm.barrier_free, warp_slot.since) + model.figures.barrier_interval
+    barrier.latest = greatest(barrier.latest, greatest(sm.barrier_free, warp_slot.shared_done))
+    barrier.arrived += 1
+    if barrier.waiters and barrier.arrived >= barrier.needed:
+        _open_barrier(model, barrier, barrier.needed)
+        for place in each_bit(barrier.waiters):
+            wake(model, sm, place, barrier.opened)
+        barrier.waiters = 0
 
 
 @jitted
-def _next_run(model: Model, home: Multiprocessor, runner: Runner, place: int, earliest: int) -> int:
-    """Reads the queue up to its next run, and sets `Runner.step`. Returns the moment from which
+def _next_run(
+    model: Model, sm: Multiprocessor, warp_slot: WarpSlot, place: int, earliest: int
+) -> int:
+    """Reads the queue up to its next run, and sets `WarpSlot.step`. Returns the moment from which
     that may issue, or 0 if the warp has no run for now."""
     while True:
-        word = peek(model, runner)
+        word = peek(model, warp_slot)
         kind, number = word & 15, (word >> 4) & PC_MASK
         if kind == RUN:
-            skip(runner, 1)
-            runner.step = model.steps[number]
-            if runner.end and address(runner.step) != address(runner.end):
-                last = runner.end[-1]
-                jumped = moment(runner.issued + last.jump, last.blame + BRANCH)
+            skip(warp_slot, 1)
+            warp_slot.step = model.steps[number]
+            if warp_slot.end and address(warp_slot.step) != address(warp_slot.end):
+                last = warp_slot.end[-1]
+                jumped = moment(warp_slot.issued + last.jump, last.blame + BRANCH)
                 earliest = greatest(earliest, jumped)
-            runner.end = model.steps[word >> VALUE_SHIFT]
+            warp_slot.end = model.steps[word >> VALUE_SHIFT]
             return earliest
         if kind == EMPTY:
             break
-        gate = runner.tenant.gates[number & 15]
+        barrier = warp_slot.block_slot.barriers[number & 15]
         if kind == ARRIVE:
-            _arrive(model, home, runner, gate)
-            runner.blame = runner.end[-1].blame + BARRIER
+            _arrive(model, sm, warp_slot, barrier)
+            warp_slot.blame = warp_slot.end[-1].blame + BARRIER
         elif kind == WAIT:
             arrivals = word >> VALUE_SHIFT
-            if gate.arrived < arrivals:
-                gate.needed = least(gate.needed, arrivals) if gate.waiters else arrivals
-                gate.waiters |= 1 << place
+            if barrier.arrived < arrivals:
+                barrier.needed = least(barrier.needed, arrivals) if barrier.waiters else arrivals
+                barrier.waiters |= 1 << place
                 return 0
-            _open_gate(model, gate, arrivals)
-            earliest = greatest(earliest, moment(gate.opened, runner.blame))
-            runner.blame = (runner.blame & -REASON_SLOTS) + WAITING
+            _open_barrier(model, barrier, arrivals)
+            earliest = greatest(earliest, moment(barrier.opened, warp_slot.blame))
+            warp_slot.blame = (warp_slot.blame & -REASON_SLOTS) + WAITING
         elif kind == END:
-            _account(model, runner, earliest)
-            retire(model, home, runner)
+            _account(model, warp_slot, earliest)
+            retire(model, sm, warp_slot)
             return 0
-        skip(runner, 1)
+        skip(warp_slot, 1)
     if model.draining:
         return 0
-    block = runner.tenant.block
+    block = warp_slot.block_slot.block
     if model.pauses and block:
-        warp = block.warps[place - runner.tenant.first]
+        warp = block.warps[place - warp_slot.block_slot.first]
         if warp.path_count and model.worker.launch.code[running_path(warp).pc].pauses:
             following = model.steps[running_path(warp).pc]
-            earliest = greatest(earliest, _operands_ready(model, runner, following))
-    if runner.blame & (REASON_SLOTS - 1) != BARRIER:
-        runner.blame = (earliest & BLAME & -REASON_SLOTS) + WAITING
-    _account(model, runner, earliest)
-    wake(model, home, place, runner.since)
+            earliest = greatest(earliest, _operands_ready(model, warp_slot, following))
+    if warp_slot.blame & (REASON_SLOTS - 1) != BARRIER:
+        warp_slot.blame = (earliest & BLAME & -REASON_SLOTS) + WAITING
+    _account(model, warp_slot, earliest)
+    wake(model, sm, place, warp_slot.since)
     return 0
 
 
 @inlined
 def _prepare(
-    model: Model, home: Multiprocessor, runner: Runner, place: int, step: Step, earliest: int
+    model: Model, sm: Multiprocessor, warp_slot: WarpSlot, place: int, step: Step, earliest: int
 ) -> None:
     """Finds the warp's next machine instruction from `step` on, and when it is ready."""
     while True:
-        if address(step) == address(runner.end):
-            earliest = _next_run(model, home, runner, place, earliest)
+        if address(step) == address(warp_slot.end):
+            earliest = _next_run(model, sm, warp_slot, place, earliest)
             if earliest == 0:
-                runner.step = at(Step, 0)
+                warp_slot.step = at(Step, 0)
                 return
-            step = runner.step
-        ready = _operands_ready(model, runner, step)
+            step = warp_slot.step
+        ready = _operands_ready(model, warp_slot, step)
         if step.slots:
             break
-        _write_results(model, runner, step, ready)
-        if runner.recorded:
-            _record(model, runner, step, place, runner.since)
+        _write_results(model, warp_slot, step, ready)
+        if warp_slot.recorded:
+            _record(model, warp_slot, step, place, warp_slot.since)
         step = step[1]
-    runner.step = step
-    _account(model, runner, greatest(ready, earliest))
-    home.wants[step.pipe] |= 1 << place
+    warp_slot.step = step
+    _account(model, warp_slot, greatest(ready, earliest))
+    sm.wants[step.pipe] |= 1 << place
     if step.pipe == MEMORY_PIPE:
-        expect_access(model, home, runner, step)
-    wake(model, home, place, runner.since)
+        expect_access(model, sm, warp_slot, step)
+    wake(model, sm, place, warp_slot.since)
 
 
 @inlined
 def _issue(
-    model: Model, home: Multiprocessor, runner: Runner, step: Step, place: int, cycle: int
+    model: Model, sm: Multiprocessor, warp_slot: WarpSlot, step: Step, place: int, cycle: int
 ) -> int:
     """Returns the moment until which it holds the warp."""
     reason = NOT_SELECTED
-    if (home.throttled >> place) & 1:
+    if (sm.throttled >> place) & 1:
         reason = MEMORY_QUEUE if step.pipe == MEMORY_PIPE else PIPE
-    home.throttled &= ~(1 << place)
-    home.wants[step.pipe] ^= 1 << place
-    _account(model, runner, moment(cycle, step.blame + reason))
-    if runner.recorded:
-        _record(model, runner, step, place, cycle)
-    runner.issued = cycle
-    runner.since = cycle + step.slots
+    sm.throttled &= ~(1 << place)
+    sm.wants[step.pipe] ^= 1 << place
+    _account(model, warp_slot, moment(cycle, step.blame + reason))
+    if warp_slot.recorded:
+        _record(model, warp_slot, step, place, cycle)
+    warp_slot.issued = cycle
+    warp_slot.since = cycle + step.slots
     result = moment(cycle + step.latency, step.blame + DEPENDENCY)
     held = moment(cycle + step.hold, step.blame + BRANCH)
     if step.kind:
-        free = greatest(home.memory_free, cycle)
-        result = execute(model, home, runner, step, cycle)
-        model.tallies[step.pc].pipe_cycles += greatest(home.memory_free - free, 0)
-        held = greatest(held, runner.stalled)
-    _write_results(model, runner, step, result)
+        free = greatest(sm.memory_free, cycle)
+        result = execute(model, sm, warp_slot, step, cycle)
+        model.tallies[step.pc].pipe_cycles += greatest(sm.memory_free - free, 0)
+        held = greatest(held, warp_slot.stalled)
+    _write_results(model, warp_slot, step, result)
     return held
 
 
 @inlined
-def _fill_wheel(model: Model, home: Multiprocessor) -> int:
+def _fill_wheel(model: Model, sm: Multiprocessor) -> int:
     """Returns the first cycle in which a warp wakes."""
-    if home.epoch != model.worker.epoch:
-        home.epoch = model.worker.epoch
-        while home.sleepers:
-            place = lowest(home.sleepers)
-            home.sleepers &= home.sleepers - 1
-            home.parked ^= 1 << place
-            wake(model, home, place, home.now)
-    wakes, end = address(home.wakes), model.window + WINDOW
-    soonest = greatest(least(smallest(wakes), smallest(wakes + 4 * MAX_WARPS)), home.now)
-    due = left = lanes_below(wakes, end) | lanes_below(wakes + 4 * MAX_WARPS, end) << 32
-    while left:
-        place = lowest(left)
-        left &= left - 1
-        model.wheel[greatest(home.wakes[place], home.now) - model.window] |= 1 << place
-        prefetch(address(home.runners[place]))
-        prefetch(address(home.runners[place]) + 64)
-    while due:
-        runner = home.runners[lowest(due)]
-        due &= due - 1
-        prefetch(address(runner.reading))
-        prefetch(address(runner.reading) + 64)
-        prefetch(address(runner.board))
-        prefetch(address(runner.board) + 64)
-        prefetch(address(runner.board) + 128)
+    if sm.epoch != model.worker.epoch:
+        sm.epoch = model.worker.epoch
+        for place in each_bit(sm.sleepers):
+            sm.parked ^= 1 << place
+            wake(model, sm, place, sm.now)
+        sm.sleepers = 0
+    wakes, end = address(sm.wakes), model.window + WINDOW
+    soonest = greatest(least(smallest(wakes), smallest(wakes + 4 * MAX_WARPS)), sm.now)
+    due = lanes_below(wakes, end) | lanes_below(wakes + 4 * MAX_WARPS, end) << 32
+    for place in each_bit(due):
+        model.wheel[greatest(sm.wakes[place], sm.now) - model.window] |= 1 << place
+        prefetch(address(sm.warp_slots[place]))
+        prefetch(address(sm.warp_slots[place]) + 64)
+    for place in each_bit(due):
+        warp_slot = sm.warp_slots[place]
+        prefetch(address(warp_slot.reading))
+        prefetch(address(warp_slot.reading) + 64)
+        prefetch(address(warp_slot.scoreboard))
+        prefetch(address(warp_slot.scoreboard) + 64)
+        prefetch(address(warp_slot.scoreboard) + 128)
     return soonest
 
 
 @jitted
-def run_window(model: Model, home: Multiprocessor) -> None:
+def run_window(model: Model, sm: Multiprocessor) -> None:
     """Stops early if the engine's status changes; a second call then goes on from there."""
     window, wheel = model.window, model.wheel
-    home.now = greatest(home.now, window)
-    home.soonest = _fill_wheel(model, home)
-    slot = home.soonest - window
-    if slot >= WINDOW:
+    sm.now = greatest(sm.now, window)
+    sm.soonest = _fill_wheel(model, sm)
+    elapsed = sm.soonest - window
+    if elapsed >= WINDOW:
         return
-    home.soonest = window + WINDOW
+    sm.soonest = window + WINDOW
     wheel[WINDOW] = 1
     ready, allowed = 0, -1
-    while slot < WINDOW:
-        ready |= wheel[slot]
-        wheel[slot] = 0
+    while elapsed < WINDOW:
+        ready |= wheel[elapsed]
+        wheel[elapsed] = 0
         candidates = ready & allowed
         if candidates == 0:
-            slot += 1
+            elapsed += 1
             allowed = -1
-            while (ready | wheel[slot]) == 0:
-                slot += 1
+            while (ready | wheel[elapsed]) == 0:
+                elapsed += 1
             continue
-        cycle = home.now = window + slot
-        favoured = candidates & home.favoured
+        cycle = sm.now = window + elapsed
+        favoured = candidates & sm.favoured
         place = lowest(favoured if favoured else candidates)
-        runner = home.runners[place]
-        step = runner.step
+        warp_slot = sm.warp_slots[place]
+        step = warp_slot.step
         if step:
             pipes, pipe = model.scheduler_of[place], step.pipe
-            free = greatest(home.pipes[pipes + SCHEDULER], home.pipes[pipes + pipe])
-            free = greatest(free, home.opens[pipe])
+            free = greatest(sm.pipes[pipes + SCHEDULER], sm.pipes[pipes + pipe])
+            free = greatest(free, sm.opens[pipe])
             if free > cycle:
-                blocked = candidates & model.peers[place] & home.wants[pipe]
+                blocked = candidates & model.peers[place] & sm.wants[pipe]
                 ready ^= blocked
-                home.throttled |= blocked
+                sm.throttled |= blocked
                 wheel[least(free - window, WINDOW)] |= blocked
-                while blocked and free >= window + WINDOW:
-                    home.wakes[lowest(blocked)] = free
-                    blocked &= blocked - 1
+                if free >= window + WINDOW:
+                    for other in each_bit(blocked):
+                        sm.wakes[other] = free
                 continue
             allowed &= ~model.peers[place]
-            home.pipes[pipes + SCHEDULER] = cycle + step.slots
-            home.pipes[pipes + pipe] = cycle + step.interval
-            home.issued += step.slots
+            sm.pipes[pipes + SCHEDULER] = cycle + step.slots
+            sm.pipes[pipes + pipe] = cycle + step.interval
+            sm.issued += step.slots
         ready ^= 1 << place
-        home.wakes[place] = NEVER
+        sm.wakes[place] = NEVER
         if step:
-            earliest = _issue(model, home, runner, step, place, cycle)
+            earliest = _issue(model, sm, warp_slot, step, place, cycle)
             step = step[1]
         else:
-            earliest = moment(cycle, runner.blame)
-            _account(model, runner, earliest)
-            if runner.backlog == 1 and not model.draining:
-                refill(model, runner, place)
+            earliest = moment(cycle, warp_slot.blame)
+            _account(model, warp_slot, earliest)
+            if warp_slot.backlog == 1 and not model.draining:
+                refill(model, warp_slot, place)
                 if model.worker.status != RUNNING:
-                    home.wakes[place] = cycle
-                    home.soonest = cycle
+                    sm.wakes[place] = cycle
+                    sm.soonest = cycle
                     clear(address(wheel), 8 * WINDOW)
                     return
-                if runner.backlog == 1:
+                if warp_slot.backlog == 1:
                     continue
-            step = runner.end
-        _prepare(model, home, runner, place, step, earliest)
+            step = warp_slot.end
+        _prepare(model, sm, warp_slot, place, step, earliest)

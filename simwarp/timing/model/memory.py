@@ -34,8 +34,8 @@ from simwarp.timing.model.state import (
     WRITES,
     Model,
     Multiprocessor,
-    Runner,
     Step,
+    WarpSlot,
 )
 from simwarp.timing.model.vectors import prefetch
 
@@ -49,12 +49,12 @@ def moment(cycle: int, blame: int) -> int:
 
 
 @inlined
-def occupy(model: Model, home: Multiprocessor, cycle: int, cycles: int) -> int:
+def occupy(model: Model, sm: Multiprocessor, cycle: int, cycles: int) -> int:
     """Takes the pipe for so many cycles. Returns the first."""
-    start = greatest(cycle, home.memory_free)
-    home.memory_free = start + cycles
-    home.memory_busy += cycles
-    home.opens[MEMORY_PIPE] = start + cycles - model.figures.queue_cycles
+    start = greatest(cycle, sm.memory_free)
+    sm.memory_free = start + cycles
+    sm.memory_busy += cycles
+    sm.opens[MEMORY_PIPE] = start + cycles - model.figures.queue_cycles
     return start
 
 
@@ -65,114 +65,110 @@ def pipe_cycles(model: Model, wavefronts: int, lines: int) -> int:
 
 
 @inlined
-def expect_access(model: Model, home: Multiprocessor, runner: Runner, step: Step) -> None:
+def expect_access(model: Model, sm: Multiprocessor, warp_slot: WarpSlot, step: Step) -> None:
     """Has the host fetch the tags that the warp's next access will look at."""
-    word, tally = runner.reading[0], model.tallies[step.pc]
+    word, tally = warp_slot.reading[0], model.tallies[step.pc]
     if word & 15 == GLOBAL_ACCESS:
-        count = (word >> VALUE_SHIFT) & ((1 << COUNT_BITS) - 1)
-        while count:
-            line = runner.reading[count] >> LINE_SHIFT
-            count -= 1
+        for place in range((word >> VALUE_SHIFT) & ((1 << COUNT_BITS) - 1)):
+            line = warp_slot.reading[1 + place] >> LINE_SHIFT
             if step.kind == READS:
-                prefetch(address(set_of(home.l1, model.l1_sets, line)))
+                prefetch(address(set_of(sm.l1, model.l1_sets, line)))
             if 4 * tally.l2_sectors >= tally.l1_sectors:
                 prefetch(address(set_of(model.l2, model.l2_sets, line)))
 
 
 @jitted
 def read_lines(
-    model: Model, home: Multiprocessor, step: Step, lines: Int64s, count: int, start: int
+    model: Model, sm: Multiprocessor, step: Step, lines: Int64s, count: int, start: int
 ) -> int:
-    tally, done, place = model.tallies[step.pc], start, 0
-    while place < count:
+    tally, done = model.tallies[step.pc], start
+    for place in range(count):
         if step.flags & SKIPS_L1:
-            done = greatest(done, read_l2(model, home, tally, lines[place], start))
+            done = greatest(done, read_l2(model, sm, tally, lines[place], start))
         else:
-            done = greatest(done, read_l1(model, home, tally, lines[place], start))
-        place += 1
+            done = greatest(done, read_l1(model, sm, tally, lines[place], start))
     return done
 
 
 @jitted
 def _write_lines(
-    model: Model, home: Multiprocessor, runner: Runner, step: Step, word: int, start: int
+    model: Model, sm: Multiprocessor, warp_slot: WarpSlot, step: Step, word: int, start: int
 ) -> int:
     tally, done = model.tallies[step.pc], start
-    count, place = (word >> VALUE_SHIFT) & ((1 << COUNT_BITS) - 1), 0
-    while place < count:
-        place += 1
-        line = runner.reading[place]
+    for place in range((word >> VALUE_SHIFT) & ((1 << COUNT_BITS) - 1)):
+        line = warp_slot.reading[1 + place]
         if step.kind == UPDATES:
-            done = greatest(done, update_l2(model, home, tally, line, start, step.flags))
+            done = greatest(done, update_l2(model, sm, tally, line, start, step.flags))
         elif line & SECTORS:
-            done = greatest(done, write_l2(model, home, tally, line, start))
+            done = greatest(done, write_l2(model, sm, tally, line, start))
             if word & 15 == LOCAL_ACCESS:
-                keep_in_l1(model, home, line, start)
-    runner.writes_done = greatest(runner.writes_done, done)
+                keep_in_l1(model, sm, line, start)
+    warp_slot.writes_done = greatest(warp_slot.writes_done, done)
     model.finish = greatest(model.finish, done + (model.figures.l2_latency >> 1))
     if step.flags & RETURNS == 0:  # nobody waits for it, but only so much fits on the way
-        home.memory_free = greatest(home.memory_free, done - model.figures.write_backlog)
-        occupy(model, home, start, 0)
+        sm.memory_free = greatest(sm.memory_free, done - model.figures.write_backlog)
+        occupy(model, sm, start, 0)
     return done
 
 
 @inlined
 def _use_shared(
-    model: Model, home: Multiprocessor, runner: Runner, step: Step, wavefronts: int, cycle: int
+    model: Model, sm: Multiprocessor, warp_slot: WarpSlot, step: Step, wavefronts: int, cycle: int
 ) -> int:
     figures = model.figures
     if step.flags & RETRIES:  # a loop that loads, computes and swaps until every lane has won
-        start = occupy(model, home, cycle, wavefronts * (wavefronts + 3))
-        done = greatest(start + wavefronts * figures.retry_latency, home.memory_free)
-        runner.stalled = moment(done, step.blame + SHARED_MEMORY)
+        start = occupy(model, sm, cycle, wavefronts * (wavefronts + 3))
+        done = greatest(start + wavefronts * figures.retry_latency, sm.memory_free)
+        warp_slot.stalled = moment(done, step.blame + SHARED_MEMORY)
         return done
     cycles = wavefronts << int(step.flags & SWAPS != 0)  # a swap passes twice, with two operands
-    start = occupy(model, home, cycle, cycles)
-    runner.shared_done = start + cycles
+    start = occupy(model, sm, cycle, cycles)
+    warp_slot.shared_done = start + cycles
     return start + figures.shared_latency + (wavefronts - 1) * figures.replay_latency
 
 
 @inlined
-def execute(model: Model, home: Multiprocessor, runner: Runner, step: Step, cycle: int) -> int:
+def execute(model: Model, sm: Multiprocessor, warp_slot: WarpSlot, step: Step, cycle: int) -> int:
     """Issues anything but plain arithmetic. Returns the moment of its result, and may hold the
-    warp until the moment `Runner.stalled`."""
+    warp until the moment `WarpSlot.stalled`."""
     if step.kind == EXCHANGE:
-        start = occupy(model, home, cycle, step.size)
+        start = occupy(model, sm, cycle, step.size)
         return moment(start + step.latency, step.blame + SHARED_MEMORY)
     if step.kind == FENCES:
-        done = greatest(cycle, runner.shared_done)
+        done = greatest(cycle, warp_slot.shared_done)
         if step.flags & SKIPS_L1:
-            done = greatest(done, runner.writes_done)
-        runner.stalled = moment(done + step.latency, step.blame + WAITING)
+            done = greatest(done, warp_slot.writes_done)
+        warp_slot.stalled = moment(done + step.latency, step.blame + WAITING)
         return 0
     result = moment(cycle + step.latency, step.blame + DEPENDENCY)
-    unread = runner.backlog
+    unread = warp_slot.backlog
     while True:
-        word = peek(model, runner)
+        word = peek(model, warp_slot)
         kind, value = word & 15, word >> VALUE_SHIFT
         if (kind < SHARED_ACCESS) | ((word >> 4) & PC_MASK != step.pc):
-            if runner.backlog == unread and step.pipe == MEMORY_PIPE:
-                occupy(model, home, cycle, 1)  # even with no lane, it passes through the pipe
+            if warp_slot.backlog == unread and step.pipe == MEMORY_PIPE:
+                occupy(model, sm, cycle, 1)  # even with no lane, it passes through the pipe
             return result
         words = 1
         if kind == SHARED_ACCESS:
-            done = _use_shared(model, home, runner, step, value, cycle)
+            done = _use_shared(model, sm, warp_slot, step, value, cycle)
             result = greatest(result, moment(done, step.blame + SHARED_MEMORY))
         elif kind == STALL_FOR:
-            runner.stalled = moment(cycle + value, step.blame + WAITING)
+            warp_slot.stalled = moment(cycle + value, step.blame + WAITING)
         elif kind == STALL_UNTIL:
-            runner.stalled = greatest(runner.stalled, moment(value, step.blame + GLOBAL_MEMORY))
+            until = moment(value, step.blame + GLOBAL_MEMORY)
+            warp_slot.stalled = greatest(warp_slot.stalled, until)
         else:
             count = value & ((1 << COUNT_BITS) - 1)
             cycles = pipe_cycles(model, value >> COUNT_BITS, count)
-            start = occupy(model, home, cycle, cycles)
+            start = occupy(model, sm, cycle, cycles)
             if step.kind == READS:
-                lines = at(Int64s, address(runner.reading) + 8)
-                done = read_lines(model, home, step, lines, count, start)
+                lines = at(Int64s, address(warp_slot.reading) + 8)
+                done = read_lines(model, sm, step, lines, count, start)
             else:
-                done = _write_lines(model, home, runner, step, word, start)
+                done = _write_lines(model, sm, warp_slot, step, word, start)
             if step.kind != WRITES:
                 done += (cycles - 1) * model.figures.replay_latency
                 result = greatest(result, moment(done, step.blame + GLOBAL_MEMORY))
             words += count
-        skip(runner, words)
+        skip(warp_slot, words)

@@ -2,6 +2,7 @@
 
 from simwarp.engine.state import MAX_LANES
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, clear, copy, greatest, least, lowest, popcount
 from simwarp.native.structs import Int64s
 from simwarp.timing.model.sets import GOLDEN, spread
@@ -24,10 +25,7 @@ from simwarp.timing.model.vectors import are_equal, lanes_holding, rebase, shift
 
 @jitted
 def _pair_up(offsets: Int64s, lanes: int, distance: int) -> bool:
-    left = lanes
-    while left:
-        lane = lowest(left)
-        left &= left - 1
+    for lane in each_lane(lanes):
         if (lanes >> (lane ^ distance)) & 1 and offsets[lane] != offsets[lane ^ distance]:
             return False
     return True
@@ -62,7 +60,7 @@ def _count_wavefronts(model: Model, pattern: Pattern, size: int, kind: int, flag
     turns = greatest((1 << wider) >> lowest(figures.bank_count), 1)
     shift_lanes(model.units, offsets, figures.bank_shift + wider, lanes)
     pattern.wavefronts = pattern.conflicts = 0
-    each_lane = (kind == UPDATES) & (flags & COMBINES == 0)
+    serial = (kind == UPDATES) & (flags & COMBINES == 0)
     while lanes:
         left = lanes & (model.phases[phase] | model.phases[phase + merged])
         lanes ^= left
@@ -70,11 +68,9 @@ def _count_wavefronts(model: Model, pattern: Pattern, size: int, kind: int, flag
         clear(address(model.depths), 8 * banks)
         deepest = 0
         model.stamp += MAX_LANES
-        while left:
-            lane = lowest(left)
-            left &= left - 1
+        for lane in each_lane(left):
             bank = model.units[lane] & (banks - 1)
-            model.depths[bank] += int(each_lane or _first_lane(model, lane) == lane)
+            model.depths[bank] += int(serial or _first_lane(model, lane) == lane)
             deepest = greatest(deepest, model.depths[bank])
         pattern.wavefronts += deepest * turns
         pattern.conflicts += greatest(deepest - 1, 0) * turns
@@ -104,21 +100,15 @@ def _find_lines(model: Model, pattern: Pattern, size: int, kind: int, flags: int
     shift_lanes(model.units, offsets, figures.line_shift, left)
     count = total = firsts = 0
     model.stamp += MAX_LANES
-    while left:
-        lane = lowest(left)
-        left &= left - 1
+    for lane in each_lane(left):
         first = _first_lane(model, lane)
         model.groups[lane] = 0
         model.groups[first] |= 1 << lane
         firsts |= 1 << first
-    while firsts:
-        line = model.units[lowest(firsts)]
-        lanes = same = model.groups[lowest(firsts)]
-        firsts &= firsts - 1
-        sectors = 0
-        while lanes:
-            sectors |= 1 << ((offsets[lowest(lanes)] >> figures.sector_shift) & last)
-            lanes &= lanes - 1
+    for first in each_lane(firsts):
+        line, same, sectors = model.units[first], model.groups[first], 0
+        for lane in each_lane(same):
+            sectors |= 1 << ((offsets[lane] >> figures.sector_shift) & last)
         word = line << LINE_SHIFT | sectors
         if popcount(same) * size < popcount(sectors) << figures.sector_shift:
             word |= PARTIAL
@@ -148,10 +138,9 @@ def _learn(model: Model, pattern: Pattern, size: int, kind: int, flags: int, cac
         _find_lines(model, pattern, size, kind, flags)
     if flags & CONSTANT:  # that cache serves one address at a time, and fetches whole lines
         pattern.wavefronts = 2 * distinct(pattern.offsets, pattern.lanes) - 1
-        whole, place = (1 << (1 << (model.figures.line_shift - model.figures.sector_shift))) - 1, 0
-        while place < pattern.count:
+        whole = (1 << (1 << (model.figures.line_shift - model.figures.sector_shift))) - 1
+        for place in range(pattern.count):
             pattern.lines[place] |= whole
-            place += 1
 
 
 @jitted

@@ -43,14 +43,12 @@ def is_entry_of(entry: int, empty: int) -> bool:
 @inlined
 def find_way(ways: CacheSet, empty: int) -> Int64s:
     """The word of this line, or else the one that was used longest ago."""
-    found = way = 0
-    while way < WAYS:
+    found = 0
+    for way in range(WAYS):
         found |= int(is_entry_of(ways.entries[way], empty)) << way
-        way += 1
     if found == 0:
         oldest = _LATEST * WAYS
-        while way:
-            way -= 1
+        for way in range(WAYS):
             oldest = least(oldest, time_of(ways.entries[way]) * WAYS + way)
         found = 1 << (oldest & (WAYS - 1))
     return at(Int64s, address(ways) + 8 * lowest(found))

@@ -187,7 +187,7 @@ class CacheSet(Struct):
     entries: Annotated[Int64s, WAYS]
 
 
-class Gate(Struct):
+class BarrierState(Struct):
     """One barrier of a block. Arrivals are counted from the block's start."""
 
     queued: int
@@ -200,15 +200,15 @@ class Gate(Struct):
     waiters: int
 
 
-class Runner(Struct):
-    """A resident warp. What every instruction needs is in the first of its two cache lines."""
+class WarpSlot(Struct):
+    """Room for one warp. What every instruction needs is in the first of its two cache lines."""
 
     step: Step
     """What it issues next; null if that is still to be read from its queue."""
     end: Step
     """One past the current run."""
     reading: Int64s
-    board: Int64s
+    scoreboard: Int64s
     """The moment at which each register is ready."""
     since: int
     """Its cycles are accounted for up to this one."""
@@ -217,7 +217,7 @@ class Runner(Struct):
     backlog: Int32
     recorded: Int32
     """The timeline takes its instructions while it has fewer rows than this."""
-    tenant: "Tenant"
+    block_slot: "BlockSlot"
     header: Int64s
     """The empty word that will describe the run that the engine is in."""
     writing: Int64s
@@ -232,23 +232,23 @@ class Runner(Struct):
     turn: Int32
 
 
-class Tenant(Struct):
+class BlockSlot(Struct):
     """Room for one block on a multiprocessor."""
 
-    home: "Multiprocessor"
-    runners: Runner
+    sm: "Multiprocessor"
+    warp_slots: WarpSlot
     first: int
     """Its first warp's place on the multiprocessor."""
     number: int
     block: Block
     """Null before the engine starts on it, and once the engine is through with it."""
-    boards: int
+    scoreboards: int
     begun: int
     live: int
     free_at: int
-    next: "Tenant"
-    used_gates: int
-    gates: Annotated[Gate, BARRIERS]
+    next: "BlockSlot"
+    used_barriers: int
+    barriers: Annotated[BarrierState, BARRIERS]
 
 
 class Multiprocessor(Struct):
@@ -263,8 +263,8 @@ class Multiprocessor(Struct):
     throttled: int
     favoured: int
     now: int
-    runners: Runner
-    tenants: Tenant
+    warp_slots: WarpSlot
+    block_slots: BlockSlot
     l1: CacheSet
     index: int
     partition: int
@@ -288,7 +288,7 @@ class Multiprocessor(Struct):
     """When each warp is next looked at, or NEVER."""
 
 
-class Moment(Struct):
+class TimelineRow(Struct):
     """A row of the timeline."""
 
     cycle: int
@@ -316,8 +316,8 @@ class Model(Struct):
     patterns: Pattern
     multiprocessors: Multiprocessor
     used: int
-    tenants_each: int
-    board_size: int
+    slots_each: int
+    scoreboard_size: int
     l1_sets: int
     l2: CacheSet
     l2_sets: int
@@ -336,15 +336,15 @@ class Model(Struct):
     evicting: int
     """Ticks that the latest write-back waits for DRAM."""
     dispatch_free: int
-    first_vacant: Tenant
-    last_vacant: Tenant
+    first_vacant: BlockSlot
+    last_vacant: BlockSlot
     resident: int
     pauses: int
     draining: int
     """After a fault: issue what the engine has run, and nothing more."""
-    feeding: Tenant
+    feeding: BlockSlot
     spare_chunks: int
-    timeline: Moment
+    timeline: TimelineRow
     timeline_size: int
     timeline_rows: int
 

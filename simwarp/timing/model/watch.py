@@ -18,6 +18,7 @@ from simwarp.engine.state import (
 )
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_bit, each_lane
 from simwarp.native.primitives import address, at, greatest, least, lowest, popcount, quotient
 from simwarp.native.structs import Int64s
 from simwarp.timing.model.copies import on_asynchrony
@@ -39,8 +40,8 @@ from simwarp.timing.model.state import (
     STALLS,
     WAIT,
     Model,
-    Runner,
     Step,
+    WarpSlot,
 )
 
 _SHARED, _LOCAL, _CONST = int(Space.SHARED), int(Space.LOCAL), int(Space.CONST)
@@ -49,8 +50,8 @@ _LONGEST_SLEEP = 1_000_000
 
 
 @inlined
-def _runner(model: Model, warp: Warp) -> Runner:
-    return model.feeding.runners[warp.index]
+def _slot_of(model: Model, warp: Warp) -> WarpSlot:
+    return model.feeding.warp_slots[warp.index]
 
 
 @jitted
@@ -59,12 +60,12 @@ def on_run(watcher: Watcher, warp: Warp, first: int, end: int, lanes: int) -> No
         model = at(Model, watcher.state)
         model.tallies[first].lanes += popcount(lanes)
         model.tallies[end].lanes -= popcount(lanes)
-        close_run(model, _runner(model, warp), word_of(RUN, first, end))
+        close_run(model, _slot_of(model, warp), word_of(RUN, first, end))
 
 
 @jitted
 def _queue_shared(
-    model: Model, runner: Runner, step: Step, addresses: Int64s, origin: int, lanes: int
+    model: Model, warp_slot: WarpSlot, step: Step, addresses: Int64s, origin: int, lanes: int
 ) -> None:
     base = line_of(model, addresses, origin, lanes)
     pattern = summarise(model, addresses, base, lanes, step.size, step.kind, step.flags, 0)
@@ -72,56 +73,58 @@ def _queue_shared(
     tally.shared_requests += 1
     tally.wavefronts += pattern.wavefronts
     tally.conflicts += pattern.conflicts
-    reserve(model, runner, 1)[0] = word_of(SHARED_ACCESS, step.pc, pattern.wavefronts)
+    reserve(model, warp_slot, 1)[0] = word_of(SHARED_ACCESS, step.pc, pattern.wavefronts)
 
 
 @jitted
-def _merge_stores(model: Model, runner: Runner, step: Step, words: Int64s, count: int) -> None:
+def _merge_stores(model: Model, warp_slot: WarpSlot, step: Step, words: Int64s, count: int) -> None:
     """Takes out of a store's lines the sectors that the one before it sends anyway."""
-    follows = step.chain & FOLLOWS != 0 and model.stored_by == address(runner)
+    follows = step.chain & FOLLOWS != 0 and model.stored_by == address(warp_slot)
     follows = follows and model.stored_count == count
-    model.stored_by = address(runner) if count <= model.figures.merged_lines else 0
+    model.stored_by = address(warp_slot) if count <= model.figures.merged_lines else 0
     model.stored_count = count
-    while count:
-        earlier, word = model.stored[count - 1], words[count]
-        model.stored[count - 1] = word
+    for place in range(count):
+        earlier, word = model.stored[place], words[1 + place]
+        model.stored[place] = word
         if follows and earlier >> LINE_SHIFT == word >> LINE_SHIFT:
-            words[count] = word & ~(earlier & SECTORS)
-        count -= 1
+            words[1 + place] = word & ~(earlier & SECTORS)
 
 
 @jitted
 def _queue_cached(
-    model: Model, runner: Runner, step: Step, addresses: Int64s, origin: int, lanes: int, kind: int
+    model: Model,
+    warp_slot: WarpSlot,
+    step: Step,
+    addresses: Int64s,
+    origin: int,
+    lanes: int,
+    kind: int,
 ) -> int:
     """Returns the sectors."""
     base = line_of(model, addresses, origin, lanes)
     pattern = summarise(model, addresses, base, lanes, step.size, step.kind, step.flags, 1)
     count, first = pattern.count, (origin + base) >> model.figures.line_shift << LINE_SHIFT
-    words = reserve(model, runner, count + 1)
+    words = reserve(model, warp_slot, count + 1)
     words[0] = word_of(kind, step.pc, pattern.wavefronts << COUNT_BITS | count)
-    while count:
-        words[count] = pattern.lines[count - 1] + first
-        count -= 1
+    for place in range(count):
+        words[1 + place] = pattern.lines[place] + first
     if step.chain:
-        _merge_stores(model, runner, step, words, pattern.count)
+        _merge_stores(model, warp_slot, step, words, count)
     return pattern.sectors
 
 
 @rare
-def _queue_by_space(model: Model, runner: Runner, warp: Warp, step: Step, lanes: int) -> None:
+def _queue_by_space(model: Model, warp_slot: WarpSlot, warp: Warp, step: Step, lanes: int) -> None:
     """Collects the lanes of an access that reaches several regions, or local memory."""
-    worker, launch, tenant = warp.worker, warp.worker.launch, runner.tenant
+    worker, launch, block_slot = warp.worker, warp.worker.launch, warp_slot.block_slot
     region, instr = worker.region, launch.code[step.pc]
     model.held_lanes |= lanes
     model.held_shared |= lanes if region.space == _SHARED else 0
     model.held_local |= lanes if region.space == _LOCAL else 0
-    while lanes:
-        lane = lowest(lanes)
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
         place = worker.offsets[lane] + region.host
         if region.space == _LOCAL:  # the lanes' copies are interleaved, and each warp has its own
-            owner = tenant.home.index * MAX_WARPS + tenant.first + warp.index
+            owner = block_slot.sm.index * MAX_WARPS + block_slot.first + warp.index
             unit = greatest(step.size, 4)
             place = ((place & -unit) + owner * launch.local_bytes) * launch.warp_size
             place += model.local_memory + lane * unit
@@ -132,12 +135,12 @@ def _queue_by_space(model: Model, runner: Runner, warp: Warp, step: Step, lanes:
         return
     tally, others = model.tallies[step.pc], model.held_lanes ^ model.held_shared ^ model.held_local
     if model.held_shared:
-        _queue_shared(model, runner, step, model.held, 0, model.held_shared)
+        _queue_shared(model, warp_slot, step, model.held, 0, model.held_shared)
     if model.held_local:
         tally.local_requests += 1
-        _queue_cached(model, runner, step, model.held, 0, model.held_local, LOCAL_ACCESS)
+        _queue_cached(model, warp_slot, step, model.held, 0, model.held_local, LOCAL_ACCESS)
     if others:
-        sectors = _queue_cached(model, runner, step, model.held, 0, others, GLOBAL_ACCESS)
+        sectors = _queue_cached(model, warp_slot, step, model.held, 0, others, GLOBAL_ACCESS)
         if instr.space < _CONST:
             tally.global_requests += 1
             tally.global_sectors += sectors
@@ -155,18 +158,18 @@ def _enabled(warp: Warp, instr: Instr) -> int:
 @jitted
 def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     model, worker = at(Model, watcher.state), warp.worker
-    step, region, runner = model.steps[instr.pc], worker.region, _runner(model, warp)
+    step, region, warp_slot = model.steps[instr.pc], worker.region, _slot_of(model, warp)
     if step.size == 0:  # merged into another access, or an operand in constant memory
         return
     if lanes != _enabled(warp, instr) or region.space >= _LOCAL:
-        _queue_by_space(model, runner, warp, step, lanes)
+        _queue_by_space(model, warp_slot, warp, step, lanes)
     elif region.space == _SHARED:
-        _queue_shared(model, runner, step, worker.offsets, region.host, lanes)
+        _queue_shared(model, warp_slot, step, worker.offsets, region.host, lanes)
     else:
         tally, origin = model.tallies[instr.pc], region.physical
         tally.global_requests += 1
         tally.global_sectors += _queue_cached(
-            model, runner, step, worker.offsets, origin, lanes, GLOBAL_ACCESS
+            model, warp_slot, step, worker.offsets, origin, lanes, GLOBAL_ACCESS
         )
 
 
@@ -174,29 +177,25 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
 def _queue_waits(model: Model, first: Warp) -> None:
     """The warps at a barrier that has just opened wait for every arrival queued so far."""
     number = first.worker.barrier
-    warps, arrivals = first.block.barriers[number].warps, model.feeding.gates[number].queued
-    while warps:
-        warp = first[lowest(warps)]
-        warps &= warps - 1
-        place = warp.path_count
-        while place:
-            place -= 1
+    arrivals = model.feeding.barriers[number].queued
+    for index in each_bit(first.block.barriers[number].warps):
+        warp = first[index]
+        for place in range(warp.path_count):
             if warp.paths[place].state == AT_BARRIER and warp.paths[place].waits_for == number:
-                close_run(model, _runner(model, warp), word_of(WAIT, number, arrivals))
+                close_run(model, _slot_of(model, warp), word_of(WAIT, number, arrivals))
                 break
 
 
 @rare
 def _queue_match(model: Model, warp: Warp, instr: Instr, lanes: int) -> None:
     """A match takes a round for each distinct value."""
-    runner, left = _runner(model, warp), lanes
+    warp_slot = _slot_of(model, warp)
     if lanes != _enabled(warp, instr) or running_path(warp).state != READY:
         return  # met in parts or across paths, and priced as one round
-    while left:
-        model.units[lowest(left)] = lane_value(warp, instr, instr.outputs, lowest(left))
-        left &= left - 1
+    for lane in each_lane(lanes):
+        model.units[lane] = lane_value(warp, instr, instr.outputs, lane)
     cycles = distinct(model.units, lanes) * model.steps[instr.pc].size
-    reserve(model, runner, 1)[0] = word_of(SHARED_ACCESS, instr.pc, cycles)
+    reserve(model, warp_slot, 1)[0] = word_of(SHARED_ACCESS, instr.pc, cycles)
 
 
 @jitted
@@ -210,12 +209,12 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
         if step.kind == STALLS:
             asked = least(lane_value(warp, instr, 0, lowest(lanes)), _LONGEST_SLEEP)
             cycles = quotient(asked * warp.worker.launch.clock_mhz, 1000)
-            reserve(model, _runner(model, warp), 1)[0] = word_of(STALL_FOR, instr.pc, cycles)
+            reserve(model, _slot_of(model, warp), 1)[0] = word_of(STALL_FOR, instr.pc, cycles)
     elif event == BARRIER_REACHED:
         number = warp.worker.barrier
-        model.feeding.used_gates |= 1 << number
-        model.feeding.gates[number].queued += 1
-        close_run(model, _runner(model, warp), word_of(ARRIVE, number, 0))
+        model.feeding.used_barriers |= 1 << number
+        model.feeding.barriers[number].queued += 1
+        close_run(model, _slot_of(model, warp), word_of(ARRIVE, number, 0))
     elif event == BARRIER_OPENED:
         _queue_waits(model, warp)
     elif event == LANES_MET:
@@ -224,4 +223,4 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
     elif event == DIVERGED:
         model.tallies[instr.pc].divergent += 1
     elif event >= COPY_ISSUED:
-        on_asynchrony(model, _runner(model, warp), warp, model.steps[instr.pc], event)
+        on_asynchrony(model, _slot_of(model, warp), warp, model.steps[instr.pc], event)

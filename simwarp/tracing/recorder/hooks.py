@@ -19,7 +19,8 @@ from simwarp.engine.state import (
 )
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted
-from simwarp.native.primitives import address, at, clear, copy, greatest, lowest, size_of
+from simwarp.native.loops import each_lane
+from simwarp.native.primitives import address, at, clear, copy, greatest, size_of
 from simwarp.native.structs import Int64s, UInt32s
 from simwarp.tracing.recorder.state import BUCKETS, Change, Log, Record, Recorder, Slot, Transfer
 
@@ -58,19 +59,16 @@ def _slot_of(recorder: Recorder, block: Block) -> Slot:
 @jitted
 def _finish_lanes(recorder: Recorder, slot: Slot, warp: Warp, lanes: int) -> None:
     launch = warp.worker.launch
-    while lanes:
-        lane = lowest(lanes)
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
         thread = warp.index * launch.warp_size + lane
         if slot.unfinished[thread]:
             record = at(Record, recorder.records.start)[slot.unfinished[thread] - 1]
             slot.unfinished[thread] = 0
             record.finished |= 1 << lane
-            instr, start, place = launch.code[record.pc], recorder.rows.start + record.rows, 0
-            while place < instr.outputs:
+            instr, start = launch.code[record.pc], recorder.rows.start + record.rows
+            for place in range(instr.outputs):
                 store_lane(start, instr.widths[place], lane, lane_value(warp, instr, place, lane))
                 start += _row_bytes(warp, instr, place)
-                place += 1
 
 
 @jitted
@@ -78,8 +76,8 @@ def _log_changes(recorder: Recorder, slot: Slot, block: Block) -> None:
     """Comparing also sees atomics, asynchronous copies and warps that are not traced."""
     worker = block.warps.worker
     slot.epoch = worker.epoch
-    now, word = at(UInt32s, block.warps.bases[_SHARED]), 0
-    while 4 * word < worker.launch.shared_bytes:
+    now = at(UInt32s, block.warps.bases[_SHARED])
+    for word in range((worker.launch.shared_bytes + 3) >> 2):
         if now[word] != slot.shared[word]:
             slot.shared[word] = now[word]
             change = at(Change, _append(worker, recorder.changes, size_of(Change)))
@@ -89,15 +87,13 @@ def _log_changes(recorder: Recorder, slot: Slot, block: Block) -> None:
             change.block = block.number
             change.word = word
             change.value = now[word]
-        word += 1
 
 
 @jitted
 def _log_step(recorder: Recorder, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
-    worker, size, place = warp.worker, 0, 0
-    while place < instr.outputs + instr.inputs:
+    worker, size = warp.worker, 0
+    for place in range(instr.outputs + instr.inputs):
         size += _row_bytes(warp, instr, place)
-        place += 1
     start = _append(worker, recorder.rows, size)
     record = at(Record, _append(worker, recorder.records, size_of(Record)))
     if start == 0 or not record:
@@ -109,17 +105,14 @@ def _log_step(recorder: Recorder, slot: Slot, warp: Warp, instr: Instr, lanes: i
     record.path = running_path(warp).mask
     record.live = warp.live
     record.rows = start - recorder.rows.start
-    place = 0
-    while place < instr.outputs + instr.inputs:
+    for place in range(instr.outputs + instr.inputs):
         if place >= instr.outputs:
             copy(start, row(warp, instr, place), _row_bytes(warp, instr, place))
         start += _row_bytes(warp, instr, place)
-        place += 1
     slot.last_step = recorder.steps
     recorder.steps += 1
-    while lanes and instr.outputs:
-        slot.unfinished[warp.index * worker.launch.warp_size + lowest(lanes)] = recorder.steps
-        lanes &= lanes - 1
+    for lane in each_lane(lanes if instr.outputs else 0):
+        slot.unfinished[warp.index * worker.launch.warp_size + lane] = recorder.steps
 
 
 @jitted
@@ -156,10 +149,9 @@ def _log_transfer(
 
 @jitted
 def _log_copy(recorder: Recorder, warp: Warp) -> None:
-    issued, number = at(Asynchrony, warp.block.routine_state).copy, 0
-    while number < issued.count:
+    issued = at(Asynchrony, warp.block.routine_state).copy
+    for number in range(issued.count):
         piece = issued.pieces[number]
-        number += 1
         if piece.source and piece.read:
             start = piece.source.start + piece.source_offset
             _log_transfer(recorder, warp, piece.lane, start, piece.read, 0)
@@ -199,11 +191,9 @@ def _start(watcher: Watcher, block: Block) -> None:
     clear(address(slot.shared), shared_bytes)
     slot.chosen = 1
     slot.last_step = -1
-    index = 0
-    while index < launch.warps:
+    for index in range(launch.warps):
         if (recorder.warps >> index) & 1:
             block.warps[index].stepped |= watcher.bit
-        index += 1
 
 
 @jitted
