@@ -10,7 +10,7 @@ import numpy as np
 from simwarp.checks.bypass import runs_into, work_beyond
 from simwarp.checks.dataflow import Dataflow
 from simwarp.checks.native import state
-from simwarp.checks.native.state import Monitor, Record, Slot
+from simwarp.checks.native.state import BlockSlot, Monitor, Record
 from simwarp.checks.replicas import is_spare_read
 from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.engine import state as engine
@@ -75,15 +75,15 @@ class Explainer:
         self._bypassed: set[int] = set()
 
     def _access(self, stamp: int) -> _Access:
-        m = self.monitor
-        pc = stamp >> state.FLAG_BITS & m.pc_mask
+        layout = self.monitor.stamps[0]
+        pc = stamp >> state.FLAG_BITS & layout.pc_mask
         return _Access(
-            block=(stamp >> m.block_shift) - 1,
-            thread=(stamp & ((1 << m.time_shift) - 1)) >> m.thread_shift,
+            block=(stamp >> layout.block_shift) - 1,
+            thread=(stamp & ((1 << layout.time_shift) - 1)) >> layout.thread_shift,
             pc=pc,
             flags=stamp & ((1 << state.FLAG_BITS) - 1),
             instruction=self.flow.flat.instructions[pc],
-            facts=int(view_array("i8", m.facts, pc + 1)[pc]),
+            facts=int(view_array("i8", self.monitor.facts, pc + 1)[pc]),
         )
 
     def _site(self, access: _Access, action: str) -> Site:
@@ -263,7 +263,7 @@ class Explainer:
         return self._mask(record, earlier, later)
 
     def _records(self) -> Iterator[Record]:
-        pointer = self.monitor.first_record
+        pointer = self.monitor.records[0].first
         while pointer:
             record = view(Record, pointer)
             yield record
@@ -296,9 +296,9 @@ class Explainer:
             return None
         for block in execution.resident(execution.workers[0]):
             slots = view_array("i8", self.monitor.slots, block.slot + 1)
-            slot = view(Slot, int(slots[block.slot]))
-            for gate in (g for g in slot.gates if g.arrival and not g.partial):  # type: ignore[attr-defined]
-                waiting = self._site(self._access(gate.arrival), "waits at the barrier")
+            slot = view(BlockSlot, int(slots[block.slot]))
+            for barrier in (b for b in slot.barriers if b.arrival and not b.partial):  # type: ignore[attr-defined]
+                waiting = self._site(self._access(barrier.arrival), "waits at the barrier")
                 warps = [
                     view(state.WarpState, slot.warps, n) for n in range(execution.launch.warps)
                 ]
@@ -307,7 +307,7 @@ class Explainer:
                     other = self._site(self._access(slot.last_exit), "has exited")
                 elif absent:
                     thread = absent[0][0] * self.lanes + lanes_of(absent[0][1])[0]
-                    pc = self._access(gate.arrival).pc
+                    pc = self._access(barrier.arrival).pc
                     other = execution.site(pc, block.number, thread, "does not come")
                 else:
                     continue

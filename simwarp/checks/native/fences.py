@@ -12,72 +12,82 @@ from simwarp.checks.native.order import (
     snapshot,
     unite,
 )
-from simwarp.checks.native.races import SHARED
+from simwarp.checks.native.rules import (
+    acquired_as,
+    informed,
+    passes_releases_on,
+    reaches_other_blocks,
+    released_by,
+)
+from simwarp.checks.native.stamps import stamp_of, tick
 from simwarp.checks.native.state import (
     ACQUIRES,
     COMPARES,
     KNOWN,
-    NARROW,
     PROXY,
     RELEASED_FAR,
     RELEASED_NEAR,
     RELEASES,
     ROOTS,
-    SEEN_FAR,
     SEEN_NEAR,
-    UPDATES,
+    SHARED,
     WRITES,
-    Gate,
+    BarrierState,
+    BlockSlot,
     Monitor,
-    Slot,
     WarpState,
 )
-from simwarp.checks.native.store import enter, look_up, stamp_of, tick
+from simwarp.checks.native.store import enter, look_up
 from simwarp.engine.core.basics import lane_value
 from simwarp.engine.state import AT_BARRIER, Block, Instr, Warp
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_bit, each_lane
 from simwarp.native.primitives import address, clear, lowest, shift_right
 from simwarp.native.structs import Int64s
 
-__all__ = ["arrive", "fence", "informed", "order_lanes", "search", "share_order", "synchronise"]
+__all__ = ["arrive", "fence", "order_lanes", "search", "share_order", "synchronise"]
 
 
 @inlined
-def informed(m: Monitor, warp: Warp, lanes: int) -> int:
-    """The lanes that learn what these lanes acquire."""
-    return warp.launched if m.plan.lockstep_orders else lanes
-
-
-@rare
-def fence(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
-    state, fact = slot.warps[warp.index], m.facts[instr.pc]
-    if fact & PROXY:
-        tick(m, slot)
-        while lanes:
-            state.proxy_fences[lowest(lanes)] = stamp_of(m, slot, state, instr.pc, lowest(lanes))
-            lanes &= lanes - 1
-        return
-    lanes = informed(m, warp, lanes)
-    which = SEEN_NEAR if fact & NARROW else SEEN_FAR
-    while (which >= SEEN_NEAR) & (fact & ACQUIRES != 0) & (slot.linked != 0):
+def _acquire(m: Monitor, slot: BlockSlot, state: WarpState, fact: int, lanes: int) -> None:
+    """Ends an acquire pattern: what the lanes have seen, within the fence's scope, is now known."""
+    for which in range(SEEN_NEAR + reaches_other_blocks(fact), SEEN_NEAR - 1, -1):
         left = lanes
         while left:
             run = run_of(roots_of(state, which), left)
             left ^= run
             give(m, slot, state, KNOWN, run, roots_of(state, which)[lowest(run)])
         assign(slot, state, which, lanes, 0)
-        which -= 1
-    if fact & RELEASES:
+
+
+@inlined
+def _release(m: Monitor, slot: BlockSlot, state: WarpState, fact: int, lanes: int) -> None:
+    """Starts a release pattern: the lanes' later strong writes hand over all that came before."""
+    tick(m, slot)
+    while lanes:
+        run = run_of(roots_of(state, KNOWN), lanes)
+        lanes ^= run
+        root = snapshot(m, slot, state, run)
+        if root and m.plan.lockstep_orders == 0:
+            root |= ONLY_OWN_LANE
+        assign(slot, state, RELEASED_NEAR, run, root)
+        if reaches_other_blocks(fact):
+            assign(slot, state, RELEASED_FAR, run, root)
+
+
+@rare
+def fence(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> None:
+    state, fact = slot.warps[warp.index], m.facts[instr.pc]
+    if fact & PROXY:
         tick(m, slot)
-        while lanes:
-            run = run_of(roots_of(state, KNOWN), lanes)
-            lanes ^= run
-            root = snapshot(m, slot, state, run)
-            if root and m.plan.lockstep_orders == 0:
-                root |= ONLY_OWN_LANE
-            assign(slot, state, RELEASED_NEAR, run, root)
-            if fact & NARROW == 0:
-                assign(slot, state, RELEASED_FAR, run, root)
+        for lane in each_lane(lanes):
+            state.proxy_fences[lane] = stamp_of(m, slot, state, instr.pc, lane)
+        return
+    lanes = informed(m, warp, lanes)
+    if fact & ACQUIRES and slot.linked:
+        _acquire(m, slot, state, fact, lanes)
+    if fact & RELEASES:
+        _release(m, slot, state, fact, lanes)
 
 
 @rare
@@ -87,28 +97,24 @@ def _swapping(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> int:
     value = marks_at(
         warp.bases[region.space] + region.host + m.worker.offsets[lowest(lanes)], instr.size
     )
-    while lanes:
-        if lane_value(warp, instr, instr.outputs + 1, lowest(lanes)) & cut == value:
-            value = lane_value(warp, instr, instr.outputs + 2, lowest(lanes)) & cut
-            winners |= lanes & -lanes
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
+        if lane_value(warp, instr, instr.outputs + 1, lane) & cut == value:
+            value = lane_value(warp, instr, instr.outputs + 2, lane) & cut
+            winners |= 1 << lane
     return winners
 
 
 @rare
 def _hand_over(
-    m: Monitor, slot: Slot, state: WarpState, fact: int, key: int, writers: int, far: int
+    m: Monitor, slot: BlockSlot, state: WarpState, fact: int, key: int, writers: int, far: int
 ) -> int:
     """Releases to an address, for the block or for everyone. Returns all that is released there."""
     table = m.releases if far else slot.table
     before = look_up(m, table, key, 0).value
     if writers == 0:
         return before
-    if fact & RELEASES:
-        root = snapshot(m, slot, state, writers)
-    else:
-        root = gather(m, slot, state, RELEASED_NEAR + far, writers)
-    if fact & UPDATES:  # an update passes on what earlier writes released
+    root = released_by(m, slot, state, fact, writers, far)
+    if passes_releases_on(fact):
         root = unite(m, slot, before, root)
     if root != before:
         enter(m, table, key, 0).value = root
@@ -117,10 +123,11 @@ def _hand_over(
 
 
 @rare
-def synchronise(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
+def synchronise(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> None:
     """For a strong access, once it has been checked."""
     state, fact, region = slot.warps[warp.index], m.facts[instr.pc], m.worker.region
-    wide = int((region.space != SHARED) & (fact & NARROW == 0))
+    wide = 0 if region.space == SHARED else reaches_other_blocks(fact)
+    nearest = 0 if m.plan.has_narrow_scopes else wide
     if fact & RELEASES:
         tick(m, slot)
     while lanes:
@@ -129,77 +136,66 @@ def synchronise(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) ->
         key, writers = region.start + m.worker.offsets[lowest(run)], run if fact & WRITES else 0
         if fact & COMPARES:
             writers = _swapping(m, warp, instr, run)
-        far = int((wide != 0) & (m.plan.has_narrow_scopes == 0))
-        while far <= wide:
+        for far in range(nearest, wide + 1):
             root = _hand_over(m, slot, state, fact, key, writers, far)
             if instr.outputs:
-                which = KNOWN if fact & ACQUIRES else SEEN_NEAR + far
-                give(m, slot, state, which, informed(m, warp, run), root)
-            far += 1
+                give(m, slot, state, acquired_as(fact, far), informed(m, warp, run), root)
 
 
 @rare
-def _pool_roots(m: Monitor, slot: Slot, state: WarpState, lanes: int, into: Int64s) -> None:
-    which = 0
-    while which < ROOTS:
+def _pool_roots(m: Monitor, slot: BlockSlot, state: WarpState, lanes: int, into: Int64s) -> None:
+    for which in range(ROOTS):
         into[which] = unite(m, slot, into[which], gather(m, slot, state, which, lanes))
-        which += 1
 
 
 @rare
-def _share_roots(m: Monitor, slot: Slot, state: WarpState, lanes: int, roots: Int64s) -> None:
+def _share_roots(m: Monitor, slot: BlockSlot, state: WarpState, lanes: int, roots: Int64s) -> None:
     """The roots must include the lanes' own."""
-    which = 0
-    while which < ROOTS:
+    for which in range(ROOTS):
         if roots[which]:
             assign(slot, state, which, lanes, roots[which])
-        which += 1
 
 
 @rare
-def _open_partial(m: Monitor, slot: Slot, block: Block, gate: Gate) -> None:
-    warps = block.barriers[m.worker.barrier].warps
-    while warps:
-        warp, place = block.warps[lowest(warps)], 0
-        warps &= warps - 1
-        while place < warp.path_count:
+def _open_partial(m: Monitor, slot: BlockSlot, block: Block, barrier: BarrierState) -> None:
+    for index in each_bit(block.barriers[m.worker.barrier].warps):
+        warp = block.warps[index]
+        for place in range(warp.path_count):
             path = warp.paths[place]
-            place += 1
             if (path.state == AT_BARRIER) & (path.waits_for == m.worker.barrier):
-                _share_roots(m, slot, slot.warps[warp.index], path.mask, gate.roots)
+                _share_roots(m, slot, slot.warps[warp.index], path.mask, barrier.roots)
 
 
 @rare
-def order_lanes(m: Monitor, slot: Slot, warp: Warp, group: int, whole: int) -> None:
+def order_lanes(m: Monitor, slot: BlockSlot, warp: Warp, group: int, whole: int) -> None:
     """For a syncwarp, after a `tick`."""
     state = slot.warps[warp.index]
     if slot.stale:
-        clear(address(m.parts), 8 * ROOTS)
-        _pool_roots(m, slot, state, group, m.parts)
-        _share_roots(m, slot, state, group, m.parts)
+        clear(address(m.collective.parts), 8 * ROOTS)
+        _pool_roots(m, slot, state, group, m.collective.parts)
+        _share_roots(m, slot, state, group, m.collective.parts)
     if whole == 0:
         give(m, slot, state, KNOWN, group, snapshot(m, slot, state, group))
 
 
 @jitted
-def arrive(m: Monitor, slot: Slot, state: WarpState, lanes: int, gate: Gate) -> None:
+def arrive(
+    m: Monitor, slot: BlockSlot, state: WarpState, lanes: int, barrier: BarrierState
+) -> None:
     """At a barrier that orders only some of the block."""
     tick(m, slot)
-    _pool_roots(m, slot, state, lanes, gate.roots)
-    gate.roots[KNOWN] = unite(m, slot, gate.roots[KNOWN], snapshot(m, slot, state, lanes))
+    _pool_roots(m, slot, state, lanes, barrier.roots)
+    barrier.roots[KNOWN] = unite(m, slot, barrier.roots[KNOWN], snapshot(m, slot, state, lanes))
 
 
 @jitted
-def share_order(m: Monitor, slot: Slot, block: Block, gate: Gate) -> None:
+def share_order(m: Monitor, slot: BlockSlot, block: Block, barrier: BarrierState) -> None:
     """As a barrier opens, those who wait at it learn all that those who came to it hold."""
-    if gate.partial:
-        _open_partial(m, slot, block, gate)
+    if barrier.partial:
+        _open_partial(m, slot, block, barrier)
         return
-    index = 0
-    while index < m.worker.launch.warps:
-        _pool_roots(m, slot, slot.warps[index], block.warps[index].launched, gate.roots)
-        index += 1
-    while index:
-        index -= 1
-        _share_roots(m, slot, slot.warps[index], block.warps[index].launched, gate.roots)
+    for index in range(m.worker.launch.warps):
+        _pool_roots(m, slot, slot.warps[index], block.warps[index].launched, barrier.roots)
+    for index in range(m.worker.launch.warps):
+        _share_roots(m, slot, slot.warps[index], block.warps[index].launched, barrier.roots)
     slot.stale = 0

@@ -1,7 +1,10 @@
 """The checker's entry points."""
 
 from simwarp.checks.native.marks import clear_marks, marked_lanes, marks_of, mask_marks
-from simwarp.checks.native.races import SHARED, replay_log, restores, select, touch
+from simwarp.checks.native.races import replay_log, restores, touch
+from simwarp.checks.native.rules import can_be_flag, copies_within_array, stamp_flags
+from simwarp.checks.native.shadow import select
+from simwarp.checks.native.stamps import stamp_of
 from simwarp.checks.native.state import (
     ACQUIRES,
     ASYNCHRONOUS_EVENT,
@@ -11,30 +14,28 @@ from simwarp.checks.native.state import (
     FLAG_BITS,
     FORGET_REGISTERS,
     LOAD_MARKS,
-    NARROW,
     PAGE_BITS,
     PROXY,
     RELEASES,
     ROOTS,
     SETS_BITS,
-    SOURCE_SHIFT,
+    SHARED,
     STEP,
     STORE_MARKS,
     STRONG,
     SYNCHRONISE,
     UPDATES,
-    VOLATILE,
     WRITES,
+    BarrierState,
+    BlockSlot,
     Entry,
-    Gate,
     LoggedRead,
     Monitor,
     Node,
-    Slot,
+    SharedVariable,
     WarpState,
-    Zone,
 )
-from simwarp.checks.native.store import lazy, slot_of, stamp_of, take
+from simwarp.checks.native.store import lazy, slot_of, take
 from simwarp.checks.native.syncs import meet, note_latecomers, open_barrier, reach_barrier
 from simwarp.checks.native.vectors import HALF, chunks_of, copy_offsets, fill
 from simwarp.engine.async_state import COPY_ISSUED
@@ -58,6 +59,7 @@ from simwarp.engine.state import (
 )
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import (
     address,
     at,
@@ -73,16 +75,20 @@ from simwarp.native.structs import Int64s
 
 _GLOBAL, _LOCAL = int(Space.GLOBAL), int(Space.LOCAL)
 _LONGEST_LOG = 8192
+_ORDERING = ACQUIRES | RELEASES | PROXY
+_MASKING = CLEARS_BITS | SETS_BITS
+_MORE_THAN_A_READ = WRITES | COHERENT | STRONG
 
 
 @rare
 def _begin(m: Monitor, worker: Worker, bit: int) -> None:
-    launch = worker.launch
-    m.worker, m.bit, m.facts, m.thread_shift = worker, bit, m.plan.facts, m.plan.thread_shift
-    m.pc_mask = (1 << m.thread_shift - FLAG_BITS) - 1
-    m.last_time = (1 << m.block_shift - m.time_shift) - 1
-    m.thread_mask = (-1 << m.thread_shift) & ~(m.last_time << m.time_shift)
-    m.warp_mask = m.thread_mask & ~(launch.warp_size - 1 << m.thread_shift)
+    launch, stamps = worker.launch, m.stamps
+    m.worker, m.bit, m.facts = worker, bit, m.plan.facts
+    stamps.thread_shift = m.plan.thread_shift
+    stamps.pc_mask = (1 << stamps.thread_shift - FLAG_BITS) - 1
+    stamps.last_time = (1 << stamps.block_shift - stamps.time_shift) - 1
+    stamps.thread_mask = (-1 << stamps.thread_shift) & ~(stamps.last_time << stamps.time_shift)
+    stamps.warp_mask = stamps.thread_mask & ~(launch.warp_size - 1 << stamps.thread_shift)
     m.slots = at(Int64s, take(m, 8 * least(launch.blocks, launch.residency)))
 
 
@@ -90,58 +96,55 @@ def _begin(m: Monitor, worker: Worker, bit: int) -> None:
 def _new_slot(m: Monitor) -> int:
     launch = m.worker.launch
     local = launch.warp_size * launch.local_bytes
-    zones = size_of(Slot) + launch.warps * size_of(WarpState)
-    pages = zones + launch.regions.count * size_of(Zone)
+    variables = size_of(BlockSlot) + launch.warps * size_of(WarpState)
+    pages = variables + launch.regions.count * size_of(SharedVariable)
     marks = pages + 8 * (launch.shared_bytes >> PAGE_BITS) + 8
     memory = take(m, marks + launch.shared_bytes + launch.warps * local)
     if memory == 0:
         return 0
-    slot, index = at(Slot, memory), 0
-    slot.warps, slot.zones = at(WarpState, memory + size_of(Slot)), at(Zone, memory + zones)
+    slot = at(BlockSlot, memory)
+    slot.warps = at(WarpState, memory + size_of(BlockSlot))
+    slot.variables = at(SharedVariable, memory + variables)
     slot.pages, slot.marks = at(Int64s, memory + pages), memory + marks
-    while index < launch.warps:
+    for index in range(launch.warps):
         slot.warps[index].local_marks = slot.marks + launch.shared_bytes + index * local
-        index += 1
     return memory
 
 
 @inlined
-def _undefine_locals(m: Monitor, slot: Slot, first: int, size: int, bits: int) -> None:
-    launch, thread = m.worker.launch, 0
-    while thread < launch.threads:
+def _undefine_locals(m: Monitor, slot: BlockSlot, first: int, size: int, bits: int) -> None:
+    launch = m.worker.launch
+    for thread in range(launch.threads):
         fill(slot.warps.local_marks + thread * launch.local_bytes + first, size, bits)
-        thread += 1
 
 
 @rare
-def _start_block(m: Monitor, slot: Slot, block: Block) -> None:
-    launch, index = m.worker.launch, 0
-    slot.identity = block.number + 1 << m.block_shift
-    if block.number + 1 >> 63 - m.block_shift:
-        m.exhausted, m.worker.status = 1, WATCHER_STOP
-    while index < launch.warps:
+def _start_block(m: Monitor, slot: BlockSlot, block: Block) -> None:
+    launch = m.worker.launch
+    slot.identity = block.number + 1 << m.stamps.block_shift
+    if block.number + 1 >> 63 - m.stamps.block_shift:
+        m.stamps.exhausted, m.worker.status = 1, WATCHER_STOP
+    for index in range(launch.warps):
         state = slot.warps[index]
-        state.identity = slot.identity | index * launch.warp_size << m.thread_shift
+        state.identity = slot.identity | index * launch.warp_size << m.stamps.thread_shift
         state.synced, state.missing, state.floor = 0, 0, at(Node, 0)
         if slot.linked:
             clear(address(state.roots), 8 * ROOTS * MAX_LANES)
         if state.undefined_rows:
             call(lazy(m, FORGET_REGISTERS), m, state)
-        index += 1
-    index = 0
-    while index < launch.regions.count:
+    for index in range(launch.regions.count):
         region = at(Region, launch.regions.named[index])
-        zone = slot.zones[region.index]
-        index += 1
+        variable = slot.variables[region.index]
         if region.space == SHARED:
-            zone.shift, zone.undefined, zone.written, zone.logged, zone.copies = 5, -1, 0, 0, 0
-            while region.size >> zone.shift > 62:
-                zone.shift += 1
+            variable.shift, variable.undefined = 5, -1
+            variable.written = variable.logged = variable.copies = 0
+            while region.size >> variable.shift > 62:
+                variable.shift += 1
         elif region.space == _LOCAL and region.start != m.plan.stack:
             _undefine_locals(m, slot, region.host, region.size, 0xFF)
     fill(slot.marks, launch.shared_bytes, 0xFF)
     if m.plan.has_arrivals:
-        clear(address(slot.gates), BARRIERS * size_of(Gate))
+        clear(address(slot.barriers), BARRIERS * size_of(BarrierState))
     if slot.table.count:
         clear(address(slot.table.entries), slot.table.capacity * size_of(Entry))
         slot.table.count = 0
@@ -150,16 +153,15 @@ def _start_block(m: Monitor, slot: Slot, block: Block) -> None:
     slot.chunk, slot.free = slot.first_chunk, slot.first_free
     slot.now = slot.synced = slot.linked = slot.stale = slot.escaped = 0
     slot.last_barrier = slot.last_exit = slot.fresh_exits = 0
-    m.search_roots[0] = -1
+    m.search.roots[0] = -1
 
 
 @inlined
-def _note_exit(m: Monitor, slot: Slot, state: WarpState, pc: int, lanes: int) -> None:
+def _note_exit(m: Monitor, slot: BlockSlot, state: WarpState, pc: int, lanes: int) -> None:
     first = stamp_of(m, slot, state, pc, 0)
-    slot.last_exit, slot.fresh_exits = first | lowest(lanes) << m.thread_shift, 1
-    while lanes:
-        state.exits[lowest(lanes)] = first | lowest(lanes) << m.thread_shift
-        lanes &= lanes - 1
+    slot.last_exit, slot.fresh_exits = first | lowest(lanes) << m.stamps.thread_shift, 1
+    for lane in each_lane(lanes):
+        state.exits[lane] = first | lane << m.stamps.thread_shift
 
 
 @jitted
@@ -182,54 +184,50 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
         open_barrier(m, slot, warp.block)
     elif event == EXITED:
         _note_exit(m, slot, slot.warps[warp.index], instr.pc, lanes)
-    elif event == FENCED and m.facts[instr.pc] & (ACQUIRES | RELEASES | PROXY):
+    elif event == FENCED and m.facts[instr.pc] & _ORDERING:
         call(lazy(m, FENCE), m, slot, warp, instr, lanes)
     elif event == BLOCK_STARTED:
         _start_block(m, slot, warp.block)
     elif event == BLOCK_ENDED:
-        if address(m.log_owner) == address(slot):
-            m.log_count = 0
+        if address(m.log.owner) == address(slot):
+            m.log.count = 0
     elif event >= COPY_ISSUED:
         call(lazy(m, ASYNCHRONOUS_EVENT), m, slot, warp, instr, lanes, event)
 
 
 @rare
-def _make_room_in_log(m: Monitor, slot: Slot) -> bool:
-    if address(m.log_owner) != address(slot) or m.log_count == _LONGEST_LOG:
+def _make_room_in_log(m: Monitor, slot: BlockSlot) -> bool:
+    if address(m.log.owner) != address(slot) or m.log.count == _LONGEST_LOG:
         replay_log(m)
-        m.log_owner = slot
-    if m.log_count == m.log_capacity:
-        capacity = 4 * m.log_capacity or 8
+        m.log.owner = slot
+    if m.log.count == m.log.capacity:
+        capacity = 4 * m.log.capacity or 8
         memory = take(m, capacity * size_of(LoggedRead))
         if memory == 0:
             return False
-        copy(memory, address(m.log), m.log_count * size_of(LoggedRead))
-        m.log, m.log_capacity = at(LoggedRead, memory), capacity
+        copy(memory, address(m.log.reads), m.log.count * size_of(LoggedRead))
+        m.log.reads, m.log.capacity = at(LoggedRead, memory), capacity
     return True
 
 
 @rare
-def _check_lanes(m: Monitor, slot: Slot, warp: Warp, instr: Instr, lanes: int) -> None:
+def _check_lanes(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> None:
     state, fact, region = slot.warps[warp.index], m.facts[instr.pc], m.worker.region
     if not select(m, slot, state, region):
         return
-    m.warp, m.instr, m.lanes = warp, instr, lanes
-    first = stamp_of(m, slot, state, instr.pc, 0) | fact & (WRITES | STRONG)
-    if fact & NARROW and region.space != SHARED:
-        first &= ~STRONG
+    m.access.warp, m.access.instr, m.access.lanes = warp, instr, lanes
+    first = stamp_of(m, slot, state, instr.pc, 0) | stamp_flags(fact, region)
     if fact & WRITES and lanes & state.missing:
         note_latecomers(m, slot, state, instr.pc, lanes)
-    left = lanes
-    while left:
-        lane = lowest(left)
-        left &= left - 1
-        stamp = first | lane << m.thread_shift
-        if fact >> SOURCE_SHIFT and restores(m, lane, stamp):
+    may_restore = copies_within_array(m, fact)
+    for lane in each_lane(lanes):
+        stamp = first | lane << m.stamps.thread_shift
+        if may_restore and restores(m, lane, stamp):
             continue
         touch(m, m.worker.offsets[lane], instr.size, stamp, stamp, 15)
         if fact & WRITES:
             state.last_writes[lane] = stamp
-    if fact & COHERENT and m.plan.synchronises and fact & (STRONG | VOLATILE):
+    if can_be_flag(fact) and m.plan.synchronises:
         call(lazy(m, SYNCHRONISE), m, slot, warp, instr, lanes)
 
 
@@ -241,7 +239,7 @@ def _follow_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) 
         marked = marked_lanes(m, instr, lanes, marks)
         if marked:
             call(lazy(m, LOAD_MARKS), m, warp, instr, marked, marks)
-    if marks and m.facts[instr.pc] & (CLEARS_BITS | SETS_BITS):
+    if marks and m.facts[instr.pc] & _MASKING:
         mask_marks(m, warp, instr, lanes, marks)
     elif marks and instr.writes:
         clear_marks(m, instr, lanes, marks)
@@ -255,32 +253,33 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     m = at(Monitor, watcher.state)
     slot, region = slot_of(m, warp), m.worker.region
     if region.space == SHARED:
-        zone, offsets = slot.zones[region.index], address(m.worker.offsets)
-        chunks, upper = chunks_of(offsets, lanes, region.host, zone.shift), shift_right(lanes, HALF)
+        variable, offsets = slot.variables[region.index], address(m.worker.offsets)
+        chunks = chunks_of(offsets, lanes, region.host, variable.shift)
+        upper = shift_right(lanes, HALF)
         if upper:
-            chunks |= chunks_of(offsets + 8 * HALF, upper, region.host, zone.shift)
-        if m.facts[instr.pc] & (WRITES | COHERENT | STRONG) | chunks & zone.written:
+            chunks |= chunks_of(offsets + 8 * HALF, upper, region.host, variable.shift)
+        if m.facts[instr.pc] & _MORE_THAN_A_READ | chunks & variable.written:
             if instr.writes:
-                if chunks & zone.logged:
+                if chunks & variable.logged:
                     replay_log(m)
-                zone.written |= chunks
+                variable.written |= chunks
             _check_lanes(m, slot, warp, instr, lanes)
         else:
             # Most reads meet no write before the next barrier, so they are only noted for now.
-            elsewhere = (address(m.log_owner) != address(slot)) | (m.log_count == m.log_capacity)
+            elsewhere = (address(m.log.owner) != address(slot)) | (m.log.count == m.log.capacity)
             if elsewhere and not _make_room_in_log(m, slot):
                 return
-            read = m.log[m.log_count]
-            m.log_count += 1
+            read = m.log.reads[m.log.count]
+            m.log.count += 1
             read.stamp = stamp_of(m, slot, slot.warps[warp.index], instr.pc, 0)
             read.lanes, read.region = lanes, region
             copy_offsets(address(read.offsets), offsets)
             if upper:
                 copy_offsets(address(read.offsets) + 4 * HALF, offsets + 8 * HALF)
-            zone.logged |= chunks
-        doubtful = chunks & zone.undefined | instr.writes * warp.stepped
+            variable.logged |= chunks
+        doubtful = chunks & variable.undefined | instr.writes * warp.stepped
         if doubtful and _follow_marks(m, warp, instr, lanes, slot.marks + region.host):
-            zone.undefined |= chunks
+            variable.undefined |= chunks
     elif region.space == _LOCAL:
         _follow_marks(m, warp, instr, lanes, slot.warps[warp.index].local_marks + region.host)
     else:

@@ -4,6 +4,7 @@ Each release adds a node to a graph, in constant time however many threads take 
 searched only when two accesses conflict, from the later thread's root and back to the earlier time.
 """
 
+from simwarp.checks.native.stamps import lane_of, time_of
 from simwarp.checks.native.state import (
     KNOWN,
     ORDERED,
@@ -11,14 +12,15 @@ from simwarp.checks.native.state import (
     SEEN_NEAR,
     UNDECIDED,
     UNORDERED,
+    BlockSlot,
     Monitor,
     Node,
-    Slot,
     WarpState,
 )
-from simwarp.checks.native.store import enter, lane_of, look_up, take, time_of
+from simwarp.checks.native.store import enter, look_up, take
 from simwarp.engine.state import MAX_LANES
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, at, copy, greatest, lowest, size_of
 from simwarp.native.structs import Int64s
 
@@ -31,7 +33,7 @@ _LONG_SEARCH = 64
 
 
 @rare
-def new_node(m: Monitor, slot: Slot, time: int, who: int, lanes: int, first: int) -> int:
+def new_node(m: Monitor, slot: BlockSlot, time: int, who: int, lanes: int, first: int) -> int:
     """Nodes lie in a chain of chunks, each of which starts with the next one's address."""
     if slot.chunk == 0 or slot.free + size_of(Node) > slot.chunk + _CHUNK_BYTES:
         following = at(Int64s, slot.chunk)[0] if slot.chunk else 0
@@ -58,7 +60,7 @@ def _includes(whole: int, part: int) -> bool:
 
 
 @rare
-def unite(m: Monitor, slot: Slot, a: int, b: int) -> int:
+def unite(m: Monitor, slot: BlockSlot, a: int, b: int) -> int:
     if b == 0 or a == b:
         return a
     if a == 0 or _includes(b, a):
@@ -86,15 +88,14 @@ def run_of(values: Int64s, lanes: int) -> int:
 
 
 @rare
-def assign(slot: Slot, state: WarpState, which: int, lanes: int, root: int) -> None:
+def assign(slot: BlockSlot, state: WarpState, which: int, lanes: int, root: int) -> None:
     slot.linked = slot.stale = 1
-    while lanes:
-        roots_of(state, which)[lowest(lanes)] = root
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
+        roots_of(state, which)[lane] = root
 
 
 @rare
-def gather(m: Monitor, slot: Slot, state: WarpState, which: int, lanes: int) -> int:
+def gather(m: Monitor, slot: BlockSlot, state: WarpState, which: int, lanes: int) -> int:
     """One node for these lanes' roots."""
     roots, total = roots_of(state, which), 0
     while lanes and slot.linked:
@@ -110,7 +111,7 @@ def gather(m: Monitor, slot: Slot, state: WarpState, which: int, lanes: int) -> 
 
 
 @rare
-def give(m: Monitor, slot: Slot, state: WarpState, which: int, lanes: int, node: int) -> None:
+def give(m: Monitor, slot: BlockSlot, state: WarpState, which: int, lanes: int, node: int) -> None:
     """Adds a node to these lanes' roots."""
     if node == 0:
         return
@@ -126,7 +127,7 @@ def give(m: Monitor, slot: Slot, state: WarpState, which: int, lanes: int, node:
 
 
 @rare
-def snapshot(m: Monitor, slot: Slot, state: WarpState, lanes: int) -> int:
+def snapshot(m: Monitor, slot: BlockSlot, state: WarpState, lanes: int) -> int:
     """A node for all that the lanes have done and know. Call it after a `tick`."""
     if not state.floor:
         floor = new_node(m, slot, slot.synced, slot.identity | _BLOCK, 0, 0) if slot.synced else 0
@@ -140,37 +141,38 @@ def snapshot(m: Monitor, slot: Slot, state: WarpState, lanes: int) -> int:
 
 @inlined
 def _block_key(m: Monitor, stamp: int) -> int:
-    return stamp & (-1 << m.block_shift) | _BLOCK
+    return stamp & (-1 << m.stamps.block_shift) | _BLOCK
 
 
 @jitted
 def _covers(m: Monitor, node: Node, stamp: int) -> bool:
-    if node.who == stamp & m.warp_mask | _WARP:
+    """Whether the node itself stands for the access: it is of that lane or block, and later."""
+    if node.who == stamp & m.stamps.warp_mask | _WARP:
         return (node.time > time_of(m, stamp)) & (node.lanes >> lane_of(m, stamp) & 1 != 0)
     return (node.time > time_of(m, stamp)) & (node.who == _block_key(m, stamp))
 
 
 @rare
 def _enqueue(m: Monitor, node: Node) -> None:
-    """A node's mark is `Monitor.search` once it is queued, and one more once it is visited."""
-    if not node or node.mark >= m.search:
+    """A node's mark is `Search.mark` once it is queued, and one more once it is visited."""
+    if not node or node.mark >= m.search.mark:
         return
-    if m.queue_tail == m.queue_capacity:
-        memory = take(m, 16 * m.queue_capacity + 512)
+    if m.search.tail == m.search.capacity:
+        memory = take(m, 16 * m.search.capacity + 512)
         if memory == 0:
             return
-        copy(memory, address(m.queue), 8 * m.queue_tail)
-        m.queue, m.queue_capacity = at(Int64s, memory), 2 * m.queue_capacity + 64
-    node.mark = m.search
-    m.queue[m.queue_tail] = address(node)
-    m.queue_tail += 1
+        copy(memory, address(m.search.queue), 8 * m.search.tail)
+        m.search.queue, m.search.capacity = at(Int64s, memory), 2 * m.search.capacity + 64
+    node.mark = m.search.mark
+    m.search.queue[m.search.tail] = address(node)
+    m.search.tail += 1
 
 
 @jitted
 def _visited(m: Monitor, who: int) -> Node:
     """The first of the nodes with this key that the current search has visited."""
-    node = at(Node, look_up(m, m.visited, who, 0).value)
-    return node if node and (node.mark == m.search + 1) & (node.who == who) else at(Node, 0)
+    node = at(Node, look_up(m, m.search.visited, who, 0).value)
+    return node if node and (node.mark == m.search.mark + 1) & (node.who == who) else at(Node, 0)
 
 
 @rare
@@ -187,55 +189,57 @@ def _was_covered(m: Monitor, who: int, stamp: int) -> bool:
 def _visit(m: Monitor, node: Node) -> None:
     if node.who:
         head = _visited(m, node.who)
-        if not head or (head.time < node.time) | (node.lanes & ~head.lanes != 0):
+        if not head or (head.time < node.time) | (node.lanes & ~head.lanes != 0):  # it covers more
             node.link = head
-            enter(m, m.visited, node.who, 0).value = address(node)
-    node.mark = m.search + 1
+            enter(m, m.search.visited, node.who, 0).value = address(node)
+    node.mark = m.search.mark + 1
     _enqueue(m, node.first)
     _enqueue(m, node.second)
 
 
 @rare
-def search(m: Monitor, lane: int, stamp: int, coherent: int, budget: int) -> int:
+def search(m: Monitor, lane: int, stamp: int, trusts_seen: int, budget: int) -> int:
     """Whether a stamp is ordered before the current access. Gives up after `budget` nodes.
 
+    With `trusts_seen`, what the lane has seen counts as well as what it has acquired.
     The search goes on from where the last one stopped, if the roots are the same.
     """
-    known, near, far, roots = roots_of(m.state, KNOWN)[lane], 0, 0, m.search_roots
-    if coherent:
-        near, far = roots_of(m.state, SEEN_NEAR)[lane], roots_of(m.state, SEEN_FAR)[lane]
+    state, roots = m.access.state, m.search.roots
+    known, near, far = roots_of(state, KNOWN)[lane], 0, 0
+    if trusts_seen:
+        near, far = roots_of(state, SEEN_NEAR)[lane], roots_of(state, SEEN_FAR)[lane]
     if known | near | far == 0:
         return UNORDERED
     if known and _covers(m, at(Node, known), stamp):
         return ORDERED
     if (roots[0] != known) | (roots[1] != near) | (roots[2] != far):
         roots[0], roots[1], roots[2] = known, near, far
-        m.search += 2
-        m.queue_head = m.queue_tail = 0
+        m.search.mark += 2
+        m.search.head = m.search.tail = 0
         _enqueue(m, at(Node, known))
         _enqueue(m, at(Node, near))
         _enqueue(m, at(Node, far))
-    if _was_covered(m, stamp & m.warp_mask | _WARP, stamp):
+    if _was_covered(m, stamp & m.stamps.warp_mask | _WARP, stamp):
         return ORDERED
     if _was_covered(m, _block_key(m, stamp), stamp):
         return ORDERED
-    place, visits = m.queue_head, 0
-    while place < m.queue_tail:
-        node = at(Node, m.queue[place])
+    place, visits = m.search.head, 0
+    while place < m.search.tail:
+        node = at(Node, m.search.queue[place])
         place += 1
         if node.time <= time_of(m, stamp):
             continue
         if visits == budget:
             return UNDECIDED
         visits += 1
-        m.queue[place - 1] = m.queue[m.queue_head]
-        m.queue_head += 1
+        m.search.queue[place - 1] = m.search.queue[m.search.head]
+        m.search.head += 1
         _visit(m, node)
         if _covers(m, node, stamp):
             if (visits > _LONG_SEARCH) & (near | far == 0):
                 # A short cut, so that each holder of a lock need not go back through all before it.
                 root = at(Node, known)
-                root.second = at(Node, unite(m, m.slot, address(root.second), address(node)))
-                m.slot.escaped = 1
+                root.second = at(Node, unite(m, m.access.slot, address(root.second), address(node)))
+                m.access.slot.escaped = 1
             return ORDERED
     return UNORDERED

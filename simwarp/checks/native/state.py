@@ -7,7 +7,10 @@ one, the block's time, the thread, the pc and the flags below. The widths depend
 from typing import Annotated, Final
 
 from simwarp.engine.state import BARRIERS, MAX_LANES, Instr, Region, Warp, Worker
+from simwarp.ir.addresses import Space
 from simwarp.native.structs import Int32s, Int64s, Struct
+
+SHARED: Final = int(Space.SHARED)
 
 # The flags of a stamp. The first two are facts about an instruction too.
 WRITES: Final = 1
@@ -51,8 +54,8 @@ SETS_BITS: Final = 1 << 23
 SOURCE_SHIFT: Final = 32
 """For a store of a value just as it was loaded, the load's pc plus one is in the bits from here."""
 
-# The four stamps of a cell
-LAST_WRITE, LAST_UPDATE, LAST_READ, RUNNER_UP = range(4)
+# The four stamps of a cell. The last is of the furthest thread among those that were displaced.
+LAST_WRITE, LAST_UPDATE, LAST_READ, FURTHEST = range(4)
 CELL_BYTES: Final = 32
 PAGE_BITS: Final = 7
 """A page of cells covers this many address bits. Its cells are as wide as its finest access."""
@@ -159,7 +162,7 @@ class WarpState(Struct):
     synced: int
     """When the whole warp last met."""
     floor: Node
-    """Stands for what `synced` and `Slot.synced` order; null until it is needed."""
+    """Stands for what `synced` and `BlockSlot.synced` order; null until it is needed."""
     missing: int
     """Lanes that a lockstep warp left out of `missed`, a barrier or collective."""
     missed: int
@@ -174,7 +177,7 @@ class WarpState(Struct):
     roots: Annotated[Int64s, ROOTS * MAX_LANES]
 
 
-class Zone(Struct):
+class SharedVariable(Struct):
     """One block's shared variable, as up to 64 chunks. The masks may have bits to spare."""
 
     shift: int
@@ -185,7 +188,7 @@ class Zone(Struct):
     copies: int
 
 
-class Gate(Struct):
+class BarrierState(Struct):
     """A barrier that has not opened yet."""
 
     arrival: int
@@ -202,7 +205,9 @@ class Phases(Struct):
     completed: Node
 
 
-class Slot(Struct):
+class BlockSlot(Struct):
+    """Room for one resident block."""
+
     identity: int
     now: int
     synced: int
@@ -216,7 +221,7 @@ class Slot(Struct):
     stale: int
     """Whether the threads' roots may differ."""
     warps: WarpState
-    zones: Zone
+    variables: SharedVariable
     pages: Int64s
     marks: int
     """For each byte of shared memory, its undefined bits."""
@@ -228,7 +233,7 @@ class Slot(Struct):
     """Whether other blocks can reach this one's nodes, which otherwise are reused by the next."""
     table: Annotated[Table, 1]
     """By address: what has been released to the block, and the origins of undefined bytes."""
-    gates: Annotated[Gate, BARRIERS]
+    barriers: Annotated[BarrierState, BARRIERS]
 
 
 class LoggedRead(Struct):
@@ -253,30 +258,26 @@ class Plan(Struct):
     thread_shift: int
 
 
-class Monitor(Struct):
-    plan: Plan
-    lazy: Lazy
+class StampLayout(Struct):
+    """Where the fields of a stamp lie in this launch. Python gives the first two."""
+
     time_shift: int
     block_shift: int
-
-    facts: Int64s
-    worker: Worker
-    slots: Int64s
-    bit: int
-    pc_mask: int
     thread_shift: int
+    pc_mask: int
     thread_mask: int
     warp_mask: int
     """These two keep the block as well."""
     last_time: int
     exhausted: int
     """Whether the launch has outgrown the stamps."""
-    first_record: Record
-    last_record: Record
 
-    # The access being checked
+
+class Access(Struct):
+    """The access that is being checked."""
+
     warp: Warp
-    slot: Slot
+    slot: BlockSlot
     state: WarpState
     instr: Instr
     lanes: int
@@ -289,30 +290,75 @@ class Monitor(Struct):
     inside: int
     """A stamp may be unordered if it is inside this range (15), or if it is outside (0)."""
 
-    log: LoggedRead
-    log_count: int
-    log_capacity: int
-    log_owner: Slot
 
-    pool: int
-    pool_end: int
-    pool_growth: int
+class ReadLog(Struct):
+    """One block's reads of shared memory that are not in shadow memory yet."""
+
+    reads: LoggedRead
+    count: int
+    capacity: int
+    owner: BlockSlot
+
+
+class Pool(Struct):
+    """Host memory that is still to be handed out."""
+
+    free: int
+    end: int
+    growth: int
     spare_pages: Annotated[Int64s, WIDEST_CELL_BITS + 1]
 
-    search: int
-    search_roots: Annotated[Int64s, 3]
+
+class Search(Struct):
+    """The latest search of the graph of `Node`s, which the next may go on with."""
+
+    mark: int
+    roots: Annotated[Int64s, 3]
     queue: Int64s
-    queue_head: int
-    queue_tail: int
-    queue_capacity: int
+    head: int
+    tail: int
+    capacity: int
+    visited: Annotated[Table, 1]
+
+
+class Collective(Struct):
+    """The collective whose lanes are coming together."""
 
     met: int
     parts: Annotated[Int64s, MAX_LANES]
-    """The instruction of each lane that has come to the current collective."""
+    """The instruction of each lane that has come."""
     staging: int
 
-    records: Annotated[Table, 1]
+
+class Records(Struct):
+    """What has been found: in order, and by its kind and instructions."""
+
+    first: Record
+    last: Record
+    table: Annotated[Table, 1]
+
+
+class Monitor(Struct):
+    """The checker of one worker. Blocks affect each other's verdicts only through `releases`,
+    the nodes that it leads to, and the shadow memory and marks of global regions."""
+
+    plan: Plan
+    lazy: Lazy
+    stamps: Annotated[StampLayout, 1]
+    facts: Int64s
+    worker: Worker
+    bit: int
+    """Its own, in `Warp.stepped`."""
+    slots: Int64s
+    """The address of a `BlockSlot` for each of the engine's slots."""
+
+    access: Annotated[Access, 1]
+    log: Annotated[ReadLog, 1]
+    search: Annotated[Search, 1]
+    collective: Annotated[Collective, 1]
+    pool: Annotated[Pool, 1]
+    records: Annotated[Records, 1]
     releases: Annotated[Table, 1]
-    visited: Annotated[Table, 1]
+    """By address: what has been released to every block."""
     nothing: Annotated[Entry, 1]
     """Stands in for an entry that is absent."""

@@ -1,14 +1,6 @@
-"""Stamps, hash tables and the records of what was found."""
+"""The checker's memory, its hash tables and the records of what was found."""
 
-from simwarp.checks.native.state import (
-    FLAG_BITS,
-    Entry,
-    Monitor,
-    Record,
-    Slot,
-    Table,
-    WarpState,
-)
+from simwarp.checks.native.state import BlockSlot, Entry, Monitor, Record, Table
 from simwarp.engine.core.basics import allocate, mix
 from simwarp.engine.state import WATCHER_STOP, Warp
 from simwarp.native.jit import inlined, jitted, rare
@@ -28,39 +20,8 @@ _HUGE_POOL = 1 << 22
 
 
 @inlined
-def slot_of(m: Monitor, warp: Warp) -> Slot:
-    return at(Slot, m.slots[warp.block.slot])
-
-
-@inlined
-def stamp_of(m: Monitor, slot: Slot, state: WarpState, pc: int, lane: int) -> int:
-    return state.identity | slot.now << m.time_shift | lane << m.thread_shift | pc << FLAG_BITS
-
-
-@inlined
-def time_of(m: Monitor, stamp: int) -> int:
-    return stamp >> m.time_shift & m.last_time
-
-
-@inlined
-def pc_of(m: Monitor, stamp: int) -> int:
-    return stamp >> FLAG_BITS & m.pc_mask
-
-
-@inlined
-def lane_of(m: Monitor, stamp: int) -> int:
-    return (stamp & m.thread_mask & ~m.warp_mask) >> m.thread_shift
-
-
-@jitted
-def tick(m: Monitor, slot: Slot) -> int:
-    """Moves the block's time on. The last time of all is kept for copies in flight."""
-    if slot.now + 1 < m.last_time:
-        slot.now += 1
-    else:
-        m.exhausted = 1
-        m.worker.status = WATCHER_STOP
-    return slot.now
+def slot_of(m: Monitor, warp: Warp) -> BlockSlot:
+    return at(BlockSlot, m.slots[warp.block.slot])
 
 
 @rare
@@ -76,17 +37,17 @@ def lazy(m: Monitor, number: int) -> int:
 def take(m: Monitor, size: int) -> int:
     """Zeroed memory that lasts for the launch, or 0 if the host has none."""
     size = (size + 31) & -32
-    if m.pool + size > m.pool_end:
-        m.pool_growth = least(2 * m.pool_growth + 8192, _LARGEST_POOL)
-        length = greatest(m.pool_growth, size)
+    if m.pool.free + size > m.pool.end:
+        m.pool.growth = least(2 * m.pool.growth + 8192, _LARGEST_POOL)
+        length = greatest(m.pool.growth, size)
         memory = allocate(m.worker, length)
         if memory == 0 or size == length:
             return memory
         if length >= _HUGE_POOL:
             prefer_huge_pages(memory, length)
-        m.pool, m.pool_end = memory, memory + length
-    m.pool += size
-    return m.pool - size
+        m.pool.free, m.pool.end = memory, memory + length
+    m.pool.free += size
+    return m.pool.free - size
 
 
 @rare
@@ -116,11 +77,10 @@ def enter(m: Monitor, table: Table, key: int, subkey: int) -> Entry:
             m.nothing.value = m.nothing.extra = 0
             return m.nothing
         table.entries, table.capacity = at(Entry, memory), 2 * count or 32
-        while count:
-            count -= 1
-            if old[count].key:
-                moved = _probe(table, old[count].key, old[count].subkey)
-                copy(address(moved), address(old[count]), size_of(Entry))
+        for place in range(count):
+            if old[place].key:
+                moved = _probe(table, old[place].key, old[place].subkey)
+                copy(address(moved), address(old[place]), size_of(Entry))
     entry = _probe(table, key, subkey)
     if entry.key == 0:
         entry.key, entry.subkey = key, subkey
@@ -130,23 +90,23 @@ def enter(m: Monitor, table: Table, key: int, subkey: int) -> Entry:
 
 @inlined
 def record_key(m: Monitor, earlier: int, later: int) -> int:
-    flags_and_pc = (1 << m.thread_shift) - 1
+    flags_and_pc = (1 << m.stamps.thread_shift) - 1
     return (earlier & flags_and_pc) << 32 | later & flags_and_pc
 
 
 @rare
 def report(m: Monitor, kind: int, earlier: int, later: int, place: int, alike: int) -> None:
-    entry = enter(m, m.records, kind, record_key(m, earlier, later))
+    entry = enter(m, m.records.table, kind, record_key(m, earlier, later))
     if entry.value == 0:
         entry.value = take(m, size_of(Record))
         if entry.value == 0:
             return
         new = at(Record, entry.value)
         new.kind, new.earlier, new.later, new.place = kind, earlier, later, place
-        if m.last_record:
-            m.last_record.next = new
+        if m.records.last:
+            m.records.last.next = new
         else:
-            m.first_record = new
-        m.last_record = new
+            m.records.first = new
+        m.records.last = new
     at(Record, entry.value).count += 1
     at(Record, entry.value).alike += alike

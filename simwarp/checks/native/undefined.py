@@ -4,6 +4,7 @@ A warp is stepped only while one of its registers holds such bits.
 """
 
 from simwarp.checks.native.marks import is_unpadded, marks_at
+from simwarp.checks.native.stamps import stamp_of
 from simwarp.checks.native.state import (
     ABSENT_LANE,
     CARRIES,
@@ -21,7 +22,7 @@ from simwarp.checks.native.state import (
     Row,
     WarpState,
 )
-from simwarp.checks.native.store import enter, look_up, report, slot_of, stamp_of, take
+from simwarp.checks.native.store import enter, look_up, report, slot_of, take
 from simwarp.engine.core.basics import lane_value, store_lane
 from simwarp.engine.core.paths import running_path
 from simwarp.engine.state import (
@@ -34,10 +35,12 @@ from simwarp.engine.state import (
     NOTE,
     SPIN,
     Instr,
+    Region,
     Warp,
 )
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import (
     address,
     at,
@@ -53,7 +56,7 @@ from simwarp.native.structs import Bytes, Int32s, Int64s, UInt32s
 _GLOBAL = int(Space.GLOBAL)
 _FLAGS = (1 << FLAG_BITS) - 1
 _ORIGINS = -1
-"""The subkey of origins in `Slot.table`."""
+"""The subkey of origins in `BlockSlot.table`."""
 _ROW = 8 * MAX_LANES
 _ROWS = MAX_OPERANDS * _ROW
 
@@ -115,9 +118,7 @@ def _spoil(
 
 @rare
 def forget_registers(m: Monitor, state: WarpState) -> None:
-    number = m.worker.launch.register_bytes >> 3
-    while number:
-        number -= 1
+    for number in range(m.worker.launch.register_bytes >> 3):
         if state.rows[number]:
             at(Row, state.rows[number]).lanes = 0
     state.undefined_rows = 0
@@ -130,12 +131,16 @@ def _use(m: Monitor, warp: Warp, instr: Instr, offset: int, lanes: int) -> None:
     slot = slot_of(m, warp)
     state = slot.warps[warp.index]
     row, left = _row(state, offset), _undefined_lanes(state, offset) & lanes
-    while left:
-        lane = lowest(left)
-        left &= left - 1
+    for lane in each_lane(left):
         stamp = stamp_of(m, slot, state, instr.pc, lane)
         report(m, UNDEFINED_USE, row.origins[lane] | COMPUTED, stamp, row.places[lane], 0)
     _define(m, warp, state, offset, lanes)
+
+
+@inlined
+def _computes_in_memory(m: Monitor, instr: Instr) -> bool:
+    """An atomic uses the value that it finds, unless it only replaces some or all of its bits."""
+    return (instr.writes != 0) & (m.facts[instr.pc] & (EXCHANGES | CLEARS_BITS | SETS_BITS) == 0)
 
 
 @rare
@@ -152,7 +157,7 @@ def _load_element(m: Monitor, warp: Warp, instr: Instr, lane: int, part: int, ma
     stamp = stamp_of(m, slot, slot.warps[warp.index], instr.pc, lane)
     if origin == 0:
         origin, place = stamp | int(is_unpadded(region, marks, offset)), region.start + offset
-    if instr.writes and m.facts[instr.pc] & (EXCHANGES | CLEARS_BITS | SETS_BITS) == 0:
+    if _computes_in_memory(m, instr):
         report(m, UNDEFINED_USE, origin | COMPUTED, stamp, place, 0)
     elif instr.outputs:
         _spoil(m, warp, instr.operands[part], lane, bits, origin, place)
@@ -161,32 +166,30 @@ def _load_element(m: Monitor, warp: Warp, instr: Instr, lane: int, part: int, ma
 @jitted
 def load_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) -> None:
     """For the lanes of a load or an atomic that meet undefined bits."""
-    while lanes:
-        lane, part = lowest(lanes), greatest(instr.outputs, 1)
-        lanes &= lanes - 1
-        while part:
-            part -= 1
+    for lane in each_lane(lanes):
+        for part in range(greatest(instr.outputs, 1) - 1, -1, -1):
             _load_element(m, warp, instr, lane, part, marks + lane * m.worker.region.lane_stride)
+
+
+@inlined
+def _is_result(region: Region, origin: int, marks: int) -> bool:
+    """Undefined bits may rest in shared and local memory. In global memory they are a result,
+    unless they are a mere copy and either can be followed there or may be padding."""
+    return (region.space == _GLOBAL) & (origin & (COMPUTED if marks else COMPUTED | UNPADDED) != 0)
 
 
 @rare
 def store_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) -> bool:
-    """Follows a store's undefined bits into memory, and says whether there are any.
-
-    They may rest in shared and local memory. In global memory they are a result, unless they are
-    a mere copy and either can be followed there or may be padding.
-    """
+    """Follows a store's undefined bits into memory, and says whether there are any."""
     slot, region = slot_of(m, warp), m.worker.region
     state, element = slot.warps[warp.index], quotient(instr.size, instr.inputs - 1)
-    part, found = 0, False
-    while part < instr.inputs - 1:
+    found = False
+    for part in range(instr.inputs - 1):
         row = _row(state, instr.operands[1 + part])
         left = row.lanes & lanes if row else 0
-        while left:
-            lane = lowest(left)
-            left &= left - 1
+        for lane in each_lane(left):
             bits, origin = row.bits[lane] & shift_right(-1, 64 - 8 * element), row.origins[lane]
-            if region.space == _GLOBAL and origin & (COMPUTED if marks else COMPUTED | UNPADDED):
+            if _is_result(region, origin, marks):
                 if bits:
                     stamp = stamp_of(m, slot, state, instr.pc, lane)
                     report(m, UNDEFINED_USE, origin, stamp, row.places[lane], region.index)
@@ -198,7 +201,6 @@ def store_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) ->
                     entry = enter(m, slot.table, to >> 2, _ORIGINS)
                     entry.value, entry.extra = origin, row.places[lane]
                 to, bits, found = to + 1, shift_right(bits, 8), True
-        part += 1
     return found
 
 
@@ -206,39 +208,31 @@ def store_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) ->
 def _try_values(m: Monitor, warp: Warp, state: WarpState, model: Instr, lanes: int) -> None:
     """Runs the instruction with zeros, ones and both in the undefined bits. Leaves the bits of
     the results that changed in the staging area's third set of rows."""
-    rows = m.staging
+    rows = m.collective.staging
     staged, end = at(Instr, rows + 3 * _ROWS), model.outputs + model.inputs
     staged.operands = at(Int32s, address(staged[1]))
-    trial = 0
-    while trial < 3:
-        place = 0
-        while place < end:
+    for trial in range(3):
+        for place in range(end):
             staged.operands[place] = place * _ROW
             left = lanes if place >= model.outputs else 0
             pattern = -trial if trial < 2 else -(place & 1)
-            while left:
-                lane = lowest(left)
-                left &= left - 1
-                instr = at(Instr, m.parts[lane])
+            for lane in each_lane(left):
+                instr = at(Instr, m.collective.parts[lane])
                 bits = _bits(state, instr.operands[place], lane)
                 value = lane_value(warp, instr, place, lane) & ~bits | pattern & bits
                 store_lane(rows + place * _ROW, model.widths[place], lane, value)
-            place += 1
         call(model.handler, staged, rows, 0, lanes)
-        word = 0
-        while word < model.outputs * MAX_LANES:
+        for word in range(model.outputs * MAX_LANES):
             result, first = at(Int64s, rows)[word], at(Int64s, rows + _ROWS)
             changed = at(Int64s, rows + 2 * _ROWS)
             if trial == 0:
                 first[word], changed[word] = result, 0
             changed[word] |= result ^ first[word]
-            word += 1
-        trial += 1
 
 
 @inlined
 def _changed_bits(m: Monitor, place: int, width: int, lane: int) -> int:
-    start = m.staging + 2 * _ROWS + place * _ROW
+    start = m.collective.staging + 2 * _ROWS + place * _ROW
     if width == 1:
         return at(Int64s, start)[0] >> lane & 1
     return at(Int64s, start)[lane] if width == 64 else at(UInt32s, start)[lane]
@@ -246,25 +240,20 @@ def _changed_bits(m: Monitor, place: int, width: int, lane: int) -> int:
 
 @rare
 def _propagate(m: Monitor, warp: Warp, model: Instr, lanes: int) -> None:
-    """Gives the results their undefined bits. `Monitor.parts` has each lane's instruction."""
-    if m.staging == 0:
-        m.staging = take(m, 3 * _ROWS + size_of(Instr) + 4 * MAX_OPERANDS + size_of(Row))
-        if m.staging == 0:
+    """Gives the results their undefined bits. `Collective.parts` has each lane's instruction."""
+    if m.collective.staging == 0:
+        m.collective.staging = take(m, 3 * _ROWS + size_of(Instr) + 4 * MAX_OPERANDS + size_of(Row))
+        if m.collective.staging == 0:
             return
     state, fact = slot_of(m, warp).warps[warp.index], m.facts[model.pc]
-    inputs = at(Row, m.staging + 3 * _ROWS + size_of(Instr) + 4 * MAX_OPERANDS)
-    inputs.lanes, left = 0, lanes
-    while left:
-        lane = lowest(left)
-        left &= left - 1
-        instr, place = at(Instr, m.parts[lane]), model.outputs
+    inputs = at(Row, m.collective.staging + 3 * _ROWS + size_of(Instr) + 4 * MAX_OPERANDS)
+    inputs.lanes = 0
+    for lane in each_lane(lanes):
+        instr = at(Instr, m.collective.parts[lane])
         inputs.bits[lane] = inputs.origins[lane] = 0
-        while place < model.outputs + model.inputs:
-            bits, row = (
-                _bits(state, instr.operands[place], lane),
-                _row(state, instr.operands[place]),
-            )
-            place += 1
+        for place in range(model.outputs, model.outputs + model.inputs):
+            bits = _bits(state, instr.operands[place], lane)
+            row = _row(state, instr.operands[place])
             if bits:
                 inputs.lanes |= 1 << lane
                 inputs.bits[lane] |= bits
@@ -273,16 +262,14 @@ def _propagate(m: Monitor, warp: Warp, model: Instr, lanes: int) -> None:
     tried = fact & (MOVES_BITS | MIXES_PARTS) if inputs.lanes else 0
     if tried:
         _try_values(m, warp, state, model, lanes)
-    while lanes:
-        lane = lowest(lanes)
-        lanes &= lanes - 1
-        instr, source, place = at(Instr, m.parts[lane]), lane, 0
+    for lane in each_lane(lanes):
+        instr, source = at(Instr, m.collective.parts[lane]), lane
         if fact & SHUFFLES:
             source = lane_value(warp, instr, 2, lane) & (m.worker.launch.warp_size - 1)
         if inputs.lanes >> source & 1 == 0:
             source = lowest(inputs.lanes) & (MAX_LANES - 1)
         origin = inputs.origins[source] | (0 if fact & MOVES_BITS else COMPUTED)
-        while place < model.outputs:
+        for place in range(model.outputs):
             width, bits = model.widths[place], inputs.bits[lane]
             if tried:
                 bits = _changed_bits(m, place, width, lane)
@@ -292,17 +279,14 @@ def _propagate(m: Monitor, warp: Warp, model: Instr, lanes: int) -> None:
                 bits = -1
             bits &= shift_right(-1, 64 - width)
             _spoil(m, warp, instr.operands[place], lane, bits, origin, inputs.places[source])
-            place += 1
 
 
 @rare
 def _spoil_absent_sources(m: Monitor, warp: Warp, group: int) -> None:
     """For a shuffle, after `_propagate`."""
-    slot, lanes = slot_of(m, warp), group
-    while lanes:
-        lane = lowest(lanes)
-        lanes &= lanes - 1
-        instr = at(Instr, m.parts[lane])
+    slot = slot_of(m, warp)
+    for lane in each_lane(group):
+        instr = at(Instr, m.collective.parts[lane])
         source = lane_value(warp, instr, 2, lane) & (m.worker.launch.warp_size - 1)
         if group >> source & 1 == 0:
             origin = stamp_of(m, slot, slot.warps[warp.index], instr.pc, lane)
@@ -312,9 +296,14 @@ def _spoil_absent_sources(m: Monitor, warp: Warp, group: int) -> None:
 
 @jitted
 def _set_parts(m: Monitor, instr: Instr, lanes: int) -> None:
-    while lanes:
-        m.parts[lowest(lanes)] = address(instr)
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
+        m.collective.parts[lane] = address(instr)
+
+
+@inlined
+def _uses_only_address(m: Monitor, instr: Instr) -> bool:
+    """A store does. What it stores is left to `store_marks`."""
+    return (instr.kind == MEMORY) & (instr.outputs == 0) & (m.facts[instr.pc] & MOVES_BITS != 0)
 
 
 @jitted
@@ -332,31 +321,26 @@ def step(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
     if kind == COLLECTIVE:  # the rest waits until its members have met
         _use(m, warp, instr, instr.operands[end - 1], lanes)
         return
-    if (kind == MEMORY) & (instr.outputs == 0) & (m.facts[instr.pc] & MOVES_BITS != 0):
-        end = 1  # a store uses only its address
-    place, undefined = instr.outputs, 0
-    while place < end:
+    if _uses_only_address(m, instr):
+        end = 1
+    undefined = 0
+    for place in range(instr.outputs, end):
         found = _undefined_lanes(state, instr.operands[place]) & lanes
         if found and kind > GUARDED_LANES:
             _use(m, warp, instr, instr.operands[place], lanes)
         else:
             undefined |= found
-        place += 1
     guard = _row(state, instr.guard)
     if undefined:
         _set_parts(m, instr, lanes)
         _propagate(m, warp, instr, lanes)
-    place = 0
-    while place < instr.outputs:
+    for place in range(instr.outputs):
         if undefined == 0:
             _define(m, warp, state, instr.operands[place], lanes)
-        left, bits = undecided, shift_right(-1, 64 - instr.widths[place])
-        while left:
-            lane = lowest(left)
-            left &= left - 1
+        bits = shift_right(-1, 64 - instr.widths[place])
+        for lane in each_lane(undecided):
             origin = guard.origins[lane] | COMPUTED
             _spoil(m, warp, instr.operands[place], lane, bits, origin, guard.places[lane])
-        place += 1
 
 
 @jitted
@@ -364,7 +348,7 @@ def exchange(m: Monitor, warp: Warp, instr: Instr, lanes: int, holes: int) -> No
     """These lanes have come to a collective. `holes`: it is a shuffle with absent lanes."""
     _set_parts(m, instr, lanes)
     group = m.worker.group
-    if m.met == group:
+    if m.collective.met == group:
         if warp.stepped & m.bit:
             _propagate(m, warp, instr, group)
         if holes:

@@ -77,7 +77,12 @@ def _classify(b: Any, cell: Any, me: Any, who: Any, low: Any, span: Any, inside:
 @primitive(_classify)
 def classify(cell: int, me: int, who: int, low: int, span: int, inside: int) -> int:
     """Bits 0 to 3: the cell's stamps that are by other threads, with no barrier since.
-    Bits 4 to 7: those of them that conflict with the stamp `me`."""
+    Bits 4 to 7: those of them that conflict with the stamp `me`, and are not strong as it is.
+
+    These are four rules of the PTX manual: "Program Order", a block's barrier in "Memory
+    synchronization", "Conflict and Data-races" (one of the two writes) and "Morally strong
+    operations". The rest are in `rules`.
+    """
     raise NotImplementedError(_NATIVE)
 
 

@@ -1,0 +1,54 @@
+"""Makes and reads stamps."""
+
+from simwarp.checks.native.state import FLAG_BITS, BlockSlot, Monitor, WarpState
+from simwarp.engine.state import WATCHER_STOP
+from simwarp.native.jit import inlined, jitted
+from simwarp.native.primitives import quotient
+
+
+@inlined
+def stamp_of(m: Monitor, slot: BlockSlot, state: WarpState, pc: int, lane: int) -> int:
+    first = state.identity | slot.now << m.stamps.time_shift | pc << FLAG_BITS
+    return first | lane << m.stamps.thread_shift
+
+
+@inlined
+def time_of(m: Monitor, stamp: int) -> int:
+    return stamp >> m.stamps.time_shift & m.stamps.last_time
+
+
+@inlined
+def pc_of(m: Monitor, stamp: int) -> int:
+    return stamp >> FLAG_BITS & m.stamps.pc_mask
+
+
+@inlined
+def lane_of(m: Monitor, stamp: int) -> int:
+    return (stamp & m.stamps.thread_mask & ~m.stamps.warp_mask) >> m.stamps.thread_shift
+
+
+@inlined
+def warp_of(m: Monitor, slot: BlockSlot, stamp: int) -> WarpState:
+    thread = (stamp & ((1 << m.stamps.time_shift) - 1)) >> m.stamps.thread_shift
+    return slot.warps[quotient(thread, m.worker.launch.warp_size)]
+
+
+@inlined
+def same_block(m: Monitor, a: int, b: int) -> bool:
+    return (a ^ b) >> m.stamps.block_shift == 0
+
+
+@inlined
+def same_warp(m: Monitor, a: int, b: int) -> bool:
+    return (a ^ b) & m.stamps.warp_mask == 0
+
+
+@jitted
+def tick(m: Monitor, slot: BlockSlot) -> int:
+    """Moves the block's time on. The last time of all is kept for copies in flight."""
+    if slot.now + 1 < m.stamps.last_time:
+        slot.now += 1
+    else:
+        m.stamps.exhausted = 1
+        m.worker.status = WATCHER_STOP
+    return slot.now
