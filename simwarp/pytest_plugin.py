@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import threading
+import time
 import unittest
 from collections.abc import Generator
 from contextlib import ExitStack
@@ -12,7 +15,13 @@ import pytest
 import simwarp
 
 MAX_STEPS = 200_000_000
+THREAD_WAIT_SECONDS = 30
 _TARGET = pytest.StashKey[str]()
+_EXPECTS = "simwarp_expects_findings"
+_UNSEEN = (
+    "No test code received this finding: it was in a thread, a child process or a sweep, or other "
+    f"code caught it. If it is meant, use pytest.raises(KernelError) or the mark {_EXPECTS}."
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -48,47 +57,74 @@ def _is_wanted(options: Any) -> bool:
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """A conftest.py may import numba.cuda."""
+    """A conftest.py may import numba.cuda, and launch."""
     if _is_wanted(early_config.known_args_namespace):
-        simwarp.replace_numba_cuda()
+        _start(early_config, early_config.known_args_namespace)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "simwarp(**options): with --simwarp, launch options for this test"
     )
-    if _is_wanted(config.option):
-        simwarp.replace_numba_cuda()
-        try:
-            config.pluginmanager.register(_Session(config))
-        except simwarp.SimwarpError as error:
-            raise pytest.UsageError(f"simwarp: {error}") from None
+    config.addinivalue_line(
+        "markers", f"{_EXPECTS}: with --simwarp, only a finding that this test raises fails it"
+    )
+    if _is_wanted(config.option) and not config.pluginmanager.has_plugin("simwarp-session"):
+        _start(config, config.option)
+
+
+def _start(config: pytest.Config, given: Any) -> None:
+    simwarp.replace_numba_cuda()
+    try:
+        config.pluginmanager.register(_Session(config, given), "simwarp-session")
+    except simwarp.SimwarpError as error:
+        raise pytest.UsageError(f"simwarp: {error}") from None
+
+
+def _wait_for_threads() -> None:
+    """Python would wait for them at exit. An executor's workers are only told to stop then."""
+    deadline = time.monotonic() + THREAD_WAIT_SECONDS
+    for thread in threading.enumerate():
+        module = getattr(getattr(thread, "_target", None), "__module__", type(thread).__module__)
+        is_executors = str(module).startswith("concurrent.")
+        is_ours = thread in (threading.current_thread(), threading.main_thread())
+        if thread.is_alive() and not (thread.daemon or is_executors or is_ours):
+            thread.join(deadline - time.monotonic())
 
 
 class _Session:
-    def __init__(self, config: pytest.Config) -> None:
-        from simwarp.checks.allow import parse_rules
+    def __init__(self, config: pytest.Config, given: Any) -> None:
+        from simwarp.api.unexpected import Unexpected
+        from simwarp.device.children import including_child_processes
+        from simwarp.device.options import options_in_all_threads
         from simwarp.targets import target_names
 
-        given = config.option
         names = [name.strip() for names in given.simwarp_target for name in names.split(",")]
         spelled = [n for name in names for n in (target_names() if name == "all" else [name])]
         self.targets = list(dict.fromkeys(spelled)) or ["h100"]
+        # Files are read now, since a test may change folder.
+        self._loaded = {name: simwarp.get_target(name) for name in self.targets}
+        self._folder = config.invocation_params.dir
         self.allow = given.simwarp_allow
-        parse_rules(self.allow)
-        for target in self.targets:
-            simwarp.get_target(target)
+        self._outside_tests: list[str] = []
+        self._unexpected = Unexpected()
         # For the whole run, since modules may launch kernels as they are collected.
         stack = ExitStack()
         config.add_cleanup(stack.close)
+        stack.enter_context(self._unexpected.watching())
+        self._hear_children = stack.enter_context(
+            including_child_processes(simwarp.replace_numba_cuda)
+        )
         stack.enter_context(
-            simwarp.options(
-                target=self.targets[0],
+            options_in_all_threads(
+                self._unexpected.observe,
+                target=self._loaded[self.targets[0]],
                 seed=given.simwarp_seed or 0,
                 max_steps=MAX_STEPS if given.simwarp_max_steps is None else given.simwarp_max_steps,
                 allow=self.allow,
             )
         )
+        self._test_options = stack.enter_context(ExitStack())
 
     def pytest_report_header(self) -> str:
         return f"simwarp {simwarp.__version__}: numba.cuda runs on {', '.join(self.targets)}"
@@ -134,18 +170,86 @@ class _Session:
             allow += rules if isinstance(rules, list | tuple | set) else [rules]
         return settings | {"allow": allow}
 
+    def _target(self, target: Any) -> Any:
+        from simwarp.targets import target_names
+
+        if not isinstance(target, str | os.PathLike) or target in target_names():
+            return target
+        if target in self._loaded:
+            return self._loaded[str(target)]
+        return self._folder / target if (self._folder / target).is_file() else target
+
+    def _take_findings(self) -> list[simwarp.Finding]:
+        self._hear_children()
+        return self._unexpected.take()
+
+    def _note_findings_outside_tests(self) -> None:
+        self._outside_tests += map(str, self._take_findings())
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        with simwarp.options(**self._settings(item)):
-            return (yield)
+        from simwarp.device.options import options_in_all_threads
 
-    pytest_runtest_call = pytest_runtest_setup
+        self._test_options.close()
+        self._note_findings_outside_tests()
+        settings = self._settings(item)
+        settings["target"] = self._target(settings["target"])
+        self._test_options.enter_context(options_in_all_threads(**settings))
+        return (yield)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
-        """Shows the user's own frames above a finding, and none of simwarp's."""
+    def pytest_runtest_logfinish(self) -> None:
+        self._test_options.close()
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """The findings of a fixture's thread wait for the test, which may yet ask for them."""
+        findings = self._take_findings() if call.when != "setup" or call.excinfo else []
+        if item.get_closest_marker(_EXPECTS):
+            findings = []
+        stand_in = simwarp.KernelError(findings, None)
+        if findings and call.excinfo is None:
+            call.excinfo = pytest.CallInfo.from_call(lambda: _raise(stand_in), call.when).excinfo
         if call.excinfo and isinstance(call.excinfo.value, simwarp.SimwarpError):
+            # The user's own frames show above a finding, and none of simwarp's.
             call.excinfo.traceback = call.excinfo.traceback.filter(
                 lambda entry: not entry.frame.f_globals.get("__name__", "").startswith("simwarp.")
             )
-        return (yield)
+        report = yield
+        raised = call.excinfo.value if call.excinfo else None
+        shown = raised.findings if isinstance(raised, simwarp.KernelError) else ()
+        text = "\n\n".join(str(finding) for finding in findings if finding not in shown)
+        if raised is stand_in:
+            report.longrepr = f"{stand_in}\n\n{_UNSEEN}"
+        elif text and report.skipped:
+            report.outcome, report.longrepr = "failed", f"{text}\n\n{_UNSEEN}"
+        elif text:
+            report.sections.append(("simwarp's findings", text))
+        return report
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        result = yield
+        if session.exitstatus != pytest.ExitCode.INTERRUPTED:
+            _wait_for_threads()
+        self._note_findings_outside_tests()
+        getattr(session.config, "workeroutput", {})["simwarp"] = self._outside_tests
+        passing = pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED
+        if self._outside_tests and session.exitstatus in passing:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        return result
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        """A worker of xdist has ended."""
+        self._outside_tests += getattr(node, "workeroutput", {}).get("simwarp", [])
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._outside_tests:
+            terminalreporter.section("simwarp's findings outside any test", red=True)
+            terminalreporter.line("\n\n".join(dict.fromkeys(self._outside_tests)))
+
+
+def _raise(error: Exception) -> None:
+    raise error

@@ -1,7 +1,9 @@
 import os
+import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -52,7 +54,8 @@ def test_unless_asked_for_it_imports_nothing(run):
 import sys
 def test_modules():
     assert {m for m in sys.modules if m.startswith(("simwarp", "numba", "numpy"))} == {
-        "simwarp", "simwarp.pytest_plugin"
+        "simwarp", "simwarp.pytest_plugin", "simwarp.release",
+        "simwarp.diagnostics", "simwarp.diagnostics.display",
     }
 """)
     assert status == 0, output
@@ -109,3 +112,146 @@ class TestOld(unittest.TestCase):
 def test_a_bad_option_is_a_usage_error(run, option):
     status, output = run("", option)
     assert status == pytest.ExitCode.USAGE_ERROR and "Traceback" not in output
+
+
+UNSEEN = """
+import asyncio, gc, multiprocessing, os, threading, unittest, weakref
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+import simwarp
+
+def race():
+    rotate[1, 64](np.zeros(64))
+
+def width():
+    x = np.zeros(1)
+    lanes[1, 1](x)
+    return x[0]
+
+def with_a_fallback():
+    with suppress(Exception):
+        race()
+"""
+
+
+def test_a_finding_fails_its_test_unless_the_test_receives_it(run):
+    tests = """
+@pytest.fixture(scope="module")
+def processes():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        yield pool
+
+def test_fails_in_a_thread():
+    thread = threading.Thread(target=race)
+    thread.start()
+    thread.join()
+
+def test_fails_in_an_unread_future():
+    with ThreadPoolExecutor() as pool:
+        pool.submit(race)
+
+def test_fails_in_an_unread_task():
+    async def launch():
+        race()
+    async def main():
+        await asyncio.wait([asyncio.create_task(launch())])
+    asyncio.run(main())
+
+def test_fails_in_a_sweep():
+    simwarp.sweep(rotate, 1, 64, (np.zeros(64),), over={"seed": [0]})
+
+def test_fails_in_a_child(processes):
+    processes.submit(with_a_fallback).result()
+
+def test_fails_if_swallowed():
+    with_a_fallback()
+
+def test_fails_though_skipped():
+    with_a_fallback()
+    pytest.skip("no GPU")
+
+def test_fails_beside_an_expected_one():
+    with pytest.raises(simwarp.KernelError):
+        lanes[1, 1](np.zeros(0))
+    with_a_fallback()
+
+def test_passes_with_raises(processes):
+    with pytest.raises(simwarp.KernelError):
+        processes.submit(race).result()
+
+def test_passes_with_raises_from_a_thread():
+    with ThreadPoolExecutor() as pool, pytest.raises(Exception):
+        pool.submit(race).result()
+
+def test_passes_with_except():
+    try:
+        race()
+    except simwarp.KernelError:
+        pass
+
+@pytest.mark.simwarp_expects_findings
+def test_passes_with_the_mark():
+    with_a_fallback()
+
+class TestOld(unittest.TestCase):
+    def test_passes_with_a_block(self):
+        with self.assertRaises(Exception):
+            race()
+
+    def test_passes_with_a_call(self):
+        self.assertRaises(Exception, race)
+
+    def test_fails_if_swallowed(self):
+        with_a_fallback()
+
+def test_passes_holding_no_report():
+    report = weakref.ref(simwarp.launch(lanes, 1, 1, (np.zeros(1),)))
+    with pytest.raises(simwarp.KernelError) as caught:
+        race()
+    failed = weakref.ref(caught.value.report)
+    del caught
+    gc.collect()
+    assert report() is failed() is None
+"""
+    _, output = run(KERNELS + UNSEEN + tests, "--simwarp")
+    outcomes = re.findall(r"::test_(passes|fails)_\w+ ([A-Z]+)", output)
+    assert Counter(outcomes) == {("fails", "FAILED"): 9, ("passes", "PASSED"): 7}, output
+    assert "x[t] = x[(t + 1) % 32]" in output
+
+
+def test_threads_and_processes_that_outlive_a_test_follow_the_next(run, tmp_path):
+    (tmp_path / "wide.toml").write_text('extends = "mi300x"')
+    tests = """
+threads = ThreadPoolExecutor(1)
+assert threads.submit(width).result() == 32
+
+@pytest.fixture(scope="module")
+def processes():
+    os.chdir("..")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        with simwarp.options(seed=1):
+            yield pool
+
+def test_width(simwarp_target, processes):
+    widths = {width(), threads.submit(width).result(), processes.submit(width).result()}
+    assert widths == {32 if simwarp_target == "h100" else 64}
+
+@pytest.mark.simwarp(target="./wide.toml")
+def test_marked():
+    assert threads.submit(width).result() == 64
+"""
+    status, output = run(KERNELS + UNSEEN + tests, "--simwarp-target=h100,wide.toml")
+    assert status == 0 and "3 passed" in output, output
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "with_a_fallback()\ndef test_nothing(): pass",
+        "def test_leaves_a_thread(): threading.Timer(0.5, with_a_fallback).start()",
+    ],
+    ids=["before", "after"],
+)
+def test_a_finding_outside_any_test_fails_the_run(run, tests):
+    status, output = run(KERNELS + UNSEEN + tests, "--simwarp")
+    assert status == 1 and "error[race]" in output, output

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import argparse
 import io
-import os
 import sys
 from collections.abc import Sequence
 
 import simwarp
 from simwarp.cli import demo, run, targets, warmup
-from simwarp.cli.status import Status
-from simwarp.diagnostics.errors import KernelError, SimwarpError
+from simwarp.cli.status import Status, status_after
+from simwarp.diagnostics.errors import SimwarpError
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -31,25 +30,27 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _perform(argv)
+    except SystemExit as stop:
+        words = sys.argv[1:] if argv is None else list(argv)
+        if stop.code and words[:1] == ["run"]:
+            run.remove_earlier_outputs(words[1:])
+        raise
+
+
+def _perform(argv: Sequence[str] | None) -> int:
     parser = _parser()
-    arguments = parser.parse_args(argv)
+    arguments = parser.parse_args(argv, argparse.Namespace(owns_process=argv is None))
     if "command" not in arguments:
         parser.print_help()
         return Status.BAD_INPUT
+    status: int = Status.SUCCESS
     try:
         status = int(arguments.command(arguments))
-        sys.stdout.flush()
-        return status
-    except KernelError as error:
-        print(error, file=sys.stderr)
-        return Status.FINDINGS
-    except SimwarpError as error:
-        print(f"simwarp: {error}", file=sys.stderr)
-        return Status.BAD_INPUT
-    except KeyboardInterrupt:
-        print("simwarp: interrupted", file=sys.stderr)
-        return Status.INTERRUPTED
-    except BrokenPipeError:
-        # Or Python would fail again as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return Status.BROKEN_PIPE
+        if not sys.stdout.closed:
+            sys.stdout.flush()
+    except (SimwarpError, KeyboardInterrupt, BrokenPipeError) as error:
+        failure = status_after(error)
+        return status or failure
+    return status

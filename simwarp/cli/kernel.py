@@ -13,7 +13,9 @@ import numpy as np
 
 from simwarp.api.launch import launch
 from simwarp.api.load import Settings, load
-from simwarp.cli.output import check_writable, writing
+from simwarp.cli.arrays import SavedArrays
+from simwarp.cli.files import Files
+from simwarp.cli.status import Status
 from simwarp.cli.values import parse_value
 from simwarp.device.device_array import DeviceArray
 from simwarp.diagnostics.errors import KernelError, LaunchError
@@ -22,34 +24,45 @@ from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx.signature import Parameter
 
 
-def run_kernel(arguments: argparse.Namespace) -> None:
+def list_kernels(arguments: argparse.Namespace) -> int:
+    for name, kernel in load(arguments.file, **_settings(arguments)).items():
+        print(_usage(name, kernel))
+    return Status.SUCCESS
+
+
+def run_kernel(arguments: argparse.Namespace, files: Files, saved: SavedArrays | None) -> int:
     module = load(arguments.file, **_settings(arguments))
-    if arguments.list:
-        for name, kernel in module.items():
-            print(_usage(name, kernel))
-        return
     kernel = _choose(module, arguments.kernel)
     parameters = _parameters(kernel)
     texts = _in_order(arguments.arguments, parameters, _usage(kernel.name, kernel))
     if arguments.block is None:
         raise LaunchError("say how many threads to launch, as in --grid 4 --block 256")
-    if arguments.save:
-        _check_destination(arguments.save, parameters, texts)
     random = np.random.default_rng(arguments.seed or 0)
     values = [parse_value(text, parameter, random) for text, parameter in zip(texts, parameters)]
+    arrays: dict[str, Any] = {
+        parameter.name.replace("argument ", "arg"): value
+        for parameter, value in zip(parameters, values)
+        if isinstance(value, np.ndarray | DeviceArray)
+    }
+    if saved:
+        saved.expect(arrays)
+    files.check()
     try:
         report = launch(
             kernel, arguments.grid, arguments.block, values, shared_bytes=arguments.shared_bytes
         )
     except KernelError:
-        _save(arguments.save, _arrays(parameters, values))
+        if saved:
+            saved.write(_on_host(arrays))
         raise
-    arrays = _arrays(parameters, values)
-    _save(arguments.save, arrays)
+    arrays = _on_host(arrays)
+    if saved:
+        saved.write(arrays)
     print(report, file=sys.stderr)
     for name, array in arrays.items():
         elements = np.array2string(array.reshape(-1), 1000, threshold=12, edgeitems=4)
         print(f"{name}: {array.dtype}{list(array.shape)} {elements}")
+    return Status.SUCCESS
 
 
 def _settings(arguments: argparse.Namespace) -> Settings:
@@ -100,41 +113,5 @@ def _in_order(texts: Sequence[str], parameters: Sequence[Parameter], usage: str)
     return [named[name] if name in named else unnamed.pop(0) for name in names]
 
 
-def _key(parameter: Parameter) -> str:
-    return parameter.name.replace("argument ", "arg")
-
-
-def _check_destination(path: str, parameters: Sequence[Parameter], texts: Sequence[str]) -> None:
-    """Before the launch, so that neither an input nor a long run is lost."""
-    if path.endswith(".npz"):
-        check_writable(path)
-        return
-    if path.endswith(".npy"):
-        raise LaunchError("--save keeps every array: give it a folder or a .npz file")
-    with writing(path):
-        os.makedirs(path, exist_ok=True)
-    inputs = {os.path.realpath(text) for text in texts}
-    for parameter in parameters:
-        file = os.path.join(path, f"{_key(parameter)}.npy")
-        if os.path.realpath(file) in inputs:
-            raise LaunchError(f"--save would overwrite the input {file}: choose another folder")
-
-
-def _arrays(parameters: Sequence[Parameter], values: Sequence[Any]) -> dict[str, Any]:
-    return {
-        _key(parameter): np.asarray(value)
-        for parameter, value in zip(parameters, values)
-        if isinstance(value, np.ndarray | DeviceArray)
-    }
-
-
-def _save(path: str | None, arrays: dict[str, Any]) -> None:
-    """One archive, or a folder with a file for each array."""
-    if path is None:
-        return
-    with writing(path):
-        if path.endswith(".npz"):
-            np.savez(path, **arrays)
-            return
-        for name, array in arrays.items():
-            np.save(os.path.join(path, f"{name}.npy"), array)
+def _on_host(arrays: dict[str, Any]) -> dict[str, Any]:
+    return {name: np.asarray(array) for name, array in arrays.items()}

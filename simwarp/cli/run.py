@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
-import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from simwarp.cli.output import check_outputs, write_outputs
-from simwarp.cli.status import Status
-from simwarp.diagnostics.errors import KernelError
+from simwarp.cli.arrays import SavedArrays
+from simwarp.cli.files import Files, paths_in
+from simwarp.cli.outputs import Outputs
+from simwarp.diagnostics.errors import SimwarpError
 
 _LAUNCH_OPTIONS = ("target", "seed", "check", "timing", "workers", "max_steps", "allow")
 _KERNEL_OPTIONS = (
@@ -31,7 +34,8 @@ examples:
 
 
 def _extents(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"\d{1,18}( *[,x] *\d{1,18}){0,2}", text):
+    # With a leading zero it is more likely a thousand and more, as in 1,024.
+    if not re.fullmatch(r"\d{1,18}( *[,x] *(?!0\d)\d{1,18}){0,2}", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not like 256, 16x16 or 8,8,4")
     return tuple(map(int, re.split("[,x]", text)))
 
@@ -53,7 +57,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--max-steps", type=_natural, metavar="N", help="stop after so many warp instructions")
     add("--json", metavar="FILE", help="write the findings as JSON")
     add("--sarif", metavar="FILE", help="write the findings as SARIF, for code scanning")
-    add("--html", metavar="FILE", help="write a page that steps through the last launch")
+    add("--html", metavar="FILE", help="write a page that steps through a launch")
     add("--perfetto", metavar="FILE", help="write its timeline, for ui.perfetto.dev")
     add("--trace-block", action="append", type=_natural, metavar="N", help="for both (default: 0)")
     add = parser.add_argument_group("a .cu or .ptx file").add_argument
@@ -101,37 +105,80 @@ def _refuse_kernel_options(arguments: argparse.Namespace) -> None:
             arguments.parser.error(f"{option} is for a .cu or .ptx file, not for a script")
 
 
+def _is_script(file: str) -> bool:
+    return file.lower().endswith(".py")
+
+
 def _settings(arguments: argparse.Namespace) -> Any:
     given = {name: getattr(arguments, name) for name in _LAUNCH_OPTIONS}
+    if arguments.allow:
+        # A rule names the end of a source's absolute path, which has no `..` in it.
+        upward = re.compile(r"(?:^|(?<=@))[^@]*\.\.[/\\].*(?=:\d+$)")
+        given["allow"] = [upward.sub(lambda m: os.path.abspath(m[0]), r) for r in arguments.allow]
     if arguments.html or arguments.perfetto:
         given["trace"] = {"blocks": arguments.trace_block or [0]}
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _run(arguments: argparse.Namespace) -> int:
-    from simwarp.cli.kernel import run_kernel
-    from simwarp.cli.script import run_script
-    from simwarp.device.options import options
+def _claim_files(arguments: argparse.Namespace) -> tuple[Files, Outputs, SavedArrays | None]:
+    words = [arguments.file, *arguments.arguments]
+    if arguments.target and os.path.isfile(arguments.target):
+        words.append(arguments.target)
+    files = Files(paths_in(words))
+    outputs = Outputs(arguments, files)
+    saved = SavedArrays(arguments, files) if arguments.save else None
+    if outputs.refusals:
+        raise outputs.refusals[0]
+    return files, outputs, saved
 
-    is_script = arguments.file.lower().endswith(".py")
-    if is_script:
+
+def remove_earlier_outputs(words: Sequence[str]) -> None:
+    """After a usage error, reads the little that says which files the run would have written."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    for names in (
+        "--json",
+        "--sarif",
+        "--html",
+        "--perfetto",
+        "--target",
+        "--save -o",
+        "--kernel -k",
+    ):
+        parser.add_argument(*names.split(), nargs="?")
+    end = next((place for place, word in enumerate(words) if _is_script(word)), len(words))
+    with suppress(argparse.ArgumentError, SimwarpError):
+        arguments, rest = parser.parse_known_args(words[:end])
+        arguments.arguments = [*rest, *words[end:]]
+        arguments.file = next(filter(os.path.isfile, arguments.arguments), "")
+        if end < len(words):
+            arguments.save = None
+        _claim_files(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    if _is_script(arguments.file):
         _refuse_kernel_options(arguments)
     else:
         _parse_after_file(arguments)
-    check_outputs(arguments)
-    status: int = Status.SUCCESS
-    failure = None
-    with options(**_settings(arguments)) as run:
-        try:
-            if is_script:
-                status = run_script(arguments.file, arguments.arguments)
-            else:
-                run_kernel(arguments)
-        except KernelError as error:
-            print(error, file=sys.stderr)
-            status, failure = Status.FINDINGS, error
-    if is_script and arguments.timing:
-        for report in run.reports:
-            print(report, file=sys.stderr)
-    write_outputs(arguments, run.reports, failure)
-    return status
+    if arguments.list:
+        from simwarp.cli.kernel import list_kernels
+
+        return list_kernels(arguments)
+    return _supervise(arguments, *_claim_files(arguments))
+
+
+def _supervise(
+    arguments: argparse.Namespace, files: Files, outputs: Outputs, saved: SavedArrays | None
+) -> int:
+    from simwarp.cli.collector import Collector
+    from simwarp.cli.kernel import run_kernel
+    from simwarp.cli.script import run_script
+    from simwarp.cli.supervisor import Supervisor
+
+    is_script = _is_script(arguments.file)
+    collector = Collector(outputs, shows_reports=is_script and bool(arguments.timing))
+    supervisor = Supervisor(collector, files, _settings(arguments))
+    if is_script:
+        script = arguments.file, arguments.arguments
+        return supervisor.run(lambda: run_script(*script, supervisor, arguments.owns_process))
+    return supervisor.run(lambda: run_kernel(arguments, files, saved))

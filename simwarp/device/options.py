@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Lock
@@ -15,6 +15,7 @@ import numpy as np
 
 from simwarp.checks.allow import parse_rules
 from simwarp.device.device import Device
+from simwarp.device.mailbox import VARIABLE, Mailbox
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.diagnostics.findings import Finding
@@ -105,41 +106,108 @@ class Run:
     """Of the launches made inside, failed ones too: the last `KEPT_REPORTS`, oldest first."""
 
 
-_context: ContextVar[tuple[Options, tuple[Run, ...]] | None] = ContextVar("simwarp", default=None)
+class _Overlay:
+    """Some settings, over options that may change."""
+
+    def __init__(self, changes: Mapping[str, Any]) -> None:
+        self.changes = changes
+        self._last: tuple[Options, Options] | None = None
+
+    def over(self, base: Options) -> Options:
+        last = self._last
+        if last is None or last[0] is not base:
+            self._last = last = base, attrs.evolve(base, **self.changes)
+        return last[1]
+
+
 Observer = Callable[[Report, Sequence[Finding]], None]
-_process: list[tuple[Options, Observer | None]] = []
-"""What holds in every thread, innermost last. The first has the default device."""
+
+
+@attrs.define
+class _Process:
+    layers: list[tuple[Options, Observer | None]] = attrs.Factory(list)
+    """What holds in every thread, innermost last. The first has the default device."""
+    parent: Mailbox | None = None
+    """Of the process whose options this one follows."""
+    inherited: _Overlay = attrs.Factory(lambda: _Overlay({}))
+    children: Mailbox | None = None
+
+
+_context: ContextVar[tuple[_Overlay, tuple[Run, ...]] | None] = ContextVar("simwarp", default=None)
+_process = _Process(parent=Mailbox(os.environ[VARIABLE]) if os.environ.get(VARIABLE) else None)
 _first_use = Lock()
 
 
 def _process_options() -> Options:
-    if not _process:
+    if not _process.layers:
         with _first_use:
-            _process[:] = _process or [(Options(), None)]
-    return _process[-1][0]
+            _process.layers = _process.layers or [(Options(), None)]
+    own = _process.layers[-1][0]
+    if _process.parent is None:
+        return own
+    if (settings := _process.parent.settings()) is not _process.inherited.changes:
+        _process.inherited = _Overlay(settings)
+    return _process.inherited.over(own)
 
 
 def current_options() -> Options:
     context = _context.get()
-    return context[0] if context else _process_options()
+    return context[0].over(_process_options()) if context else _process_options()
 
 
 def current_device() -> Device:
     return current_options().device
 
 
-def _current_runs() -> tuple[Run, ...]:
-    context = _context.get()
-    return context[1] if context else ()
-
-
 def record(report: Report, findings: Sequence[Finding]) -> None:
-    for run in _current_runs():
+    context = _context.get()
+    for run in context[1] if context else ():
         run.reports.append(report)
         del run.reports[:-KEPT_REPORTS]
-    for _, observer in tuple(_process):
+    if _process.parent:
+        _process.parent.post_launch(report, findings)
+    else:
+        tell_observers(report, findings)
+
+
+def tell_observers(report: Report, findings: Sequence[Finding]) -> None:
+    for _, observer in _process.layers:
         if observer:
             observer(report, findings)
+
+
+def _post_settings() -> None:
+    if _process.children:
+        settings = attrs.asdict(_process_options(), recurse=False)
+        del settings["device"]
+        _process.children.post_settings(settings)
+
+
+@contextmanager
+def leading(children: Mailbox) -> Iterator[None]:
+    """Child processes follow this one, which no longer follows its parent."""
+    before = _process.parent, _process.children
+    _process.parent, _process.children = None, children
+    try:
+        _post_settings()
+        yield
+    finally:
+        if _process.children is children:  # and not in a fork
+            _process.parent, _process.children = before
+
+
+def follow(parent: Mailbox) -> None:
+    """From now on the parent sets the options, and its observers are told of the launches."""
+    _process.parent, _process.children = parent, None
+
+
+def _after_fork() -> None:
+    if mailbox := _process.children or _process.parent:
+        follow(Mailbox(str(mailbox.folder)))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @contextmanager
@@ -148,11 +216,13 @@ def options_in_all_threads(
 ) -> Iterator[None]:
     """For what runs a whole program. The observer is told of each launch, in its thread."""
     layer = _process_options().updated(settings), observer
-    _process.append(layer)
+    _process.layers = [*_process.layers, layer]
     try:
+        _post_settings()
         yield
     finally:
-        _process[:] = [each for each in _process if each is not layer]
+        _process.layers = [each for each in _process.layers if each is not layer]
+        _post_settings()
 
 
 @contextmanager
@@ -161,8 +231,10 @@ def options(**settings: Unpack[Settings]) -> Iterator[Run]:
 
     It takes the options of `launch`. It nests, and is local to the thread or asyncio task.
     """
+    outer, runs = _context.get() or (_Overlay({}), ())
+    changes = {name: _checked(name, value) for name, value in settings.items()}
     run = Run()
-    token = _context.set((current_options().updated(settings), (*_current_runs(), run)))
+    token = _context.set((_Overlay({**outer.changes, **changes}), (*runs, run)))
     try:
         yield run
     finally:

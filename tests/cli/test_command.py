@@ -8,7 +8,6 @@ import pytest
 
 import simwarp
 from simwarp.cli import main
-from tests.support.ptx import ADD
 
 LAUNCH = ["run", "add.ptx", "--block", "8"]
 SCRIPT = """
@@ -25,26 +24,6 @@ if __name__ == "__main__":
     lanes[1, 2](out)
     print(sys.argv[1], out)
 """
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "add.ptx").write_text(ADD)
-    np.save("x.npy", np.arange(8, dtype=">f4"))
-    return tmp_path
-
-
-@pytest.fixture
-def command(capsys):
-    def run(*arguments):
-        try:
-            status = main(arguments)
-        except SystemExit as stop:
-            status = stop.code
-        return status, "".join(capsys.readouterr())
-
-    return run
 
 
 def test_version(command):

@@ -1,0 +1,69 @@
+"""Hears of every launch of a run, shows its findings, and decides how the run ends."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+from simwarp.cli.outputs import Outputs
+from simwarp.cli.status import Status
+from simwarp.device.report import Report
+from simwarp.diagnostics.errors import KernelError
+from simwarp.diagnostics.findings import Finding
+from simwarp.diagnostics.tally import Tally
+
+
+class Collector:
+    def __init__(self, outputs: Outputs, shows_reports: bool) -> None:
+        self._outputs, self._shows_reports = outputs, shows_reports
+        self._stderr = sys.stderr  # a script may redirect it
+        self._lock = threading.RLock()
+        self._tally = Tally()
+        self._shown: Report | KernelError | None = None
+        """The first traced launch with findings, else the last."""
+
+    def say(self, text: object) -> None:
+        with suppress(OSError, ValueError):  # with the stream closed, the status still tells
+            print(text, file=self._stderr, flush=True)
+
+    def observe(self, report: Report, findings: Sequence[Finding]) -> None:
+        with self._lock:
+            traced = self._outputs.show_a_trace and report.trace is not None
+            if traced and not isinstance(self._shown, KernelError):
+                self._shown = KernelError(findings, report) if findings else report
+            self._add(findings)
+            if self._shows_reports:
+                self.say(report)
+
+    def raised(self, error: KernelError) -> None:
+        """It may come from a launch that nobody observed, as on another machine."""
+        with self._lock:
+            self._add([each for each in error.findings if not self._tally.launches_with(each)])
+
+    def _add(self, findings: Sequence[Finding]) -> None:
+        if new := self._tally.add(findings):
+            self._outputs.write_so_far(list(self._tally))
+            for number, finding in enumerate(new, len(self._tally) - len(new)):
+                self.say("\n" * bool(number) + str(finding))
+
+    def finish(self, status: int) -> int:
+        """Takes the program's own status, writes the outputs, and gives the command's status."""
+        with self._lock:
+            findings = list(self._tally)
+            for finding in findings:
+                if (launches := self._tally.launches_with(finding)) > 1:
+                    place = f" at {finding.sites[0].span}" if finding.sites else ""
+                    times = f"{finding.count} times, in {launches} launches"
+                    self.say(f"simwarp: {finding.kind}{place}: {times}")
+            # An empty list says that all is well, which a run that failed has not shown.
+            is_known = bool(findings) or status == Status.SUCCESS
+            if self._outputs.show_a_trace and self._shown is None and is_known:
+                self.say("simwarp: no launch was traced, so no trace is written")
+            failures = self._outputs.write(findings if is_known else None, self._shown)
+        for failure in failures:
+            self.say(f"simwarp: {failure}")
+        if findings and status != Status.INTERRUPTED:
+            return Status.FINDINGS
+        return status or (Status.BAD_INPUT if failures else Status.SUCCESS)

@@ -1,0 +1,95 @@
+"""What `--json`, `--sarif`, `--html` and `--perfetto` write."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, BinaryIO
+
+from simwarp.cli.files import Files, Output
+from simwarp.diagnostics.errors import KernelError, SimwarpError
+from simwarp.diagnostics.findings import Finding
+
+# The engine is imported late, so that the last run's files are gone before an early Ctrl-C.
+if TYPE_CHECKING:
+    from simwarp.device.report import Report
+
+_SIGNATURES = {
+    "json": rb'"format": "simwarp-findings"',
+    "sarif": rb'"name": "simwarp"',
+    "html": rb", step by step</title>",
+    "perfetto": rb'^\{"traceEvents"',
+}
+_FORMATS = ("json", "sarif")
+
+
+def _page(shown: Report | KernelError, stream: BinaryIO) -> None:
+    from simwarp.views import viewer
+
+    stream.write(viewer(shown).html.encode())
+
+
+def _timeline(shown: Report | KernelError, stream: BinaryIO) -> None:
+    from simwarp.views import perfetto
+
+    with tempfile.TemporaryDirectory() as folder:
+        perfetto(shown, os.path.join(folder, "timeline"))
+        with open(os.path.join(folder, "timeline"), "rb") as written:
+            shutil.copyfileobj(written, stream)
+
+
+def _listed(option: str, findings: Sequence[Finding], stream: BinaryIO) -> None:
+    from simwarp.checks.formats import to_json, to_sarif
+
+    stream.write((to_json if option == "json" else to_sarif)(findings).encode())
+
+
+_VIEWS = {"html": _page, "perfetto": _timeline}
+
+
+class Outputs:
+    def __init__(self, arguments: argparse.Namespace, files: Files) -> None:
+        self._folder = os.getcwd()
+        self._outputs: dict[str, Output] = {}
+        self.refusals: list[SimwarpError] = []
+        """One output's refusal must not leave the earlier run's file in the place of another."""
+        for option, signature in _SIGNATURES.items():
+            try:
+                if name := getattr(arguments, option):
+                    self._outputs[option] = files.claim(f"--{option}", name, signature)
+            except SimwarpError as error:
+                self.refusals.append(error)
+
+    @property
+    def show_a_trace(self) -> bool:
+        return not self._outputs.keys().isdisjoint(_VIEWS)
+
+    def write_so_far(self, findings: Sequence[Finding]) -> None:
+        """In case the process is killed. `write` reports what fails."""
+        for option, output in self._outputs.items():
+            if option in _FORMATS and not output.is_stream and not output.is_foreign:
+                with suppress(SimwarpError):
+                    output.write(partial(_listed, option, findings))
+
+    def write(
+        self, findings: Sequence[Finding] | None, shown: Report | KernelError | None
+    ) -> list[SimwarpError]:
+        """Writes all that it can, and gives the failures. For None there is no file."""
+        failures = []
+        if self._outputs:
+            with suppress(OSError):
+                os.chdir(self._folder)  # the findings' paths start here
+        for option, output in self._outputs.items():
+            try:
+                if option in _FORMATS and findings is not None:
+                    output.write(partial(_listed, option, findings))
+                elif option in _VIEWS and shown is not None:
+                    output.write(partial(_VIEWS[option], shown))
+            except SimwarpError as error:
+                failures.append(error)
+        return failures

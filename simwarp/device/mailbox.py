@@ -1,0 +1,73 @@
+"""A private folder, through which a process hands options to its children and hears of their
+launches. Files outlast a child that is killed, and need no thread in the parent."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import attrs
+import cloudpickle
+
+from simwarp.device.report import Report
+from simwarp.diagnostics.findings import Finding
+
+VARIABLE = "SIMWARP_MAILBOX"
+"""In the environment, it names the folder of the parent."""
+
+
+class Mailbox:
+    def __init__(self, folder: str) -> None:
+        self.folder = Path(folder)
+        self._pickled = b""
+        self._settings: Mapping[str, Any] = {}
+        self._last_trace: Path | None = None
+        self._has_failing_trace = False
+
+    def _put(self, path: Path, data: bytes) -> None:
+        part = self.folder / f"{os.getpid()}-{threading.get_ident()}.part"
+        part.write_bytes(data)
+        part.replace(path)
+
+    def post_settings(self, settings: Mapping[str, Any]) -> None:
+        if (pickled := cloudpickle.dumps(settings)) != self._pickled:
+            self._put(self.folder / "settings", pickled)
+            self._pickled, self._settings = pickled, settings
+
+    def settings(self) -> Mapping[str, Any]:
+        """Read each time, since a pool's worker may serve one test after another."""
+        with suppress(FileNotFoundError):  # the parent has ended
+            if (pickled := (self.folder / "settings").read_bytes()) != self._pickled:
+                self._settings, self._pickled = pickle.loads(pickled), pickled
+        return self._settings
+
+    def post_launch(self, report: Report, findings: Sequence[Finding]) -> None:
+        """If it has anything to show. One trace is kept: the first with findings, else the last."""
+        if not findings and report.timing is None and report.trace is None:
+            return
+        path = self.folder / f"{time.time_ns():020}-{os.getpid()}-{threading.get_ident()}"
+        timing = report.timing and attrs.evolve(report.timing, timeline=None)
+        brief = attrs.evolve(report, trace=None, timing=timing, output="")
+        with suppress(FileNotFoundError):
+            if report.trace is not None and not self._has_failing_trace:
+                self._put(path.with_suffix(".traced"), cloudpickle.dumps(report))
+                if self._last_trace:
+                    self._last_trace.unlink(missing_ok=True)
+                self._last_trace = path.with_suffix(".traced")
+                self._has_failing_trace = bool(findings)
+            self._put(path.with_suffix(".launch"), cloudpickle.dumps((brief, tuple(findings))))
+
+    def take_launches(self) -> Iterator[tuple[Report, Sequence[Finding]]]:
+        for path in sorted(self.folder.glob("*.launch")):
+            report, findings = pickle.loads(path.read_bytes())
+            path.unlink()
+            with suppress(FileNotFoundError):
+                report = pickle.loads(path.with_suffix(".traced").read_bytes())
+                path.with_suffix(".traced").unlink()
+            yield report, findings
