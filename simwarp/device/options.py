@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -133,7 +134,8 @@ class _Process:
     children: Mailbox | None = None
 
 
-_context: ContextVar[tuple[_Overlay, tuple[Run, ...]] | None] = ContextVar("simwarp", default=None)
+_Context = tuple[_Overlay, tuple[weakref.ref[Run], ...]]
+_context: ContextVar[_Context | None] = ContextVar("simwarp", default=None)
 _process = _Process(parent=Mailbox(os.environ[VARIABLE]) if os.environ.get(VARIABLE) else None)
 _first_use = Lock()
 
@@ -161,7 +163,7 @@ def current_device() -> Device:
 
 def record(report: Report, findings: Sequence[Finding]) -> None:
     context = _context.get()
-    for run in context[1] if context else ():
+    for run in filter(None, [held() for held in context[1]] if context else ()):
         run.reports.append(report)
         del run.reports[:-KEPT_REPORTS]
     if _process.parent:
@@ -233,9 +235,10 @@ def options(**settings: Unpack[Settings]) -> Iterator[Run]:
     """
     outer, runs = _context.get() or (_Overlay({}), ())
     changes = {name: _checked(name, value) for name, value in settings.items()}
-    run = Run()
-    token = _context.set((_Overlay({**outer.changes, **changes}), (*runs, run)))
+    # Only the caller holds the run, so no reports or traces pile up where nobody can read them.
+    new = [Run()]
+    token = _context.set((_Overlay({**outer.changes, **changes}), (*runs, weakref.ref(new[0]))))
     try:
-        yield run
+        yield new.pop()
     finally:
         _context.reset(token)

@@ -46,6 +46,7 @@ def run(tmp_path):
         (tmp_path / "s.py").write_text(HEAD + body)
         command = [sys.executable, "-m", "simwarp", "run", "--json", "f.json", *options, "s.py"]
         settings = os.environ | {"PYTHONPATH": os.path.dirname(simwarp.__path__[0])}
+        settings["TMPDIR"] = str(tmp_path)  # a run that is killed leaves its mailbox
         done = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
         written = tmp_path / "f.json"
         done.findings = json.loads(written.read_text())["findings"] if written.exists() else None
@@ -126,6 +127,17 @@ def test_nothing_follows_a_change_of_folder_and_the_failing_launch_is_shown(run,
     assert "x[i] = cuda.warpsize" in done.stderr
     assert [done.stderr.count(f"{name}[(1, 1, 1)") for name in ("store", "quiet")] == [2, 1]
     assert "<title>store" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_only_the_trace_that_is_shown_is_kept(run):
+    body = """
+import gc, weakref
+with simwarp.options(seed=1):
+    reports = [weakref.ref(simwarp.launch(quiet, 1, 1, (np.zeros(1),))) for _ in range(3)]
+    gc.collect()
+    print([report() is not None for report in reports])
+"""
+    assert run(body, "--html", "page.html").stdout == "[False, False, True]\n"
 
 
 def test_a_file_that_the_script_reads_or_writes_is_not_overwritten(run, tmp_path):
