@@ -32,6 +32,8 @@ import time, numpy as np
 def double(x):
     x[cuda.grid(1)] *= 2
 
+others = [cuda.device_array(1) for _ in range({others})]
+addresses = [other.address for other in others]
 x = np.ones(32)
 double[1, 32](x)
 assert (x == 2).all()
@@ -134,11 +136,11 @@ def checkers() -> None:
 
 
 def small_kernel(
-    folder: str, imports: str, repeats: int, **environment: str
+    folder: str, imports: str, repeats: int, others: int = 0, **environment: str
 ) -> tuple[float, float]:
     """Seconds for the whole process, and for one more launch."""
     script = Path(folder, "small.py")
-    script.write_text(SMALL_KERNEL.format(imports=imports, repeats=repeats))
+    script.write_text(SMALL_KERNEL.format(imports=imports, repeats=repeats, others=others))
     start = time.perf_counter()
     child = subprocess.run(
         [sys.executable, script], env=os.environ | environment, capture_output=True, check=True
@@ -152,18 +154,20 @@ def start() -> None:
         def simulator(repeats):
             return small_kernel(folder, "from numba import cuda", repeats, NUMBA_ENABLE_CUDASIM="1")
 
-        def us(repeats):
+        def us(repeats, others=0):
             return small_kernel(
-                folder, "from simwarp import cuda", repeats, SIMWARP_CACHE_DIR=folder
+                folder, "from simwarp import cuda", repeats, others, SIMWARP_CACHE_DIR=folder
             )
 
         theirs = min(simulator(0)[0] for _ in range(5))
         cold, warm = us(0)[0], min(us(0)[0] for _ in range(5))
         again, their_again = us(1000)[1], simulator(200)[1]
+        crowded = us(1000, 10_000)[1]
     rows = [
         ["new process to a checked result, cold cache", cold * 1e3, cold / theirs],
         ["the same, warm cache", warm * 1e3, warm / theirs],
         ["one more launch of one warp, checked", again * 1e3, again / their_again],
+        ["the same, beside 10,000 device arrays", crowded * 1e3, crowded / their_again],
     ]
     table("Start-up", ["measure", "ms", "/ Numba's simulator"], rows)
 

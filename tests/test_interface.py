@@ -1,4 +1,5 @@
-"""Pins the public interface. A line may be added to interface.txt, and never removed or narrowed.
+"""Pins the names that the manual shows. A line of interface.txt is removed or narrowed only with an
+upgrade step in the changelog.
 
 To write the file anew after a deliberate addition: `python -m tests.test_interface`.
 """
@@ -6,6 +7,8 @@ To write the file anew after a deliberate addition: `python -m tests.test_interf
 import argparse
 import enum
 import inspect
+import json
+import re
 from pathlib import Path
 
 import attrs
@@ -13,15 +16,31 @@ import numpy as np
 
 import simwarp
 from simwarp.api.sweep import Row, Sweep
+from simwarp.checks import formats
 from simwarp.cli import _parser
+from simwarp.device.device_array import DeviceArray
 from simwarp.device.options import Options, Run
-from simwarp.timing.results import Counters, Timing
+from simwarp.targets import target_names
+from simwarp.timing.results import Counters, Line, Occupancy, Timing
+from simwarp.tracing import Access, Step
+from simwarp.views import Page, Picture
 
+ROOT = Path(__file__).parent.parent
 PINNED = Path(__file__).with_name("interface.txt")
-CONSTRUCTED = tuple(
-    f"simwarp.{name}"
-    for name in ["Target", "TensorMap", "Version", "cuda", "lib", "tracing.Selection"]
-)
+CONSTRUCTED = tuple(f"simwarp.{name}" for name in ["Target", "TensorMap", "Version", "cuda", "lib"])
+
+
+def manual():
+    """The code in the pages and the lessons, set apart or within a sentence."""
+    texts = [page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
+    for lesson in ROOT.glob("notebooks/*.ipynb"):
+        for cell in json.loads(lesson.read_text())["cells"]:
+            source = "".join(cell["source"])
+            texts.append(f"```{source}```" if cell["cell_type"] == "code" else source)
+    return "\n".join(code for text in texts for _, code in re.findall(r"(`+)(.+?)\1", text, re.S))
+
+
+SHOWN = set(re.findall(r"\w+", manual()))
 
 
 def parameters(function):
@@ -67,8 +86,9 @@ def describe(name, value, seen):
     yield name + (parameters(value) if ours and is_called_by_users(name, value) else "")
     if has_members and value not in seen:
         seen.add(value)
+        as_a_whole = value is Counters or isinstance(value, enum.EnumType)  # by pattern or value
         for member in sorted({*members(value), *getattr(value, "__members__", ())}):
-            if not member.startswith("_"):
+            if (as_a_whole or member in SHOWN) and not member.startswith("_"):
                 yield from describe(f"{name}.{member}", getattr(value, member, None), seen)
 
 
@@ -82,8 +102,11 @@ def flags(name, parser):
 
 
 def interface():
-    results = [Run, Sweep, Row, Timing, Counters]
-    returned = [line for kind in results for line in describe(kind.__name__, kind, set())]
+    results = [Run, Sweep, Row, Timing, Counters, Line, Occupancy, DeviceArray]
+    results += [Step, Access, Page, Picture]
+    others = {kind.__name__: kind for kind in results}
+    others |= {formats.__name__: formats, "simwarp.targets.target_names": target_names}
+    returned = [line for name, value in others.items() for line in describe(name, value, set())]
     options = [f"option {field.name}" for field in attrs.fields(Options)]
     return [*describe("simwarp", simwarp, set()), *returned, *options, *flags("simwarp", _parser())]
 
@@ -93,8 +116,16 @@ def test_the_public_interface_is_as_pinned():
 
 
 def test_the_manual_names_everything_at_the_top_level():
-    page = (Path(__file__).parent.parent / "docs/api.md").read_text()
+    page = (ROOT / "docs/api.md").read_text()
     assert [name for name in simwarp.__all__ if f"`{name}" not in page] == []
+
+
+def test_every_name_that_the_manual_imports_or_spells_in_full_is_pinned():
+    code, pinned = manual(), {line.partition("(")[0] for line in interface()}
+    names = set(re.findall(r"(?<![\w/.-])simwarp(?:\.\w+)+", re.sub(r"(from|-m) \S+", "", code)))
+    for module, imported in re.findall(r"from (simwarp[\w.]*) import ([\w, ]+)", code):
+        names |= {f"{module}.{name.split()[0]}" for name in imported.split(",")}
+    assert sorted(names - pinned) == []
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def sub(a: Lanes, b: Lanes) -> Lanes:
     name="add sub",
     type="s32",
     unit=Unit.INT,
-    does=Pure(Spread.UPWARD, op=Op.SATURATING_SUM),
+    does=Pure(Spread.LANE, op=Op.SATURATING_SUM),
 )
 def add_saturating(a: Lanes, b: Lanes, *, name: str) -> Lanes:
     """Sum or difference, clamped to the type's range."""
