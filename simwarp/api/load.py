@@ -17,6 +17,7 @@ from simwarp.frontend.module import Module
 from simwarp.toolchains import Compiled, Request, compile_cxx
 from simwarp.toolchains.compiler import foreign_language
 from simwarp.toolchains.flags import definition, read_flags
+from simwarp.toolchains.messages import show_warnings
 
 MAX_SOURCE_BYTES = 64 << 20
 StrPath = str | os.PathLike[str]
@@ -104,4 +105,6 @@ def _module(data: bytes, language: str, file: str, settings: Settings) -> Module
     flags = attrs.evolve(flags, macros=defined + flags.macros)
     request = Request(file, text, flags, _several(settings.get("templates", ())))
     remember_source(file, text)
-    return Module(compile_cxx(request), file, fmad, request)
+    compiled = compile_cxx(request)
+    show_warnings(compiled.warnings)
+    return Module(compiled, file, fmad, request)

@@ -18,15 +18,21 @@ from simwarp.device.memory import Memory
 from simwarp.device.options import current_device
 from simwarp.diagnostics.errors import CompileError, LaunchError
 from simwarp.diagnostics.source import remember_source
+from simwarp.frontend.ptx.assembly import Assembly
 from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx.linker import Linker
 from simwarp.frontend.ptx.names import FunctionName, demangle, plain_name, variable_name
 from simwarp.frontend.ptx.outline import parse_outline
 from simwarp.frontend.ptx.scanner import Text
+from simwarp.frontend.ptx.signature import DebugForm
 from simwarp.ir import Variable
 from simwarp.targets.features import module_refusal
 from simwarp.toolchains import Compiled, Request, compile_cxx
+from simwarp.toolchains.messages import show_warnings
 from simwarp.version import Version
+
+_LIBRARY_KERNELS = ("_ZN3cub", "_ZN6thrust")
+"""How the symbols start of the kernels that a program's calls of CUB and Thrust bring in."""
 
 
 class UnknownName(LaunchError, KeyError):
@@ -53,9 +59,11 @@ class Module(Mapping[str, Kernel]):
         self._accessed: set[str] = set()
         if request is not None:
             remember_source(request.file, request.text)
-        self._linker = self._add(compiled, f"{file}.ptx" if request else file, None)
+        self._linker = self._add(compiled, request, f"{file}.ptx" if request else file, None)
 
-    def _add(self, compiled: Compiled, file: str, relative: Linker | None) -> Linker:
+    def _add(
+        self, compiled: Compiled, request: Request | None, file: str, relative: Linker | None
+    ) -> Linker:
         remember_source(file, compiled.ptx)
         outline = parse_outline(Text(compiled.ptx, file))
         if reason := module_refusal(Version.parse(outline.version), outline.architecture):
@@ -64,16 +72,24 @@ class Module(Mapping[str, Kernel]):
             # The compiler puts its working folder before the name that text was given.
             if self._request is not None and os.path.basename(path) == self._file:
                 outline.files[number] = self._file
-        linker = Linker(outline, self._fmad, relative)
-        source = self._request.text if self._request else None
+        unset = (
+            symbol
+            for symbol, variable in outline.variables.items()
+            if variable.space == "const" and (demangle(symbol) or symbol) in compiled.unset
+        )
+        linker = Linker(outline, self._fmad, relative, frozenset(unset))
+        assembly, debug = Assembly(outline, request), DebugForm(request, compiled.ptx)
         keys = {symbol: name for name, symbol in compiled.symbols.items()} if relative else {}
         for symbol, routine in outline.routines.items():
             if routine.is_kernel and routine.body is not None and symbol not in self._kernels:
+                asked_for = request is None or symbol in compiled.symbols.values()
+                if not asked_for and symbol.startswith(_LIBRARY_KERNELS):
+                    continue
                 found_by = self, keys.get(symbol, symbol)
                 self._functions[symbol] = FunctionName.of(symbol)
                 for key in self._functions[symbol].lookup_keys():
                     self._index.setdefault(key, {})[self._functions[symbol]] = None
-                self._kernels[symbol] = PtxKernel(linker, routine, source, found_by)
+                self._kernels[symbol] = PtxKernel(linker, routine, assembly, debug, found_by)
         self._aliases.update(compiled.symbols)
         return linker
 
@@ -103,7 +119,9 @@ class Module(Mapping[str, Kernel]):
                 raise UnknownName(f"{name} could be any of: {choices}")
         if self._request is not None and "<" in name:
             request = attrs.evolve(self._request, templates=(name,))
-            self._add(compile_cxx(request), f"{self._file}.{name}.ptx", self._linker)
+            compiled = compile_cxx(request)
+            show_warnings(each for each in compiled.warnings if each not in self._compiled.warnings)
+            self._add(compiled, request, f"{self._file}.{name}.ptx", self._linker)
             return self._aliases[name]
         raise UnknownName(self._missing(name))
 

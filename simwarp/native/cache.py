@@ -50,16 +50,20 @@ def _linker() -> Any:
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_machine())
 
 
+def sources(*patterns: str) -> list[Path]:
+    """The package's files that match, and those of this folder, which all machine code rests on."""
+    return [path for each in ("native/*.py", *patterns) for path in sorted(PACKAGE.glob(each))]
+
+
 @cache
 def source_digest(*patterns: str) -> str:
     """Stands for the package's files that match, and for the compiler and processor."""
     numba = find_spec("numba")
     assert numba is not None and numba.origin is not None
-    paths = [path for pattern in patterns for path in sorted(PACKAGE.glob(pattern))]
     return store.digest(
         Path(numba.origin).with_name("_version.py").read_bytes(),
         (llvmlite.__version__, llvm.llvm_version_info, llvm.get_process_triple(), processor()),
-        *(path.read_bytes() for path in paths),
+        *(path.read_bytes() for path in sources(*patterns)),
     )
 
 

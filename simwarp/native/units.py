@@ -11,24 +11,21 @@ from typing import Any
 
 from simwarp.native import cache as objects
 
-_SHARED_SOURCES = (
-    "native/*.py",
-    "engine/*state.py",
-    "engine/core/*.py",
-    "ir/addresses.py",
-    "ops/codes.py",
-)
+_SHARED_SOURCES = ("engine/*state.py", "engine/core/*.py", "ir/addresses.py", "ops/codes.py")
+
+
+def sources_of(module: str) -> tuple[str, ...]:
+    """Patterns for the files that a module's jitted code may take anything from."""
+    return *_SHARED_SOURCES, "/".join([*module.split(".")[1:-1], "*.py"])
 
 
 @cache
 def entry_points(module: str, *names: str) -> dict[str, int]:
     """Addresses of a module's `@jitted` functions, compiled together on first use.
 
-    Each takes and returns 64-bit integers or pointers. The cache key covers the engine's core
-    and state and the module's own folder, so jitted code must take nothing from elsewhere.
+    Each takes and returns 64-bit integers or pointers.
     """
-    folder = "/".join(module.split(".")[1:-1])
-    digest = objects.source_digest(*_SHARED_SOURCES, f"{folder}/*.py")
+    digest = objects.source_digest(*sources_of(module))
     unit = f"{module}:{','.join(names)}"
     symbols = [f"{unit}:{name}" for name in names]
 

@@ -53,14 +53,18 @@ def instruction_refusal(
             return f"{reason}; targets that have it: {owners}" if owners else reason
         if version < first:
             return f"{spelling} {_needs_version(first, version)}"
+    for gate in _gates_of(spelling, "removed"):
+        last = gate.first_version(architecture) if architecture else None
+        if last is not None and version >= last:
+            return f"{spelling} is gone from {ptx_target} since .version {last.major}.{last.minor}"
     return None
 
 
 @cache
-def _gates_of(spelling: str) -> tuple[Gate, ...]:
+def _gates_of(spelling: str, table: str = "gates") -> tuple[Gate, ...]:
     """The narrowest first, so that a refusal names the hardest requirement."""
     mnemonic = spelling.partition(".")[0]
-    return tuple(g for g in reversed(gates()) if mnemonic in g.words and g.covers(spelling))
+    return tuple(g for g in reversed(gates(table)) if mnemonic in g.words and g.covers(spelling))
 
 
 def _needs_version(first: Version, given: Version) -> str:

@@ -82,8 +82,8 @@ def architectures() -> Mapping[Architecture, Version]:
 
 
 @cache
-def gates() -> tuple[Gate, ...]:
+def gates(table: str = "gates") -> tuple[Gate, ...]:
+    """What instructions need; or, of the table `removed`, since when they are illegal."""
     return tuple(
-        Gate(words, _versions(row), row.get("feature"))
-        for words, row in _document()["gates"].items()
+        Gate(words, _versions(row), row.get("feature")) for words, row in _document()[table].items()
     )

@@ -35,7 +35,7 @@ HOST_ONLY = re.compile(
     r"cub/device/|thrust/|bits/|(atomic|chrono|deque|exception|filesystem|[fio]?stream|iomanip|ios"
     r"|iostream|list|(unordered_)?(map|set)|memory|mutex|queue|random|sstream|stack|stdexcept"
     r"|string(_view)?|thread|vector|bitset|condition_variable|execution|future|locale|regex"
-    r"|typeinfo|valarray|(getopt|omp|pthread|fcntl|signal)\.h)$"
+    r"|typeinfo|valarray|(nvrtc|nvvm|getopt|omp|pthread|fcntl|signal)\.h)$"
 )
 """Headers that nvcc has. Where there is no nvcc they count as empty."""
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import warnings
+from collections.abc import Iterable
 from functools import lru_cache
 
 import attrs
@@ -75,3 +77,16 @@ class Rejected(Exception):
                 if not is_library(file or including or span.file):
                     return Span(file or including, int(line or row))
         return span
+
+
+class CompileWarning(UserWarning):
+    """What the compiler says of a source that it accepts."""
+
+
+def show_warnings(found: Iterable[Message]) -> None:
+    """Those about the user's own files, each time that they are loaded."""
+    for message in found:
+        if not is_library(message.span.file):
+            warnings.warn_explicit(
+                message.text, CompileWarning, message.span.file, message.span.line
+            )

@@ -7,7 +7,6 @@ import os
 import re
 import tempfile
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import attrs
@@ -55,13 +54,8 @@ class Nvcc:
 
     def identity(self) -> tuple[object, ...]:
         """All but the source and the arguments that bears on its PTX."""
-        programs = map(_version, (self.program, self.host_compiler))
+        programs = map(process.version, (self.program, self.host_compiler))
         return *programs, *map(os.environ.get, _VARIABLES)
-
-
-@cache
-def _version(program: str) -> str:
-    return process.run(program, [program, "--version"])[1]
 
 
 def compile_with_nvcc(nvcc: Nvcc, request: Request, survey: Survey) -> Compiled:

@@ -93,10 +93,10 @@ def compile_with_nvrtc(request: Request, survey: Survey) -> Compiled:
     return compiled
 
 
-def assembler_log(request: Request, survey: Survey, options: Sequence[str]) -> str:
+def assembler_log(request: Request, survey: Survey, machine: str, more: Sequence[str]) -> str:
     """What the ptxas inside NVRTC says. It takes no PTX, so the source is compiled again."""
-    more = [f"-arch={request.flags.architecture}", *(f"--ptxas-options={each}" for each in options)]
-    return str(_call(request, [*_options(request, survey)[1:], *more], _headers(survey))["log"])
+    options = [f"-arch={machine}", *_options(request, survey)[1:], *more]
+    return str(_call(request, options, _headers(survey))["log"])
 
 
 def _options(request: Request, survey: Survey) -> list[str]:

@@ -9,8 +9,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-MAX_MEMORY_BYTES = 8 << 30
-
 
 def _text(program: Any, get_size: Any, get_text: Any) -> str:
     buffer = bytearray(get_size(program)[1])
@@ -56,12 +54,6 @@ def _compile(job: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    if sys.platform == "linux":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        if not 0 <= soft < MAX_MEMORY_BYTES:
-            resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))
     given = pickle.load(sys.stdin.buffer)
     sys.path[:] = given["path"]
     Path("answer.json").write_text(json.dumps(_compile(given)))

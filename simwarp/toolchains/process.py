@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from simwarp.diagnostics.errors import CompileError
 
 TIMEOUT_SECONDS = 300
+MAX_MEMORY_BYTES = 8 << 30
 
 
 def run(
@@ -34,6 +38,7 @@ def run(
         raise CompileError(f"cannot start {tool}: {error}") from None
     with process:
         try:
+            _limit_memory(process.pid)
             printed, _ = process.communicate(given, TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
             raise CompileError(f"{tool} took over {TIMEOUT_SECONDS} s") from None
@@ -41,3 +46,18 @@ def run(
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
     return process.returncode, printed.decode(errors="replace")
+
+
+@cache
+def version(program: str) -> str:
+    return run(program, [program, "--version"])[1]
+
+
+def _limit_memory(process: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        if not 0 <= soft < MAX_MEMORY_BYTES:
+            with contextlib.suppress(OSError):  # it may have ended already
+                resource.prlimit(process, resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))

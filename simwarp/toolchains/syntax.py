@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser
 
 DEVICE_WORDS = frozenset({"__global__", "__device__", "__constant__", "__shared__", "__managed__"})
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
+_BRACES = ("compound_statement", "field_declaration_list", "initializer_list")
 _CONDITIONALS = ("preproc_if", "preproc_ifdef", "preproc_elif", "preproc_elifdef", "preproc_else")
 
 
@@ -35,15 +36,10 @@ def walk(node: Node, enter: Callable[[Node], bool] = lambda _: True) -> Iterator
             waiting += reversed(node.children)
 
 
-def words(node: Node, *, without: tuple[str, ...] = ()) -> set[str]:
-    """Its tokens, outside nodes of the types given."""
-    inside = walk(node, lambda each: each.type not in without)
-    return {text(each) for each in inside if not each.child_count}
-
-
 def head(node: Node) -> set[str]:
-    """The tokens of a declaration, outside the bodies of functions and classes."""
-    return words(node, without=("compound_statement", "field_declaration_list"))
+    """The tokens of a declaration, outside its braces."""
+    inside = walk(node, lambda each: each.type not in _BRACES)
+    return {text(each) for each in inside if not each.child_count}
 
 
 def condition(node: Node) -> str:
@@ -117,3 +113,23 @@ def declared_names(node: Node) -> set[str]:
     if node.type == "using_declaration":
         named += node.named_children[-1:]
     return {text([*chain(each)][-1]) for each in named if each is not None}
+
+
+def parameter_names(source: str, function: str, count: int) -> list[str]:
+    """Empty names unless the source defines such a function in only one way."""
+    found = {names for names in _definitions(source).get(function, ()) if len(names) == count}
+    return list(found.pop()) if len(found) == 1 else [""] * count
+
+
+@lru_cache(maxsize=8)
+def _definitions(source: str) -> dict[str, list[tuple[str, ...]]]:
+    found: dict[str, list[tuple[str, ...]]] = {}
+    for node in declarations(parse(source.encode())):
+        declarator = function_declarator(node)
+        listed = declarator and declarator.child_by_field_name("parameters")
+        if listed and core(node).type == "function_definition" and "__device__" not in head(node):
+            parameters = [each for each in listed.named_children if each.type != "comment"]
+            names = (min(declared_names(each), default="") for each in parameters)
+            plain = tuple(name if name.isidentifier() else "" for name in names)
+            found.setdefault(text([*chain(declarator)][-1]), []).append(plain)
+    return found

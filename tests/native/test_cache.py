@@ -1,13 +1,18 @@
 """Machine code is compiled once, and is never stale. These run a copy of the package."""
 
+import importlib.util
 import json
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import grimp
 import pytest
 
+from simwarp.engine import handlers
+from simwarp.native import cache, units
 from simwarp.resources import PACKAGE, bundled
 from tests.support.snippets import HEADER
 
@@ -77,3 +82,29 @@ def test_an_edited_operation_is_recompiled(root):
         assert finish(start(root))[0] == 7
     finally:
         path.write_text(source)
+
+
+def imported_by(modules):
+    """The package's files that these import, directly or not."""
+    graph = grimp.build_graph("simwarp", cache_dir=None)
+    found = {
+        *modules,
+        *(each for module in modules for each in graph.find_upstream_modules(module)),
+    }
+    return {Path(importlib.util.find_spec(module).origin) for module in found}
+
+
+def test_each_key_covers_the_sources_that_its_code_imports():
+    jitted = [
+        path for path in PACKAGE.rglob("*.py") if "from simwarp.native.jit" in path.read_text()
+    ]
+    for folder in {path.parent for path in jitted} - {PACKAGE / "native"}:
+        modules = [
+            ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+            for path in jitted
+            if path.parent == folder
+        ]
+        assert imported_by(modules) <= set(cache.sources(*units.sources_of(modules[0]))), folder
+    # The rest of the IR describes programs, which a handler never sees.
+    for_handlers = imported_by(["simwarp.engine.handlers"]) - set(cache.sources(*handlers._SOURCES))
+    assert {path.parent.name for path in for_handlers} <= {"ir", "diagnostics", "simwarp"}

@@ -128,6 +128,25 @@ def test_a_program_yields_its_kernels_without_its_host_libraries():
     assert caught.value.findings[0].sites[0].line == line_of(EXTENSION, "void stray")
 
 
+def test_kernels_have_pytorchs_small_floats_and_accessors():
+    text = """#include <torch/extension.h>
+    __global__ void k(torch::PackedTensorAccessor32<at::Half, 2, torch::RestrictPtrTraits> x) {
+      at::Half& last = x[x.size(0) - 1][0];
+      if (last > x[0][1] && last > 0) last += exp(x[0][0]) * at::BFloat16(257.f);
+    }"""
+    x = np.float16([[0, 1], [2, 3]])
+    simwarp.load_source(text)["k"][1, 1]({"data_": x, "sizes_": x.shape, "strides_": (2, 1)})
+    assert x.tolist() == [[0, 1], [258, 3]]  # 257 is a tie in bfloat16, and rounds to even
+
+
+def test_a_template_that_nvcc_compiles_later_shares_the_modules_variables():
+    text = """static __device__ int n; namespace { __device__ int m; }
+    template <int K> __global__ void k(int* x) { *x = (n += K) + (m += K); }
+    int main() { k<1><<<1, 1>>>(nullptr); }"""
+    module = simwarp.load_source(text)
+    assert stored(module["k<1>"]) + stored(module["k<10>"]) == [2, 22]
+
+
 def test_a_kernel_may_use_the_hosts_headers_and_be_launched_from_a_template():
     text = """#include <thrust/complex.h>
     template <class T> __global__ void k(thrust::complex<T>* x) { x->imag(2); *x *= *x; }

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.body import Body
-from simwarp.frontend.ptx.locations import is_library
 from simwarp.frontend.ptx.lowering import Lowering
 from simwarp.frontend.ptx.special_registers import WORKSPACE
 from simwarp.frontend.ptx.symbols import (
@@ -20,6 +19,7 @@ from simwarp.frontend.ptx.symbols import (
 )
 from simwarp.frontend.ptx.syntax import Declaration, Label, Routine, Scope, Statement, Targets
 from simwarp.ir import Block, Reg
+from simwarp.toolchains.messages import is_library
 
 if TYPE_CHECKING:
     from simwarp.frontend.ptx.linker import Linker, Unit

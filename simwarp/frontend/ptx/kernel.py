@@ -19,17 +19,19 @@ from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
 from simwarp.engine.address_map import Pointer
 from simwarp.frontend.ptx.arguments import pack
+from simwarp.frontend.ptx.assembly import Assembly
 from simwarp.frontend.ptx.function import kernel_parameters
 from simwarp.frontend.ptx.linker import Linked, Linker, Problem
 from simwarp.frontend.ptx.names import FunctionName
 from simwarp.frontend.ptx.outline import CLUSTER_DIRECTIVES
-from simwarp.frontend.ptx.signature import Parameter, describe
+from simwarp.frontend.ptx.signature import DebugForm, Parameter, describe
 from simwarp.frontend.ptx.special_registers import WORKSPACE
 from simwarp.frontend.ptx.symbols import MAX_PARAMETER_BYTES
 from simwarp.frontend.ptx.syntax import Routine
 from simwarp.ir import Program
 from simwarp.targets import Target
 from simwarp.targets.features import feature_refusal, instruction_refusal
+from simwarp.toolchains.ptxas import Usage
 from simwarp.version import Version
 
 MAX_LISTED = 100
@@ -39,15 +41,21 @@ class PtxKernel(Kernel):
     """Lowered at its first launch, so that a module loads whatever its other kernels need."""
 
     def __init__(
-        self, linker: Linker, routine: Routine, source: str | None, found_by: tuple[Any, str]
+        self,
+        linker: Linker,
+        routine: Routine,
+        assembly: Assembly,
+        debug: DebugForm,
+        found_by: tuple[Any, str],
     ) -> None:
-        """`source` is the C++ that simwarp compiled. `found_by` is a module and a key in it."""
+        """`found_by` is a module and a key in it."""
         self._linker = linker
         self._routine = routine
-        self._source = source
+        self._assembly = assembly
+        self._debug = debug
         self._found_by = found_by
         self._function = FunctionName.of(routine.name)
-        self._accepted: dict[Target, Linked] = {}
+        self._accepted: dict[Target, tuple[Linked, Usage | None]] = {}
         self.name = self._function.name
 
     def __repr__(self) -> str:
@@ -60,24 +68,23 @@ class PtxKernel(Kernel):
     def _layout(self) -> tuple[tuple[Parameter, ...], int]:
         placed, size = kernel_parameters(self._routine)
         start = self._linker.body(self._routine).source
-        trusted = self._source is not None
-        source = self._source or ""
+        source = self._debug.request.text if self._debug.request else ""
         if start is not None and self._function.identifier not in source:
             # A name from a file that the PTX points to; which may be anything, even a device.
             readable = start.file in linecache.cache or os.path.isfile(start.file)
             source = "".join(linecache.getlines(start.file)) if readable else ""
         # Room for a load that the compiler has rounded up.
-        return describe(placed, self._function, source, trusted), size + -size % 16
+        return describe(placed, self._function, source, self._debug), size + -size % 16
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         return self._layout[0]
 
     def _program(self, args: Sequence[Any], target: Target) -> Program:
-        return self._accept(target).program
+        return self._accept(target)[0].program
 
     def _bind(self, args: Sequence[Any], target: Target) -> Binding:
-        linked = self._accept(target)
+        linked, usage = self._accept(target)
         buffer, pointers = pack(self.name, *self._layout, args)
         if linked.cooperative:
             pointers.append(Pointer(WORKSPACE.offset, "the grid barrier", np.zeros(2, np.uint32)))
@@ -90,10 +97,11 @@ class PtxKernel(Kernel):
             required_block=(x, y, z) if "reqntid" in directives else None,
             max_threads=math.prod(directives["maxntid"]) if "maxntid" in directives else None,
             cooperative=linked.cooperative,
+            registers=usage.registers if usage else None,
             large_static_shared=self._linker.outline.architecture.endswith("a"),
         )
 
-    def _accept(self, target: Target) -> Linked:
+    def _accept(self, target: Target) -> tuple[Linked, Usage | None]:
         if target in self._accepted:
             return self._accepted[target]
         outline, routine = self._linker.outline, self._routine
@@ -109,10 +117,12 @@ class PtxKernel(Kernel):
             problems.append((start, f".{directive}: thread-block clusters are not supported"))
         if sum(parameter.size for parameter in routine.parameters) > MAX_PARAMETER_BYTES:
             problems.append((start, f"the parameters exceed {MAX_PARAMETER_BYTES} bytes"))
+        if not problems:
+            problems, usage = self._assembly.judge(routine, target, linked.cooperative)
         if problems:
             raise _listed(self.name, problems)
-        self._accepted[target] = linked
-        return linked
+        self._accepted[target] = linked, usage
+        return linked, usage
 
 
 def _listed(kernel: str, problems: Iterable[Problem]) -> CompileError:

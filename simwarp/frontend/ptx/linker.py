@@ -15,13 +15,13 @@ from simwarp.frontend.ptx.body import Body, parse_body
 from simwarp.frontend.ptx.constants import constant
 from simwarp.frontend.ptx.declarations import OPAQUE
 from simwarp.frontend.ptx.function import lower_function
-from simwarp.frontend.ptx.locations import is_library
-from simwarp.frontend.ptx.names import FunctionName, variable_name
+from simwarp.frontend.ptx.names import FunctionName, demangle, variable_name
 from simwarp.frontend.ptx.outline import Outline
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Declaration, Name, Routine, Scalar
 from simwarp.ir import AddressOf, Function, Link, Program, Space, Variable
 from simwarp.ir.addresses import WINDOWS, code_address
+from simwarp.toolchains.messages import is_library
 
 MAX_VARIABLE_BYTES = 1 << 32
 _MOVED_NAME = re.compile(r"\bmov\.[ub]64\s++[\w$%]++\s*+,\s*+([A-Za-z_$][\w$]*+)")
@@ -166,7 +166,10 @@ class Linker:
         name = declaration.name
         if self._relative is None or name.startswith(("$", "__")) or declaration.space == "shared":
             return None
-        return self._relative.persistent_variables().get(name)
+        variables = self._relative.persistent_variables()
+        if "_GLOBAL__N_" in name:  # an unnamed namespace gets a new symbol at each compilation
+            name = next((each for each in variables if demangle(each) == demangle(name)), name)
+        return variables.get(name)
 
     def persistent_variables(self) -> dict[str, Variable]:
         """The module's global and constant variables, by symbol, with their initial values."""

@@ -1,50 +1,27 @@
-"""What is known about a kernel's parameters, from its PTX, its mangled name and its source."""
+"""What is known about a kernel's parameters: from its PTX, its mangled name and its `-G` form."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import attrs
 import numpy as np
 
-from simwarp.frontend.ptx.names import FunctionName, split_outside_brackets
+from simwarp.diagnostics.errors import CompileError
+from simwarp.frontend.ptx.names import FunctionName
 from simwarp.frontend.ptx.symbols import KernelParameter
+from simwarp.toolchains import Request, compile_cxx
+from simwarp.toolchains.c_types import CType, known_type
+from simwarp.toolchains.c_types import dtype_named as dtype_named
+from simwarp.toolchains.debug_types import DebugTypes
+from simwarp.toolchains.syntax import parameter_names
 
-_C_TYPES = {
-    "bool": "bool",
-    "int8": "char, signed char, int8_t",
-    "uint8": "unsigned char, uint8_t",
-    "int16": "short, short int, int16_t",
-    "uint16": "unsigned short, unsigned short int, uint16_t",
-    "int32": "int, signed int, int32_t",
-    "uint32": "unsigned, unsigned int, uint32_t",
-    "int64": "long, long int, long long, long long int, int64_t, ptrdiff_t",
-    "uint64": "unsigned long, unsigned long int, unsigned long long, unsigned long long int, "
-    "uint64_t, size_t",
-    "float16": "__half, half",
-    "bfloat16": "__nv_bfloat16, nv_bfloat16",
-    "float32": "float",
-    "float64": "double",
-}
-DTYPES = {name: type for type, names in _C_TYPES.items() for name in names.split(", ")}
-_QUALIFIERS = re.compile(
-    r"\b(const|volatile|restrict|__restrict|__restrict__|__grid_constant__)\b|\bstd::"
-)
-_COMMENTS = re.compile(r"//[^\n]*+|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_DECLARATOR = re.compile(r"(.*[\s*&])(\w+) ?((?:\[[^\]]*\] ?)*)")
-MAX_DECLARATION = 10_000
-
-
-def dtype_named(name: str) -> np.dtype[Any]:
-    if name == "bfloat16":
-        import ml_dtypes  # slow to import
-
-        bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
-        return bfloat16
-    return np.dtype(name)
+_QUALIFIERS = re.compile(r"\b(const|volatile|restrict)\b")
+_UNSTABLE = re.compile(r"\b_Z\w*?(_INTERNAL_|_GLOBAL__N_)\w+")
+Declared = tuple[str, CType | None]
 
 
 @attrs.frozen(slots=False)
@@ -54,65 +31,92 @@ class Parameter:
     size: int
     ptx_type: str
     """Such as `u32`; empty for a struct."""
-    c_type: str = ""
+    c_type: str
     """Without qualifiers; empty if it is unknown."""
-    is_pointer: bool | None = None
+    is_pointer: bool | None
     """None if it is unknown."""
+    _known: CType | None
+    _look_up: Callable[[], CType | None] = attrs.field(eq=False, repr=False)
 
     @cached_property
+    def type(self) -> CType | None:
+        """May compile the source again."""
+        return self._known or self._look_up()
+
+    @property
     def dtype(self) -> np.dtype[Any] | None:
         """Of the value, or of what it points to, if that is a plain number."""
-        name = DTYPES.get(re.sub(r"\*$| ?\(\*\)( ?\[\d+\])+$", "", self.c_type))
-        return dtype_named(name) if name else None
+        type = self.type.element if self.type and self.type.kind == "pointer" else self.type
+        while type and type.kind == "array":
+            type = type.element
+        return type.dtype if type and type.kind == "number" else None
 
     def __str__(self) -> str:
         type = self.c_type or (f".{self.ptx_type}" if self.ptx_type else f"{self.size} bytes")
         return f"{self.name} ({type})"
 
 
+class DebugForm:
+    """The `-G` form of a source, compiled when a mangled name does not settle a type."""
+
+    def __init__(self, request: Request | None, ptx: str) -> None:
+        """`ptx` is what the request was compiled to."""
+        self.request, self._ptx = request, ptx
+
+    @cached_property
+    def _kernels(self) -> dict[str, Callable[[], list[tuple[str, CType]]]]:
+        """By signature, since the symbols of an unnamed namespace may differ from form to form."""
+        if self.request is None:
+            return {}
+        try:
+            now, loaded = compile_cxx(self.request).ptx, self._ptx
+            if now != loaded and _UNSTABLE.sub("", now) != _UNSTABLE.sub("", loaded):
+                return {}  # a header has been edited since
+            types = DebugTypes(compile_cxx(self.request.unoptimised()).ptx)
+        except CompileError:  # inline PTX that needs the optimiser, or a header that has gone
+            return {}
+        signatures = {FunctionName.of(symbol).signature: symbol for symbol in types.functions}
+        return {name: partial(types.parameters, symbol) for name, symbol in signatures.items()}
+
+    def declared(self, function: FunctionName, placed: Sequence[KernelParameter]) -> list[Declared]:
+        """The name and the type of each parameter, as far as they are known."""
+        found = self._kernels.get(function.signature, list)()
+        sizes = [parameter.declaration.size for parameter in placed]
+        if sizes == [type.size for _, type in found]:
+            return list(found)
+        # nvcc leaves out a `__grid_constant__` structure that the kernel does not use.
+        plain = [each for each in found if each[1].kind in ("pointer", "enum", "number")]
+        places = [n for n, parameter in enumerate(placed) if not parameter.declaration.shape]
+        known = dict(zip(places, plain)) if len(places) == len(plain) else {}
+        return [known.get(place, ("", None)) for place in range(len(placed))]
+
+
 def describe(
-    placed: Sequence[KernelParameter], function: FunctionName, source: str, trusted: bool
+    placed: Sequence[KernelParameter], function: FunctionName, source: str, debug: DebugForm
 ) -> tuple[Parameter, ...]:
-    """Names come from the C++ `source`; so do types, if it is `trusted` to match the PTX."""
-    declared = _declared(source, function.identifier, len(placed))
+    """The C++ `source` gives only names, for messages and for the command line."""
+    names = parameter_names(source, function.identifier, len(placed))
     mangled = function.parameter_types or ()
+
+    def from_debug(place: int) -> CType | None:
+        return debug.declared(function, placed)[place][1]
+
     parameters = []
     for place, parameter in enumerate(placed):
-        declaration = parameter.declaration
-        written, name = declared[place] if declared else ("", "")
-        c_type = _plain(mangled[place] if len(mangled) == len(placed) else written * trusted)
-        is_pointer = None
+        declaration, name = parameter.declaration, names[place]
+        if len(mangled) == len(placed):
+            c_type = re.sub(
+                r" (?=[*&])", "", " ".join(_QUALIFIERS.sub(" ", mangled[place]).split())
+            )
+            type = known_type(c_type)
+        else:
+            written, type = debug.declared(function, placed)[place]
+            c_type, name = type.name if type else "", written or name
+        is_pointer = type.kind == "pointer" if type else None
         if declaration.pointer or re.search(r"[*&]$|\(\*\)", c_type):
             is_pointer = True
-        elif c_type in DTYPES:
-            is_pointer = False
         ptx_type = "" if declaration.shape or declaration.vector > 1 else declaration.type.name
         name = name or re.sub(r".*_param_(\d+)$", r"argument \1", declaration.name)
-        parameters.append(
-            Parameter(name, parameter.offset, declaration.size, ptx_type, c_type, is_pointer)
-        )
+        facts = name, parameter.offset, declaration.size, ptx_type, c_type, is_pointer
+        parameters.append(Parameter(*facts, type, partial(from_debug, place)))
     return tuple(parameters)
-
-
-def _plain(c_type: str) -> str:
-    return re.sub(r" (?=[*&])", "", " ".join(_QUALIFIERS.sub(" ", c_type).split()))
-
-
-def _declared(source: str, identifier: str, count: int) -> list[tuple[str, str]] | None:
-    """The type and name of each parameter, if the source defines the kernel in only one way."""
-    source = _COMMENTS.sub(" ", source)
-    head = rf"\b__global__\b[^;{{}}]{{0,300}}?\b{re.escape(identifier)}\s*+\("
-    found = set()
-    for match in re.finditer(rf"{head}([^;{{}}#]{{0,{MAX_DECLARATION}}}+)\{{", source):
-        texts = split_outside_brackets(match[1].rpartition(")")[0], ",")
-        if len(texts) == count:
-            found.add(tuple(map(_type_and_name, texts)))
-    return list(found.pop()) if len(found) == 1 else None
-
-
-def _type_and_name(text: str) -> tuple[str, str]:
-    text = _plain(text.partition("=")[0])
-    match = _DECLARATOR.fullmatch(text)
-    if match is None or text in DTYPES:
-        return text, ""
-    return match[1] + "*" * bool(match[3]), match[2]

@@ -25,6 +25,9 @@ namespace c10 {
 #define SIMWARP_MIXED(T, op, Other, Result)                                                    \
   C10_HOST_DEVICE inline Result operator op(T a, Other b) { return Result(a) op Result(b); }   \
   C10_HOST_DEVICE inline Result operator op(Other a, T b) { return Result(a) op Result(b); }
+#define SIMWARP_COMPARE(T, op)                                                                 \
+  template <class A, std::enable_if_t<std::is_same<A, T>::value, T*> = nullptr>                \
+  C10_HOST_DEVICE bool operator op(A a, A b) { return float(a) op float(b); }
 #define SIMWARP_NARROW(T, Native)                                                              \
   struct alignas(2) T {                                                                        \
     unsigned short x;                                                                          \
@@ -35,10 +38,13 @@ namespace c10 {
     C10_HOST_DEVICE operator float() const { return float(operator Native()); }                \
   };                                                                                           \
   C10_HOST_DEVICE inline T operator-(const T& a) { return -float(a); }                         \
+  SIMWARP_COMPARE(T, ==) SIMWARP_COMPARE(T, !=) SIMWARP_COMPARE(T, <) SIMWARP_COMPARE(T, <=)   \
+  SIMWARP_COMPARE(T, >) SIMWARP_COMPARE(T, >=)                                                 \
   SIMWARP_OPERATOR(T, +) SIMWARP_OPERATOR(T, -) SIMWARP_OPERATOR(T, *) SIMWARP_OPERATOR(T, /)
 SIMWARP_NARROW(Half, __half)
 SIMWARP_NARROW(BFloat16, __nv_bfloat16)
 #undef SIMWARP_NARROW
+#undef SIMWARP_COMPARE
 #undef SIMWARP_MIXED
 #undef SIMWARP_OPERATOR
 }  // namespace c10
@@ -50,4 +56,35 @@ template <class T> struct OpMathType { using type = T; };
 template <> struct OpMathType<Half> { using type = float; };
 template <> struct OpMathType<BFloat16> { using type = float; };
 template <class T> using opmath_type = typename OpMathType<T>::type;
+
+template <class T> struct DefaultPtrTraits {};
+template <class T> struct RestrictPtrTraits {};
+
+// A view of one index of a packed accessor.
+template <class T, size_t N, class Index> struct Rows {
+  T* data;
+  const Index *sizes, *strides;
+  C10_HOST_DEVICE Index size(Index axis) const { return sizes[axis]; }
+  C10_HOST_DEVICE Index stride(Index axis) const { return strides[axis]; }
+  C10_HOST_DEVICE decltype(auto) operator[](Index i) const {
+    if constexpr (N == 1) return data[*strides * i];
+    else return Rows<T, N - 1, Index>{data + *strides * i, sizes + 1, strides + 1};
+  }
+};
+
+template <class T, size_t N, template <class> class = DefaultPtrTraits, class Index = int64_t>
+struct GenericPackedTensorAccessor {
+  T* data_;
+  Index sizes_[N], strides_[N];
+  C10_HOST_DEVICE T* data() const { return data_; }
+  C10_HOST_DEVICE Index size(Index axis) const { return sizes_[axis]; }
+  C10_HOST_DEVICE Index stride(Index axis) const { return strides_[axis]; }
+  C10_HOST_DEVICE decltype(auto) operator[](Index i) const {
+    return Rows<T, N, Index>{data_, sizes_, strides_}[i];
+  }
+};
+template <class T, size_t N, template <class> class Traits = DefaultPtrTraits>
+using PackedTensorAccessor32 = GenericPackedTensorAccessor<T, N, Traits, int32_t>;
+template <class T, size_t N, template <class> class Traits = DefaultPtrTraits>
+using PackedTensorAccessor64 = GenericPackedTensorAccessor<T, N, Traits, int64_t>;
 }  // namespace at

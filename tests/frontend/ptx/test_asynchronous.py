@@ -108,8 +108,9 @@ def test_a_kernel_can_build_its_own_tensor_map():
             [d1+768], [tile], 128;
         fence.proxy.tensormap::generic.acquire.gpu [d1+768], 128;
         @q mbarrier.arrive.expect_tx.shared.b64 _, [full], 32;
+        add.u64 d2, d1, 768;
         @q cp.async.bulk.tensor.2d.shared::cta.global.{BYTES}
-            [tile+128], [d1+768, {{8, 1}}], [full];
+            [tile+128], [d2, {{8, 1}}], [full];
         {WAIT} mov.u32 r1, tile; and.b32 r2, t, 15; mad.lo.u32 r1, r2, 2, r1;
         ld.shared.u16 result, [r1+128];"""
     memory = np.vstack([TENSOR, np.zeros(64, np.uint16)])
@@ -126,7 +127,7 @@ BULK = f"{INIT} cp.async.bulk.shared::cta.global.{BYTES}"
         ("cp.async.ca.shared.global [tile], [d1+4], 8;", "misaligned", "multiple of 8"),
         ("cp.async.ca.shared.global [tile+2048], [d1], 4;", "out-of-bounds", "write of 4"),
         ("cp.async.ca.shared.global [tile], [d1+512], 4;", "out-of-bounds", "read of 4"),
-        (f"{BULK} [tile], [d1], 24, [full];", "invalid-operand", "not 24"),
+        (f"mov.u32 r1, 24; {BULK} [tile], [d1], r1, [full];", "invalid-operand", "not 24"),
         (f"{BULK} [tile], [d1+8], 16, [full];", "misaligned", "multiple of 16"),
         (f"{BULK} [tile], [d1], 528, [full];", "out-of-bounds", "read of 528"),
         (f"{BULK} [tile], [d1], 16, [full+8];", "invalid-operand", "no mbarrier"),
@@ -165,7 +166,8 @@ def test_faults_are_reported_even_with_checks_off(body, kind, words):
             "negative",
         ),
         (
-            "cp.reduce.async.bulk.tensor.2d.global.shared.inc.bulk_group [d1, {0, 0}], [tile];",
+            "cp.reduce.async.bulk.tensor.2d.global.shared::cta.inc.bulk_group "
+            "[d1, {0, 0}], [tile];",
             "invalid-operand",
             "element type",
         ),

@@ -96,7 +96,8 @@ def test_a_kernel_over_a_limit_is_refused(body, words):
         results(body)
 
 
-def test_declaring_registers_costs_nothing():
+def test_declaring_registers_costs_nothing(monkeypatch):
+    monkeypatch.setattr("simwarp.toolchains.installed.find_ptxas", lambda: None)
     assert results(
         ".reg .b64 x<4000000000>; mov.b64 x3999999999, 3; mov.b64 result, x3999999999;"
     ) == [3]

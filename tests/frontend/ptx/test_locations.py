@@ -8,6 +8,7 @@ FILES = """
 .file 2 "/usr/local/cuda/targets/x86_64-linux/include/cooperative_groups.h"
 .file 3 "/home/me/cuda/include/mine.cuh"
 .file 4 "/venv/site-packages/triton/language/standard.py"
+.section .debug_str { $name: .b8 102, 0 }
 .func library() { .loc 2 70 1
 trap; }
 .func own() { .loc 3 30 1

@@ -99,7 +99,7 @@ def test_the_heap_runs_out_and_is_reused():
     assert results(body, externs) == [1]
 
 
-def test_all_that_a_kernel_lacks_is_listed_with_lines_and_other_kernels_run():
+def test_all_that_a_kernel_lacks_is_listed_with_lines():
     lacking = {
         "wgmma.fence.sync.aligned;": "wgmma",
         "tcgen05.fence::before_thread_sync;": "tcgen05",
@@ -108,7 +108,7 @@ def test_all_that_a_kernel_lacks_is_listed_with_lines_and_other_kernels_run():
         "frobnicate.b32 r1;": "frobnicate.b32",
         "call elsewhere;": "elsewhere",
     }
-    text = wrap("\n".join(lacking), ".extern .func elsewhere();") + ADD[ADD.index(".visible") :]
+    text = wrap("\n".join(lacking), ".extern .func elsewhere();")
     module, out = simwarp.load_source(text, "ptx"), np.ones(1, np.int64)
     with pytest.raises(simwarp.CompileError) as caught:
         module["k"][1, 1](out)
@@ -116,7 +116,11 @@ def test_all_that_a_kernel_lacks_is_listed_with_lines_and_other_kernels_run():
     for statement, word in lacking.items():
         assert any(f":{line_of(text, statement)}: " in line and word in line for line in listed)
     assert out[0] == 1
-    assert "fma" in module["add"].listing()
+
+
+def test_the_other_kernels_of_a_module_run():
+    text = wrap("mov.u32 r1, %cluster_ctarank; call elsewhere;", ".extern .func elsewhere();")
+    assert_adds(simwarp.load_source(text + ADD[ADD.index(".visible") :], "ptx"))
 
 
 @pytest.mark.parametrize(
@@ -177,8 +181,10 @@ def test_modifiers_may_follow_a_type_of_128_bits():
 
 
 def test_a_directive_of_a_kernel_is_known_or_refused():
+    newer = ADD.replace(".version 8.7", ".version 9.3")
+
     def with_directive(text):
-        return simwarp.load_source(ADD.replace("k)\n", f"k) {text}\n"), "ptx")
+        return simwarp.load_source(newer.replace("k)\n", f"k) {text}\n"), "ptx")
 
     assert_adds(with_directive('.language "cuda c++", 7 .maxnreg 32'))
     with pytest.raises(simwarp.CompileError, match=r"\.reqntids is not supported"):

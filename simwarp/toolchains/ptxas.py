@@ -1,0 +1,114 @@
+"""NVIDIA's assembler, as the judge of whether PTX is legal and of what a kernel uses."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import attrs
+
+from simwarp.diagnostics.errors import CompileError
+from simwarp.toolchains import cache, installed, nvrtc, process
+from simwarp.toolchains.messages import Rejected
+from simwarp.toolchains.request import Request
+from simwarp.toolchains.survey import take_survey
+
+_ERROR = re.compile(r"^ptxas (?:.*?, line (\d+); )?(?:error|fatal) *: (.*)", re.MULTILINE)
+_TOO_OLD = re.compile(r"Unsupported \.(version|target)|is not defined for option 'gpu-name'")
+_USAGE = {
+    "registers": r"Used (\d+) registers",
+    "spill_store_bytes": r"(\d+) bytes spill stores",
+    "spill_load_bytes": r"(\d+) bytes spill loads",
+    "static_shared_bytes": r"(\d+) bytes smem",
+}
+
+
+@attrs.frozen
+class Usage:
+    registers: int
+    spill_store_bytes: int
+    spill_load_bytes: int
+    static_shared_bytes: int
+
+
+@attrs.frozen
+class Verdict:
+    """Empty if there is no assembler, or it is older than the PTX, or it crashed."""
+
+    errors: tuple[tuple[int, str], ...] = ()
+    """Each with its line of the PTX, or 0."""
+    kernels: dict[str, Usage] = attrs.Factory(dict)
+
+
+class Assembler:
+    """For one module. `request` is the C++ that it was compiled from.
+
+    A module that is `whole` has all its kernels made at once, as an object to be linked.
+    """
+
+    def __init__(self, ptx: str, request: Request | None, whole: bool) -> None:
+        # It refuses other characters, even in a comment or the name of a file.
+        self._ptx = ptx.encode("ascii", "replace")
+        self._request = request
+        self._whole = whole
+        self._verdicts: dict[tuple[str, ...], Verdict] = {}
+
+    def parse(self, architecture: str) -> Verdict:
+        """Checks every instruction and makes no code: a tenth of a second for a megabyte."""
+        return self._verdict(f"--gpu-name={architecture.replace('sm_', 'compute_')}")
+
+    def assemble(self, architecture: str, kernel: str) -> Verdict:
+        """Checks as much, and makes the code of one kernel."""
+        scope = "--compile-only" if self._whole else f"--entry={kernel}"
+        given = self._request.flags.ptxas if self._request else ()
+        verdict = self._verdict(f"--gpu-name={architecture}", scope, "--verbose", *given)
+        return verdict if verdict != Verdict() else self.parse(architecture)
+
+    def _verdict(self, *options: str) -> Verdict:
+        if options not in self._verdicts:
+            program = installed.find_ptxas()
+            if program is None and self._request is None:
+                return Verdict()
+            version = process.version(program) if program else nvrtc.version()
+            entry = cache.entry_for("ptxas", version, self._ptx, options)
+            verdict = cache.read(entry, Verdict)
+            if verdict is None:
+                verdict = _read(self._run(program, options) if program else self._in_nvrtc(options))
+                cache.write(entry, verdict)
+            self._verdicts[options] = verdict
+        return self._verdicts[options]
+
+    def _run(self, program: str, options: Sequence[str]) -> str:
+        with tempfile.TemporaryDirectory() as scratch:
+            Path(scratch, "module.ptx").write_bytes(self._ptx)
+            status, log = process.run("ptxas", [program, *options, "module.ptx"], scratch)
+        if status == -9:  # SIGKILL
+            raise CompileError("ptxas was killed, perhaps for want of memory")
+        # It crashes on some legal programs, and that is no verdict.
+        return log if status >= 0 else ""
+
+    def _in_nvrtc(self, options: Sequence[str]) -> str:
+        if self._request is None or not nvrtc.is_installed():
+            return ""
+        architecture = options[0].rpartition("_")[2]
+        more = [f"--ptxas-options={option}" for option in ("-v", *self._request.flags.ptxas)]
+        try:
+            survey = take_survey(self._request)
+            return nvrtc.assembler_log(self._request, survey, f"sm_{architecture}", more)
+        except Rejected as rejected:
+            return rejected.log
+
+
+def _read(log: str) -> Verdict:
+    if _TOO_OLD.search(log):
+        return Verdict()
+    errors = [(int(line or 0), text) for line, text in _ERROR.findall(log)]
+    kernels = {}
+    for report in log.split("Compiling entry function '")[1:]:
+        found = {field: re.search(pattern, report) for field, pattern in _USAGE.items()}
+        numbers = {field: int(match[1]) if match else 0 for field, match in found.items()}
+        kernels[report.partition("'")[0]] = Usage(**numbers)
+    causes = [error for error in errors if "aborted due to errors" not in error[1]]
+    return Verdict(tuple(causes or errors), kernels)
