@@ -16,6 +16,7 @@ from simwarp.device.device_array import (
     HostVisibleArray,
     Order,
     allocate_array,
+    array_core,
     device_array,
     reachable,
     share_with_device,
@@ -25,8 +26,6 @@ from simwarp.device.device_array import DeviceRecord as DeviceRecord
 from simwarp.device.dlpack import from_tensor, is_tensor
 from simwarp.device.host_memory import host_bytes
 from simwarp.engine.allocation import Residence
-
-DeviceNDArray = DeviceArray
 
 
 class ManagedNDArray(HostVisibleArray):
@@ -41,6 +40,18 @@ class DeviceNDArrayBase(abc.ABC):  # noqa: B024
     """For `isinstance`."""
 
 
+class DeviceNDArray(abc.ABC):  # noqa: B024
+    """Numba's constructor: a new device array, or a view of another's `gpu_data`."""
+
+    def __new__(
+        cls, shape: Any, strides: Any, dtype: DTypeLike, stream: Any = 0, gpu_data: Any = None
+    ) -> Any:
+        if gpu_data is None:
+            return device_array(shape, dtype, strides, stream=stream)
+        return gpu_data._viewing(np.ndarray(shape, dtype, gpu_data._array, 0, strides), stream)
+
+
+DeviceNDArray.register(DeviceArray)
 DeviceNDArrayBase.register(DeviceArray)
 DeviceNDArrayBase.register(HostVisibleArray)
 
@@ -76,9 +87,14 @@ def auto_device(
     return to_device(obj, stream, copy), True
 
 
+def _elements(ary: Any) -> NDArray[Any]:
+    found = as_array(ary)
+    return np.asarray(ary) if found is None else found[0]
+
+
 def _layout_like(ary: Any) -> tuple[Any, Any, Any, Order]:
     """Packed, with the axes in the same order in memory."""
-    like = (as_array(ary) or [np.asarray(ary)])[0]
+    like = _elements(ary)
     if like.flags.forc:
         return like.shape, like.dtype, None, "C" if like.flags.c_contiguous else "F"
     strides, step = [0] * like.ndim, like.itemsize
@@ -91,13 +107,17 @@ def device_array_like(ary: Any, stream: Any = 0) -> DeviceArray:
     return device_array(*_layout_like(ary), stream)
 
 
-def from_array_like(ary: Any, stream: Any = 0) -> DeviceArray:
+def from_array_like(ary: Any, stream: Any = 0, gpu_data: Any = None) -> Any:
     """With the very strides of `ary`."""
-    return device_array(ary.shape, ary.dtype, ary.strides, stream=stream)
+    return DeviceNDArray(ary.shape, ary.strides, ary.dtype, stream, gpu_data)
 
 
-def from_record_like(rec: np.void, stream: Any = 0) -> DeviceArray:
-    return device_array((), rec.dtype, stream=stream)
+from_record_like = from_array_like
+
+
+def is_contiguous(ary: Any) -> bool:
+    """In C order, apart from axes that are broadcast."""
+    return array_core(_elements(ary)).flags.c_contiguous
 
 
 def _for_host(kind: Any, residence: Residence, layout: tuple[Any, ...], stream: Any = 0) -> Any:

@@ -28,6 +28,10 @@ class Stream:
     def __cuda_stream__(self) -> tuple[int, int]:
         return 0, self._handle
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Arrives as a stream of the device that is current there."""
+        return Stream, (self._handle,)
+
     def __int__(self) -> int:
         return self._handle
 

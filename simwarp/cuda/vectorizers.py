@@ -83,6 +83,9 @@ class _Single(np.ndarray[Any, np.dtype[Any]]):
 
 class _Builder:
     def __init__(self, func: Any, **options: Any) -> None:
+        given = {*options.pop("targetoptions", ()), *(name for name in options if options[name])}
+        if unknown := given - {"identity", "nopython"}:
+            raise TypeError(f"a ufunc on the GPU has no option {', '.join(sorted(unknown))}")
         self._function, self.__name__, self.__doc__ = func, func.__name__, func.__doc__
         self._compiled: dict[_Types, tuple[tuple[Any, ...], Any]] = {}
         """By the inputs' types: the declared type of each input and output, and the function."""
@@ -176,7 +179,7 @@ class CUDAGUFuncVectorize(_Builder):
     """Applies a device function along the leading axes of its arguments."""
 
     def __init__(self, func: Callable[..., Any], sig: str, **options: Any) -> None:
-        super().__init__(func)
+        super().__init__(func, **options)
         self._inputs, self._outputs = map(_core_axes, sig.partition("->")[::2])
         if unknown := set().union(*self._outputs).difference(*self._inputs):
             raise NameError(f"undefined output symbols: {','.join(sorted(unknown))}")
@@ -263,9 +266,9 @@ def _stack(array: DeviceArray, declared: Any, core: _Shape, rows: int) -> Device
     return view if len(view) == rows else _broadcast(view, (rows, *core))
 
 
-def _decorator(builder: Any, signatures: Any, *layout: str) -> Callable[[Any], Any]:
+def _decorator(builder: Any, signatures: Any, *layout: str, **options: Any) -> Callable[[Any], Any]:
     def decorate(function: Any) -> Any:
-        ufunc = builder(function, *layout)
+        ufunc = builder(function, *layout, **options)
         for signature in signatures if isinstance(signatures, list) else [signatures]:
             ufunc.add(signature)
         return ufunc
@@ -275,11 +278,11 @@ def _decorator(builder: Any, signatures: Any, *layout: str) -> Callable[[Any], A
 
 def vectorize(signatures: Any, target: str = "cuda", **options: Any) -> Callable[[Any], Any]:
     """Makes a function of numbers work on arrays, element by element."""
-    return _decorator(CUDAVectorize, signatures)
+    return _decorator(CUDAVectorize, signatures, **options)
 
 
 def guvectorize(
     signatures: Any, layout: str, target: str = "cuda", **options: Any
 ) -> Callable[[Any], Any]:
     """Makes a function of arrays with a layout such as `(n),(n)->()` work on stacks of them."""
-    return _decorator(CUDAGUFuncVectorize, signatures, layout)
+    return _decorator(CUDAGUFuncVectorize, signatures, layout, **options)

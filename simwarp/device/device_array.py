@@ -93,6 +93,12 @@ class DeviceArray:
         return ctypes.c_void_p(self.address)
 
     @property
+    def gpu_data(self) -> DeviceArray:
+        """The bytes, from the first element on."""
+        start = self._offset()
+        return _viewed(self._allocation.keeper[start : start + self.alloc_size], self._allocation)
+
+    @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return {
             "shape": self.shape,
@@ -102,6 +108,13 @@ class DeviceArray:
             "stream": int(self.stream or 0) or None,
             "version": 3,
         }
+
+    @property
+    def _numba_type_(self) -> Any:
+        """For `numba.typeof`."""
+        import numba
+
+        return numba.typeof(self._array[()] if isinstance(self, DeviceRecord) else self._array)
 
     def __len__(self) -> int:
         return len(self._array)
@@ -162,7 +175,7 @@ class DeviceArray:
         source = np.asarray(ary) if on_device is None else on_device._array
         if not source.size:
             return
-        core, source_core = _core(self._array), _core(source)
+        core, source_core = array_core(self._array), array_core(source)
         if not core.flags.forc or not (on_device is None or source_core.flags.forc):
             raise ValueError(
                 "Array contains non-contiguous buffer and cannot be transferred as a single "
@@ -318,7 +331,7 @@ class HostVisibleArray(np.ndarray[Any, np.dtype[Any]]):
         self._on_device().copy_to_device(ary, stream)
 
 
-def _core(array: NDArray[Any]) -> NDArray[Any]:
+def array_core(array: NDArray[Any]) -> NDArray[Any]:
     """Without the repeats along axes that are broadcast."""
     if not array.size:
         return array
@@ -391,7 +404,7 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
     if (found := reachable(obj)) is not None:
         return obj if isinstance(obj, HostVisibleArray) else found
     host = from_tensor(obj) if is_tensor(obj) else np.asarray(obj)
-    core = _core(host)
+    core = array_core(host)
     strides = host.strides if core.size < host.size and core.flags.forc else None
     layout = host.shape, host.dtype.newbyteorder("="), strides, order_like(host)
     array = allocate_array(*layout, stream, unwritten=not copy)

@@ -219,3 +219,17 @@ def test_forall_takes_the_drivers_block():
     for bound, want in ((None, 1024), (128, 128)):
         cuda.jit(launch_bounds=bound)(width).forall(5)(out)
         assert out[0] == want
+
+
+def test_an_array_can_be_laid_over_anothers_bytes():
+    x = cuda.to_device(np.zeros(5))
+    odd = devicearray.DeviceNDArray((2,), (16,), x.dtype, gpu_data=x[1:].gpu_data)
+    increment[1, 2](odd)
+    assert isinstance(odd, devicearray.DeviceNDArray)
+    assert x.copy_to_host().tolist() == [0, 1, 0, 1, 0]
+
+
+def test_numba_can_type_a_device_array():
+    import numba
+
+    assert numba.typeof(cuda.device_array((2, 2), order="F")) == numba.float64[::1, :]
