@@ -90,6 +90,13 @@ def misread_field(given: DType, wanted: CType) -> str | None:
     return None
 
 
+def _is_moved_as(given: DType, word: DType) -> bool:
+    """A vector such as `uint4` is how kernels load any bits at once, as `int4` is for halves."""
+    if word.kind == "u":
+        return given.itemsize <= word.itemsize
+    return word.kind == "i" and is_float(given) and given.itemsize == 2
+
+
 @lru_cache(maxsize=1024)
 def contradiction(given: DType, wanted: CType) -> str | None:
     """Why elements of a type cannot be read as `wanted`, with what to do about it."""
@@ -106,9 +113,8 @@ def contradiction(given: DType, wanted: CType) -> str | None:
             )
         return misread_field(given, wanted)
     for _, dtype, _ in numbers_in(given):
-        # Vectors of integers move 16-bit floats too.
-        packed = wanted.is_vector and numbers[0].kind == "i" and dtype.itemsize == 2
-        if (packed and is_float(dtype)) or any(agrees(dtype, each) for each in numbers):
+        moved = wanted.is_vector and _is_moved_as(dtype, numbers[0])
+        if moved or any(agrees(dtype, each) for each in numbers):
             return None
     if len(numbers) > 1 or given.names:
         return "pass records with the same members"

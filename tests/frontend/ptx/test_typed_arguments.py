@@ -36,7 +36,7 @@ template <class T> __global__ void takes(T) {}
 TAKES(float4*) TAKES(float2*) TAKES(double2*) TAKES(int4*) TAKES(__half2*) TAKES(float**)
 TAKES(Particle*) TAKES(Mixed*) TAKES(Node*) TAKES(int) TAKES(unsigned) TAKES(char) TAKES(size_t)
 TAKES(long long) TAKES(__int128) TAKES(uint2) TAKES(float4) TAKES(Mixed) TAKES(Particle) TAKES(Mode)
-TAKES(Node)
+TAKES(Node) TAKES(uint4*)
 """
 OUT = np.zeros(9, np.float32)
 JOB = {
@@ -113,6 +113,7 @@ def test_a_member_is_missed_even_where_padding_makes_up_the_size(value):
         ("float2*", ["f4", "c8"], ["c16", "f8"]),
         ("double2*", ["f8", "c16"], ["c8", "f4"]),
         ("int4*", ["i4", "u4", "f2"], ["i8", "f4", "i2"]),
+        ("uint4*", ["u4", "f4", "f2"], ["i8", "f8"]),
         ("__half2*", ["f2", "u2"], ["f4"]),
         ("float**", ["u8", "i8"], ["f4"]),
         ("Particle*", ["f4", "f4,f4,f4,f4"], ["f8", "f4,f4,f4", "f8,f8"]),
