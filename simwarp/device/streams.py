@@ -46,6 +46,9 @@ class Moment:
         return number <= max(self.floor, self.latest.get(stream, 0))
 
 
+_NOTHING = Moment()
+
+
 @attrs.frozen
 class Work:
     """A launch or a copy."""
@@ -75,7 +78,7 @@ class Stream:
 
     def wait(self, event: Event) -> None:
         """Later work in this stream follows what the event was recorded after."""
-        self.timeline.mark(self, event.moment or Moment())
+        self.timeline.mark(self, event.moment or _NOTHING)
 
 
 @attrs.define(eq=False)
@@ -146,11 +149,13 @@ class Timeline:
             return self.legacy
         raise _NotAStream(f"Expected a Stream object or 0, got {type(given).__name__}")
 
-    def mark(self, stream: Stream, after: Moment = Moment()) -> Moment:
+    def mark(self, stream: Stream, after: Moment = _NOTHING) -> Moment:
         """Puts a marker in a stream, and gives what is complete once that is reached."""
         if stream.timeline is not self:
             raise SimwarpError("the stream belongs to another device")
         with self._lock:
+            if stream.tail is self._all and after is _NOTHING:
+                return stream.tail
             stream.tail |= self._host | after
             if stream.blocking:
                 stream.tail |= self._blocking if stream is self.legacy else self.legacy.tail
@@ -160,18 +165,25 @@ class Timeline:
     def issue(self, stream: Stream, microseconds: float = 0.0) -> Work:
         with self._lock:
             self._issued += 1
-            begin = self.mark(stream).microseconds
-            if microseconds:
-                begin = max(begin, self._all.microseconds)
-            done = Moment(0, {stream.number: self._issued}, begin + microseconds)
+            begin = self.mark(stream)
+            if begin is self._all or self._covers_all(begin):  # as when only one stream is in use
+                stream.tail = self._all = Moment(
+                    self._issued, {}, begin.microseconds + microseconds
+                )
+                self._blocking = stream.tail if stream.blocking else self._blocking
+                return Work(stream.number, self._issued, stream.tail)
+            start = max(begin.microseconds, self._all.microseconds if microseconds else 0)
+            done = Moment(0, {stream.number: self._issued}, start + microseconds)
             self._all |= done
             return Work(stream.number, self._issued, self.mark(stream, done))
 
+    def _covers_all(self, moment: Moment) -> bool:
+        latest = self._all.latest.items()
+        return moment.floor >= self._all.floor and all(moment.covers(*last) for last in latest)
+
     def host_waits(self, moment: Moment) -> None:
         with self._lock:
-            self._host |= moment
-            if all(self._host.covers(*last) for last in self._all.latest.items()):
-                self._host = self._all = Moment(self._issued, {}, self._host.microseconds)
+            self._host = moment if moment is self._all else self._host | moment
 
     def synchronize(self) -> None:
         self.host_waits(self._all)

@@ -231,7 +231,7 @@ class AddressMap:
 
     def _add(self, region: NamedRegion) -> NamedRegion:
         region.index, region.written = len(self.regions), region.writable
-        region.origins = space_bit(Space(region.space))
+        region.origins = space_bit(region.space)
         self.regions.append(region)
         return region
 

@@ -28,6 +28,11 @@ _BARRIER_RULES = {
     "all-threads": state.ALL_THREADS,
 }
 _CHUNKS_PER_WORKER = 32
+_LAUNCH_SPECIALS = (
+    *(Special.NTID_X, Special.NTID_Y, Special.NTID_Z),
+    *(Special.NCTAID_X, Special.NCTAID_Y, Special.NCTAID_Z),
+    *(Special.NSMID, Special.DYNAMIC_SMEM_SIZE, Special.TOTAL_SMEM_SIZE),
+)
 
 
 def core() -> dict[str, int]:
@@ -145,25 +150,21 @@ class Execution:
         for worker in self.workers:
             callable_at(core()["free_allocations"], 1)(ctypes.addressof(worker))
 
+    def _special(self, which: Special) -> int:
+        shape = self.shape
+        values = *shape.block, *shape.grid, self.target.multiprocessors
+        return (*values, shape.shared_bytes, self.shared_bytes)[_LAUNCH_SPECIALS.index(which)]
+
     def _fill_constants(self) -> NDArray[np.uint8]:
-        encoded, shape = self.encoded, self.shape
+        encoded, parameters = self.encoded, self.address_map.parameters
         constants = bytearray(encoded.constants)
-        packed = self.address_map.parameters
         for (key, width), offset in encoded.launch_constants.items():
             if isinstance(key, Arg):
-                value = int.from_bytes(packed[key.offset : key.offset + key.size], "little")
+                value = int.from_bytes(parameters[key.offset : key.offset + key.size], "little")
             elif isinstance(key, AddressOf):
                 value = self.address_map.origins[key.variable].start + key.offset
-            elif key.value.startswith(("ntid.", "nctaid.")):
-                value = (shape.block if key.value[1] == "t" else shape.grid)[
-                    "xyz".index(key.value[-1])
-                ]
-            elif key is Special.NSMID:
-                value = self.target.multiprocessors
             else:
-                value = (
-                    shape.shared_bytes if key is Special.DYNAMIC_SMEM_SIZE else self.shared_bytes
-                )
+                value = self._special(key)
             fill_row(constants, offset, width, encoded.warp_size, value)
         aligned = aligned_bytes(len(constants))
         aligned.data[:] = constants
@@ -178,7 +179,8 @@ class Execution:
 
     def counts(self) -> NDArray[np.int64]:
         """How often each instruction has run."""
-        counts: NDArray[np.int64] = self._tallies[:, 0, : len(self.encoded.code)].sum(0).cumsum()
+        steps = self._tallies[:, 0, : len(self.encoded.code)]
+        counts: NDArray[np.int64] = (steps.sum(0) if len(steps) > 1 else steps[0]).cumsum()
         return counts
 
     def site(self, pc: int, block: int, thread: int, action: str = "") -> Site:

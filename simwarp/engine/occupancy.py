@@ -5,6 +5,8 @@ A target with no timing figures says nothing of its registers or of reserved sha
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from simwarp.targets import Target
 
 _SHARED_WITHOUT_OPT_IN = 48 << 10
@@ -53,6 +55,7 @@ def block_limits(
     return {resource: max(blocks, 1) for resource, blocks in limits.items()}
 
 
+@lru_cache(256)
 def resident_blocks(
     target: Target, threads: int, shared_bytes: int, registers: int | None = None
 ) -> int:

@@ -19,12 +19,12 @@ from simwarp.engine.encode import Encoded
 from simwarp.ir import Space
 from simwarp.ir.effects import AsyncCopy
 
-_SPACE_BITS = {Space.SHARED: 1, Space.LOCAL: 2, Space.GENERIC: 7}
+_SPACE_BITS: dict[int, int] = {Space.SHARED: 1, Space.LOCAL: 2, Space.GENERIC: 7}
 _FIRST_ROOT_BIT, _ROOT_BITS = 3, 60
 """Roots beyond these share bits."""
 
 
-def space_bit(space: Space) -> int:
+def space_bit(space: int) -> int:
     return _SPACE_BITS.get(space, 4)
 
 

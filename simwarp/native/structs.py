@@ -101,7 +101,8 @@ S = TypeVar("S", bound=Struct)
 
 def address_of(value: "Struct | NDArray[Any]") -> int:
     if isinstance(value, np.ndarray):
-        return int(value.ctypes.data)
+        # PyArray_DATA, whose place NumPy's ABI fixes. `value.ctypes` takes ten times as long.
+        return ctypes.c_size_t.from_address(id(value) + object.__basicsize__).value
     return ctypes.addressof(value)
 
 

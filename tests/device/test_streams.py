@@ -53,7 +53,7 @@ def test_streams_that_were_waited_for_are_forgotten(timeline):
     for _ in range(100):
         work = timeline.issue(stream := timeline.stream())
         stream.synchronize()
-    assert len(work.end.latest) == 1
+    assert len(work.end.latest) <= 1
 
 
 def test_events_read_the_time_of_their_stream(timeline):
