@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from simwarp.device.array_arguments import as_array
 from simwarp.device.device_array import DeviceArray
 from simwarp.device.dlpack import is_torch, to_torch
+from simwarp.device.host_memory import host_bytes
 from simwarp.device.memory import Memory
 from simwarp.engine.address_map import overlaps
 from simwarp.engine.allocation import Allocation
@@ -150,7 +151,7 @@ class _Unpacker(pickle.Unpickler):
 
 def _rebuilt(view: _View, spans: list[NDArray[np.uint8]], allocations: list[Allocation]) -> Any:
     allocation = allocations[view.span] if view.on_device else None
-    array = view.of(allocation.keeper if allocation else spans[view.span])
+    array = view.of(host_bytes(allocation) if allocation else spans[view.span])
     if allocation and issubclass(view.kind, DeviceArray):
         return view.kind(array, allocation)
     if issubclass(view.kind, np.ndarray):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from simwarp.ir import AddressOf, Effect, Function, Instruction, Reg, Space, Variable
+from simwarp.ir import AddressOf, Effect, Function, Imm, Instruction, Reg, Space, Variable
+from simwarp.ir.addresses import UNWRITTEN
 from simwarp.ops import opcode
 from simwarp.passes.editing import move
 
@@ -51,4 +52,8 @@ def promote_locals(function: Function) -> bool:
                     copy = move(cell, access.inputs[1 + n], access.span)
                 copy.guard, copy.negated = access.guard, access.negated
                 block.instructions.append(copy)
+    entry = function.blocks[0]
+    entry.instructions[:0] = [
+        move(cell, Imm(UNWRITTEN & (1 << cell.width) - 1), entry.span) for cell in cells.values()
+    ]
     return bool(promoted)

@@ -55,7 +55,7 @@ class Steps:
     table: NDArray[Any]
     """Of `Step`."""
     lists: NDArray[np.int32]
-    board_size: int
+    scoreboard_size: int
     registers: int
     """An estimate of what the vendor's assembler would give a thread."""
     pauses: bool
@@ -171,9 +171,12 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
     flat = encoded.flat
     if len(flat.instructions) > _MOST_INSTRUCTIONS:
         raise LaunchError(f"a kernel of over {_MOST_INSTRUCTIONS} instructions cannot be timed")
-    starts, board_size = {}, _UNUSED_OUTPUT + 1
+    starts, scoreboard_size = {}, _UNUSED_OUTPUT + 1
     for width in Width:
-        starts[width], board_size = board_size, board_size + flat.row_counts.get(width, 0)
+        starts[width], scoreboard_size = (
+            scoreboard_size,
+            scoreboard_size + flat.row_counts.get(width, 0),
+        )
 
     def places(operands: Sequence[object]) -> list[int]:
         regs = [operand for operand in operands if isinstance(operand, Reg)]
@@ -219,7 +222,7 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
     return Steps(
         table=table,
         lists=np.array(lists, np.int32),
-        board_size=board_size,
+        scoreboard_size=scoreboard_size,
         registers=max(entry.registers for entry in entries),
         pauses=bool(code["pauses"].any()),
         code=code,

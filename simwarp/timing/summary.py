@@ -13,8 +13,8 @@ from simwarp.diagnostics.source import NOWHERE, Span
 from simwarp.engine.execution import Execution
 from simwarp.ir import Effect, Unit
 from simwarp.ir.operations import Op
+from simwarp.timing.figures import figures_of
 from simwarp.timing.model import state
-from simwarp.timing.occupancy import figures_of
 from simwarp.timing.results import REASONS, Counters, Line, Occupancy, Timing
 from simwarp.timing.steps import PIPES, Steps
 from simwarp.timing.verdict import judge
@@ -102,16 +102,16 @@ def _lines(
 def _utilisation(outcome: Outcome, runs: NDArray[np.int64], cycles: int) -> dict[str, float]:
     """The share of the cycles in which each resource works: in the busiest multiprocessor, or
     over the whole machine for those that are shared."""
-    homes, model, table = outcome.multiprocessors, outcome.model, outcome.steps.table
+    sms, model, table = outcome.multiprocessors, outcome.model, outcome.steps.table
     figures, tick = figures_of(outcome.execution.target), 1 << state.TICK_BITS
-    issued = homes["issued"]
+    issued = sms["issued"]
     busiest = issued.max() / max(issued.sum(), 1) / figures.core.schedulers
     by_pipe = np.bincount(table["pipe"], runs * table["interval"], state.PIPES)[state.ANY_PIPE :]
-    ports = max(homes["send_busy"].max(), homes["receive_busy"].max())
+    ports = max(sms["send_busy"].max(), sms["receive_busy"].max())
     busy = {
         "issue": issued.max() / figures.core.schedulers,
         **{f"{pipe} pipe": work * busiest for pipe, work in list(zip(PIPES, by_pipe))[2:]},
-        "shared memory and L1": homes["memory_busy"].max(),
+        "shared memory and L1": sms["memory_busy"].max(),
         "L2 network": max(ports, model.requests[0].busy, model.replies[0].busy, model.link[0].busy)
         / tick,
         "L2 slice": outcome.slices["busy"].max() / tick,
@@ -122,7 +122,7 @@ def _utilisation(outcome: Outcome, runs: NDArray[np.int64], cycles: int) -> dict
 
 
 def summarise(outcome: Outcome) -> Timing:
-    execution, model, homes = outcome.execution, outcome.model, outcome.multiprocessors
+    execution, model, sms = outcome.execution, outcome.model, outcome.multiprocessors
     target, runs = execution.target, execution.counts()
     figures = figures_of(target)
     columns = _columns(outcome, runs)
@@ -134,9 +134,9 @@ def summarise(outcome: Outcome) -> Timing:
         stalls[:, state.MEMORY_QUEUE] = np.diff(shares, prepend=0)
     lines = _lines([i.span for i in execution.encoded.flat.instructions], columns, stalls)
 
-    running = max(model.finish, int((homes["now"] * (homes["resident"] > 0)).max()))
-    unfinished = (running - homes["active_since"]) * (homes["resident"] > 0)
-    active = int((homes["active_cycles"] + unfinished).sum())
+    running = max(model.finish, int((sms["now"] * (sms["resident"] > 0)).max()))
+    unfinished = (running - sms["active_since"]) * (sms["resident"] > 0)
+    active = int((sms["active_cycles"] + unfinished).sum())
     achieved = int(stalls.sum()) / max(active * outcome.occupancy.max_warps, 1)
     cycles = running + figures.launch.overhead
     timing = Timing(

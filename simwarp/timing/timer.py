@@ -17,8 +17,8 @@ from simwarp.ir import Arg
 from simwarp.native.structs import Struct, address_of, aligned_bytes
 from simwarp.native.units import callable_at, entry_points
 from simwarp.targets import Target
+from simwarp.timing.figures import figures_of
 from simwarp.timing.model import state
-from simwarp.timing.occupancy import figures_of
 from simwarp.timing.results import Occupancy, Timing
 from simwarp.timing.steps import steps_of
 from simwarp.timing.summary import Outcome, summarise
@@ -148,7 +148,7 @@ class Timer:
             local_memory=local_memory,
             used=used,
             slots_each=each,
-            scoreboard_size=steps.board_size,
+            scoreboard_size=steps.scoreboard_size,
             l1_sets=l1_sets,
             l2_sets=l2_sets,
             window=-state.WINDOW,
@@ -163,7 +163,7 @@ class Timer:
         self._sm_arrays = (
             _array(state.BlockSlot, used * each),
             _array(state.WarpSlot, used * each * launch.warps),
-            np.zeros(used * each * launch.warps * steps.board_size, np.int64),
+            np.zeros(used * each * launch.warps * steps.scoreboard_size, np.int64),
             _array(state.CacheSet, used * l1_sets),
         )
         hooks = ("on_access", "on_event", "on_run")

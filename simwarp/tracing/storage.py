@@ -63,7 +63,7 @@ def header_of(trace: Trace) -> dict[str, Any]:
     names = public_names(trace.sources)
     return {
         "simwarp_trace": FORMAT,
-        **{name: getattr(trace, name) for name in (*_PLAIN, "grid", "block")},
+        **{name: getattr(trace, name) for name in (*_PLAIN, "grid", "block", "unwritten_word")},
         "banks": attrs.asdict(trace.banks),
         "sector_bytes": trace.sector_bytes,
         "code": {pc: attrs.asdict(i) | {"file": names[i.file]} for pc, i in trace.code.items()},
@@ -105,6 +105,7 @@ def _read(archive: Any, path: object) -> Trace:
         block=tuple(header["block"]),
         banks=Banks(**header["banks"]),
         sector_bytes=header["sector_bytes"],
+        unwritten_word=header.get("unwritten_word", 0),  # 0.1.0 started from zeros
         code=code,
         sources=header["sources"],
         arrays=cattrs.structure(header["arrays"], list[Array]),

@@ -16,7 +16,7 @@ from simwarp.diagnostics import display
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.diagnostics.findings import Index3
 from simwarp.engine.execution import coordinates
-from simwarp.ir.addresses import PACKED_BITS, SPACING
+from simwarp.ir.addresses import PACKED_BITS, SPACING, UNWRITTEN
 from simwarp.targets.banks import Banks
 from simwarp.tracing.code import Array, Instruction, dtype_named
 from simwarp.tracing.selection import block_number
@@ -50,6 +50,8 @@ class Trace(Sequence[Step]):
     _rows: NDArray[np.uint8]
     _changes: NDArray[Any]
     _transfers: NDArray[Any]
+    unwritten_word: int = UNWRITTEN & 0xFFFF_FFFF
+    """What shared memory holds before its first change."""
 
     def __len__(self) -> int:
         return len(self._records)
@@ -158,7 +160,7 @@ class Trace(Sequence[Step]):
         ][::-1]
         places = {a: a.start % (1 << PACKED_BITS) for a in self.arrays if a.space == "shared"}
         end = max((place + array.size for array, place in places.items()), default=0)
-        memory = np.zeros(-(-end // 4), np.uint32)
+        memory = np.full(-(-end // 4), self.unwritten_word, np.uint32)
         words, last = np.unique(changes["word"], return_index=True)
         inside = words < len(memory)
         memory[words[inside]] = changes["value"][last[inside]]

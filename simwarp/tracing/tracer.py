@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import linecache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -108,6 +109,9 @@ class Tracer:
             sector_bytes=target.timing.l1.sector_bytes if target.timing else _USUAL_SECTOR,
             code=code,
             sources={f: [line.rstrip() for line in linecache.getlines(f)] for f in files},
-            arrays=[description.array(region) for region in execution.address_map.regions[1:]],
+            arrays=[
+                description.array(region)
+                for region in sorted(execution.address_map.regions[1:], key=attrgetter("start"))
+            ],
             **logs,
         )

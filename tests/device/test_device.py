@@ -148,3 +148,17 @@ def test_a_pickled_array_keeps_what_was_not_written():
     assert kinds_of(count, 1, 1, twin) == []
     assert kinds_of(count, 1, 1, twin[1:]) == ["uninitialized"]
     assert (twin[0], x[0]) == (6, 5)
+
+
+@pytest.mark.parametrize("space", [cuda.shared, cuda.local])
+@pytest.mark.parametrize("options", [{}, {"check": False}, {"timing": True}])
+def test_a_copy_of_fresh_shared_or_local_memory_is_nan(space, options):
+    @cuda.jit
+    def copy(out):
+        values = space.array(2, np.float32)
+        values[0] = 1
+        out[0], out[1] = values[0], values[1]
+
+    out = cuda.device_array(2, np.float32)
+    simwarp.launch(copy, 1, 1, (out,), **options)
+    np.testing.assert_array_equal(out.copy_to_host(), [1, np.nan])

@@ -23,7 +23,7 @@ def ptx_kernel(body, before="", **options):
 def cuda_kernel(parameters, body, before=""):
     pytest.importorskip("cuda.bindings")
     head = f'extern "C" __global__ void k({parameters})'
-    text = f"{before}\n{head} {{\nint t = threadIdx.x;\n{body}\n}}\n"
+    text = f"{before}\n{head} {{\n[[maybe_unused]] int t = threadIdx.x;\n{body}\n}}\n"
     return simwarp.load_source(text, "cuda")["k"]
 
 

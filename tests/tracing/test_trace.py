@@ -108,8 +108,9 @@ def test_shared_memory_is_known_at_each_step():
     trace = run_strided(2).trace
     store = next(s for s in trace.steps(action="store") if s.accesses[0].space == "shared")
     assert [a.address for a in store.accesses] == list(range(0, 256, 8))
-    assert not trace[store.index - 1].shared["tile"].any()
-    assert store.shared["tile"][:66].tolist() == [0 if n % 2 or n > 62 else n for n in range(66)]
+    assert np.isnan(trace[store.index - 1].shared["tile"]).all()
+    expected = [np.nan if n % 2 or n > 62 else n for n in range(66)]
+    np.testing.assert_array_equal(store.shared["tile"][:66], expected)
 
 
 @cuda.jit
@@ -219,7 +220,7 @@ def test_cuda_cxx_floats_stay_floats_and_copies_have_their_addresses():
     (copy,), (shuffle,) = trace.steps(action="copy"), trace.steps(action="shuffle")
     mine = [(a.element, a.writes) for a in copy.accesses if a.lane == 3]
     assert mine == [("x[6]", False), ("tile[3]", True)]
-    assert not copy.shared["tile"].any()
+    assert np.isnan(copy.shared["tile"]).all()
     assert shuffle.shared["tile"].tolist() == x[::2].tolist()
     assert (shuffle.line, shuffle.outputs[0][2]) == (8, x[6])
 

@@ -16,7 +16,7 @@ from simwarp.engine.state import (
     Warp,
     Worker,
 )
-from simwarp.ir.addresses import Space
+from simwarp.ir.addresses import UNWRITTEN, Space
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import (
     address,
@@ -91,6 +91,13 @@ def _new_slot(worker: Worker) -> Block:
     return block
 
 
+@jitted
+def _unwrite(start: int, size: int) -> None:
+    """The size is rounded up to eight bytes."""
+    for word in range((size + 7) >> 3):
+        at(Int64s, start)[word] = UNWRITTEN
+
+
 @inlined
 def _start(block: Block, number: int, multiprocessor: int) -> None:
     """Readies a slot to run the block with this place in the grid."""
@@ -105,7 +112,7 @@ def _start(block: Block, number: int, multiprocessor: int) -> None:
     if block.open_barriers:  # threads may exit after `bar.arrive`
         clear(address(block.barriers), BARRIERS * size_of(Barrier))
         block.open_barriers = 0
-    clear(block.warps.bases[_SHARED], launch.shared_bytes)
+    _unwrite(block.warps.bases[_SHARED], launch.shared_bytes)
     x, rest = remainder(number, launch.grid[0]), quotient(number, launch.grid[0])
     y, z = remainder(rest, launch.grid[1]), quotient(rest, launch.grid[1])
     for index in range(launch.warps):
@@ -121,7 +128,7 @@ def _start(block: Block, number: int, multiprocessor: int) -> None:
         _fill_special(warp, _CTAID + 2, z)
         _fill_special(warp, _SMID, multiprocessor)
         for lane in range(launch.warp_size if launch.cleared_local_bytes else 0):
-            clear(warp.bases[_LOCAL] + lane * launch.local_bytes, launch.cleared_local_bytes)
+            _unwrite(warp.bases[_LOCAL] + lane * launch.local_bytes, launch.cleared_local_bytes)
     notify(block.warps, at(Instr, 0), 0, BLOCK_STARTED)
 
 

@@ -19,7 +19,7 @@ from simwarp.timing.assembler.schedule import schedule
 from simwarp.timing.assembler.stores import chain_stores
 from simwarp.timing.assembler.unroll import unroll_counted_loops
 from simwarp.timing.assembler.widen import widen_shared_accesses
-from simwarp.timing.occupancy import figures_of
+from simwarp.timing.figures import figures_of
 
 _SET_UP = 2
 """Instructions that every kernel starts with: the stack pointer and the memory descriptor."""

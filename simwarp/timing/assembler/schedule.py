@@ -22,7 +22,7 @@ from simwarp.targets.timing import TimingFigures
 from simwarp.timing.assembler.dependences import Node, link, nodes_of, on_demand
 from simwarp.timing.assembler.values import reads_lane, tainted
 from simwarp.timing.costs import FREE, cost_of
-from simwarp.timing.occupancy import figures_of
+from simwarp.timing.figures import figures_of
 
 _RESERVED = 3
 """Registers that hold none of the kernel's values."""

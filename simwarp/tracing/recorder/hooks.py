@@ -20,7 +20,7 @@ from simwarp.engine.state import (
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted
 from simwarp.native.loops import each_lane
-from simwarp.native.primitives import address, at, clear, copy, greatest, size_of
+from simwarp.native.primitives import address, at, copy, greatest, size_of
 from simwarp.native.structs import Int64s, UInt32s
 from simwarp.tracing.recorder.state import BUCKETS, Change, Log, Record, Recorder, Slot, Transfer
 
@@ -188,7 +188,7 @@ def _start(watcher: Watcher, block: Block) -> None:
         slot.unfinished = at(Int64s, address(slot.shared) + shared_bytes)
         slot.next = at(Slot, recorder.slots[block.slot & (BUCKETS - 1)])
         recorder.slots[block.slot & (BUCKETS - 1)] = address(slot)
-    clear(address(slot.shared), shared_bytes)
+    copy(address(slot.shared), block.warps.bases[_SHARED], shared_bytes)
     slot.chosen = 1
     slot.last_step = -1
     for index in range(launch.warps):

@@ -166,6 +166,7 @@ class Trace {
   sharedMemory(step) {
     const ends = this.arrays.filter((a) => a.space === "shared").map((a) => a.place + a.size);
     const memory = new DataView(new ArrayBuffer(Math.max(0, ...ends) + 16));
+    new Uint32Array(memory.buffer, 0, memory.byteLength >> 2).fill(this.data.unwritten_word);
     const block = this.records.big(step, "block"), changes = this.changes;
     for (let n = 0; n < changes.length; n++) {
       if (changes.get(n, "step") <= step && changes.big(n, "block") === block) {
