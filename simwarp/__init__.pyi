@@ -25,6 +25,7 @@ from .frontend.module import Module as Module
 from .targets import Target as Target
 from .targets import TargetError as TargetError
 from .targets import get_target as get_target
+from .toolchains.messages import CompileWarning as CompileWarning
 from .tracing import Trace as Trace
 from .version import Version as Version
 from .views.magic import load_ipython_extension as load_ipython_extension

@@ -16,7 +16,7 @@ from simwarp.diagnostics import display
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.diagnostics.findings import Index3
 from simwarp.engine.execution import coordinates
-from simwarp.ir.addresses import PACKED_BITS, SPACING, UNWRITTEN
+from simwarp.ir.addresses import PACKED_BITS, SPACING
 from simwarp.targets.banks import Banks
 from simwarp.tracing.code import Array, Instruction, dtype_named
 from simwarp.tracing.selection import block_number
@@ -50,7 +50,7 @@ class Trace(Sequence[Step]):
     _rows: NDArray[np.uint8]
     _changes: NDArray[Any]
     _transfers: NDArray[Any]
-    unwritten_word: int = UNWRITTEN & 0xFFFF_FFFF
+    unwritten_word: int
     """What shared memory holds before its first change."""
 
     def __len__(self) -> int:

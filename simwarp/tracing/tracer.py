@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from simwarp.engine import state
 from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.execution import Execution, lanes_of
+from simwarp.ir.addresses import UNWRITTEN
 from simwarp.native.structs import view_array
 from simwarp.native.units import callable_at, entry_points
 from simwarp.tracing.describe import Description, is_recorded
@@ -113,5 +114,6 @@ class Tracer:
                 description.array(region)
                 for region in sorted(execution.address_map.regions[1:], key=attrgetter("start"))
             ],
+            unwritten_word=UNWRITTEN & 0xFFFF_FFFF,
             **logs,
         )

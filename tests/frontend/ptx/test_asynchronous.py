@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import simwarp
+from simwarp.ir.addresses import UNWRITTEN
 from simwarp.lib import TensorMap
 from tests.support.lanes import finding
 from tests.support.ptx import wrap
@@ -38,14 +39,14 @@ def test_groups_belong_to_each_thread():
         mov.u32 r1, tile; mad.lo.u32 r1, t, 8, r1; setp.eq.u32 p, t, 1;
         cp.async.ca.shared.global [r1], [d1], 8; cp.async.commit_group; @p cp.async.commit_group;
         cp.async.wait_group 1; ld.shared.b64 result, [r1];"""
-    assert run(body, threads=2, check=False) == [0, 1]
+    assert run(body, threads=2, check=False) == [UNWRITTEN, 1]
 
 
 def test_a_barrier_that_is_already_open_lands_nothing():
     body = f"""{INIT} mbarrier.arrive.expect_tx.shared.b64 _, [full], 16;
         cp.async.bulk.shared::cta.global.{BYTES} [tile], [d1], 16, [full];
         mbarrier.test_wait.parity.shared.b64 p, [full], 1; ld.shared.b64 result, [tile];"""
-    assert run(body, check=False) == [0]
+    assert run(body, check=False) == [UNWRITTEN]
     assert run(f"{body} {WAIT} ld.shared.b64 result, [tile];", check=False) == [1]
 
 
