@@ -175,8 +175,15 @@ class Explainer:
                 "keep the value only where the source lane takes part, or let all lanes take part",
             )
         raw = stored.array is not None and (stored.array.dtype.names or stored.item_size == 1)
+        unset = origin.instruction.detail if origin.facts & state.UNSETS else None
+        if raw and unset and not stored.array.dtype.names:  # type: ignore[union-attr]
+            raw = use.instruction.opcode.access_size > 1
         if raw and not origin.flags & state.COMPUTED:
             return None  # structures may have gaps of any size
+        if unset:
+            message = f"{unset.what} is used, but nothing has set it"
+            sites = self._site(origin, "leaves it with no value"), used
+            return Finding(Kind.UNINITIALIZED, message, sites, unset.help)
         region, element = self._locate(record.place, origin)
         verb = attrs.evolve(origin, flags=0).verb  # an origin's flags have their own meaning
         read = self._site(origin, f"{verb} {element}")

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from simwarp.checks.dataflow import Dataflow
+from simwarp.checks.lifetimes import row_tables
 from simwarp.checks.native import state
 from simwarp.engine.encode import Encoded
 from simwarp.ir import Effect, Instruction, Space
@@ -20,6 +21,7 @@ from simwarp.ir.effects import (
     Collective,
     CrossLane,
     Fence,
+    Marker,
     MbarrierUse,
     Order,
     ProxyFence,
@@ -87,7 +89,14 @@ def _collective_facts(
 
 def _facts(pc: int, instruction: Instruction, flow: Dataflow, lanes: int) -> int:
     match does := instruction.opcode.does:
-        case Pure() | CrossLane():
+        case Pure():
+            copies = does.op is Op.MOV and instruction.opcode.outputs[0].bits != 16
+            return _BY_SPREAD[does.spread] | state.OWN_LANE | state.COPIES * copies
+        case Marker(op=Op.UNSET):
+            return state.UNSETS | state.MAY_BE_PADDING * bool(instruction.detail.may_be_padding)
+        case Marker(op=Op.UNSET_LOCAL):
+            return state.UNSETS
+        case CrossLane():
             return _BY_SPREAD[does.spread]
         case Access():
             return _access_facts(pc, instruction, does, flow)
@@ -133,7 +142,7 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
         lockstep_orders=in_step,
         absent_is_undefined=target.inactive_source == "undefined",
         thread_shift=state.FLAG_BITS + len(code).bit_length(),
-    ).fill(facts=np.array(facts, np.int64))
+    ).fill(facts=np.array(facts, np.int64), **row_tables(encoded))
     return Prepared(plan, flow)
 
 

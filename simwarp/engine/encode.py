@@ -73,6 +73,7 @@ class Encoded:
     """Of `Instr`. It points into `tables`."""
     tables: tuple[NDArray[Any], ...]
     register_bytes: int
+    register_offsets: Mapping[Reg, int]
     special_rows: NDArray[np.int32]
     constants: bytes
     launch_constants: Mapping[tuple[Arg | Special | AddressOf, Width], int]
@@ -173,6 +174,8 @@ def _input_width(instruction: Instruction, place: int) -> Width:
         return own or Width.DOUBLE
     is_address = form.effect in MEMORY_EFFECTS and place == 0
     if is_address and form.space in (Space.SHARED, Space.LOCAL):
+        return own or Width.WORD
+    if form.op is Op.UNSET_LOCAL and place == 0:
         return own or Width.WORD
     if form.effect is Effect.COLLECTIVE and place == len(form.inputs) - 1:
         return own or Width.DOUBLE
@@ -316,6 +319,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
         code=code,
         tables=tables,
         register_bytes=rows.register_bytes,
+        register_offsets={reg: rows.offset(reg, reg.width) for reg in flat.rows},
         special_rows=np.array(
             [rows.specials.get(special, -1) for special in WARP_SPECIALS], np.int32
         ),

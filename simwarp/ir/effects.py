@@ -267,7 +267,7 @@ class Sleep(Does):
 
 @attrs.frozen
 class Marker(Does):
-    """Does nothing, and no pass removes it."""
+    """Does nothing but mark its place, or its operands. Only a pass that knows it removes it."""
 
     effect = Effect.FENCE
 

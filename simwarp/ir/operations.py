@@ -95,5 +95,7 @@ class Op(enum.Enum):
     TRAP = enum.auto()
     CHECK = enum.auto()
     NOTE = enum.auto()
+    UNSET = enum.auto()
+    UNSET_LOCAL = enum.auto()
 
     __hash__ = object.__hash__  # Enum's own is Python code, and passes look these up all the time

@@ -24,6 +24,8 @@ from simwarp.checks.native.state import (
     STORE_MARKS,
     STRONG,
     SYNCHRONISE,
+    UNSET,
+    UNSETS,
     UPDATES,
     WRITES,
     BarrierState,
@@ -130,7 +132,7 @@ def _start_block(m: Monitor, slot: BlockSlot, block: Block) -> None:
         state.synced, state.missing, state.floor = 0, 0, at(Node, 0)
         if slot.linked:
             clear(address(state.roots), 8 * ROOTS * MAX_LANES)
-        if state.undefined_rows:
+        if state.undefined_classes:
             call(lazy(m, FORGET_REGISTERS), m, state)
     for index in range(launch.regions.count):
         region = at(Region, launch.regions.named[index])
@@ -186,6 +188,8 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
         _note_exit(m, slot, slot.warps[warp.index], instr.pc, lanes)
     elif event == FENCED and m.facts[instr.pc] & _ORDERING:
         call(lazy(m, FENCE), m, slot, warp, instr, lanes)
+    elif event == FENCED and m.facts[instr.pc] & UNSETS:
+        call(lazy(m, UNSET), m, warp, instr, lanes)
     elif event == BLOCK_STARTED:
         _start_block(m, slot, warp.block)
     elif event == BLOCK_ENDED:
@@ -292,7 +296,8 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
 @jitted
 def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     m = at(Monitor, watcher.state)
-    call(lazy(m, STEP), m, warp, instr, lanes)
+    if slot_of(m, warp).warps[warp.index].undefined_classes & m.plan.row_classes[instr.pc]:
+        call(lazy(m, STEP), m, warp, instr, lanes)
 
 
 @jitted

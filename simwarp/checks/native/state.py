@@ -51,7 +51,13 @@ CARRIES: Final = 1 << 21
 CLEARS_BITS: Final = 1 << 22
 SETS_BITS: Final = 1 << 23
 """An atomic `and` and an atomic `or`, which define some bits and keep the rest."""
-SOURCE_SHIFT: Final = 32
+UNSETS: Final = 1 << 24
+OWN_LANE: Final = 1 << 25
+"""Each lane's results depend on that lane's inputs alone."""
+COPIES: Final = 1 << 26
+"""Its result is all of its one input."""
+MAY_BE_PADDING: Final = 1 << 27
+SOURCE_SHIFT: Final = 40
 """For a store of a value just as it was loaded, the load's pc plus one is in the bits from here."""
 
 # The four stamps of a cell. The last is of the furthest thread among those that were displaced.
@@ -83,16 +89,19 @@ UNPADDED: Final = 1
 COMPUTED: Final = 2
 ABSENT_LANE: Final = 4
 
+ROW_CLASSES: Final = 61
+"""A row's class is its number modulo this prime, which parts neighbours of every width."""
+
 UNORDERED, ORDERED, UNDECIDED = range(3)
 
 LAZY_UNITS: Final = {
     "fences": ("search", "fence", "synchronise", "arrive", "share_order", "order_lanes"),
-    "undefined": ("load_marks", "store_marks", "step", "exchange", "forget_registers"),
+    "undefined": ("load_marks", "store_marks", "step", "exchange", "forget_registers", "unset"),
     "copies": ("asynchronous_event",),
 }
 """Entry points, by module, that most kernels never need. Each is compiled when first called."""
 SEARCH, FENCE, SYNCHRONISE, ARRIVE, SHARE_ORDER, ORDER_LANES = range(6)
-LOAD_MARKS, STORE_MARKS, STEP, EXCHANGE, FORGET_REGISTERS, ASYNCHRONOUS_EVENT = range(6, 12)
+LOAD_MARKS, STORE_MARKS, STEP, EXCHANGE, FORGET_REGISTERS, UNSET, ASYNCHRONOUS_EVENT = range(6, 13)
 
 
 class Lazy(Struct):
@@ -168,8 +177,12 @@ class WarpState(Struct):
     missed: int
     rows: Int64s
     """A `Row` or 0 for each eight bytes of the registers."""
-    undefined_rows: int
+    undefined_classes: int
+    """Has a bit for each class of rows of which one is undefined."""
+    class_counts: Annotated[Int64s, ROW_CLASSES]
     local_marks: int
+    has_local_origins: int
+    """Whether it has ever stored undefined bits in local memory."""
     last_writes: Annotated[Int64s, MAX_LANES]
     exits: Annotated[Int64s, MAX_LANES]
     proxy_fences: Annotated[Int64s, MAX_LANES]
@@ -247,6 +260,11 @@ class Plan(Struct):
     """What is the same in every launch of a program on a target."""
 
     facts: Int64s
+    row_classes: Int64s
+    """By pc, the classes of the rows that the instruction names, or that die as it is reached."""
+    first_dead: Int64s
+    dead_rows: Int64s
+    """The offsets of those that die at `pc` are from `first_dead[pc]` to `first_dead[pc + 1]`."""
     synchronises: int
     """Whether anything is ever released through memory."""
     has_narrow_scopes: int

@@ -240,7 +240,7 @@ def meet(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> N
             report(m, LOST_VOTES, stamp, stamp, lost, 0)
     holes = _may_read_absent_lanes(m, fact, everyone)
     m.collective.met |= lanes
-    if holes | (state.undefined_rows != 0) & (instr.outputs != 0):
+    if holes | (state.undefined_classes != 0) & (instr.outputs != 0):
         call(lazy(m, EXCHANGE), m, warp, instr, lanes, int(holes))
     if m.collective.met != group:
         return

@@ -1,6 +1,6 @@
-"""Follows undefined bits from memory and absent lanes, through registers, to where they are used.
+"""Follows undefined bits from memory, absent lanes and `unset`, through registers, to their uses.
 
-A warp is stepped only while one of its registers holds such bits.
+A warp is stepped only while one of its registers holds such bits: see also `lifetimes`.
 """
 
 from simwarp.checks.native.marks import is_unpadded, marks_at
@@ -10,10 +10,14 @@ from simwarp.checks.native.state import (
     CARRIES,
     CLEARS_BITS,
     COMPUTED,
+    COPIES,
     EXCHANGES,
     FLAG_BITS,
+    MAY_BE_PADDING,
     MIXES_PARTS,
     MOVES_BITS,
+    OWN_LANE,
+    ROW_CLASSES,
     SETS_BITS,
     SHUFFLES,
     UNDEFINED_USE,
@@ -23,6 +27,7 @@ from simwarp.checks.native.state import (
     WarpState,
 )
 from simwarp.checks.native.store import enter, look_up, report, slot_of, take
+from simwarp.checks.native.vectors import fill
 from simwarp.engine.core.basics import lane_value, store_lane
 from simwarp.engine.core.paths import running_path
 from simwarp.engine.state import (
@@ -38,25 +43,29 @@ from simwarp.engine.state import (
     Region,
     Warp,
 )
-from simwarp.ir.addresses import Space
+from simwarp.ir.addresses import PACKED_BITS, Space
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_lane
 from simwarp.native.primitives import (
     address,
     at,
     call,
+    clear,
     greatest,
+    least,
     lowest,
     quotient,
+    remainder,
     shift_right,
     size_of,
 )
 from simwarp.native.structs import Bytes, Int32s, Int64s, UInt32s
 
-_GLOBAL = int(Space.GLOBAL)
+_GLOBAL, _LOCAL = int(Space.GLOBAL), int(Space.LOCAL)
 _FLAGS = (1 << FLAG_BITS) - 1
 _ORIGINS = -1
 """The subkey of origins in `BlockSlot.table`."""
+_PACKED = (1 << PACKED_BITS) - 1
 _ROW = 8 * MAX_LANES
 _ROWS = MAX_OPERANDS * _ROW
 
@@ -64,7 +73,7 @@ _ROWS = MAX_OPERANDS * _ROW
 @jitted
 def _row(state: WarpState, offset: int) -> Row:
     """Null if no lane of the register is undefined."""
-    if (offset < 0) | (state.undefined_rows == 0):
+    if (offset < 0) | (state.undefined_classes == 0):
         return at(Row, 0)
     row = at(Row, state.rows[offset >> 3])
     return row if row and row.lanes else at(Row, 0)
@@ -82,15 +91,40 @@ def _bits(state: WarpState, offset: int, lane: int) -> int:
     return row.bits[lane] if row and row.lanes >> lane & 1 else 0
 
 
-@rare
+@inlined
 def _define(m: Monitor, warp: Warp, state: WarpState, offset: int, lanes: int) -> None:
     row = _row(state, offset)
     if row:
         row.lanes &= ~lanes
         if row.lanes == 0:
-            state.undefined_rows -= 1
-            if state.undefined_rows == 0:
-                warp.stepped &= ~m.bit
+            _count_row(m, warp, state, offset, -1)
+
+
+@jitted
+def _count_row(m: Monitor, warp: Warp, state: WarpState, offset: int, change: int) -> None:
+    """A row has got its first undefined lane, or lost its last."""
+    which = remainder(offset >> 3, ROW_CLASSES)
+    state.class_counts[which] += change
+    state.undefined_classes &= ~(1 << which)
+    state.undefined_classes |= int(state.class_counts[which] != 0) << which
+    warp.stepped = warp.stepped | m.bit if state.undefined_classes else warp.stepped & ~m.bit
+
+
+@rare
+def _spoiled_row(m: Monitor, warp: Warp, state: WarpState, offset: int, lanes: int) -> Row:
+    """Makes these lanes undefined, for the caller to say how. Null if the host has no memory."""
+    if not state.rows:
+        state.rows = at(Int64s, take(m, m.worker.launch.register_bytes))
+        if not state.rows:
+            return at(Row, 0)
+    if state.rows[offset >> 3] == 0:
+        state.rows[offset >> 3] = take(m, size_of(Row))
+    row = at(Row, state.rows[offset >> 3])
+    if row:
+        if row.lanes == 0:
+            _count_row(m, warp, state, offset, 1)
+        row.lanes |= lanes
+    return row
 
 
 @rare
@@ -102,18 +136,9 @@ def _spoil(
     if bits == 0:
         _define(m, warp, state, offset, 1 << lane)
         return
-    if not state.rows:
-        state.rows = at(Int64s, take(m, m.worker.launch.register_bytes))
-        if not state.rows:
-            return
-    if state.rows[offset >> 3] == 0:
-        state.rows[offset >> 3] = take(m, size_of(Row))
-    row = at(Row, state.rows[offset >> 3])
+    row = _spoiled_row(m, warp, state, offset, 1 << lane)
     if row:
-        state.undefined_rows += int(row.lanes == 0)
-        row.lanes |= 1 << lane
         row.bits[lane], row.origins[lane], row.places[lane] = bits, origin, place
-        warp.stepped |= m.bit
 
 
 @rare
@@ -121,7 +146,36 @@ def forget_registers(m: Monitor, state: WarpState) -> None:
     for number in range(m.worker.launch.register_bytes >> 3):
         if state.rows[number]:
             at(Row, state.rows[number]).lanes = 0
-    state.undefined_rows = 0
+    state.undefined_classes = 0
+    clear(address(state.class_counts), 8 * ROW_CLASSES)
+
+
+@rare
+def _unset_local(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
+    slot, local_bytes = slot_of(m, warp), m.worker.launch.local_bytes
+    state = slot.warps[warp.index]
+    for lane in each_lane(lanes):
+        first = least(lane_value(warp, instr, 0, lane) & _PACKED, local_bytes)
+        size = least(lane_value(warp, instr, 1, lane), local_bytes - first)
+        marks = state.local_marks + lane * local_bytes + first
+        fill(marks, size, 0xFF)
+        for word in range(marks >> 2, (marks + size + 3 >> 2) * state.has_local_origins):
+            look_up(m, slot.table, word, _ORIGINS).value = 0
+
+
+@jitted
+def unset(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
+    """For `unset`, and for `unset.local`, which has no outputs."""
+    if instr.inputs:
+        _unset_local(m, warp, instr, lanes)
+    slot = slot_of(m, warp)
+    state, whole = slot.warps[warp.index], 0 if m.facts[instr.pc] & MAY_BE_PADDING else UNPADDED
+    first = stamp_of(m, slot, state, instr.pc, 0) | whole
+    for place in range(instr.outputs):
+        row = _spoiled_row(m, warp, state, instr.operands[place], lanes)
+        bits = shift_right(-1, 64 - instr.widths[place])
+        for lane in each_lane(lanes if row else 0):
+            row.bits[lane], row.origins[lane] = bits, first | lane << m.stamps.thread_shift
 
 
 @rare
@@ -200,6 +254,7 @@ def store_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) ->
                 if bits & 0xFF and region.space != _GLOBAL:
                     entry = enter(m, slot.table, to >> 2, _ORIGINS)
                     entry.value, entry.extra = origin, row.places[lane]
+                    state.has_local_origins |= int(region.space == _LOCAL)
                 to, bits, found = to + 1, shift_right(bits, 8), True
     return found
 
@@ -306,10 +361,21 @@ def _uses_only_address(m: Monitor, instr: Instr) -> bool:
     return (instr.kind == MEMORY) & (instr.outputs == 0) & (m.facts[instr.pc] & MOVES_BITS != 0)
 
 
+@inlined
+def _copy_row(m: Monitor, warp: Warp, state: WarpState, instr: Instr, lanes: int) -> None:
+    source = _row(state, instr.operands[1])
+    row = _spoiled_row(m, warp, state, instr.operands[0], lanes)
+    for lane in each_lane(lanes if row else 0):
+        row.bits[lane], row.origins[lane] = source.bits[lane], source.origins[lane]
+        row.places[lane] = source.places[lane]
+
+
 @jitted
 def step(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
     kind = instr.kind
     state = slot_of(m, warp).warps[warp.index]
+    for number in range(m.plan.first_dead[instr.pc], m.plan.first_dead[instr.pc + 1]):
+        _define(m, warp, state, m.plan.dead_rows[number], running_path(warp).mask)
     if (kind == NOTE) | (kind == SPIN):
         return
     end, undecided = instr.outputs + instr.inputs, 0
@@ -331,12 +397,14 @@ def step(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
         else:
             undefined |= found
     guard = _row(state, instr.guard)
-    if undefined:
-        _set_parts(m, instr, lanes)
-        _propagate(m, warp, instr, lanes)
+    if undefined and m.facts[instr.pc] & COPIES:
+        _copy_row(m, warp, state, instr, undefined)
+    elif undefined:
+        undefined = undefined if m.facts[instr.pc] & OWN_LANE else lanes
+        _set_parts(m, instr, undefined)
+        _propagate(m, warp, instr, undefined)
     for place in range(instr.outputs):
-        if undefined == 0:
-            _define(m, warp, state, instr.operands[place], lanes)
+        _define(m, warp, state, instr.operands[place], lanes & ~undefined)
         bits = shift_right(-1, 64 - instr.widths[place])
         for lane in each_lane(undecided):
             origin = guard.origins[lane] | COMPUTED

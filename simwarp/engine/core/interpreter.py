@@ -43,6 +43,7 @@ from simwarp.engine.state import (
     Region,
     Warp,
 )
+from simwarp.ir.addresses import UNWRITTEN
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_lane
 from simwarp.native.primitives import at, call, lowest
@@ -92,6 +93,13 @@ def _return(warp: Warp, instr: Instr) -> None:
                 group |= 1 << lane
         add_path(warp, pc, group, join, depth)
         left ^= group
+
+
+@rare
+def _unset(warp: Warp, instr: Instr, lanes: int) -> None:
+    for place in range(instr.outputs):
+        for lane in each_lane(lanes):
+            set_lane_value(warp, instr, place, lane, UNWRITTEN)
 
 
 @inlined
@@ -209,6 +217,8 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
                 continue
         elif kind > SPIN_ENTER:
             if kind == FENCE:
+                if instr.outputs:
+                    _unset(warp, instr, lanes)
                 notify(warp, instr, lanes, FENCED)
             elif kind == ROUTINE:
                 call(instr.handler, warp, instr, lanes)
