@@ -20,6 +20,14 @@ _RULES = {
         "An access leaves its allocation, its shared or local array, or an axis of an array.",
         "Compare the index with the size first: the last block often has threads to spare.",
     ),
+    Kind.USE_AFTER_FREE: (
+        "Memory is used, or freed again, after it was freed.",
+        "Free it once, after its last use.",
+    ),
+    Kind.NON_FINITE: (
+        "An instruction makes a NaN or an infinity that reaches memory.",
+        "Keep its operands within the range for which it has a finite result.",
+    ),
     Kind.MISALIGNED: (
         "An access is not aligned to its size.",
         "Align the address, or use a narrower access.",

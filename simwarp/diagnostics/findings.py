@@ -14,9 +14,11 @@ Index3 = tuple[int, int, int]
 
 class Kind(enum.StrEnum):
     OUT_OF_BOUNDS = "out-of-bounds"
+    USE_AFTER_FREE = "use-after-free"
     MISALIGNED = "misaligned"
     UNINITIALIZED = "uninitialized"
     RACE = "race"
+    NON_FINITE = "non-finite"
     BARRIER_DIVERGENCE = "barrier-divergence"
     SYNC_MASK = "sync-mask"
     DEADLOCK = "deadlock"
