@@ -41,14 +41,21 @@ def _imported(tensor: Any) -> NDArray[Any]:
 def _from_torch(tensor: Any) -> NDArray[Any]:
     if tensor.is_neg():  # DLPack would drop the sign
         raise ValueError("it is a negated view: pass x.resolve_neg()")
-    tensor, name = tensor.detach(), str(tensor.dtype).removeprefix("torch.")
-    if not name.startswith(("bfloat16", "float8")):
-        return _imported(tensor)
-    import ml_dtypes
+    tensor, torch = tensor.detach(), sys.modules["torch"]
+    name = str(tensor.dtype).removeprefix("torch.")
+    if name.startswith(("bfloat16", "float8")):
+        import ml_dtypes
 
-    bits = tensor.view(getattr(sys.modules["torch"], f"int{8 * tensor.itemsize}"))
-    array: NDArray[Any] = _imported(bits).view(getattr(ml_dtypes, name))
-    return array
+        array = _imported(tensor.view(getattr(torch, f"int{8 * tensor.itemsize}")))
+        array = array.view(getattr(ml_dtypes, name))
+    else:
+        array = _imported(tensor)
+    if not (tensor.storage_offset() and array.size):
+        return array
+    # As a view of its whole storage, a slice keeps its alignment.
+    storage = _imported(torch.empty(0, dtype=torch.uint8).set_(tensor.untyped_storage()))
+    offset = tensor.storage_offset() * array.itemsize
+    return np.ndarray(array.shape, array.dtype, storage, offset, array.strides)
 
 
 def from_tensor(tensor: Any) -> NDArray[Any]:
@@ -61,9 +68,10 @@ def from_tensor(tensor: Any) -> NDArray[Any]:
         ) from None
 
 
-def to_torch(array: NDArray[Any]) -> Any:
-    """A tensor on the same memory."""
-    torch = sys.modules["torch"]
-    if array.dtype.type.__module__ != "ml_dtypes":
-        return torch.from_numpy(array)
-    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
+def to_torch(array: NDArray[Any], storage: NDArray[np.uint8], offset: int) -> Any:
+    """A tensor on the same memory as an array, which starts at this offset in `storage`."""
+    torch, size = sys.modules["torch"], array.itemsize
+    whole = torch.from_numpy(storage[offset % size :]).untyped_storage()
+    steps = [stride // size for stride in array.strides]
+    empty = torch.empty(0, dtype=getattr(torch, array.dtype.name))
+    return empty.set_(whole, offset // size, array.shape, steps)

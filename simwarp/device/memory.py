@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import threading
 import weakref
 from typing import Any
@@ -78,7 +77,7 @@ class Memory:
         storage[:] = original.storage
         changes: dict[str, Any] = {"host": address_of(storage), "keeper": storage}
         changes["undefined"] = None if marks is None else marks.copy()
-        changes["heap"] = copy.deepcopy(original.heap)
+        changes["heap"] = original.heap and original.heap.copy()
         with self._lock:
             self._copies.append(self._enter(attrs.evolve(original, **changes)))
             return self._copies[-1]

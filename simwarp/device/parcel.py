@@ -21,16 +21,15 @@ from simwarp.device.device_array import DeviceArray
 from simwarp.device.dlpack import is_torch, to_torch
 from simwarp.device.host_memory import host_bytes
 from simwarp.device.memory import Memory
-from simwarp.engine.address_map import overlaps
+from simwarp.engine.address_map import ALIGNED, overlaps, start_of_owner
 from simwarp.engine.allocation import Allocation
 from simwarp.ir.addresses import leave_free
-from simwarp.native.structs import address_of, aligned_bytes, view_array
+from simwarp.native.structs import address_of, view_array
 
 Reducer = Callable[[Any], Any]
 """Gives what `__reduce__` would for a value that needs help to travel, and otherwise None."""
-_ALIGNMENT = 64
 _Span = tuple[int, NDArray[np.uint8]]
-"""Bytes of the host's, after their offset in a cache line."""
+"""Bytes of the host's, after how far they are from being aligned."""
 
 
 @attrs.frozen
@@ -104,7 +103,9 @@ class Parcel:
             if owner is None:
                 number = len(spans)
                 storage = view_array(np.uint8, low, overlap.end - low)
-                spans.append((low % _ALIGNMENT, storage if leaving is None else storage.copy()))
+                skew = (low - start_of_owner(arrays[min(overlap.members)][0])) % ALIGNED
+                spans.append((skew, storage if leaving is None else storage.copy()))
+                low -= skew
             else:
                 number, low = len(allocations), owner.host
                 allocations.append(owner)
@@ -125,9 +126,9 @@ class Parcel:
 
     def open(self, memory: Memory) -> Any:
         """The value, with fresh host arrays, and with device arrays in this memory."""
-        spans = [aligned_bytes(skew + span.size)[skew:] for skew, span in self._spans]
-        for fresh, (_, span) in zip(spans, self._spans):
-            fresh[:] = span
+        spans = [np.empty(skew + span.size, np.uint8) for skew, span in self._spans]
+        for fresh, (skew, span) in zip(spans, self._spans):
+            fresh[skew:] = span
         allocations = [memory.own(a) if a.memory else _arrive(a, memory) for a in self._allocations]
         arrays = [_rebuilt(view, spans, allocations) for view in self._views]
         unpickler = _Unpacker(io.BytesIO(self._data))
@@ -151,12 +152,13 @@ class _Unpacker(pickle.Unpickler):
 
 def _rebuilt(view: _View, spans: list[NDArray[np.uint8]], allocations: list[Allocation]) -> Any:
     allocation = allocations[view.span] if view.on_device else None
-    array = view.of(host_bytes(allocation) if allocation else spans[view.span])
+    storage = host_bytes(allocation) if allocation else spans[view.span]
+    array = view.of(storage)
     if allocation and issubclass(view.kind, DeviceArray):
         return view.kind(array, allocation)
     if issubclass(view.kind, np.ndarray):
         return array.view(view.kind)
-    return array[()] if issubclass(view.kind, np.void) else to_torch(array)
+    return array[()] if issubclass(view.kind, np.void) else to_torch(array, storage, view.offset)
 
 
 def _words(span: _Span) -> NDArray[np.uint64]:

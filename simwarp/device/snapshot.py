@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import copy
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,7 +20,7 @@ class Snapshot:
         allocation = region.allocation
         if allocation is not None and (region.written or allocation.heap):
             before = region.part(allocation.storage).copy()
-            self._kept.append((region, before, copy.deepcopy(allocation.heap)))
+            self._kept.append((region, before, allocation.heap and allocation.heap.copy()))
 
     def restore(self) -> None:
         for region, before, heap in self._kept:

@@ -19,11 +19,13 @@ from simwarp.analysis.pointers import Root
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine.allocation import Allocation, Memory, Residence
 from simwarp.engine.encode import Encoded
+from simwarp.engine.heap import HeapBlock
 from simwarp.engine.provenance import provenance, space_bit
 from simwarp.engine.state import REACHED_ENTRIES, Region, RegionTable
 from simwarp.ir import Arg, Space
 from simwarp.ir.addresses import (
     FIRST_PERSISTENT,
+    GRANULE_BITS,
     MAX_ALLOCATION,
     PACKED_BITS,
     PARAM_ADDRESS,
@@ -33,6 +35,8 @@ from simwarp.ir.addresses import (
 )
 from simwarp.native.structs import address_of
 
+ALIGNED = 256
+"""What the start of an allocation is a multiple of, in CUDA."""
 _STRAY = 1 << 31
 """A number that is this near an allocation is taken for a pointer to it."""
 
@@ -47,6 +51,8 @@ class Pointer:
     array: NDArray[Any]
     allocation: Allocation | None = None
     """For a device array, the memory that `array` is a view of."""
+    copied: bool = False
+    """On a GPU a host array would be copied, and so be aligned even if it is a slice."""
 
 
 class NamedRegion(Region):
@@ -60,7 +66,8 @@ class NamedRegion(Region):
         array: NDArray[Any] | None
         """The argument that covers it, if one does."""
         allocation: Allocation | None
-        """None for shared and local memory, of which each block has its own."""
+        """None for shared and local memory, of which each block has its own, and for a block of
+        a heap."""
     else:
         name, item_size, array, allocation = "null", 0, None, None
 
@@ -112,6 +119,16 @@ def _bounds(array: NDArray[Any]) -> tuple[int, int, int]:
     return *np.lib.array_utils.byte_bounds(array), origin
 
 
+def start_of_owner(array: NDArray[Any]) -> int:
+    """The host address that stands for the start of an allocation: that of the array of which this
+    one is a view."""
+    owner, base = array, array.base
+    while base is not None:  # `as_strided` puts an object of its own between two arrays
+        owner = base if isinstance(base, np.ndarray) else owner
+        base = getattr(base, "base", None)
+    return _bounds(owner)[0]
+
+
 @attrs.define(eq=False)
 class Overlap:
     """Arrays that share bytes, directly or through others, and so must keep their distances."""
@@ -156,7 +173,8 @@ def map_arguments(
         members = [pointers[place] for place in overlap.members]
         writable = any(member.array.flags.writeable for member in members)
         if overlap.allocation is None:
-            start = argument_address(min(overlap.members)) + (low - lead_low) % 256
+            skew = 0 if lead.copied else lead_low - start_of_owner(lead.array)
+            start = argument_address(min(overlap.members)) + (low - lead_low + skew) % ALIGNED
             wrapped = Allocation(start, low, size, members, Residence.HOST)
             region = _region(wrapped, 0, size, writable)
         else:
@@ -175,7 +193,7 @@ def map_arguments(
 def _reach(address_map: AddressMap, address: int) -> bool:
     """Called by native code, which no exception can pass through."""
     try:
-        return address_map.reach(address) is not None
+        return address_map.enter(address)
     except BaseException as failure:
         address_map.failure = failure
         return False
@@ -201,7 +219,10 @@ class AddressMap:
         self.regions: list[NamedRegion] = [NamedRegion(space=Space.GLOBAL)]
         """By `Region.index`: an empty one, then shared, local, parameter and other memory."""
         self.origins: dict[Root, NamedRegion] = {}
+        self.follows_marks = False
+        """Set by the checker: what the launch writes loses its marks."""
         self._reached: dict[int, NamedRegion] = {}
+        self._blocks: dict[tuple[int, HeapBlock], NamedRegion] = {}
         self._visitors: list[Callable[[NamedRegion], None]] = []
         self._lock = threading.Lock()
 
@@ -254,7 +275,7 @@ class AddressMap:
                 continue
             value = int.from_bytes(self.parameters[key.offset : key.offset + 8], "little")
             found = self.memory.find(value) if value >= FIRST_PERSISTENT else None
-            if found and -_STRAY < value - found.address < found.size + _STRAY:
+            if found and not found.heap and -_STRAY < value - found.address < found.size + _STRAY:
                 mapped = (r for r in self.regions if r.allocation is found and r.size == found.size)
                 self.origins[key.offset] = next(mapped, None) or self._add(_whole(found))
 
@@ -287,25 +308,50 @@ class AddressMap:
             visitor(region)
 
     def reach(self, address: int) -> NamedRegion | None:
-        """The region for an allocation that the launch does not name."""
+        """The region for all of an allocation that the launch does not name."""
         slot = address >> SLOT_BITS
+        if slot not in self._reached:
+            allocation = None if slot in self._slots else self.memory.find(address)
+            if allocation is None:
+                return None
+            self._reached[slot] = self._add(_whole(allocation))
+            for visitor in self._visitors:
+                visitor(self._reached[slot])
+        return self._reached[slot]
+
+    def near(self, address: int) -> NamedRegion | None:
+        """As `reach`, but in a heap, the region for one block. A freed one has no `origins`."""
+        whole = self.reach(address)
+        heap = whole.allocation.heap if whole and whole.allocation else None
+        if whole is None or heap is None:
+            return whole
+        if (block := heap.near(address - whole.start)) is None:
+            return None
+        if (whole.index, block) not in self._blocks:
+            place = whole.start + block.distance, block.size, whole.host + block.offset
+            region = self._add(NamedRegion(*place, Space.GLOBAL, 0, True))
+            region.name, region.physical = "a block from malloc", whole.physical + block.offset
+            region.undefined = whole.undefined and whole.undefined + block.offset
+            region.origins *= heap.is_live(block)
+            self._blocks[whole.index, block] = region
+        return self._blocks[whole.index, block]
+
+    def enter(self, address: int) -> bool:
+        """Puts the region that holds an address, if one does, in `RegionTable.reached`."""
         with self._lock:
-            if slot not in self._reached:
-                allocation = None if slot in self._slots else self.memory.find(address)
-                if allocation is None:
-                    return None
-                if not self._reached:
-                    self._recent = np.zeros(REACHED_ENTRIES, np.int64)
-                    self.table.fill(reached=self._recent)
-                self._reached[slot] = self._add(_whole(allocation))
-                for visitor in self._visitors:
-                    visitor(self._reached[slot])
-            self._recent[slot % REACHED_ENTRIES] = ctypes.addressof(self._reached[slot])
-            return self._reached[slot]
+            region = self.near(address)
+            if region is None or not 0 <= address - region.start < region.size:
+                return False
+            if not self.table.reached:
+                self._recent = np.zeros(REACHED_ENTRIES, np.int64)
+                self.table.fill(reached=self._recent)
+            key = address >> (SLOT_BITS if region.allocation else GRANULE_BITS)
+            self._recent[key % REACHED_ENTRIES] = ctypes.addressof(region)
+            return True
 
     def holding(self, address: int, size: int = 1) -> NamedRegion | None:
         for region in self._named:
             if 0 <= address - region.start <= region.size - size:
                 return region
-        other = self.reach(address)
+        other = self.near(address)
         return other if other and 0 <= address - other.start <= other.size - size else None

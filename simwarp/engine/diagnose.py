@@ -22,7 +22,7 @@ def _nearest(address_map: AddressMap, address: int, pc: int) -> NamedRegion | No
     def distance(region: NamedRegion) -> int:
         return max(region.start - address, address - region.start - region.size, 0)
 
-    nearest = min(address_map.regions, key=distance)
+    nearest = address_map.near(address) or min(address_map.regions, key=distance)
     packed = nearest.space in (Space.SHARED, Space.LOCAL)
     is_near = distance(nearest) < (1 << PACKED_BITS << 8 if packed else SPACING // 2)
     if (roots := address_map.roots_of(pc)) and not (is_near and nearest.start == 0):
@@ -48,6 +48,9 @@ def bad_access(
         )
     offset = (address - region.start + (1 << 63)) % (1 << 64) - (1 << 63)
     element, space = region.element(offset), region.space_name
+    if not region.origins:
+        message = f"{access} at {element}, which has been freed"
+        return Kind.USE_AFTER_FREE, message, "free it after its last use", f"{verb} {element}"
     if status == state.MISALIGNED:
         message = f"the address of byte {offset} of {region.name} is not a multiple of {size}"
         return (

@@ -7,16 +7,17 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import attrs
+import numpy as np
 
 from simwarp.diagnostics.findings import Finding, Index3, Kind, Site
 from simwarp.engine import state
-from simwarp.engine.allocation import Allocation, fill_unwritten
+from simwarp.engine.allocation import fill_unwritten
 from simwarp.engine.diagnose import bad_access
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.engine.heap import Heap
 from simwarp.engine.state import Warp, Worker
 from simwarp.ir import Variable
-from simwarp.native.structs import view
+from simwarp.native.structs import address_of, view, view_array
 
 
 class Stopped(Exception):
@@ -57,38 +58,47 @@ class _Thread:
     ) -> NoReturn:
         raise Stopped(Finding(kind, message, (self.site,), help), also=also)
 
-    def _locate(self, address: int, size: int) -> tuple[int, int]:
+    def _locate(self, address: int, size: int, problem: str = "") -> tuple[int, int]:
         """The host address, and how many bytes lie from there on."""
         address_map = self.execution.address_map
         region = address_map.holding(address, size)
-        if region is None:
-            self.fail(
-                *bad_access(address_map, self.pc, state.OUT_OF_BOUNDS, address, size, False)[:3]
-            )
+        if region is None or not region.origins:
+            if problem:
+                self.fail(Kind.OUT_OF_BOUNDS, problem)
+            fault = bad_access(address_map, self.pc, state.OUT_OF_BOUNDS, address, size, False)
+            self.fail(*fault[:3])
         offset, base = address - region.start, self.warp.bases[region.space]
         return base + self.lane * region.lane_stride + region.host + offset, region.size - offset
 
-    def _heap_at(self, address: int) -> Allocation | None:
-        """Through the address map, so that a snapshot sees it first."""
-        region = self.execution.address_map.holding(address)
-        return region.allocation if region else None
-
     def malloc(self, heap: Variable, size: int) -> int:
-        arena = self._heap_at(self.execution.address_map.memory.variable(heap).address)
-        assert arena is not None
+        address_map = self.execution.address_map
+        arena = address_map.memory.variable(heap)
+        if arena.undefined is None:
+            arena.undefined = np.zeros(arena.size, np.uint8)
         arena.heap = arena.heap or Heap()
-        start = arena.heap.take(size)
-        if start is None:
+        address_map.reach(arena.address)  # so that a snapshot sees it first
+        if (block := arena.heap.take(size)) is None:
             return 0
-        fill_unwritten(arena.storage[start : start + size])
-        return arena.address + start
+        fill_unwritten(arena.storage[block.offset : block.end])
+        arena.undefined[block.offset : block.end] = 0xFF * address_map.follows_marks
+        return arena.address + block.distance
 
-    def free(self, address: int) -> bool:
-        arena = self._heap_at(address)
-        return bool(arena and arena.heap and arena.heap.give_back(address - arena.address))
+    def free(self, address: int) -> None:
+        address_map = self.execution.address_map
+        region, arena = address_map.near(address), address_map.memory.find(address)
+        block = arena and arena.heap and arena.heap.near(address - arena.address)
+        if not (region and arena and arena.heap and block and address == region.start):
+            self.fail(Kind.INVALID_OPERAND, f"free of {address:#x}, which malloc did not give")
+        if not region.origins:
+            self.fail(Kind.USE_AFTER_FREE, "a block from malloc is freed twice", "free it once")
+        arena.heap.give_back(block)
+        region.origins = 0
+        (worker,) = self.execution.workers
+        hints = view_array(np.int64, worker.hints, len(self.execution.encoded.code))
+        hints[hints == address_of(region)] = address_of(address_map.regions[0])
 
-    def read(self, address: int, size: int) -> bytes:
-        return ctypes.string_at(self._locate(address, size)[0], size)
+    def read(self, address: int, size: int, problem: str = "") -> bytes:
+        return ctypes.string_at(self._locate(address, size, problem)[0], size)
 
     def read_string(self, address: int, limit: int | None = None) -> bytes:
         text = b""

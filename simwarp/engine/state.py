@@ -10,7 +10,7 @@ JOINS_PER_LANE: Final = 4
 BARRIERS: Final = 16
 NO_GUARD: Final = -1
 NO_JOIN: Final = -1
-REACHED_ENTRIES: Final = 4096
+REACHED_ENTRIES: Final = 1 << 14
 
 # Instr.kind
 LANES, GUARDED_LANES, MEMORY, BRANCH, JOIN, COLLECTIVE, BARRIER, EXIT = range(8)
@@ -112,7 +112,8 @@ class RegionTable(Struct):
     masks: Int64s
     """By pc: see `provenance`."""
     reached: Int64s
-    """Others that were used of late, by the low bits of their slots. Null until one is."""
+    """Others that were used of late, by the low bits of their slots or, for blocks of a heap, of
+    their granules. Null until one is."""
     reach: int
     """`reach(owner, address)` runs Python, which enters one there or returns 0."""
     owner: int

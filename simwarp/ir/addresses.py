@@ -23,6 +23,8 @@ class Space(enum.IntEnum):
 SLOT_BITS = 36
 SPACING = 1 << SLOT_BITS
 MAX_ALLOCATION = SPACING // 2
+GRANULE_BITS = 15
+"""Within the slot of a heap, its blocks take addresses in whole granules."""
 PACKED_BITS = 20
 SHARED_WINDOW = 1 * SPACING
 LOCAL_WINDOW = 2 * SPACING

@@ -24,8 +24,9 @@ class HostThread(Protocol):
     def inputs(self) -> Sequence[int]:
         """The bits of each input: a register's whole width, and 64 bits of anything else."""
 
-    def read(self, address: int, size: int) -> bytes:
-        """Memory at a generic address. A bad address ends the launch with a finding."""
+    def read(self, address: int, size: int, problem: str = "") -> bytes:
+        """Memory at a generic address. A bad one ends the launch with a finding, whose message is
+        `problem`, if given."""
 
     def read_string(self, address: int, limit: int | None = None) -> bytes:
         """The bytes before the next NUL, or `limit` bytes if that comes first."""
@@ -33,8 +34,8 @@ class HostThread(Protocol):
     def malloc(self, heap: Variable, size: int) -> int:
         """An address in the heap, or 0."""
 
-    def free(self, address: int) -> bool:
-        """Whether `malloc` gave this address."""
+    def free(self, address: int) -> None:
+        """An address that `malloc` did not give, or that is free, ends the launch."""
 
     def print(self, text: str) -> None: ...
 

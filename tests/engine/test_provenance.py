@@ -92,3 +92,17 @@ def test_a_pointer_that_may_be_either_reaches_both(body):
     a, b = pair("host")
     simwarp.launch(cuda_kernel("int* a, int* b, int i", body), 1, 1, (a, b, 0))
     assert (a[0], b[0]) == (0, 7)
+
+
+@pytest.mark.parametrize("library", ["numpy", "strided", "torch"])
+def test_a_slice_keeps_its_alignment(library):
+    x = np.zeros(64, np.float32)
+    if library == "torch":
+        x = pytest.importorskip("torch").zeros(64)
+    kernel = cuda_kernel("const float* a, float4* b", "*b = *(const float4*)a;")
+    for start, expected in ((4, []), (1, ["misaligned"]), (2, ["misaligned"])):
+        part = np.lib.stride_tricks.as_strided(x[start:]) if library == "strided" else x[start:]
+        args = part, np.zeros(4, np.float32)
+        assert [finding.kind for finding in findings_of(kernel, 1, 1, *args)] == expected
+        (row,) = simwarp.sweep(kernel, 1, 1, args, over={"seed": [0]})
+        assert bool(row.error) == bool(expected)

@@ -11,7 +11,7 @@ from simwarp.engine.state import (
     RegionTable,
     Warp,
 )
-from simwarp.ir.addresses import LOCAL_WINDOW, SHARED_WINDOW, SLOT_BITS, Space
+from simwarp.ir.addresses import GRANULE_BITS, LOCAL_WINDOW, SHARED_WINDOW, SLOT_BITS, Space
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address as address_of
 from simwarp.native.primitives import at, below, call, lowest, shift_right
@@ -31,14 +31,21 @@ def _nearest_below(table: RegionTable, address: int) -> Region:
     return at(Region, table.named[low])
 
 
+@inlined
+def _recent(table: RegionTable, address: int, key_bits: int) -> Region:
+    region = at(Region, table.reached[shift_right(address, key_bits) & (REACHED_ENTRIES - 1)])
+    return region if region and below(address - region.start, region.size) else at(Region, 0)
+
+
 @rare
 def _reached(table: RegionTable, address: int) -> Region:
-    """Of an allocation that the launch does not name; the empty region if there is none."""
-    slot = shift_right(address, SLOT_BITS)
+    """Of memory that the launch does not name; the empty region if there is none."""
     while True:
         if table.reached:
-            region = at(Region, table.reached[slot & (REACHED_ENTRIES - 1)])
-            if region and region.start >> SLOT_BITS == slot:
+            region = _recent(table, address, GRANULE_BITS)
+            if not region:
+                region = _recent(table, address, SLOT_BITS)
+            if region:
                 return region
         if call(table.reach, table.owner, address) == 0:
             return at(Region, table.named[0])

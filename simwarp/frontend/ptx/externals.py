@@ -52,7 +52,5 @@ def _malloc(heap: Variable, thread: HostThread) -> list[int]:
 
 
 def _free(thread: HostThread) -> None:
-    address = thread.inputs[0]
-    if address and not thread.free(address):
-        message = f"free of {address:#x}, which is not a live block from malloc"
-        thread.fail(Kind.INVALID_OPERAND, message)
+    if thread.inputs[0]:
+        thread.free(thread.inputs[0])

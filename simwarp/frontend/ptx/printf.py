@@ -39,7 +39,8 @@ class _Arguments:
     def _take(self, size: int) -> bytes:
         self._address += -self._address % size + size
         self.count += 1
-        return self._thread.read(self._address - size, size)
+        problem = f"the format of printf asks for argument {self.count}, which was not given"
+        return self._thread.read(self._address - size, size, problem)
 
     def _integer(self, bits: int, signed: bool) -> int:
         return int.from_bytes(self._take(max(bits // 8, 4))[: bits // 8], "little", signed=signed)

@@ -144,7 +144,7 @@ class Packer:
         self.parameters += bytes(-len(self.parameters) % 64)
         start, memory = len(self.parameters), as_array(value.array)
         assert memory is not None
-        self.pointers.append(Pointer(start, name, *memory))
+        self.pointers.append(Pointer(start, name, *memory, copied=True))
         self.parameters += value.__simwarp_parameter__()[0]
         return ConstantForm(TensorMap, value._placed(start), len(self.parameters))
 
@@ -167,7 +167,7 @@ class Packer:
             raise UnsupportedArgument(f"argument {name}: Unsupported array dtype: {dtype}")
         if type(array) is not np.ndarray and hasattr(array, "mask"):
             raise UnsupportedArgument(f"argument {name} is a masked array: pass its .data")
-        self.pointers.append(Pointer(len(self.parameters), name, array, allocation))
+        self.pointers.append(Pointer(len(self.parameters), name, array, allocation, copied=True))
         self.parameters += struct.pack(f"<8x{len(numbers)}q", *numbers)
         small = not numbers or (max(numbers) < SMALL and min(numbers) > -SMALL)
         read_only = not array.flags.writeable

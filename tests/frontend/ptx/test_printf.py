@@ -13,7 +13,7 @@ class Thread:
     def __init__(self, text, arguments):
         self.strings, self.arguments = {FORMAT: text.encode(), TEXT: b"warp"}, arguments
 
-    def read(self, address, size):
+    def read(self, address, size, problem):
         return self.arguments[address - ARGUMENTS :][:size]
 
     def read_string(self, address, limit=None):
