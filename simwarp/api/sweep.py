@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import itertools
 import math
 import pickle
@@ -139,8 +138,9 @@ def _varies(value: Any) -> bool:
 def _run_packed(job: bytes, point: bytes) -> bytes:
     """Goes through cloudpickle, since a process pool by itself cannot carry a lambda."""
     device = current_options().device.fork()
-    work = pickle.loads(job).open(device.memory)
-    row, unread = work.run(pickle.loads(point).open(device.memory), device)
+    with options(device=device):
+        work, values = (pickle.loads(packed).open(device.memory) for packed in (job, point))
+    row, unread = work.run(values, device)
     device.memory.leave_to_parent()
     return bytes(cloudpickle.dumps((attrs.evolve(row, point={}), unread)))
 
@@ -245,8 +245,6 @@ def sweep(
     ):
         rows[number] = row
         unread &= unread_here
-        for name in sorted(unread):
-            # A later point may yet read it, but a misspelt option need not wait for the last.
-            if len(rows) == len(points) or difflib.get_close_matches(name, _LAUNCH_AXES, 1, 0.8):
-                raise _unread_axis(name)
+    if unread:
+        raise _unread_axis(min(unread))
     return Sweep(tuple(rows[number] for number in range(len(points))))

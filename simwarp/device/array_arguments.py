@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simwarp.device.device_array import reachable, share_with_device, to_device
 from simwarp.device.dlpack import from_tensor, is_tensor
 from simwarp.device.host_memory import allocation_of
-from simwarp.engine.allocation import Allocation
+from simwarp.engine.allocation import Allocation, Residence
 
 
 @attrs.frozen(eq=False)
@@ -40,13 +40,19 @@ def _host_array(value: Any) -> NDArray[Any] | None:
     return np.asanyarray(value) if is_host else None
 
 
+def _variable_of(array: NDArray[Any]) -> Allocation | None:
+    """For a view that `Module.symbol` gave."""
+    allocation = None if array.base is None else allocation_of(array)
+    return allocation if allocation and allocation.residence is Residence.DEVICE else None
+
+
 def as_array(value: Any) -> tuple[NDArray[Any], Allocation | None] | None:
     """The memory of an array argument, and its allocation if it is on the device.
 
     None if the value is no NumPy array, device array or DLPack tensor.
     """
     if type(value) is np.ndarray:
-        return value, None
+        return value, _variable_of(value)
     if isinstance(value, ArgHint):
         return _hinted(value)
     if is_tensor(value):

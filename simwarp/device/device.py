@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import threading
-
 from simwarp.device.memory import Memory
 from simwarp.device.streams import Timeline
+from simwarp.native.locks import ProcessLock
 
 
 class Device:
@@ -17,7 +16,7 @@ class Device:
     def __init__(self) -> None:
         self.memory = Memory()
         self.timeline = Timeline()
-        self.running = threading.RLock()
+        self.running = ProcessLock()
         """Held by a launch or a copy, so that those of several threads take turns."""
 
     def fork(self) -> Device:

@@ -103,7 +103,7 @@ class DeviceArray:
         return {
             "shape": self.shape,
             "strides": None if self.is_c_contiguous() else self.strides,
-            "data": (self.address if self.size else 0, False),
+            "data": (self._allocation.address + self._offset() if self.size else 0, False),
             "typestr": self.dtype.str,
             "stream": int(self.stream or 0) or None,
             "version": 3,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import weakref
 from typing import Any
 
@@ -14,6 +13,7 @@ from simwarp.diagnostics.errors import LaunchError
 from simwarp.engine.allocation import Allocation, Residence, fill_unwritten
 from simwarp.ir import Space, Variable
 from simwarp.ir.addresses import MAX_ALLOCATION, SLOT_BITS, fresh_address
+from simwarp.native.locks import ProcessLock
 from simwarp.native.structs import address_of, aligned_bytes
 
 
@@ -25,17 +25,15 @@ class Memory:
 
     def __init__(self, parent: Memory | None = None) -> None:
         self._parent = parent
-        self._lock = threading.RLock()
+        self._lock = ProcessLock()
         self._slots = weakref.WeakValueDictionary[int, Allocation]()
         self._variables = weakref.WeakKeyDictionary[Variable, Allocation]()
         self._copies: list[Allocation] = []
 
-    def wrap(
-        self, storage: NDArray[np.uint8], residence: Residence, space: Space = Space.GLOBAL
-    ) -> Allocation:
+    def wrap(self, storage: NDArray[np.uint8], residence: Residence) -> Allocation:
         """Gives an address to bytes that exist already."""
         place = address_of(storage), storage.size, storage
-        return self._enter_anew(Allocation(0, *place, residence, space))
+        return self._enter_anew(Allocation(0, *place, residence, borrowed=True))
 
     def _enter_anew(self, allocation: Allocation) -> Allocation:
         with self._lock:
@@ -50,7 +48,8 @@ class Memory:
         """Zeros, for the caller to fill."""
         if size > MAX_ALLOCATION:
             raise LaunchError(f"{size} bytes are over the limit of {MAX_ALLOCATION} for an array")
-        return self.wrap(aligned_bytes(size), residence, space)
+        storage = aligned_bytes(size)
+        return self._enter_anew(Allocation(0, address_of(storage), size, storage, residence, space))
 
     def allocate_unwritten(
         self, size: int, item_size: int = 0, residence: Residence = Residence.DEVICE
@@ -150,7 +149,7 @@ class Memory:
 
     def _initialised(self, variable: Variable) -> Variable:
         allocation = self._variables[variable] = self.allocate(variable.size, space=variable.space)
-        allocation.name = variable.name
+        allocation.name, allocation.exposed = variable.name, True
         allocation.storage[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
         if variable.unset:
             allocation.undefined = np.full(variable.size, 0xFF, np.uint8)

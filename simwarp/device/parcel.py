@@ -6,7 +6,9 @@ overlaps, alignment, read-only flags, and each device array's address and unwrit
 
 from __future__ import annotations
 
+import ctypes
 import io
+import operator
 import pickle
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -17,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.device.array_arguments import as_array
-from simwarp.device.device_array import DeviceArray
+from simwarp.device.device_array import DeviceArray, share_with_device
 from simwarp.device.dlpack import is_torch, to_torch
 from simwarp.device.host_memory import host_bytes
 from simwarp.device.memory import Memory
@@ -61,17 +63,46 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         self.kept: list[Any] = []
 
     def reducer_override(self, value: Any) -> Any:
-        return (self.reduce and self.reduce(value)) or super().reducer_override(value)
+        helped = (self.reduce and self.reduce(value)) or _reduce_ctypes(value)
+        return helped or super().reducer_override(value)
 
     def persistent_id(self, value: Any) -> int | None:
         if type(value) is int or isinstance(value, np.int64 | np.uint64):
             self.integers.append(int(value) % (1 << 64))
+        elif type(value) in (bytes, bytearray) and self.travels:
+            self.integers += _words((0, np.frombuffer(value, np.uint8))).tolist()
         elif _is_array(value):
             return self.arrays.setdefault(id(value), (len(self.arrays), value))[0]
         elif callable(value) and not self.travels:
             self.kept.append(value)
             return -len(self.kept)
         return None
+
+
+def _reduce_ctypes(value: Any) -> Any:
+    """Pickle refuses a structure that has a pointer, and any of their classes by value."""
+    records = ctypes.Structure, ctypes.Union
+    if isinstance(value, (*records, ctypes.Array)):
+        return _from_bytes, (type(value), bytes(value))
+    if not isinstance(value, type) or value in (*records, ctypes.Array):
+        return None
+    members = vars(value)
+    if issubclass(value, ctypes.Array):
+        return operator.mul, (members["_type_"], members["_length_"])
+    if issubclass(value, ctypes._Pointer):
+        return getattr, (ctypes, "c_void_p")  # what it points to is not on this host
+    if issubclass(value, records):
+        layout = {key: members[key] for key in ("_pack_", "_align_", "_fields_") if key in members}
+        return _record_class, (value.__name__, value.__bases__, layout)
+    return None
+
+
+def _record_class(name: str, bases: tuple[Any, ...], layout: dict[str, Any]) -> Any:
+    return type(bases[0])(name, bases, layout)
+
+
+def _from_bytes(kind: Any, data: bytes) -> Any:
+    return kind.from_buffer_copy(data)
 
 
 def _is_array(value: Any) -> bool:
@@ -154,8 +185,8 @@ def _rebuilt(view: _View, spans: list[NDArray[np.uint8]], allocations: list[Allo
     allocation = allocations[view.span] if view.on_device else None
     storage = host_bytes(allocation) if allocation else spans[view.span]
     array = view.of(storage)
-    if allocation and issubclass(view.kind, DeviceArray):
-        return view.kind(array, allocation)
+    if issubclass(view.kind, DeviceArray):
+        return view.kind(array, allocation) if allocation else share_with_device(array)
     if issubclass(view.kind, np.ndarray):
         return array.view(view.kind)
     return array[()] if issubclass(view.kind, np.void) else to_torch(array, storage, view.offset)

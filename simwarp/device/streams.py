@@ -17,6 +17,7 @@ from typing import Any
 import attrs
 
 from simwarp.diagnostics.errors import LaunchError, SimwarpError
+from simwarp.native.locks import ProcessLock
 
 LEGACY, PER_THREAD = 1, 2
 """CUDA's handles for the default streams."""
@@ -110,7 +111,7 @@ class Timeline:
     """One device's streams. Kernels take the whole GPU in turn, and copies take no time."""
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
+        self._lock = ProcessLock()
         self._stream_numbers = itertools.count()
         self._made = weakref.WeakValueDictionary[int, Stream]()
         self._foreign: dict[int, Stream] = {}

@@ -102,7 +102,8 @@ def _region(allocation: Allocation, offset: int, size: int, writable: bool) -> N
         allocation.address + offset, size, allocation.host + offset, allocation.space, 0, writable
     )
     region.name, region.allocation = allocation.name or "a device array", allocation
-    region.undefined = 0 if marks is None else address_of(marks) + offset
+    if marks is not None:
+        region.fill(undefined=marks[offset:])
     return region
 
 
@@ -146,7 +147,9 @@ def overlaps(arrays: Sequence[tuple[NDArray[Any], Allocation | None]]) -> list[O
     spans = []
     for place, (array, owner) in enumerate(arrays):
         bounds = low, end, _ = _bounds(array)
-        if owner is not None and owner.exposed:
+        if owner is not None and owner.is_plain_host_memory:
+            owner = None
+        elif owner is not None and owner.exposed:
             low, end = owner.host, owner.host + owner.size
         spans.append((id(owner), low, end, place, bounds, owner))
     found: list[Overlap] = []
@@ -179,7 +182,8 @@ def map_arguments(
             region = _region(wrapped, 0, size, writable)
         else:
             offset = low - overlap.allocation.host
-            region = _region(memory.own(overlap.allocation), offset, size, writable)
+            owned = memory.own(overlap.allocation)
+            region = _region(owned, offset, size, writable and owned.space is Space.GLOBAL)
         if lead_end - lead_low == size:
             region.name, region.item_size, region.array = lead.name, lead.array.itemsize, lead.array
         else:
@@ -221,6 +225,7 @@ class AddressMap:
         self.origins: dict[Root, NamedRegion] = {}
         self.follows_marks = False
         """Set by the checker: what the launch writes loses its marks."""
+        self._wholes: dict[Allocation, NamedRegion] = {}
         self._reached: dict[int, NamedRegion] = {}
         self._blocks: dict[tuple[int, HeapBlock], NamedRegion] = {}
         self._visitors: list[Callable[[NamedRegion], None]] = []
@@ -235,11 +240,13 @@ class AddressMap:
             parameters[pointer.offset : pointer.offset + 8] = address.to_bytes(8, "little")
         for region, members in regions:
             self._add(region)
+            if region.allocation and region.size == region.allocation.size:
+                self._wholes[region.allocation] = region
             for member in members:
                 self.origins[member.offset] = region
         for variable in encoded.persistent:
-            self.origins[variable] = self._add(_whole(memory.variable(variable)))
-            self.origins[variable].item_size = variable.item_size
+            region = self.origins[variable] = self._map_whole(memory.variable(variable))
+            region.item_size = region.item_size or variable.item_size
         self._map_addresses(encoded)
         self._grant(encoded, pointers)
 
@@ -268,6 +275,12 @@ class AddressMap:
                 by_start[start].name, by_start[start].item_size = variable.name, variable.item_size
             self.origins[variable] = by_start[start]
 
+    def _map_whole(self, allocation: Allocation) -> NamedRegion:
+        """An argument may have mapped it already."""
+        if allocation not in self._wholes:
+            self._wholes[allocation] = self._add(_whole(allocation))
+        return self._wholes[allocation]
+
     def _map_addresses(self, encoded: Encoded) -> None:
         """For parameters that were given as numbers, and are addresses."""
         for key, _ in encoded.launch_constants:
@@ -276,8 +289,7 @@ class AddressMap:
             value = int.from_bytes(self.parameters[key.offset : key.offset + 8], "little")
             found = self.memory.find(value) if value >= FIRST_PERSISTENT else None
             if found and not found.heap and -_STRAY < value - found.address < found.size + _STRAY:
-                mapped = (r for r in self.regions if r.allocation is found and r.size == found.size)
-                self.origins[key.offset] = next(mapped, None) or self._add(_whole(found))
+                self.origins[key.offset] = self._map_whole(found)
 
     def _grant(self, encoded: Encoded, pointers: Sequence[Pointer]) -> None:
         offsets = frozenset([root for root in self.origins if isinstance(root, int)])

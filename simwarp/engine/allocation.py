@@ -49,8 +49,15 @@ class Allocation:
     """Its owner. An argument that is wrapped for one launch has none."""
     exposed: bool = False
     """Whether its address has been handed out, so that any pointer may reach all of it."""
+    borrowed: bool = False
+    """Whether the bytes were the host's before they got an address."""
     heap: Heap | None = attrs.field(default=None, repr=False)
     """If `malloc` takes its blocks from here."""
+
+    @property
+    def is_plain_host_memory(self) -> bool:
+        """Then it is as any host array, and another allocation may have the same bytes."""
+        return self.borrowed and not self.exposed and self.undefined is None
 
     @property
     def storage(self) -> NDArray[np.uint8]:

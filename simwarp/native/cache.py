@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -15,12 +14,13 @@ import llvmlite
 import llvmlite.binding as llvm
 
 from simwarp.native import store
+from simwarp.native.locks import ProcessLock
 from simwarp.resources import PACKAGE
 
 statistics: Counter[str] = Counter()
 """How many objects this process has "compiled" and "loaded"."""
 
-_lock = threading.RLock()
+_lock = ProcessLock()
 _loaded: set[str] = set()
 # The C library and what LLVM itself calls. Anything else would stop the process when loaded.
 _NUMBA_RUNTIME = ("numba_", "NRT_", "Py", "_Py")

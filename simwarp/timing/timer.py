@@ -6,6 +6,7 @@ import ctypes
 from functools import lru_cache
 from typing import Any
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -101,6 +102,20 @@ def _array(kind: type[Struct], count: int) -> NDArray[Any]:
 _dtype = lru_cache(np.dtype)
 
 
+@attrs.define
+class _PhysicalMemory:
+    """Regions lie in it one after another, a page apart."""
+
+    end: int = _PAGE_BYTES
+
+    def take(self, size: int) -> int:
+        start, self.end = self.end, self.end + rounded_up(size, _PAGE_BYTES) + _PAGE_BYTES
+        return start
+
+    def place(self, region: NamedRegion) -> None:
+        region.physical = self.take(region.size) + region.start % _PAGE_BYTES
+
+
 class Timer:
     """The scheduler that runs a launch in simulated time."""
 
@@ -120,14 +135,13 @@ class Timer:
         shared = shared_taken(target, execution.shared_bytes) * occupancy.blocks
         l1_sets = max(min(figures.l1.bytes, figures.l1.with_shared - shared) // set_bytes, 1)
         l2_sets = max(figures.l2.bytes // figures.l2.partitions // set_bytes, 1)
-        self._next_physical = _PAGE_BYTES
-        execution.address_map.visit(self._place)
+        physical = _PhysicalMemory()
+        execution.address_map.visit(physical.place)
         for variable in execution.encoded.flat.variables:  # they take room, even if unused
             if variable not in execution.address_map.origins:
-                self._next_physical += rounded_up(variable.size, _PAGE_BYTES) + _PAGE_BYTES
-        local_memory = self._next_physical
+                physical.take(variable.size)
         threads = target.multiprocessors * state.MAX_WARPS * target.warp_size
-        self._next_physical += rounded_up(threads * launch.local_bytes, _PAGE_BYTES)
+        local_memory = physical.take(threads * launch.local_bytes)
 
         self._arrays = arrays = {
             "tallies": _array(state.Tally, len(steps.table) + 1),
@@ -174,11 +188,6 @@ class Timer:
         launch.fill(code=steps.code)
         return entries["run"]
 
-    def _place(self, region: NamedRegion) -> None:
-        """Regions lie one after another in physical memory, a page apart."""
-        region.physical = self._next_physical + region.start % _PAGE_BYTES
-        self._next_physical += rounded_up(region.size, _PAGE_BYTES) + _PAGE_BYTES
-
     def _fit(self, registers: int | None) -> Occupancy:
         execution = self._execution
         target, warps, blocks = execution.target, execution.launch.warps, execution.launch.blocks
@@ -186,6 +195,8 @@ class Timer:
         if self._steps.waits and blocks <= execution.launch.residency:
             # The blocks may wait for each other, and a mere estimate must not make them hang.
             most = most_registers(target, warps * -(-blocks // target.multiprocessors))
+        elif self._steps.waits:
+            registers = execution.shape.registers  # nor let in more than the untimed scheduler does
         count = registers or max(min(self._steps.registers, most), 1)
         limits = block_limits(target, warps, execution.shared_bytes, count)
         limit = min(limits, key=limits.__getitem__)

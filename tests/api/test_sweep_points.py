@@ -1,5 +1,6 @@
 """A point of a sweep gives exactly what a launch gives, wherever it runs."""
 
+import ctypes
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -168,3 +169,24 @@ def test_an_axis_that_no_function_reads_is_refused(axis):
 def test_an_axis_cannot_hide_a_column():
     with pytest.raises(simwarp.LaunchError, match="column"):
         simwarp.sweep(make_add(), lambda point: point["cycles"], 1, over={"cycles": [1]})
+
+
+def test_a_ctypes_structure_keeps_its_pointer(executor):
+    class Job(ctypes.Structure):
+        _fields_ = (("cell", ctypes.c_void_p), ("gain", ctypes.c_int64))
+
+    source = """struct Job { int* cell; long gain; };
+        __global__ void k(Job job, int* out) { *out = *job.cell *= job.gain; }"""
+    cell = cuda.to_device(np.int32([2]))
+    args = Job(cell.address, 3), np.zeros(1, np.int32)
+    table = simwarp.sweep(
+        simwarp.load_source(source)["k"], 1, 1, args, over={"seed": [0, 1]}, executor=executor,
+        result=lambda _, out: out[0],
+    )  # fmt: skip
+    assert [row.result for row in table] == [6, 6]
+
+
+def test_an_axis_may_be_read_at_some_points_only():
+    args, over = (np.ones((1, 1)), np.ones((1, 1))), {"many": [False, True], "blocks": [1]}
+    table = simwarp.sweep(make_add(), lambda p: p["blocks"] if p["many"] else 1, 1, args, over=over)
+    assert [row.error for row in table] == [None, None]

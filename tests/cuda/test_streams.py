@@ -23,13 +23,6 @@ def timeline():
         yield device.timeline
 
 
-def follows(timeline, later, earlier):
-    """Whether work in `later` would now come after all that is in `earlier`."""
-    stream = timeline.stream_for(earlier)
-    last = stream.tail.latest[stream.number]
-    return timeline.mark(timeline.stream_for(later)).covers(stream.number, last)
-
-
 def by_event(stream, other, x):
     event = cuda.event()
     event.record(stream)
@@ -55,8 +48,9 @@ def by_event(stream, other, x):
 def test_what_orders_two_streams(timeline, ordered, between):
     stream, other, x = cuda.stream(), cuda.stream(), cuda.device_array(1)
     fill[1, 1, stream](x)
+    first = timeline.issue(timeline.stream_for(stream))
     between(stream, other, x)
-    assert follows(timeline, other, stream) is ordered
+    assert first.happens_before(timeline.issue(timeline.stream_for(other))) is ordered
 
 
 def test_default_streams(timeline):

@@ -1,7 +1,9 @@
 """A device owns its memory, and nothing else does."""
 
 import gc
+import multiprocessing
 import pickle
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -162,3 +164,53 @@ def test_a_copy_of_fresh_shared_or_local_memory_is_nan(space, options):
     out = cuda.device_array(2, np.float32)
     simwarp.launch(copy, 1, 1, (out,), **options)
     np.testing.assert_array_equal(out.copy_to_host(), [1, np.nan])
+
+
+def test_a_timed_launch_lets_go_of_its_arguments():
+    x = np.zeros(1, np.int32)
+    simwarp.launch(count, 1, 1, (x,), timing=True)
+    gc.disable()
+    try:
+        simwarp.launch(count, 1, 1, (x,), timing=True)
+        held, x = weakref.ref(x), None
+        assert held() is None
+    finally:
+        gc.enable()
+
+
+def test_a_fork_can_launch_while_another_thread_held_the_device():
+    count[1, 1](np.zeros(1, np.int32))
+    held, done = threading.Event(), threading.Event()
+
+    def hold():
+        with current_device().running:
+            held.set()
+            done.wait()
+
+    threading.Thread(target=hold).start()
+    held.wait()
+    fork = multiprocessing.get_context("fork")
+    child = fork.Process(target=count[1, 1], args=(np.zeros(1, np.int32),), daemon=True)
+    child.start()
+    done.set()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+@cuda.jit
+def shift(x, out):
+    out[cuda.grid(1)] = x[cuda.grid(1)] + 1
+
+
+def test_host_arrays_that_are_mapped_apart_still_overlap():
+    x = np.zeros(65, np.int32)
+    with cuda.mapped(x[:64], x[1:]) as views:
+        assert kinds_of(shift, 1, 64, *views) == ["race"]
+        (row,) = simwarp.sweep(shift, 1, 64, views, over={"seed": [0]})
+    assert [finding.kind for finding in row.error.findings] == ["race"]
+
+
+def test_asking_for_the_array_interface_leaves_the_bounds_of_a_view():
+    x, kernel = cuda.to_device(np.zeros(64, np.int32)), cuda_kernel("int* x", "x[t] = 1;")
+    assert hasattr(x, "__cuda_array_interface__")
+    assert kinds_of(kernel, 1, 33, x[:32]) == ["out-of-bounds"]

@@ -47,7 +47,7 @@ PTX = """.version 8.0
     ret;
 }}
 .file 1 "{source}"
-.file 2 "{folder}" "k.cu"
+.file 2 "{folder}/k.cu"
 .section .debug_str {{
 .b8 {spelled}
 }}

@@ -79,12 +79,12 @@ def test_shared_memory_fills_and_empties(page, show):
     show(traced(blocked_to_striped, x, x.copy()))
     cells = page.locator('table[data-name="tile"] tr:not(.numbers) td')
     run_to(page, blocked_to_striped, "tile[lane * 4 + item] =")
-    assert cells.all_text_contents()[:6] == ["0.5", "0", "0", "0", "4.5", "0"]
+    assert cells.all_text_contents()[:6] == ["0.5", "NaN", "NaN", "NaN", "4.5", "NaN"]
     assert page.locator("td.written").all_text_contents() == [str(v) for v in x[::4]]
     run_to(page, blocked_to_striped, "out[item")
     assert page.locator("td.read").all_text_contents() == [str(v) for v in x[:32]]
     page.click("#first")
-    assert set(cells.all_text_contents()) == {"0"}
+    assert set(cells.all_text_contents()) == {"NaN"}
 
 
 def test_it_switches_warps_and_says_when_the_trace_was_cut(page, show):

@@ -98,7 +98,7 @@ def _is_moved_as(given: DType, word: DType) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def contradiction(given: DType, wanted: CType) -> str | None:
+def contradiction(given: DType, wanted: CType, by_value: bool = False) -> str | None:
     """Why elements of a type cannot be read as `wanted`, with what to do about it."""
     while wanted.kind == "array" and wanted.element:
         wanted = wanted.element
@@ -113,7 +113,7 @@ def contradiction(given: DType, wanted: CType) -> str | None:
             )
         return misread_field(given, wanted)
     for _, dtype, _ in numbers_in(given):
-        moved = wanted.is_vector and _is_moved_as(dtype, numbers[0])
+        moved = wanted.is_vector and not by_value and _is_moved_as(dtype, numbers[0])
         if moved or any(agrees(dtype, each) for each in numbers):
             return None
     if len(numbers) > 1 or given.names:

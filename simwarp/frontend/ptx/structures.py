@@ -220,7 +220,7 @@ def _checked(given: Structure, type: CType, path: str) -> Structure:
     if dtype is None or type.kind == "opaque":
         return _sized(given, type)
     if not dtype.base.names:
-        if reason := contradiction(dtype.base, type):
+        if reason := contradiction(dtype.base, type, by_value=True):
             raise WrongArgument(f"was given {dtype.base}, which it would misread: {reason}")
         return _sized(given, type)
     if reason := misread_field(dtype, type):
