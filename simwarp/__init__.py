@@ -3,6 +3,7 @@
 import lazy_loader
 
 from simwarp.diagnostics import display as _display
+from simwarp.native.collector import collector_paused as _collector_paused
 from simwarp.release import __version__ as __version__
 
 
@@ -16,4 +17,9 @@ _display.draw = _draw
 
 # The public names are in __init__.pyi. They are imported on first use, so that pytest, which loads
 # the plugin in every project, pays nothing for them.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_import, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    with _collector_paused():
+        return _import(name)

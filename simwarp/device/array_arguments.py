@@ -96,6 +96,12 @@ class Staging:
         self.host_waits = False
         """A copy back to pageable memory returns only when it is complete."""
         self._returning: list[tuple[NDArray[Any], NDArray[Any]]] = []
+        arrays = [each for each in args if type(each) not in (int, float)]
+        if all(type(each) is np.ndarray and each.base is None for each in arrays) and len(
+            {*map(id, arrays)}
+        ) == len(arrays):
+            self.host_waits = bool(arrays)  # the usual case: each owns its bytes
+            return
         given = list(_leaves(args))
         values = [each.value if isinstance(each, ArgHint) else each for each in given]
         staged = list(values)
@@ -117,6 +123,8 @@ class Staging:
             self.args = _rebuilt(args, iter(staged))
 
     def copy_back(self) -> None:
+        if not self._returning:
+            return
         changed = [pair for pair in self._returning if pair[0].tobytes() != pair[1].tobytes()]
         for host, copy in self._returning:
             host[...] = copy

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from simwarp import passes
@@ -52,24 +53,25 @@ class Kernel(abc.ABC):
             )
         grid, block, given, shared_bytes = (*configuration, 0, 0)[:4]
         current_options().device.timeline.stream_for(given)
+        return partial(self._launch_configured, grid, block, given, shared_bytes)
 
-        @without_our_frames
-        def configured(*args: Any) -> None:
-            options = current_options()
-            stream = options.device.timeline.stream_for(given)
-            staging = Staging(args, self._copies_host_arrays)
-            try:
-                run_kernel(
-                    self, grid, block, staging.args, options, shared_bytes, stream, self._opts_in
-                )
-            except KernelError:
-                staging.copy_back()
-                raise
+    @without_our_frames
+    def _launch_configured(
+        self, grid: Any, block: Any, given: Any, shared_bytes: Any, *args: Any
+    ) -> None:
+        options = current_options()
+        stream = options.device.timeline.stream_for(given)
+        staging = Staging(args, self._copies_host_arrays)
+        try:
+            run_kernel(
+                self, grid, block, staging.args, options, shared_bytes, stream, self._opts_in
+            )
+        except KernelError:
             staging.copy_back()
-            if staging.host_waits:
-                stream.synchronize()
-
-        return configured
+            raise
+        staging.copy_back()
+        if staging.host_waits:
+            stream.synchronize()
 
     def __call__(self, *args: Any) -> Any:
         raise LaunchError(

@@ -11,7 +11,7 @@ from simwarp.diagnostics import display
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.diagnostics.findings import Index3
 from simwarp.targets import Target
-from simwarp.targets.structure import UNSAVED
+from simwarp.targets.table import UNSAVED
 
 if TYPE_CHECKING:
     from simwarp.timing.results import Counters, Timing

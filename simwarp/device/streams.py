@@ -140,6 +140,8 @@ class Timeline:
 
     def stream_for(self, given: Any) -> Stream:
         """What a program means by a `stream` argument."""
+        if type(given) is int and not given:
+            return self.legacy
         if hasattr(given, "__simwarp_stream__"):
             given = given.__simwarp_stream__()
         if isinstance(given, Stream):

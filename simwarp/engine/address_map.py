@@ -9,6 +9,8 @@ from __future__ import annotations
 import ctypes
 import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -250,12 +252,15 @@ class AddressMap:
         self._map_addresses(encoded)
         self._grant(encoded, pointers)
 
-        self._named = sorted(self.regions, key=lambda region: region.start)
-        self._slots = {region.start >> SLOT_BITS for region in self._named}
+        self._named = sorted(self.regions, key=attrgetter("start"))
         self.table = RegionTable(count=len(self._named), reach=_REACH_ADDRESS, owner=id(self)).fill(
             named=np.array([ctypes.addressof(region) for region in self._named], np.int64),
             masks=self.provenance.masks,
         )
+
+    @cached_property
+    def _slots(self) -> set[int]:
+        return {region.start >> SLOT_BITS for region in self._named}
 
     def _add(self, region: NamedRegion) -> NamedRegion:
         region.index, region.written = len(self.regions), region.writable

@@ -8,7 +8,7 @@ from typing import Annotated
 import attrs
 
 from simwarp.targets.errors import WrongSetting
-from simwarp.targets.structure import Between, Table
+from simwarp.targets.table import Between, Table
 
 Grouping = Annotated[int, Between(1, 64)] | tuple[tuple[int, ...], ...]
 """So many consecutive lanes to a phase, or each phase's lanes, repeated along the warp."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -60,6 +59,8 @@ class Gate(NamedTuple):
 
 @cache
 def _document() -> dict[str, Any]:
+    import tomllib  # a Python kernel seldom needs it
+
     return tomllib.loads((bundled("isa") / "features.toml").read_text(encoding="utf-8"))
 
 

@@ -8,8 +8,8 @@ Numbers are finite and not negative; `Between` narrows that.
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterator, Mapping, Set
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+from collections.abc import Callable, Mapping, Set
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import attrs
 import cattrs
@@ -17,63 +17,10 @@ from cattrs.cols import is_mapping, list_structure_factory, mapping_structure_fa
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
 from simwarp.targets.errors import WrongSetting, suggestion
+from simwarp.targets.table import Between, FrozenMap, Table, keys_of
 from simwarp.version import Version, VersionError
 
 Hook = Callable[[Any, Any], Any]
-UNSAVED = {"saved": False}
-"""The metadata of a field that no file holds."""
-
-
-class Between(NamedTuple):
-    low: float = 0
-    high: float = 2**63 - 1
-
-
-Count = Annotated[int, Between(1, 2**31 - 1)]
-
-
-class FrozenMap(Mapping[str, Any]):
-    """A mapping that hashes and pickles."""
-
-    def __init__(self, items: Mapping[str, Any]) -> None:
-        self._items = dict(items)
-
-    def __getitem__(self, key: str) -> Any:
-        return self._items[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._items)
-
-    def __len__(self) -> int:
-        return len(self._items)
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self._items.items()))
-
-    def __repr__(self) -> str:
-        return repr(self._items)
-
-
-class Table:
-    """Base of the frozen attrs classes whose files people write. A key with a default may be left
-    out, and an unknown key is refused. `attrs.evolve` meets the same rules as a file."""
-
-    __slots__ = ()
-
-    def __attrs_post_init__(self) -> None:
-        table: Any = type(self)
-        for field in attrs.fields(attrs.resolve_types(table)):
-            value = structure(getattr(self, field.name), field.type, field.name)
-            object.__setattr__(self, field.name, value)
-        self.check()
-
-    def check(self) -> None:
-        """Raises `WrongSetting` for values that are each allowed but do not go together."""
-
-
-def keys_of(kind: Any) -> list[str]:
-    """The fields that a file holds."""
-    return [field.name for field in attrs.fields(kind) if field.metadata != UNSAVED]
 
 
 def _unsaved(kind: Any) -> dict[str, Any]:

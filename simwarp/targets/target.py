@@ -11,7 +11,7 @@ import attrs
 from simwarp.targets.banks import Banks
 from simwarp.targets.errors import WrongSetting, suggestion
 from simwarp.targets.gates import feature_descriptions
-from simwarp.targets.structure import UNSAVED, Between, Count, Table, keys_of
+from simwarp.targets.table import UNSAVED, Between, Count, Table, keys_of
 from simwarp.targets.timing import TimingFigures
 from simwarp.version import Version
 

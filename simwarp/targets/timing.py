@@ -8,7 +8,7 @@ from typing import Annotated, Literal, get_args
 import attrs
 
 from simwarp.targets.errors import WrongSetting, suggestion
-from simwarp.targets.structure import Between, Count, Table
+from simwarp.targets.table import Between, Count, Table
 
 Cycles = Annotated[int, Between(0, 1_000_000)]
 Interval = Annotated[float, Between(0, 1_000_000)]

@@ -9,7 +9,7 @@ import attrs
 from numpy.typing import NDArray
 
 from simwarp.diagnostics.paths import public_names, without_folders
-from simwarp.targets.structure import UNSAVED, Count
+from simwarp.targets.table import UNSAVED, Count
 
 REASONS = (
     "issue",
