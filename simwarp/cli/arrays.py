@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import zipfile
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from simwarp.cli.files import Files, Output, same_file, stamp_of, writing
+from simwarp.cli.files import Files, Output, same_file, writing
 from simwarp.diagnostics.errors import SimwarpError
-from simwarp.native import store
 
 
 def _archive(arrays: Mapping[str, Any], stream: BinaryIO) -> None:
@@ -27,26 +24,20 @@ def _archive(arrays: Mapping[str, Any], stream: BinaryIO) -> None:
 
 
 class SavedArrays:
+    """Nothing tells an earlier run's arrays from the user's own, so none is ever removed."""
+
     def __init__(self, arguments: argparse.Namespace, files: Files) -> None:
         self._name, self._files = arguments.save, files
         self._archive: Output | None = None
         self._outputs: dict[str, Output] = {}
-        paths = map(os.path.realpath, (arguments.save, arguments.file))
-        self._record = f"saved/{store.digest(*paths, arguments.kernel)}"
-        """In the cache: what this kernel last saved in this folder. A source that does not compile
-        cannot tell the names, and the folder's other files are the user's."""
         if self._name.lower().endswith(".npy"):
             raise SimwarpError("--save keeps every array: give it a folder or a .npz file")
         if self._name.lower().endswith(".npz"):
-            self._archive = files.claim("--save", self._name, rb"^PK")
+            self._archive = files.claim("--save", self._name)
             return
         for option in ("json", "sarif", "html", "perfetto"):
             if (other := getattr(arguments, option)) and same_file(other, self._name):
                 raise SimwarpError(f"--save would overwrite {other}, which --{option} writes")
-        for path, stamp in json.loads(store.fetch(self._record) or "{}").items():
-            with suppress(OSError):
-                if stamp_of(path) == stamp and not files.is_input(path):
-                    os.unlink(path)
 
     def expect(self, names: Iterable[str]) -> None:
         """Before the launch, so that neither an input nor a long run is lost."""
@@ -55,16 +46,10 @@ class SavedArrays:
                 os.makedirs(self._name, exist_ok=True)
             for name in names:
                 file = os.path.join(self._name, f"{name}.npy")
-                self._outputs[name] = self._files.claim("--save", file, rb"^\x93NUMPY")
+                self._outputs[name] = self._files.claim("--save", file)
 
     def write(self, arrays: Mapping[str, Any]) -> None:
         if self._archive is not None:
             return self._archive.write(partial(_archive, arrays))
-        stamps = {}
-        try:
-            for name, output in self._outputs.items():
-                output.write(partial(np.save, arr=arrays[name]))
-                if output.stamp:
-                    stamps[output.path] = output.stamp
-        finally:
-            store.keep(self._record, json.dumps(stamps).encode())
+        for name, output in self._outputs.items():
+            output.write(partial(np.save, arr=arrays[name]))

@@ -71,7 +71,15 @@ class Output:
     stamp: Stamp = None
     """Of the file as the command last left it."""
     is_foreign: bool = False
-    """Whether a file that is no earlier output stands in its place."""
+    """Whether a file that is no earlier report stands in its place."""
+    is_stale: bool = False
+    """Whether an earlier run's report does."""
+
+    def remove_if_stale(self) -> None:
+        if self.is_stale and not self.is_taken and stamp_of(self.path) == self.stamp:
+            with writing(self.name):
+                os.unlink(self.path)
+        self.is_stale = False
 
     def check(self) -> None:
         if self.is_taken or (not self.is_stream and stamp_of(self.path) not in (None, self.stamp)):
@@ -94,7 +102,7 @@ class Output:
                     writer(stream)
                 stamp = stamp_of(part)
                 os.replace(part, self.path)
-                self.stamp = stamp
+                self.stamp, self.is_stale = stamp, False
             finally:
                 with suppress(FileNotFoundError):
                     os.unlink(part)
@@ -104,15 +112,14 @@ class Files:
     """The outputs of one command. Their paths are fixed before the program can change folder."""
 
     def __init__(self, inputs: Iterable[str]) -> None:
-        self._inputs = list(inputs)
+        self._inputs, self._process = list(inputs), os.getpid()
         self._outputs: list[Output] = []
 
     def is_input(self, path: str) -> bool:
         return any(same_file(path, each) for each in self._inputs)
 
-    def claim(self, option: str, name: str, signature: bytes) -> Output:
-        """Removes an earlier run's file, known by a pattern near its start. Any other file may
-        yet prove to be an input, so it stays until there is something to write."""
+    def claim(self, option: str, name: str, signature: bytes | None = None) -> Output:
+        """Changes no file. An earlier run's report is known by a `signature` near its start."""
         path = os.path.abspath(name)
         if os.path.isdir(name) or name.endswith(("/", os.sep)):
             raise SimwarpError(f"cannot write {name}: it is a folder")
@@ -137,12 +144,17 @@ class Files:
                 output.mode = stat.S_IMODE(os.stat(path).st_mode)
                 with open(path, "rb") as stream:
                     start = stream.read(4096)
-                if re.search(signature, start):
-                    os.unlink(path)
-                else:
-                    output.stamp, output.is_foreign = stamp_of(path), True
+            output.stamp = stamp_of(path)
+            output.is_stale = bool(signature and re.search(signature, start))
+            output.is_foreign = not output.is_stale
         self._outputs.append(output)
         return output
+
+    def remove_stale(self) -> None:
+        """Earlier reports that this run has not opened, which would pass for its own."""
+        if os.getpid() == self._process:
+            for output in self._outputs:
+                output.remove_if_stale()
 
     def check(self) -> None:
         for output in self._outputs:

@@ -15,15 +15,15 @@ from simwarp.cli.files import Files, Output
 from simwarp.diagnostics.errors import KernelError, SimwarpError
 from simwarp.diagnostics.findings import Finding
 
-# The engine is imported late, so that the last run's files are gone before an early Ctrl-C.
+# The engine is imported late, so that an early Ctrl-C finds the outputs claimed.
 if TYPE_CHECKING:
     from simwarp.device.report import Report
 
 _SIGNATURES = {
     "json": rb'"format": "simwarp-findings"',
-    "sarif": rb'"name": "simwarp"',
+    "sarif": rb'"driver": \{\s*"name": "simwarp"',
     "html": rb", step by step</title>",
-    "perfetto": rb'^\{"traceEvents"',
+    "perfetto": rb'^\{"traceEvents": \[\{"ph": "M", "name": "process_name", "pid": 1, "tid": 0,',
 }
 _FORMATS = ("json", "sarif")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from simwarp.cli.arrays import SavedArrays
@@ -120,39 +120,33 @@ def _settings(arguments: argparse.Namespace) -> Any:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _claim_files(arguments: argparse.Namespace) -> tuple[Files, Outputs, SavedArrays | None]:
+@contextmanager
+def _claimed(arguments: argparse.Namespace) -> Iterator[tuple[Files, Outputs]]:
+    """However the run ends, no earlier report is left to pass for its own."""
     words = [arguments.file, *arguments.arguments]
     if arguments.target and os.path.isfile(arguments.target):
         words.append(arguments.target)
     files = Files(paths_in(words))
-    outputs = Outputs(arguments, files)
-    saved = SavedArrays(arguments, files) if arguments.save else None
-    if outputs.refusals:
-        raise outputs.refusals[0]
-    return files, outputs, saved
+    try:
+        outputs = Outputs(arguments, files)
+        if outputs.refusals:
+            raise outputs.refusals[0]
+        yield files, outputs
+    finally:
+        files.remove_stale()
 
 
 def remove_earlier_outputs(words: Sequence[str]) -> None:
-    """After a usage error, reads the little that says which files the run would have written."""
+    """After a usage error, reads the little that says which reports the run would have written."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    for names in (
-        "--json",
-        "--sarif",
-        "--html",
-        "--perfetto",
-        "--target",
-        "--save -o",
-        "--kernel -k",
-    ):
-        parser.add_argument(*names.split(), nargs="?")
+    for name in ("--json", "--sarif", "--html", "--perfetto", "--target"):
+        parser.add_argument(name, nargs="?")
     end = next((place for place, word in enumerate(words) if _is_script(word)), len(words))
     with suppress(argparse.ArgumentError, SimwarpError):
         arguments, rest = parser.parse_known_args(words[:end])
-        arguments.arguments = [*rest, *words[end:]]
-        arguments.file = next(filter(os.path.isfile, arguments.arguments), "")
-        if end < len(words):
-            arguments.save = None
-        _claim_files(arguments)
+        arguments.file, arguments.arguments = "", [*rest, *words[end:]]
+        with _claimed(arguments):
+            pass
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -164,7 +158,11 @@ def _run(arguments: argparse.Namespace) -> int:
         from simwarp.cli.kernel import list_kernels
 
         return list_kernels(arguments)
-    return _supervise(arguments, *_claim_files(arguments))
+    with _claimed(arguments) as (files, outputs):
+        saved = SavedArrays(arguments, files) if arguments.save else None
+        if not _is_script(arguments.file):  # a script may yet read one
+            files.remove_stale()
+        return _supervise(arguments, files, outputs, saved)
 
 
 def _supervise(

@@ -59,5 +59,6 @@ class Supervisor:
             return status
         self._hear_children()
         self._stack.close()
+        self._files.remove_stale()  # the script may be leaving by `os._exit`
         interrupted = self._failure == Status.INTERRUPTED
         return self._collector.finish(self._failure if interrupted else status or self._failure)

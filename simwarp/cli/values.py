@@ -11,7 +11,8 @@ import numpy as np
 
 from simwarp.device.device_array import device_array
 from simwarp.diagnostics.errors import LaunchError
-from simwarp.frontend.ptx.signature import Parameter, dtype_named
+from simwarp.frontend.ptx.signature import Parameter
+from simwarp.toolchains.c_types import dtype_named
 
 FILLS = ("zeros", "ones", "arange", "random", "empty")
 MAX_GENERATED_BYTES = 1 << 34

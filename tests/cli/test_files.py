@@ -53,16 +53,37 @@ def test_a_header_is_an_input(header, command, folder):
 
 @pytest.mark.parametrize("save", ["out", "out.npz"])
 @pytest.mark.parametrize("fault", ["source", "--grid=x", "--gird", "--target=h1", "extra"])
-def test_a_run_that_does_not_start_leaves_none_of_the_last_runs_files(save, fault, command, folder):
+def test_a_run_that_does_not_start_leaves_none_of_the_last_runs_reports(
+    save, fault, command, folder
+):
     (folder / "out").mkdir()
     np.save("out/mine.npy", 0)
-    before = contents(folder).keys()
     assert command(*ADD, *OUTPUTS, save)[0] == 0
-    assert len(contents(folder)) >= len(before) + 5
+    reports = {folder / name for name in "jshp"}
+    assert reports < contents(folder).keys()
+    before = contents(folder).keys() - reports
     if fault == "source":
         (folder / "add.ptx").write_text("nonsense")
     assert command(*ADD, *[fault] * (fault != "source"), *OUTPUTS, save)[0] == 2
     assert contents(folder).keys() == before
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "add.ptx -b 8 zeros:f32:8 zeros:f32:8 1e99 --save .",
+        "add.ptx -b 9999 zeros:f32:8 zeros:f32:8 1 --save .",
+        "add.ptx --save data.npz --bogus",
+        "train --save data.npz",
+        "train --sarif package.json --perfetto profile.json",
+    ],
+)
+def test_a_run_that_writes_nothing_costs_no_file(words, command, folder):
+    np.savez("data.npz", a=1)
+    (folder / "package.json").write_text('{"name": "simwarp"}')
+    (folder / "profile.json").write_text('{"traceEvents": []}')
+    before = contents(folder)
+    assert (command("run", *words.split())[0], contents(folder)) == (2, before)
 
 
 def test_a_saved_array_may_be_the_next_input(command, folder):

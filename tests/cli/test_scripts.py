@@ -55,6 +55,13 @@ def run(tmp_path):
     return run
 
 
+def test_earlier_findings_stay_if_the_script_reads_them_and_go_if_it_fails(run):
+    assert len(run("swallowed()").findings) == 1
+    done = run("print(open('f.json').read())")
+    assert (done.returncode, len(done.findings)) == (2, 1) and "out-of-bounds" in done.stdout
+    assert run("import os; os._exit(3)").findings is None
+
+
 def test_options_hold_and_findings_count_in_every_thread_and_to_the_very_end(run):
     body = """
 def late():
