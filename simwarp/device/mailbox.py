@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import stat
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +23,10 @@ VARIABLE = "SIMWARP_MAILBOX"
 """In the environment, it names the folder of the parent."""
 
 
+def _is_ours(status: os.stat_result) -> bool:
+    return not hasattr(os, "geteuid") or status.st_uid == os.geteuid()
+
+
 class Mailbox:
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder)
@@ -29,8 +34,28 @@ class Mailbox:
         self._settings: Mapping[str, Any] = {}
         self._last_trace: Path | None = None
         self._has_failing_trace = False
+        self._is_gone = False
+
+    def _check_folder(self) -> None:
+        """Once the parent has removed it, any user may make another of its name."""
+        try:
+            status = self.folder.lstat()
+            self._is_gone |= not (stat.S_ISDIR(status.st_mode) and _is_ours(status))
+        except OSError:
+            self._is_gone = True
+        if self._is_gone:
+            raise FileNotFoundError(self.folder)
+
+    def _get(self, path: Path) -> bytes:
+        """Unpickling runs code, so another user's file counts as none."""
+        self._check_folder()
+        with path.open("rb") as stream:
+            if not _is_ours(os.fstat(stream.fileno())):
+                raise FileNotFoundError(path)
+            return stream.read()
 
     def _put(self, path: Path, data: bytes) -> None:
+        self._check_folder()
         part = self.folder / f"{os.getpid()}-{threading.get_ident()}.part"
         part.write_bytes(data)
         part.replace(path)
@@ -43,7 +68,7 @@ class Mailbox:
     def settings(self) -> Mapping[str, Any]:
         """Read each time, since a pool's worker may serve one test after another."""
         with suppress(FileNotFoundError):  # the parent has ended
-            if (pickled := (self.folder / "settings").read_bytes()) != self._pickled:
+            if (pickled := self._get(self.folder / "settings")) != self._pickled:
                 self._settings, self._pickled = pickle.loads(pickled), pickled
         return self._settings
 
@@ -65,9 +90,9 @@ class Mailbox:
 
     def take_launches(self) -> Iterator[tuple[Report, Sequence[Finding]]]:
         for path in sorted(self.folder.glob("*.launch")):
-            report, findings = pickle.loads(path.read_bytes())
+            report, findings = pickle.loads(self._get(path))
             path.unlink()
             with suppress(FileNotFoundError):
-                report = pickle.loads(path.with_suffix(".traced").read_bytes())
+                report = pickle.loads(self._get(path.with_suffix(".traced")))
                 path.with_suffix(".traced").unlink()
             yield report, findings
