@@ -175,6 +175,36 @@ def test_fails_beside_an_expected_one():
         lanes[1, 1](np.zeros(0))
     with_a_fallback()
 
+def test_fails_beside_an_unrelated_raises():
+    try:
+        race()
+    except Exception as error:
+        print(error)
+    with pytest.raises(simwarp.KernelError):
+        lanes[1, 1](np.zeros(0))
+
+def test_fails_if_swallowed_inside_raises():
+    with pytest.raises(ValueError):
+        with suppress(Exception):
+            race()
+        int("x")
+
+def test_passes_if_examined():
+    try:
+        race()
+    except Exception as error:
+        assert isinstance(error, simwarp.KernelError)
+
+def test_passes_through_other_handlers():
+    expectation = pytest.raises(simwarp.KernelError)
+    with expectation:
+        try:
+            race()
+        except ValueError:
+            pass
+        except Exception:
+            raise
+
 def test_passes_with_raises(processes):
     with pytest.raises(simwarp.KernelError):
         processes.submit(race).result()
@@ -215,7 +245,7 @@ def test_passes_holding_no_report():
 """
     _, output = run(KERNELS + UNSEEN + tests, "--simwarp")
     outcomes = re.findall(r"::test_(passes|fails)_\w+ ([A-Z]+)", output)
-    assert Counter(outcomes) == {("fails", "FAILED"): 9, ("passes", "PASSED"): 7}, output
+    assert Counter(outcomes) == {("fails", "FAILED"): 11, ("passes", "PASSED"): 9}, output
     assert "x[t] = x[(t + 1) % 32]" in output
 
 
