@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
 from simwarp.toolchains import installed, nvrtc
+from simwarp.toolchains.headers import HOST_ONLY, library_stand_in
 from simwarp.toolchains.messages import Rejected
 from simwarp.toolchains.nvcc import Nvcc, compile_with_nvcc
 from simwarp.toolchains.request import Compiled, Request
+from simwarp.toolchains.snapshot import compile_from_copies, read_headers
 from simwarp.toolchains.survey import Survey, take_survey
 
 _FOREIGN = {"hip/": "HIP", "kernel_operator.h": "Ascend C", "simt_api/": "Ascend C"}
@@ -27,8 +31,27 @@ def foreign_language(language: str, span: Span | None = None) -> CompileError:
 
 
 def compile_cxx(request: Request) -> Compiled:
-    """PTX, or a `CompileError` with the compiler's own diagnostics."""
-    survey = take_survey(request)
+    """PTX, or a `CompileError` with the compiler's own diagnostics.
+
+    Every form of a source is compiled from the headers as they were when it was first compiled.
+    """
+    history, key = request.history, (request.flags, request.templates)
+    if key in history.results:
+        return history.results[key]
+    survey, headers = take_survey(request), history.headers
+    if headers is None:
+        compiled = _compile(request, survey)
+        history.headers = read_headers(compiled.read) | survey.headers
+    elif read_headers(headers) | survey.headers == headers:
+        compiled = _compile(request, survey)
+    else:
+        compiled = compile_from_copies(request, headers, compile_cxx)
+    if not request.flags.debug:
+        history.results[key] = compiled
+    return compiled
+
+
+def _compile(request: Request, survey: Survey) -> Compiled:
     need = _need_for_nvcc(request, survey)
     nvcc = Nvcc.find(request.flags.host_compiler) if need else None
     try:
@@ -37,6 +60,8 @@ def compile_cxx(request: Request) -> Compiled:
         return nvrtc.compile_with_nvrtc(request, survey)
     except Rejected as rejected:
         advice = _how_to_get_nvcc(need, request) if need and nvcc is None else ""
+        if re.search(r"invalid value for --gpu-arch|Unsupported gpu architecture", rejected.log):
+            raise CompileError(f"the compiler has no {request.flags.architecture}") from None
         raise _error(rejected, advice) from None
 
 
@@ -50,8 +75,16 @@ def _need_for_nvcc(request: Request, survey: Survey) -> str | None:
         return "The options name a host compiler"
     if survey.host_code is not None:
         return f"The source has host code ({survey.host_code})"
-    lacking = (name for name in survey.outside if not nvrtc.has_header(name))
+    needed = (name for name in survey.outside if not _is_only_for_the_host(name, survey))
+    lacking = (name for name in needed if not nvrtc.has_header(name))
     return next((f"NVRTC does not have <{name}>" for name in lacking), None)
+
+
+def _is_only_for_the_host(header: str, survey: Survey) -> bool:
+    """Whether NVRTC's stand-in will do, in a source that has no host code outside a guard."""
+    if survey.names_host_type or nvrtc.is_for_kernels_in_thrust(header):
+        return False
+    return bool(HOST_ONLY.match(header) or (survey.has_guard and library_stand_in(header)))
 
 
 def _how_to_get_nvcc(need: str, request: Request) -> str:

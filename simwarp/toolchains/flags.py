@@ -63,7 +63,15 @@ _REFUSED = {
     **dict.fromkeys(("dlto", "lto", "dlink-time-opt", "ltoir", "optix-ir"), "it makes no PTX"),
     **dict.fromkeys(("optf", "options-file"), "give the options themselves"),
 }
-_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
+_QUOTED = r""""[^"]*"|'[^']*'"""
+_MACRO = r"[^\W\d]\w*(\([\w, .]*\))?"
+_WORD = re.compile(rf"(?:{_QUOTED}|\S)+")
+_OPTION = re.compile(r"""['"]*--?[A-Za-z]""")
+_INPUT_FILE = re.compile(r"""[\w"')/]\s+([\w./~-]*\w\.(?:cuh?|c|cc|cpp|cxx|o|a|so|ptx))(?:\s|$)""")
+_OLDEST = "sm_75"
+"""That CUDA 13 compiles for."""
+STEERS_HEADERS = re.compile(r"_|CUDA|NDEBUG$")
+"""The macros that must come before the headers that a compiler includes unasked."""
 
 
 @attrs.frozen
@@ -88,6 +96,14 @@ class Flags:
     def shared_arguments(self) -> list[str]:
         return [f"--std={self.standard}", "-G" if self.debug else "-lineinfo", *self.common]
 
+    def directives(self) -> str:
+        """The macros, as source."""
+        lines = []
+        for name, body in self.macros:
+            lines += [f"#undef {name.partition('(')[0]}\n"]
+            lines += [] if body is None else [f"#define {name} {body}\n"]
+        return "".join(lines)
+
 
 def read_flags(options: Iterable[str], folders: Iterable[str], architecture: str) -> Flags:
     """Each text may hold several options. Paths are taken from the current folder."""
@@ -99,7 +115,8 @@ def read_flags(options: Iterable[str], folders: Iterable[str], architecture: str
             if not re.search(r"(sm|compute)_\d|^(native|all|all-major)$", value):
                 raise CompileError(f"the option {written} names no architecture, such as sm_90")
         else:
-            flags = _with(flags, name, value, written)
+            for item in _listed(name, value, written):
+                flags = _with(flags, name, item, written)
     return attrs.evolve(flags, architecture=_choose(offered or [architecture], architecture))
 
 
@@ -107,7 +124,7 @@ def _choose(offered: list[str], wanted: str) -> str:
     """As a driver does: the newest that is not newer than the machine."""
     machine, *choices = map(_architecture, (wanted, *offered))
     fitting = [choice for choice in choices if choice.number <= machine.number]
-    return str(max(fitting) if fitting else min(choices))
+    return str(max(max(fitting) if fitting else min(choices), _architecture(_OLDEST)))
 
 
 def _architecture(name: str) -> Architecture:
@@ -120,8 +137,13 @@ def _options(texts: Iterable[str]) -> Iterator[tuple[str, str, str]]:
     """The name, the value and the spelling of each. A value may hold spaces, as paths do."""
     pieces: list[str] = []
     for text in texts:
-        words = _WORD.finditer(text)
-        starts = [word.start() for word in words if word[0].lstrip("'\"").startswith("-")]
+        # An item that follows an option, and is none, is all of that option's value.
+        words = _WORD.finditer(text) if _OPTION.match(text.lstrip()) else ()
+        starts = [
+            word.start()
+            for word in words
+            if _OPTION.match(word[0]) and not _is_inside_brackets(text[: word.start()])
+        ]
         pieces += (text[a:b].strip() for a, b in zip([0, *starts], [*starts, len(text)]))
     rest = map(_unquoted, filter(None, pieces))
     for written in rest:
@@ -138,7 +160,33 @@ def _options(texts: Iterable[str]) -> Iterator[tuple[str, str, str]]:
             raise _not_an_option(value)
         if name in ("O", "l", "std", "arch") and len(value.split()) > 1:
             raise _not_an_option(value.split()[-1])
+        is_whole = _unquoted(value) != value or os.path.exists(value)
+        if not is_whole and (file := _INPUT_FILE.search(re.sub(_QUOTED, '""', value))):
+            raise _not_an_option(file[1])
         yield name, _unquoted(value), written
+
+
+def _is_inside_brackets(before: str) -> bool:
+    bare = re.sub(_QUOTED, "", before)
+    return bare.count('"') % 2 == 1 or sum(map(bare.count, "([{")) > sum(map(bare.count, ")]}"))
+
+
+def _listed(name: str, value: str, written: str) -> list[str]:
+    """nvcc parts these values at commas, and NVRTC does not."""
+    if name not in ("D", "U", "I", "include") or (name != "D" and os.path.exists(value)):
+        return [value]
+    commas = (match.start() for match in re.finditer(r"(?<!\\),", value))
+    cuts = [place for place in commas if not _is_inside_brackets(value[:place])]
+    items = [value[a + 1 : b] for a, b in zip([-1, *cuts], [*cuts, len(value)])]
+    if name == "D" and cuts:
+        if not all(re.fullmatch(rf"{_MACRO}(=.*)?", item) for item in items):
+            items = [value]
+        elif "=" in items[0] and not any("=" in item for item in items[1:]):
+            raise CompileError(
+                f"the option {written} may mean one macro or several: "
+                "give each its own -D, or write a comma in a macro as \\,"
+            )
+    return [item.replace("\\,", ",") for item in items if item]
 
 
 def _unquoted(text: str) -> str:
@@ -198,6 +246,6 @@ def _with(flags: Flags, name: str, value: str, written: str) -> Flags:
 
 def definition(name: str, value: object) -> tuple[str, str]:
     """A macro and its body. With no value the body is 1, as for `-DNAME`."""
-    if not re.fullmatch(r"[^\W\d]\w*(\([\w, .]*\))?", name):
+    if not re.fullmatch(_MACRO, name):
         raise CompileError(f"{name!r} is not a name for a macro")
     return name, "1" if value is None else str(int(value) if isinstance(value, bool) else value)

@@ -14,10 +14,11 @@ import attrs
 from simwarp.diagnostics.errors import CompileError
 from simwarp.toolchains import cache as results
 from simwarp.toolchains import installed, process
-from simwarp.toolchains.constants import PROBE, with_unset_constants
+from simwarp.toolchains.constants import with_unset_constants
 from simwarp.toolchains.device_part import device_part
+from simwarp.toolchains.flags import STEERS_HEADERS
 from simwarp.toolchains.headers import FOLDER, library_stand_in
-from simwarp.toolchains.messages import Rejected, messages
+from simwarp.toolchains.messages import Rejected, is_library, messages
 from simwarp.toolchains.request import Compiled, Request
 from simwarp.toolchains.survey import Survey
 
@@ -25,6 +26,7 @@ _SOURCE, _PREPROCESSED, _PTX = "simwarp-source.cu", "simwarp-source.cup", "simwa
 _STAND_INS = "simwarp-stand-ins"
 _LINK = re.compile(r"(?:\./)?(simwarp-folder-\d+)")
 _VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
+_ENTERED = re.compile(rb'^# 1 "(/.*)" 1', re.MULTILINE)
 _UNUSED = "--diag-suppress=177,550"
 
 
@@ -70,7 +72,13 @@ def compile_with_nvcc(nvcc: Nvcc, request: Request, survey: Survey) -> Compiled:
             ptx = Path(scratch, _PTX).read_text(encoding="utf-8", errors="replace")
             found = dict(re.findall(r"\bsimwarp_template_(\d+) = ([\w$]+)", ptx))
             symbols = {name: found.get(str(n), "") for n, name in enumerate(request.templates)}
-            compiled = Compiled(ptx, symbols, messages(log, "warning"))
+            # A header may be loaded as a source.
+            warnings = (
+                each for each in messages(log, "warning") if "once in main" not in each.text
+            )
+            entered = dict.fromkeys(map(os.fsdecode, _ENTERED.findall(program)))
+            read = tuple(path for path in entered if not is_library(path))
+            compiled = Compiled(ptx, symbols, tuple(warnings), read=read)
             compiled = with_unset_constants(compiled, job.probe)
             results.write(entry, compiled)
         return compiled
@@ -120,22 +128,21 @@ class _Job:
         arguments = ["-ptx", _PREPROCESSED, "-o", _PTX, *self.arguments, *options]
         return self._nvcc.run(arguments, self._scratch)
 
-    def probe(self) -> None:
-        self.compile(self.preprocess(PROBE)[0], "--fdevice-syntax-only")
+    def probe(self, prologue: str) -> None:
+        self.compile(self.preprocess(prologue)[0], "--fdevice-syntax-only")
 
     def _unlinked(self, log: str) -> str:
         return _LINK.sub(lambda match: self._links[match[1]], log)
 
     def _macro_options(self) -> list[str]:
         """Those that may steer the headers that nvcc puts before the source are options too."""
-        options = (f"-D{name}={body}" for name, body in dict(self._request.flags.macros).items())
-        return [each for each in options if re.fullmatch(r"-D(_|CUDA|NDEBUG)\w*=\d+", each)]
+        macros = dict(self._request.flags.macros).items()
+        options = (f"-D{name}={body}" for name, body in macros if STEERS_HEADERS.match(name))
+        return [each for each in options if re.fullmatch(r"-D\w+=\d+", each)]
 
     def _source(self, prologue: str) -> str:
-        request, lines = self._request, [prologue]
-        for name, body in request.flags.macros:
-            lines += [f"#undef {name.partition('(')[0]}"]
-            lines += [] if body is None else [f"#define {name} {body}"]
+        request = self._request
+        lines = [prologue, request.flags.directives()]
         lines += [f'#include "{header}"' for header in request.flags.first_headers]
         lines += [f"#line 1 {_quoted(request.file)}", request.text]
         # Taking a template's address compiles it, and leaves its symbol in the PTX.

@@ -25,7 +25,8 @@ import attrs
 from simwarp.diagnostics.errors import CompileError
 from simwarp.toolchains import cache as results
 from simwarp.toolchains import installed, process
-from simwarp.toolchains.constants import PROBE, with_unset_constants
+from simwarp.toolchains.constants import with_unset_constants
+from simwarp.toolchains.flags import STEERS_HEADERS
 from simwarp.toolchains.headers import FOLDER, HOST_ONLY, STANDARD, library_stand_in
 from simwarp.toolchains.messages import Rejected, messages
 from simwarp.toolchains.request import Compiled, Request
@@ -33,7 +34,7 @@ from simwarp.toolchains.survey import Survey
 
 _PACKAGES = ("cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-cccl", "nvidia-cuda-runtime")
 _FIXED_WIDTH = re.compile(r"u?int(_least|_fast)?(\d+|ptr|max)_t")
-_PROBE_HEADER = "simwarp_probe.h"
+_PROBE_HEADER, _MACROS_HEADER = "simwarp_probe.h", "simwarp_macros.h"
 
 
 @attrs.frozen
@@ -74,7 +75,7 @@ def has_header(name: str) -> bool:
 def compile_with_nvrtc(request: Request, survey: Survey) -> Compiled:
     if not is_installed():
         raise _missing("No module named 'cuda.bindings'")
-    headers, options = _headers(survey), _options(request, survey)
+    headers, options = _headers(request, survey), _options(request, survey)
     entry = results.entry_for("nvrtc", version(), request, options, sorted(headers.items()))
     known = results.read(entry, _Entry)
     if known is not None and known.files == results.contents(known.files):
@@ -84,9 +85,10 @@ def compile_with_nvrtc(request: Request, survey: Survey) -> Compiled:
     if not answer["ptx"]:
         raise CompileError(f"NVRTC makes no PTX with {' '.join(request.flags.unknown)}")
     probing = [*options, f"--pre-include={_PROBE_HEADER}", "--fdevice-syntax-only"]
+    warnings, read = messages(answer["log"], "warning"), _users_headers(answer["read"] or [])
     compiled = with_unset_constants(
-        Compiled(answer["ptx"], answer["symbols"], messages(answer["log"], "warning")),
-        lambda: _call(request, probing, headers | {_PROBE_HEADER: PROBE.encode()}),
+        Compiled(answer["ptx"], answer["symbols"], warnings, read=read),
+        lambda probe: _call(request, probing, headers | {_PROBE_HEADER: probe.encode()}),
     )
     if (files := _files(request, answer["read"], started)) is not None:
         results.write(entry, _Entry(compiled, files))
@@ -96,29 +98,35 @@ def compile_with_nvrtc(request: Request, survey: Survey) -> Compiled:
 def assembler_log(request: Request, survey: Survey, machine: str, more: Sequence[str]) -> str:
     """What the ptxas inside NVRTC says. It takes no PTX, so the source is compiled again."""
     options = [f"-arch={machine}", *_options(request, survey)[1:], *more]
-    return str(_call(request, options, _headers(survey))["log"])
+    return str(_call(request, options, _headers(request, survey))["log"])
 
 
 def _options(request: Request, survey: Survey) -> list[str]:
     flags = request.flags
     options = [f"-arch={flags.architecture.replace('sm_', 'compute_')}", *flags.shared_arguments()]
     options += [f"-I{each}" for each in (*flags.folders, FOLDER, *installed.toolkit_folders())]
-    options += [f"-U{name}" if body is None else f"-D{name}={body}" for name, body in flags.macros]
+    early = (macro for macro in flags.macros if STEERS_HEADERS.match(macro[0]))
+    options += [f"-U{name}" if body is None else f"-D{name}={body}" for name, body in early]
     first = ["simwarp_prelude.h", "simwarp_promote.h"]
     # nvcc's users have these without asking, and sources written for NVRTC often define them.
     first += ["simwarp_stdint.h"] * (not any(map(_FIXED_WIDTH.fullmatch, survey.types)))
-    options += [f"--pre-include={header}" for header in (*first, *flags.first_headers)]
+    first += [
+        _MACROS_HEADER,
+        *flags.first_headers,
+    ]  # so that no macro changes a name in the preludes
+    options += [f"--pre-include={header}" for header in first]
     # With no other host code, this does what nvcc's --expt-relaxed-constexpr does.
     if flags.default_device or (survey.plain_constexpr and survey.host_code is None):
         options.append("-default-device")
     return [*options, "--device-int128", *flags.unknown]
 
 
-def _headers(survey: Survey) -> dict[str, bytes]:
+def _headers(request: Request, survey: Survey) -> dict[str, bytes]:
     """What NVRTC takes from memory, before it looks in any folder."""
-    texts = dict(STANDARD)
+    texts = {**STANDARD, _MACROS_HEADER: request.flags.directives()}
     for name in survey.outside:
-        if (text := library_stand_in(name)) or (HOST_ONLY.match(name) and not _in_thrust(name)):
+        is_empty = HOST_ONLY.match(name) and not is_for_kernels_in_thrust(name)
+        if (text := library_stand_in(name)) or is_empty:
             texts[name] = text or ""
     if "curand_kernel.h" in survey.outside:
         texts.pop("curand.h", None)  # it has the types of both
@@ -131,8 +139,7 @@ def _headers(survey: Survey) -> dict[str, bytes]:
     return headers
 
 
-def _in_thrust(name: str) -> bool:
-    """Whether it is one of Thrust's few headers for kernels."""
+def is_for_kernels_in_thrust(name: str) -> bool:
     return re.match(r"thrust/(complex|functional|pair|swap|tuple)", name) is not None
 
 
@@ -161,6 +168,16 @@ def _call(request: Request, options: list[str], headers: dict[str, bytes]) -> di
     return answer
 
 
+def _provided_folders() -> tuple[str, ...]:
+    return tuple(os.path.join(each, "") for each in (str(FOLDER), *installed.toolkit_folders()))
+
+
+def _users_headers(read: list[str]) -> tuple[str, ...]:
+    provided = _provided_folders()
+    found = filter(os.path.isabs, dict.fromkeys(read))
+    return tuple(path for path in found if not path.startswith(provided))
+
+
 def _files(request: Request, read: list[str] | None, started: int) -> dict[str, str | None] | None:
     """The headers that NVRTC reports, and the paths at which a new file would hide one of them.
 
@@ -169,8 +186,7 @@ def _files(request: Request, read: list[str] | None, started: int) -> dict[str, 
     if read is None:
         return None
     found = [path for path in dict.fromkeys(read) if os.path.isabs(path)]
-    provided = tuple(os.path.join(each, "") for each in (str(FOLDER), *installed.toolkit_folders()))
-    users = [path for path in found if not path.startswith(provided)]
+    provided, users = _provided_folders(), _users_headers(read)
     try:
         edited = any(os.stat(path).st_ctime_ns > started for path in users)
         texts = [repr(request).encode(), *(Path(path).read_bytes() for path in users)]

@@ -8,12 +8,24 @@ from simwarp.toolchains.flags import Flags
 from simwarp.toolchains.messages import Message
 
 
+@attrs.define
+class History:
+    """What a source's compilations so far have read and made."""
+
+    headers: dict[str, bytes] | None = None
+    """The user's, by path, as the first compilation read them."""
+    results: dict[tuple[Flags, tuple[str, ...]], Compiled] = attrs.Factory(dict)
+    """The optimised ones, by flags and templates."""
+
+
 @attrs.frozen
 class Request:
     file: str
     text: str
     flags: Flags
     templates: tuple[str, ...] = ()
+    history: History = attrs.field(factory=History, eq=False, repr=False)
+    """Shared with the requests that are made from this one, and pickled with it."""
 
     def unoptimised(self) -> Request:
         """The same source as `-G` compiles it: as written, and with debug information."""
@@ -28,3 +40,5 @@ class Compiled:
     warnings: tuple[Message, ...] = ()
     unset: tuple[str, ...] = ()
     """The C++ names of the `__constant__` variables that have no initialiser."""
+    read: tuple[str, ...] = ()
+    """The paths of the user's headers that the compiler reports."""

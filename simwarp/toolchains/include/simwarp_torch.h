@@ -1,4 +1,5 @@
 // What kernels use of PyTorch's headers.
+// Template parameters have reserved names, since the user's macros come before this header.
 #pragma once
 #include <assert.h>
 #include <cuda_bf16.h>
@@ -26,8 +27,8 @@ namespace c10 {
   C10_HOST_DEVICE inline Result operator op(T a, Other b) { return Result(a) op Result(b); }   \
   C10_HOST_DEVICE inline Result operator op(Other a, T b) { return Result(a) op Result(b); }
 #define SIMWARP_COMPARE(T, op)                                                                 \
-  template <class A, std::enable_if_t<std::is_same<A, T>::value, T*> = nullptr>                \
-  C10_HOST_DEVICE bool operator op(A a, A b) { return float(a) op float(b); }
+  template <class _Ap, std::enable_if_t<std::is_same<_Ap, T>::value, T*> = nullptr>            \
+  C10_HOST_DEVICE bool operator op(_Ap a, _Ap b) { return float(a) op float(b); }
 #define SIMWARP_NARROW(T, Native)                                                              \
   struct alignas(2) T {                                                                        \
     unsigned short x;                                                                          \
@@ -52,39 +53,39 @@ SIMWARP_NARROW(BFloat16, __nv_bfloat16)
 namespace at {
 using namespace c10;
 
-template <class T> struct OpMathType { using type = T; };
+template <class _Tp> struct OpMathType { using type = _Tp; };
 template <> struct OpMathType<Half> { using type = float; };
 template <> struct OpMathType<BFloat16> { using type = float; };
-template <class T> using opmath_type = typename OpMathType<T>::type;
+template <class _Tp> using opmath_type = typename OpMathType<_Tp>::type;
 
-template <class T> struct DefaultPtrTraits {};
-template <class T> struct RestrictPtrTraits {};
+template <class _Tp> struct DefaultPtrTraits {};
+template <class _Tp> struct RestrictPtrTraits {};
 
 // A view of one index of a packed accessor.
-template <class T, size_t N, class Index> struct Rows {
-  T* data;
-  const Index *sizes, *strides;
-  C10_HOST_DEVICE Index size(Index axis) const { return sizes[axis]; }
-  C10_HOST_DEVICE Index stride(Index axis) const { return strides[axis]; }
-  C10_HOST_DEVICE decltype(auto) operator[](Index i) const {
-    if constexpr (N == 1) return data[*strides * i];
-    else return Rows<T, N - 1, Index>{data + *strides * i, sizes + 1, strides + 1};
+template <class _Tp, size_t _Np, class _Index> struct Rows {
+  _Tp* data;
+  const _Index *sizes, *strides;
+  C10_HOST_DEVICE _Index size(_Index axis) const { return sizes[axis]; }
+  C10_HOST_DEVICE _Index stride(_Index axis) const { return strides[axis]; }
+  C10_HOST_DEVICE decltype(auto) operator[](_Index i) const {
+    if constexpr (_Np == 1) return data[*strides * i];
+    else return Rows<_Tp, _Np - 1, _Index>{data + *strides * i, sizes + 1, strides + 1};
   }
 };
 
-template <class T, size_t N, template <class> class = DefaultPtrTraits, class Index = int64_t>
+template <class _Tp, size_t _Np, template <class> class = DefaultPtrTraits, class _Index = int64_t>
 struct GenericPackedTensorAccessor {
-  T* data_;
-  Index sizes_[N], strides_[N];
-  C10_HOST_DEVICE T* data() const { return data_; }
-  C10_HOST_DEVICE Index size(Index axis) const { return sizes_[axis]; }
-  C10_HOST_DEVICE Index stride(Index axis) const { return strides_[axis]; }
-  C10_HOST_DEVICE decltype(auto) operator[](Index i) const {
-    return Rows<T, N, Index>{data_, sizes_, strides_}[i];
+  _Tp* data_;
+  _Index sizes_[_Np], strides_[_Np];
+  C10_HOST_DEVICE _Tp* data() const { return data_; }
+  C10_HOST_DEVICE _Index size(_Index axis) const { return sizes_[axis]; }
+  C10_HOST_DEVICE _Index stride(_Index axis) const { return strides_[axis]; }
+  C10_HOST_DEVICE decltype(auto) operator[](_Index i) const {
+    return Rows<_Tp, _Np, _Index>{data_, sizes_, strides_}[i];
   }
 };
-template <class T, size_t N, template <class> class Traits = DefaultPtrTraits>
-using PackedTensorAccessor32 = GenericPackedTensorAccessor<T, N, Traits, int32_t>;
-template <class T, size_t N, template <class> class Traits = DefaultPtrTraits>
-using PackedTensorAccessor64 = GenericPackedTensorAccessor<T, N, Traits, int64_t>;
+template <class _Tp, size_t _Np, template <class> class _Traits = DefaultPtrTraits>
+using PackedTensorAccessor32 = GenericPackedTensorAccessor<_Tp, _Np, _Traits, int32_t>;
+template <class _Tp, size_t _Np, template <class> class _Traits = DefaultPtrTraits>
+using PackedTensorAccessor64 = GenericPackedTensorAccessor<_Tp, _Np, _Traits, int64_t>;
 }  // namespace at

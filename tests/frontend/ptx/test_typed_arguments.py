@@ -172,5 +172,6 @@ def test_a_layout_is_not_taken_from_a_header_that_was_edited_after_the_load(tmp_
     text = '#include "s.h"\n__global__ void k(S s, int* x) { *x = s.a; }'
     loaded = simwarp.load_source(text, include=tmp_path)["k"]
     (tmp_path / "s.h").write_text("struct S { int b, a; };")
-    with pytest.raises(simwarp.LaunchError, match="cannot take a dict"):
-        loaded[1, 1]({"a": 1, "b": 2}, np.zeros(1, np.int32))
+    out = np.zeros(1, np.int32)
+    loaded[1, 1]({"a": 1, "b": 2}, out)
+    assert out[0] == 1
