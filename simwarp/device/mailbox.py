@@ -14,13 +14,18 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-import cloudpickle
 
 from simwarp.device.report import Report
 from simwarp.diagnostics.findings import Finding
 
 VARIABLE = "SIMWARP_MAILBOX"
 """In the environment, it names the folder of the parent."""
+
+
+def _pickled(value: object) -> bytes:
+    import cloudpickle  # most processes have no parent and no child
+
+    return bytes(cloudpickle.dumps(value))
 
 
 def _is_ours(status: os.stat_result) -> bool:
@@ -61,7 +66,7 @@ class Mailbox:
         part.replace(path)
 
     def post_settings(self, settings: Mapping[str, Any]) -> None:
-        if (pickled := cloudpickle.dumps(settings)) != self._pickled:
+        if (pickled := _pickled(settings)) != self._pickled:
             self._put(self.folder / "settings", pickled)
             self._pickled, self._settings = pickled, settings
 
@@ -81,12 +86,12 @@ class Mailbox:
         brief = attrs.evolve(report, trace=None, timing=timing, output="")
         with suppress(FileNotFoundError):
             if report.trace is not None and not self._has_failing_trace:
-                self._put(path.with_suffix(".traced"), cloudpickle.dumps(report))
+                self._put(path.with_suffix(".traced"), _pickled(report))
                 if self._last_trace:
                     self._last_trace.unlink(missing_ok=True)
                 self._last_trace = path.with_suffix(".traced")
                 self._has_failing_trace = bool(findings)
-            self._put(path.with_suffix(".launch"), cloudpickle.dumps((brief, tuple(findings))))
+            self._put(path.with_suffix(".launch"), _pickled((brief, tuple(findings))))
 
     def take_launches(self) -> Iterator[tuple[Report, Sequence[Finding]]]:
         for path in sorted(self.folder.glob("*.launch")):
