@@ -18,6 +18,9 @@ Action = Literal[
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
+    """A packed pair, such as "float16x2", adds an axis to an array: the low half comes first."""
+    if name.endswith("x2"):
+        return np.dtype((dtype_named(name.removesuffix("x2")), (2,)))
     if name == "bfloat16":
         importlib.import_module("ml_dtypes")  # teaches NumPy the name
     return np.dtype(name)

@@ -16,10 +16,12 @@ from simwarp.ir import Effect, Reg, Type
 from simwarp.ir.addresses import WINDOWS
 from simwarp.ir.effects import MEMORY_EFFECTS
 from simwarp.ir.operations import Op
-from simwarp.tracing.code import Action, Array, Instruction, Operand
+from simwarp.tracing.code import Action, Array, Instruction, Operand, dtype_named
 
 _FLOATS = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "tf32": "float32"}
-_FLOATS["f64"] = "float64"
+_FLOATS |= {"f64": "float64", "f16x2": "float16x2", "bf16x2": "bfloat16x2", "f32x2": "float32x2"}
+_HALVES = ("float16", "bfloat16")
+_NOTED = {"complex64": "float32", "complex128": "float64"}
 _ACTIONS: dict[Effect | Op | None, Action] = {
     Effect.LOAD: "load",
     Effect.STORE: "store",
@@ -56,6 +58,16 @@ def _copied(instruction: ir.Instruction) -> list[int]:
     return [0, 1] if form.op in (Op.MOV, Op.SHUFFLE) else []
 
 
+def _packed(instruction: ir.Instruction) -> tuple[ir.Operand, list[Reg]] | None:
+    """The word that it makes of two halves, or parts into them, and those that are registers."""
+    form, outputs, inputs = instruction.opcode, instruction.outputs, instruction.inputs
+    bits = sorted(type.bits for type in (*form.outputs, *form.inputs))
+    if form.op not in (Op.PACK, Op.UNPACK) or bits != [16, 16, 32]:
+        return None
+    (whole,), halves = (outputs, inputs) if form.op is Op.PACK else (inputs, outputs)
+    return whole, [half for half in halves if isinstance(half, Reg)]
+
+
 def _plain_dtype(type: Type) -> str:
     if type.bits == 1:
         return "bool"
@@ -67,6 +79,8 @@ def _known_dtype(region: NamedRegion) -> str | None:
     dtype = None if region.array is None else region.array.dtype
     if dtype is None or dtype.itemsize > (16 if dtype.kind == "c" else 8):
         return None
+    if dtype.names == ("x", "y") and dtype[0] == dtype[1] and dtype[0].name in _HALVES:
+        return f"{dtype[0].name}x2" if dtype.itemsize == 4 else None
     return dtype.name if dtype.kind in "biufc" or dtype.name == "bfloat16" else None
 
 
@@ -102,11 +116,22 @@ class Description:
             for member in group[1:]:
                 self._alike.unite(group[0], member)
         evidence += [((a, a.item_size), name) for a in regions if (name := _known_dtype(a))]
+        evidence += [((a, 4), f"{name}x2") for a in regions if (name := _known_dtype(a)) in _HALVES]
         self._dtypes = {self._alike.find(member): name for member, name in evidence}
+        for whole, halves in filter(None, map(_packed, self._flat.instructions)):
+            self._share_types(self._alike.find(whole), [*map(self._alike.find, halves)])
+
+    def _share_types(self, whole: Hashable, halves: Sequence[Hashable]) -> None:
+        for half in halves:
+            if self._dtypes.get(half) in _HALVES:
+                self._dtypes.setdefault(whole, f"{self._dtypes[half]}x2")
+        if (part := self._dtypes.get(whole, "").removesuffix("x2")) in _HALVES:
+            for half in halves:
+                self._dtypes.setdefault(half, part)
 
     def _dtype(self, member: Hashable, size: int) -> str:
         name = self._dtypes.get(self._alike.find(member), "")
-        fits = name.endswith(str(8 * size)) and not name.startswith("complex")
+        fits = name and dtype_named(name).itemsize == size and dtype_named(name).kind not in "bc"
         return name if fits else f"int{8 * size}"
 
     def instruction(self, pc: int, widths: Sequence[int]) -> Instruction:
@@ -116,13 +141,13 @@ class Description:
         operands = []
         for place, (operand, width) in enumerate(zip((*source.outputs, *source.inputs), widths)):
             if isinstance(note, ir.Note):
-                dtype = {"complex64": "float32", "complex128": "float64"}.get(
-                    note.dtype, note.dtype
-                )
+                dtype = _NOTED.get(note.dtype, note.dtype)
             elif form.variadic or types[place].bits > width:
                 dtype = "bool" if width == 1 else f"uint{width}"
             elif place in copied and types[place].is_integer:
                 dtype = self._dtype((pc,), types[place].size)
+            elif _packed(source) and isinstance(operand, Reg):
+                dtype = self._dtype(operand, types[place].size)
             else:
                 dtype = _plain_dtype(types[place])
             operands.append(Operand(self._flat.operand(operand), dtype, width))

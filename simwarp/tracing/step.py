@@ -19,13 +19,17 @@ if TYPE_CHECKING:
     from simwarp.tracing.trace import Trace
 
 LaneValues = np.ma.MaskedArray[Any, Any]
-"""One value a lane, masked where a lane has none."""
+"""One value a lane, or a row of two for a packed pair, masked where a lane has none."""
 _ALL = (1 << 64) - 1
 
 
 def lane_flags(mask: int, lanes: int) -> NDArray[np.bool_]:
     bits = np.frombuffer((mask & _ALL).to_bytes(8, "little"), np.uint8)
     return np.unpackbits(bits, count=lanes, bitorder="little").astype(np.bool_)
+
+
+def lane_values(values: NDArray[Any], absent: NDArray[np.bool_]) -> LaneValues:
+    return np.ma.MaskedArray(values, np.broadcast_to(absent, values.T.shape).T.copy())
 
 
 def read_row(rows: NDArray[np.uint8], start: int, operand: Operand, lanes: int) -> NDArray[Any]:
@@ -159,7 +163,7 @@ class Step:
                 dtype = dtype_named(operand.dtype)
                 bits = read_row(self.trace._rows, start, operand, lanes)
                 values = np.where(absent, 0, bits).astype(f"u{dtype.itemsize}").view(dtype)
-                found.append(np.ma.MaskedArray(values, absent.copy()))
+                found.append(lane_values(values, absent))
             start += operand.row_bytes(lanes)
         return tuple(found)
 

@@ -20,7 +20,7 @@ from simwarp.ir.addresses import PACKED_BITS, SPACING
 from simwarp.targets.banks import Banks
 from simwarp.tracing.code import Array, Instruction, dtype_named
 from simwarp.tracing.selection import block_number
-from simwarp.tracing.step import LaneValues, Step, lane_flags
+from simwarp.tracing.step import LaneValues, Step, lane_flags, lane_values
 
 
 class TraceError(SimwarpError):
@@ -147,10 +147,12 @@ class Trace(Sequence[Step]):
                 if imaginary:
                     new = np.stack([real, *imaginary], 1).view(f"c{2 * real.itemsize}")[:, 0]
                 here = lane_flags(note.mask, self.warp_size)
-                values = new if values is None else np.where(here, new, values)
+                if values is None or values.ndim != new.ndim:
+                    values, assigned = new, here
+                else:
+                    values, assigned = np.where(here, new.T, values.T).T, assigned | here
             if latest:
-                absent = ~lane_flags(int(covered[-1]), self.warp_size)
-                found[name] = np.ma.MaskedArray(values, absent)
+                found[name] = lane_values(values, ~assigned)
         return found
 
     def _shared(self, step: Step) -> dict[str, NDArray[Any]]:

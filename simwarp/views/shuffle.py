@@ -39,8 +39,10 @@ def _pattern(sources: dict[int, int], size: int) -> str:
 
 
 def _texts(values: LaneValues, lanes: list[int]) -> dict[int, str]:
+    absent = np.ma.getmaskarray(values)
     return {
-        lane: "" if values[lane] is np.ma.masked else value_text(values[lane]) for lane in lanes
+        lane: "" if absent[lane].any() else ",".join(map(value_text, np.ravel(values.data[lane])))
+        for lane in lanes
     }
 
 

@@ -140,3 +140,17 @@ def test_the_users_text_stays_text_inline_too(page):
 
 def test_a_page_has_no_address_in_it():
     assert "http" not in views.viewer(run_exchange()).html.replace("http-equiv", "")
+
+
+def test_a_packed_pair_is_two_numbers(page, show):
+    @cuda.jit
+    def pairs(out):
+        tile = cuda.shared.array(32, cuda.bfloat16x2)
+        pair = cuda.half2(cuda.laneid, -0.5)
+        tile[cuda.laneid] = cuda.bfloat16x2(pair.x, 7)
+        out[cuda.laneid] = tile[cuda.laneid].x
+
+    show(simwarp.launch(pairs, 1, 32, (np.zeros(32),), trace=True))
+    page.keyboard.press("End")
+    assert row(page, "pair")[:2] == ["(0, -0.5)", "(1, -0.5)"]
+    assert "(31, 7)" in page.locator(".array td").all_text_contents()

@@ -2,7 +2,8 @@
 
 // Reads the logs that simwarp.tracing writes. Masks and addresses are BigInts.
 
-const DTYPE_BYTES = (dtype) => (dtype === "bool" ? 1 : Number(dtype.match(/\d+$/)[0]) / 8);
+const DTYPE_BYTES = (dtype) =>
+  dtype === "bool" ? 1 : (Number(dtype.match(/\d+/)[0]) / 8) * (dtype.endsWith("x2") ? 2 : 1);
 const scratch = new DataView(new ArrayBuffer(8));
 
 function halfToNumber(bits) {
@@ -18,6 +19,10 @@ function floatText(value, digits) {
 
 function valueText(bits, dtype) {
   const width = 8 * DTYPE_BYTES(dtype);
+  if (dtype.endsWith("x2")) {
+    const halves = [bits, bits >> BigInt(width / 2)].map((half) => valueText(half, dtype.slice(0, -2)));
+    return `(${halves.join(", ")})`;
+  }
   bits = BigInt.asUintN(width, bits);
   scratch.setBigUint64(0, dtype === "bfloat16" ? bits << 16n : bits, true);
   switch (dtype) {
