@@ -10,7 +10,7 @@ from simwarp.frontend.python.kernel import PythonKernel
 from simwarp.frontend.python.types import as_signature, void
 
 _WITHOUT_EFFECT = (
-    *("boundscheck", "cache", "fastmath", "forceinline", "inline", "lineinfo", "lto"),
+    *("boundscheck", "cache", "fastmath", "forceinline", "lineinfo", "lto"),
     *("max_registers", "opt", "shared_memory_carveout"),
     *("nogil", "nopython", "parallel", "target"),
 )
@@ -25,6 +25,7 @@ def jit(
     debug: bool | None = None,
     fmad: bool = True,
     launch_bounds: int | tuple[int, ...] | None = None,
+    inline: Any = "never",
     **options: Any,
 ) -> Any:
     """Makes a function a kernel, or with `device=True` a function that kernels call.
@@ -32,6 +33,7 @@ def jit(
     With a signature, or a list of them, a kernel is compiled at once and takes only those types.
     `debug=True` makes exceptions and division by zero stop the launch even when checks are off.
     `fmad=False` keeps multiplications and additions from being fused.
+    With `inline="always"`, a device function may return any array, as in Numba.
     """
     for option, value in options.items():
         if option in ("link", "extensions") and value:
@@ -42,13 +44,16 @@ def jit(
     spellings = [] if is_function or func_or_sig is None else func_or_sig
     signatures = list(map(as_signature, spellings if isinstance(spellings, list) else [spellings]))
     max_threads = launch_bounds[0] if isinstance(launch_bounds, tuple) else launch_bounds
+    inlines = inline not in ("never", False)
 
     @without_our_frames
     def decorate(decorated: Any) -> PythonKernel:
         function = getattr(decorated, "py_func", decorated)
         if not isinstance(function, FunctionType):
             raise CompileError(f"cuda.jit takes a Python function, not {function!r}")
-        kernel = PythonKernel(function, signatures, device, bool(debug), fmad, max_threads)
+        kernel = PythonKernel(
+            function, signatures, device, bool(debug), fmad, max_threads, inline=inlines
+        )
         for signature in () if device else signatures:
             if signature.return_type not in (None, void):
                 raise CompileError(f"the kernel {kernel.name} must have the return type void")

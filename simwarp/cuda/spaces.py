@@ -6,8 +6,10 @@ import math
 from functools import partial
 from types import SimpleNamespace
 
+import attrs
+
 from simwarp.diagnostics.errors import CompileError
-from simwarp.frontend.python import integers, memory
+from simwarp.frontend.python import integers, memory, refusals
 from simwarp.frontend.python.extending import (
     Array,
     Context,
@@ -24,8 +26,9 @@ from simwarp.ir import Space, Special, Variable
 
 def _extents(shape: Value, may_be_dynamic: bool) -> tuple[int, ...]:
     given = to_host(shape, "the shape of an array")
+    refusals.check_extents(shape)
     extents = tuple(given) if isinstance(given, tuple) else (given,)
-    if not all(isinstance(extent, int) for extent in extents):
+    if not all(type(extent) is not bool and isinstance(extent, int) for extent in extents):
         raise CompileError(f"the shape of an array must be an integer or a tuple of them: {given}")
     if min(extents, default=1) <= 0 and not (may_be_dynamic and extents == (0,)):
         raise CompileError(f"the extents of an array must be positive: {given}")
@@ -39,6 +42,8 @@ def _alignment(dtype: types.DType, requested: Value) -> int:
     wanted = to_host(requested, "the alignment")
     if wanted is not None and (not isinstance(wanted, int) or wanted <= 0 or wanted & (wanted - 1)):
         raise CompileError(f"the alignment must be a power of 2, not {wanted}")
+    if wanted is not None and wanted < 8:
+        raise CompileError(f"the alignment must be a multiple of 8, not {wanted}")
     return int(max(natural, wanted or 1))
 
 
@@ -46,7 +51,9 @@ def _array(
     space: Space, ctx: Context, shape: Value, dtype: Value, alignment: Value = NONE
 ) -> Array:
     extents = _extents(shape, may_be_dynamic=space is Space.SHARED)
-    element = types.as_dtype(to_host(dtype, "the type of an array"))
+    given_type = to_host(dtype, "the type of an array")
+    refusals.check_element_type(given_type)
+    element = types.as_dtype(given_type)
     align, size = _alignment(element, alignment), math.prod(extents) * element.itemsize
     is_shared = space is Space.SHARED
     limit = ctx.target.max_shared_per_block if is_shared else ctx.target.max_local_per_thread
@@ -65,7 +72,11 @@ def _array(
         ),
     )
     if not dynamic:
-        return memory.array_in(ctx, variable, element, tuple(map(constant, extents)))
+        array = memory.array_in(ctx, variable, element, tuple(map(constant, extents)))
+        if is_shared:
+            return array
+        ctx.scopes[-1][variable] = None
+        return attrs.evolve(array, depth=len(ctx.scopes) - 1)
     given = Scalar(types.int64, Special.DYNAMIC_SMEM_SIZE, 0, limit)
     length = integers.floor_divide(ctx, given, constant(element.itemsize))[0]
     return memory.array_in(ctx, variable, element, (length,))

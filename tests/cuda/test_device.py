@@ -78,7 +78,7 @@ def test_atomics(dtype):
 
 
 def test_a_device_function_has_one_shared_array_and_a_local_one_for_each_call():
-    @cuda.jit(device=True)
+    @cuda.jit(device=True, inline="always")
     def arrays():
         return cuda.shared.array(1, np.int32), cuda.local.array(1, np.int32)
 

@@ -54,7 +54,10 @@ _SAME_TYPES = "a recursive function must come back to the same argument types"
 class Jitted:
     """A function that `cuda.jit` has marked as device code."""
 
-    def __init__(self, function: FunctionType, signatures: list[Signature], source: Source) -> None:
+    def __init__(
+        self, function: FunctionType, signatures: list[Signature], source: Source, inline: bool
+    ) -> None:
+        self._inline = inline
         self.py_func = function
         self._declared = signatures
         self._source = source
@@ -94,6 +97,10 @@ def _defaults(function: FunctionType) -> dict[str, Any]:
     names = function.__code__.co_varnames[: function.__code__.co_argcount]
     positional = zip(reversed(names), reversed(function.__defaults__ or ()))
     return dict(positional) | (function.__kwdefaults__ or {})
+
+
+def _is_method(function: FunctionType) -> bool:
+    return "." in function.__qualname__.rpartition("<locals>.")[2]
 
 
 def mismatch(value: Value, declared: Any) -> int | None:
@@ -152,7 +159,7 @@ class Compiler(Context):
         if isinstance(callee, Intrinsic):
             return capture(self, callee.apply(self, args, kwargs))
         if isinstance(callee, Jitted):
-            return self._call_function(callee.py_func, args, kwargs, callee)
+            return self._call_function(callee.py_func, args, kwargs, callee, callee._inline)
         if constructed := builtins.construct(self, callee, args, kwargs):
             return constructed
         if isinstance(callee, partial):
@@ -161,12 +168,12 @@ class Compiler(Context):
         if special := numba_functions.counterpart(callee):
             return self.call(special, *args, **kwargs)
         if jitted := numba_functions.jitted_function(callee):
-            return self._call_function(jitted, args, kwargs)
+            inline = callee.targetoptions.get("inline", "never") != "never"
+            return self._call_function(jitted, args, kwargs, inline=inline)
         if isinstance(callee, FunctionType):
             if not is_ours(callee) and (overload := numba_functions.overload(callee, args, kwargs)):
                 return self._call_function(overload, args, kwargs)
-            is_in_class = "." in callee.__qualname__.rpartition("<locals>.")[2]
-            if not is_ours(callee) and not is_in_class:
+            if not is_ours(callee) and not _is_method(callee):
                 raise CompileError(
                     f"{name} is a plain Python function: decorate it with @cuda.jit(device=True)"
                 )
@@ -239,8 +246,12 @@ class Compiler(Context):
         args: tuple[Value, ...],
         kwargs: dict[str, Value],
         jitted: Jitted | None = None,
+        inline: bool = False,
     ) -> Value:
+        """`inline`: Numba would put the body in its caller before it typed either."""
         frame = self.frame_for(function, jitted._source if jitted else None)
+        frame.is_function = frame.is_users and not inline
+        frame.returns_only_arguments = jitted is not None and not _is_method(function)
         variables = self.bound(frame, _defaults(function), args, kwargs)
         if not jitted or not jitted._declared:
             return self._enter(frame, variables)
@@ -283,7 +294,7 @@ class Compiler(Context):
         self._inlining.append(frame.identity)
         call_site = self.builder.span
         try:
-            return frame.run()
+            return self._run_in_scope(frame) if frame.is_function else frame.run()
         except CompileError as error:
             if self.locate(error).span != call_site and not frame.is_kernel:
                 error.add_note(f"called from {call_site}\n{call_site.excerpt()}")
@@ -292,11 +303,18 @@ class Compiler(Context):
             self._inlining.pop()
             self.variables, self.loop_depth, self.deferred = outer
 
+    def _run_in_scope(self, frame: Frame) -> Value:
+        self.scopes.append({})
+        try:
+            return frame.run()
+        finally:
+            self.scopes.pop()
+
     def _call_routine(self, frame: Frame, variables: dict[str, Value]) -> Value:
         if frame.parent:
             raise CompileError("a function defined inside a kernel cannot be recursive")
         arguments = Tuple(tuple(variables.values()))
-        shape = merging.generalise(arguments)
+        shape = merging.generalise(merging.outliving(arguments))
         key = frame.function, merging.fingerprint(shape)
         if key not in self._routines:
             self._routines[key] = _Routine(Function(frame.function.__name__))

@@ -14,7 +14,7 @@ from simwarp.device.device_array import DeviceArray, order_like, reachable
 from simwarp.diagnostics.errors import CompileError, SimwarpError
 from simwarp.frontend.python import types
 from simwarp.frontend.python.context import Context
-from simwarp.frontend.python.intrinsic import IntrinsicValue
+from simwarp.frontend.python.intrinsic import Intrinsic, IntrinsicValue
 from simwarp.frontend.python.types import Number
 from simwarp.frontend.python.values import (
     Array,
@@ -102,6 +102,8 @@ def capture(ctx: Context, thing: Any, name: str = "a constant") -> Value:
             ctx.frozen[id(thing)] = array, thing  # the object is kept so that its id stays its own
         captured: Array = ctx.frozen[id(thing)][0]
         return captured
+    home = thing._key[0] if isinstance(thing, Intrinsic) else getattr(thing, "__module__", None)
+    ctx.uses_library |= str(home).startswith("simwarp.lib.")
     return Host(thing)
 
 

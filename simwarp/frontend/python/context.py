@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.types import Number
 from simwarp.frontend.python.values import Scalar, Value, width_of
-from simwarp.ir import Failure, Function, Imm, Operand, Reg, Width
+from simwarp.ir import Failure, Function, Imm, Operand, Reg, Variable, Width
 from simwarp.ir.builder import Builder
 from simwarp.ops import UnknownOpcode, opcode
 from simwarp.targets import Target
@@ -41,9 +41,15 @@ class Context(abc.ABC):
         """Identifies the call being compiled. It is the same wherever its function is inlined."""
         self.path: tuple[Hashable, ...] = ()
         """The calls and unrolled iterations that lead here."""
+        self.scopes: list[dict[Variable, None]] = [{}]
+        """The local arrays of the kernel, and of each call that leads here and is a function to
+        Numba too."""
         self.loop_depth = 0
         self.deferred: CompileError | None = None
         """An error in a loop, which may go away once the types of its variables are known."""
+        self.array_assignment: CompileError | None = None
+        """The refusal of the first, which is waived if the kernel `uses_library`."""
+        self.uses_library = False
         self.frozen = frozen
         """Globals, as they were when these argument types were first compiled."""
         self._made: dict[Hashable, Any] = {}

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from simwarp.diagnostics.errors import CompileError
-from simwarp.frontend.python import operators, syntax, types
+from simwarp.frontend.python import operators, refusals, syntax, types
 from simwarp.frontend.python.attributes import get_attribute
 from simwarp.frontend.python.casts import cast, integer, negation, truth
 from simwarp.frontend.python.constants import capture
@@ -204,14 +204,19 @@ class Expressions:
         return make_slice(self.ctx, *parts)
 
     def _Attribute(self, node: ast.Attribute) -> Value:
-        return get_attribute(self.ctx, self.evaluate(node.value), node.attr)
+        owner = self.evaluate(node.value)
+        if not self.is_users:
+            return get_attribute(self.ctx, owner, node.attr)
+        refusals.check_attribute(owner, node.attr)
+        return refusals.derived(get_attribute(self.ctx, owner, node.attr), owner)
 
     def _Subscript(self, node: ast.Subscript) -> Value:
         return get_item(self.ctx, self.evaluate(node.value), self.evaluate(node.slice))
 
     def _BinOp(self, node: ast.BinOp) -> Value:
         left, right = self.evaluate(node.left), self.evaluate(node.right)
-        return operators.binary(self.ctx, OPERATORS[type(node.op)], left, right)
+        result = operators.binary(self.ctx, OPERATORS[type(node.op)], left, right)
+        return refusals.derived(result, left, right)
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Value:
         if isinstance(node.op, ast.Not):
@@ -283,13 +288,16 @@ class Expressions:
         for keyword in node.keywords:
             value = self.evaluate(keyword.value)
             kwargs |= {keyword.arg: value} if keyword.arg else to_host(value, "what follows **")
+        if self.is_users:
+            refusals.check_callee(callee)
         self.suspended = ctx.variables
         outer = ctx.site, ctx.path
         ctx.site, ctx.path = (node, *self.identity), (*ctx.path, node)
         try:
-            return ctx.call(callee, *args, **kwargs)
+            result = ctx.call(callee, *args, **kwargs)
         finally:
             ctx.site, ctx.path = outer
+        return refusals.called(result, callee, args) if self.is_users else result
 
 
 def make_slice(ctx: Context, *parts: Value | None) -> Slice:

@@ -123,8 +123,9 @@ class PythonKernel(Jitted, Kernel):
         fmad: bool = True,
         max_threads: int | None = None,
         source: Source | None = None,
+        inline: bool = False,
     ) -> None:
-        Jitted.__init__(self, function, list(signatures), source or Source.of(function))
+        Jitted.__init__(self, function, list(signatures), source or Source.of(function), inline)
         functools.update_wrapper(self, function, updated=())
         self.name: str = function.__name__
         self.overloads = _Overloads()
@@ -144,7 +145,7 @@ class PythonKernel(Jitted, Kernel):
             return str(self.name)
         # The state comes after the object, so that a function can refer to itself.
         options = self._device, self._debug, self._fmad, self._max_threads
-        state = self.py_func, self._declared, *options, self._source
+        state = self.py_func, self._declared, *options, self._source, self._inline
         return object.__new__, (PythonKernel,), state
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

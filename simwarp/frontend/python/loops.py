@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import attrs
 
 from simwarp.diagnostics.errors import CompileError
-from simwarp.frontend.python import integers, syntax, types
+from simwarp.frontend.python import integers, refusals, syntax, types
 from simwarp.frontend.python.casts import cast, convert, with_bounds
 from simwarp.frontend.python.context import Context
 from simwarp.frontend.python.flow import Path, follow, here, merge, split
@@ -241,6 +241,8 @@ def for_loop(frame: Frame, node: ast.For) -> None:
         type, step = iterable.start.type, cast(ctx, iterable.step, int64)
         if step.low >= 0 or step.high <= 0:
             return _counted(frame, node, iterable, lambda counter: cast(ctx, counter, type))
+    if frame.is_users:
+        refusals.check_loop(iterable)
     items = iterate(ctx, iterable)
     if items.unrolled:
         return _unrolled(frame, node, items)

@@ -244,13 +244,13 @@ def _on_truths(mnemonic: str, ctx: Context, a: Value, b: Value) -> Value:
     return logical(ctx, mnemonic, truth(ctx, a), truth(ctx, b))
 
 
+# Numba has no others on a GPU: not even `sqrt` or `add`.
 _ELEMENTARY_UFUNCS = (
-    "sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh exp exp2 "
-    "expm1 log log2 log10 log1p sqrt cbrt fabs floor ceil trunc rint hypot copysign fmin fmax"
+    "sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh "
+    "log log2 log10 hypot fmin fmax"
 )
 _OPERATOR_UFUNCS = (
-    "add:add subtract:sub multiply:mul divide:truediv floor_divide:floordiv remainder:mod "
-    "power:pow negative:neg less:lt less_equal:le greater:gt greater_equal:ge equal:eq "
+    "divide:truediv less:lt less_equal:le greater:gt greater_equal:ge equal:eq "
     "not_equal:ne bitwise_and:and_ bitwise_or:or_ bitwise_xor:xor invert:invert "
     "left_shift:lshift right_shift:rshift"
 )
@@ -264,10 +264,7 @@ _UFUNCS: dict[str, Callable[..., Any]] = {
     "logical_not": lambda ctx, a: negation(ctx, truth(ctx, a)),
     "minimum": partial(_keeping_nan, "le"),
     "maximum": partial(_keeping_nan, "ge"),
-    "absolute": _calling(abs),
     "isnan": lambda ctx, a: operators.compare(ctx, "ne", a, a),
-    "isinf": is_infinite,
-    "isfinite": is_finite,
     **dict.fromkeys(("deg2rad", "radians"), _radians),
     **dict.fromkeys(("rad2deg", "degrees"), _degrees),
 }

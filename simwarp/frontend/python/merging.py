@@ -85,6 +85,13 @@ def leaves(value: Value) -> Iterator[Scalar]:
         yield from leaves(part)
 
 
+def arrays_in(value: Value) -> Iterator[Array]:
+    if isinstance(value, Array):
+        yield value
+    for part in _parts(value):
+        yield from arrays_in(part)
+
+
 def _map(value: Value, change: Callable[[Scalar, bool], Scalar], in_array: bool = False) -> Value:
     if isinstance(value, Scalar):
         return change(value, in_array)
@@ -138,6 +145,7 @@ def _join_arrays(a: Array, b: Array) -> Value | None:
         layout=a.layout if a.layout == b.layout else "A",
         alignment=min(a.alignment, b.alignment),
         read_only=a.read_only or b.read_only,
+        depth=max(a.depth, b.depth),
     )
     return _join_parts(common, b)
 
@@ -204,6 +212,13 @@ def generalise(value: Value) -> Value:
     return _map(_as_run_time(value), lambda leaf, _: Scalar(leaf.type, _UNALLOCATED))
 
 
+def outliving(value: Value) -> Value:
+    """An argument as a function sees it: whatever arrays it holds last longer than the call."""
+    if isinstance(value, Array):
+        return attrs.evolve(value, depth=0)
+    return _with_parts(value, tuple(map(outliving, _parts(value))))
+
+
 def fingerprint(shape: Value) -> Hashable:
     """Equal for equal shapes."""
     match shape:
@@ -211,6 +226,7 @@ def fingerprint(shape: Value) -> Hashable:
             return shape.type, shape.operand, shape.low, shape.high
         case Array():
             own: Hashable = shape.dtype, shape.space, shape.layout, shape.alignment, shape.read_only
+            own = own, shape.depth
         case Host():
             own = shape.object if isinstance(shape.object, str) else id(shape.object)
         case Conflict():

@@ -9,7 +9,8 @@ import attrs
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.findings import Kind
-from simwarp.frontend.python import integers, loops, operators, syntax
+from simwarp.diagnostics.source import Span
+from simwarp.frontend.python import integers, loops, operators, refusals, syntax
 from simwarp.frontend.python.attributes import get_attribute, set_attribute
 from simwarp.frontend.python.bytecode import TEMPORARY, Goto, Region
 from simwarp.frontend.python.casts import negation, unwrap
@@ -18,11 +19,13 @@ from simwarp.frontend.python.expressions import OPERATORS, Expressions
 from simwarp.frontend.python.flow import RESULT, Path, follow, here, merge, split, take_result
 from simwarp.frontend.python.indexing import get_item, set_item
 from simwarp.frontend.python.iteration import unpack
+from simwarp.frontend.python.merging import arrays_in
 from simwarp.frontend.python.values import (
     NONE,
     TRUE,
     Array,
     Complex,
+    Host,
     Scalar,
     Tuple,
     Value,
@@ -38,6 +41,10 @@ _WRONG_COUNT = Failure(Kind.TRAP, "ValueError: wrong number of values to unpack"
 
 class Frame(Expressions):
     is_kernel = False
+    is_function = False
+    """Numba would compile it apart from its caller, so its local arrays end with it."""
+    returns_only_arguments = False
+    """Of arrays, that is."""
 
     def run(self) -> Value:
         """Compiles the body, with the arguments already in the context's variables."""
@@ -45,14 +52,20 @@ class Frame(Expressions):
         self.returns: list[Path] = []
         self.exits: list[loops.Exits] = []
         self.jumps: list[tuple[object, Path]] = []
+        self.foreign_returns: list[Span] = []
         for name, value in list(ctx.variables.items()):
             self.bind(name, value)
+        self.arguments = dict(ctx.variables)
         for end in follow(ctx, here(ctx), partial(self.block, syntax.body_of(self.definition))):
             self.returns.append(Path(end.block, {RESULT: NONE}))
         if self.is_kernel:
+            refusals.check_kernel(ctx)
             return NONE  # a block with no successor ends the thread
         merge(ctx, self.returns)
-        return take_result(ctx, f"the result of {self.name}")
+        result = take_result(ctx, f"the result of {self.name}")
+        if isinstance(result, Array) and self.foreign_returns:
+            raise refusals.foreign_result(self.name, self.foreign_returns[0])
+        return result
 
     def block(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
@@ -64,10 +77,12 @@ class Frame(Expressions):
         if isinstance(value, Tuple):
             for place, item in enumerate(value.items):
                 self.note(f"{name}[{place}]", item)
-        elif isinstance(value, Scalar | Complex) and value.type.kind != "p":
+        elif isinstance(value, Scalar | Complex):
             parts = (value.real, value.imag) if isinstance(value, Complex) else (value,)
             shown = name if self.is_kernel else f"{self.name}.{name}"
-            self.ctx.emit("note", *parts, detail=Note(shown, value.type.dtype.name))
+            type = value.type
+            dtype = f"{type.part.dtype.name}x2" if type.kind == "p" else type.dtype.name
+            self.ctx.emit("note", *parts, detail=Note(shown, dtype))
 
     def bind(self, name: str, value: Value) -> None:
         if self.is_users and not name.startswith(TEMPORARY):
@@ -95,9 +110,15 @@ class Frame(Expressions):
             case ast.Name():
                 self.bind(target.id, value)
             case ast.Subscript():
-                set_item(ctx, self.evaluate(target.value), self.evaluate(target.slice), value)
+                owner, index = self.evaluate(target.value), self.evaluate(target.slice)
+                if self.is_users:
+                    refusals.check_assignment(ctx, owner, index, value)
+                set_item(ctx, owner, index, value)
             case ast.Attribute():
-                set_attribute(ctx, self.evaluate(target.value), target.attr, value)
+                owner = self.evaluate(target.value)
+                if self.is_users:
+                    refusals.check_assignment(ctx, owner, Host(target.attr), value)
+                set_attribute(ctx, owner, target.attr, value)
             case ast.Starred():
                 self.assign(target.value, value)
             case ast.Tuple() | ast.List():
@@ -211,8 +232,29 @@ class Frame(Expressions):
             raise CompileError(
                 f"a kernel cannot return a value ({value.type_name}): write it to an array"
             )
+        if self.is_function:
+            self._check_result(node.value, value)
         self.returns.append(Path(self.ctx.builder.block, {RESULT: value}))
         raise Unreachable
+
+    def _is_argument(self, node: ast.expr | None) -> bool:
+        if isinstance(node, ast.IfExp):
+            return self._is_argument(node.body) and self._is_argument(node.orelse)
+        # What a temporary of bytecode stands for is not known.
+        return isinstance(node, ast.Name) and (
+            node.id in self.arguments or node.id.startswith(TEMPORARY)
+        )
+
+    def _check_result(self, node: ast.expr | None, value: Value) -> None:
+        for array in arrays_in(value):
+            if array.depth == len(self.ctx.scopes) - 1:
+                raise CompileError(
+                    f"{self.name} returns {array.name}, but a local array ends with the call "
+                    "that makes it: make it in the caller and pass it in"
+                )
+        is_checked = self.returns_only_arguments and isinstance(value, Array) and value.shape
+        if is_checked and not self._is_argument(node) and value not in self.arguments.values():
+            self.foreign_returns.append(self.ctx.builder.span)
 
     def _message(self, nodes: list[ast.expr]) -> str:
         """The arguments of an exception. Those that only a thread knows are shown as source."""

@@ -60,6 +60,8 @@ class Scalar(Value):
     """The same number, before a branch narrowed its bounds."""
     facts: tuple[tuple[Fact, ...], tuple[Fact, ...]] = ((), ())
     """Bounds that other values have when this boolean is false, and when it is true."""
+    measured: bool = False
+    """It comes from an array's shape, so it is no constant to Numba even if it is one here."""
 
     @property
     def type_name(self) -> str:
@@ -119,6 +121,8 @@ class Array(Value):
     alignment: int = 16
     """What the address of each element is known to be a multiple of, unless it is smaller."""
     read_only: bool = False
+    depth: int = 0
+    """If it may be a local array, the place in `Context.scopes` of the call that it ends with."""
 
     @property
     def ndim(self) -> int:

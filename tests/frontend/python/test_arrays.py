@@ -53,7 +53,7 @@ def test_views_and_methods():
             block[..., 1].sum()
             + block[None, 2][0, 3]
             + flat[4, 2] * flat.shape[0]
-            + block.ravel()[7]
+            + block.reshape(-1)[7]
             + block.max()
             - np.min(block[1:])
             + block.mean()
@@ -68,7 +68,7 @@ def test_assignment_to_slices():
     def function(x):
         x[0] = 1
         x[1, 1:4] = 7, 8, 9
-        x[2:, ::2] = x[1, :3]
+        x[2, ::2] = x[1, 0], x[1, 1], x[1, 2]
         x[3, 1::2].fill(5)
         a, b = x[1, 2:4]
         x[0, 0] = a * b

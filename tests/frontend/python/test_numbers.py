@@ -12,7 +12,7 @@ from simwarp import cuda
 from tests.support.python_kernels import mapped
 
 X = np.linspace(0.05, 0.95, 19)
-UNARY = "sin tan acos atanh exp expm1 log2 log1p sqrt erf gamma lgamma degrees floor cbrt"
+UNARY = "sin tan acos atanh exp expm1 log2 log1p sqrt erf gamma lgamma degrees floor"
 PARTS = [-math.inf, -1e200, -2.5, -0.0, 0.0, 0.3, 1e200, math.inf, math.nan]
 CMATH = "sqrt exp log log10 sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh phase"
 
