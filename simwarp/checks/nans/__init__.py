@@ -1,0 +1,1 @@
+"""Finds where the NaNs and infinities that reach global memory were born."""
