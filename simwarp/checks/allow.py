@@ -13,8 +13,10 @@ from simwarp.diagnostics.errors import LaunchError
 from simwarp.diagnostics.findings import Finding, Kind, Site
 
 ALLOWABLE = (Kind.RACE, Kind.UNINITIALIZED, Kind.BARRIER_DIVERGENCE, Kind.SYNC_MASK)
-"""The other kinds end the launch."""
-_RULE = re.compile(r"(?:(?P<kind>[a-z-]+)@)?(?P<file>.+):(?P<line>[0-9]{1,9})")
+"""The other kinds end the launch, or touch memory that is not the kernel's."""
+SAME_VALUE, UNUSED_READ = "race:same-value", "race:unused-read"
+"""Two sorts of race: between stores of equal values, and with reads whose values are dropped."""
+_RULE = re.compile(r"(?:(?P<kind>[a-z-]+(?::[a-z-]*)?)@)?(?P<file>.+):(?P<line>[0-9]{1,9})")
 _FORMS = 'write a kind ("race"), a line ("reduce.cu:14") or both ("race@reduce.cu:14")'
 
 
@@ -28,21 +30,27 @@ class Rule:
     file: tuple[str, ...] = ()
     """The last parts of its path."""
     line: int = 0
+    sort: str = ""
+    """If it is for only one sort of race."""
 
     def _names(self, site: Site) -> bool:
         return site.line == self.line and _parts(site.file)[-len(self.file) :] == self.file
 
-    def allows(self, finding: Finding) -> bool:
+    def allows(self, finding: Finding, sort: str = "") -> bool:
         on_line = not self.file or any(map(self._names, finding.sites))
-        return on_line and self.kind in (None, finding.kind)
+        is_its_kind = finding.kind in ((self.kind,) if self.kind else ALLOWABLE)
+        return on_line and is_its_kind and self.sort in ("", sort)
 
 
-def _kind(name: str) -> Kind:
+def _rule_for(name: str) -> Rule:
+    if name in (SAME_VALUE, UNUSED_READ):
+        return Rule(Kind.RACE, sort=name)
     if name in ALLOWABLE:
-        return Kind(name)
+        return Rule(Kind(name))
     if name in tuple(Kind):
         raise LaunchError(f"allow: a finding of kind {name} ends the launch, and cannot be allowed")
-    raise LaunchError(f"allow: {name!r} is not one of {', '.join(ALLOWABLE)}; {_FORMS}")
+    names = ", ".join([*ALLOWABLE, SAME_VALUE, UNUSED_READ])
+    raise LaunchError(f"allow: {name!r} is not one of {names}; {_FORMS}")
 
 
 def _rule(text: Any) -> Rule:
@@ -50,11 +58,11 @@ def _rule(text: Any) -> Rule:
         raise LaunchError(f"allow takes strings, not {text!r}: {_FORMS}")
     match = _RULE.fullmatch(text.strip())
     if match is None:
-        return Rule(_kind(text.strip()))
+        return _rule_for(text.strip())
     if not _parts(match["file"]):
         raise LaunchError(f"allow: {text!r} names no file; {_FORMS}")
-    kind = _kind(match["kind"]) if match["kind"] else None
-    return Rule(kind, _parts(match["file"]), int(match["line"]))
+    rule = _rule_for(match["kind"]) if match["kind"] else Rule()
+    return attrs.evolve(rule, file=_parts(match["file"]), line=int(match["line"]))
 
 
 def parse_rules(allow: Any) -> list[Rule]:

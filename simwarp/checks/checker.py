@@ -6,9 +6,11 @@ import ctypes
 from typing import Any
 
 from simwarp.checks import units
-from simwarp.checks.allow import parse_rules
+from simwarp.checks.allow import UNUSED_READ, parse_rules
 from simwarp.checks.native.state import Monitor, StampLayout
 from simwarp.checks.plan import prepared
+from simwarp.checks.unused_reads import UnusedReads
+from simwarp.checks.views import show_views
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.diagnostics.findings import Finding
 from simwarp.engine.execution import Execution
@@ -21,6 +23,7 @@ class Checker:
     """All of its memory is the engine's, so `finish` must come before the execution ends."""
 
     def __init__(self, execution: Execution, allow: Any = (), replicates: bool = False) -> None:
+        """`replicates` marks Triton's code. No other gets a raw pointer to a strided view."""
         self._replicates = replicates
         self._execution, self._rules = execution, parse_rules(allow)
         self._prepared = prepared(execution.encoded, execution.target, in_step=replicates)
@@ -29,7 +32,14 @@ class Checker:
         block_shift = max(63 - launch.blocks.bit_length(), time_shift + _FEWEST_TIME_BITS)
         stamps = StampLayout(time_shift, block_shift)
         self._monitor = Monitor(ctypes.addressof(plan), ctypes.addressof(units.lazy()), (stamps,))
+        self._monitor.fill(**self._prepared.origins(execution.address_map.provenance.masks))
+        if replicates:
+            self._views = show_views(self._monitor, execution.address_map)
+            spare = self._prepared.spare_lanes(launch.warps, launch.warp_size)
+            self._monitor.fill(spare_lanes=0 if spare is None else spare)
         execution.watch(Watcher(**units.hooks(), state=ctypes.addressof(self._monitor)))
+        follows_loads = any(rule.sort == UNUSED_READ for rule in self._rules)
+        self._unused = UnusedReads(execution, self._monitor) if follows_loads else None
 
     def finish(self, fatal: list[Finding]) -> list[Finding]:
         """The launch's findings, given those that stopped the engine, which cannot be allowed."""
@@ -41,8 +51,10 @@ class Checker:
             )
         if not fatal and not self._monitor.records[0].first:
             return fatal
-        from simwarp.checks.explain import Explainer
+        from simwarp.checks.explain import causes_first, merged, races, syncs, values
 
-        explainer = Explainer(self._execution, self._monitor, self._prepared.flow, self._replicates)
-        found = [f for f in explainer.findings() if not any(r.allows(f) for r in self._rules)]
-        return explainer.around(fatal, found)
+        evidence = self._execution, self._monitor, self._prepared
+        of_syncs = syncs.Syncs(*evidence)
+        others = [*of_syncs.findings(), *values.Values(*evidence).findings()]
+        found = races.Races(*evidence).races(self._replicates, self._unused)
+        return causes_first(fatal, merged(found, others, self._rules), of_syncs)

@@ -3,13 +3,16 @@ after what."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from simwarp.analysis.graph import FlatGraph
+from simwarp.analysis.graph import FlatGraph, reachable
+from simwarp.analysis.pointers import address_origins
 from simwarp.analysis.uses import Uses
-from simwarp.ir import Effect, Instruction, Operand
-from simwarp.ir.effects import Atomic, Update
+from simwarp.ir import Effect, Instruction, Opcode, Operand, Special, Variable
+from simwarp.ir.addresses import WINDOWS
+from simwarp.ir.effects import MEMORY_EFFECTS, Atomic, Update
 from simwarp.ir.flat import Flat
 from simwarp.ir.operations import Op
 
@@ -33,19 +36,96 @@ class Dataflow:
         return self.uses.sources(operands, _computed_from)
 
     @cached_property
+    def _variables(self) -> dict[int, set[Variable]]:
+        """By pc, the shared and local variables that an access is aimed at."""
+        return {
+            pc: {r for r in by_place[0].roots if isinstance(r, Variable) and r.space in WINDOWS}
+            for pc, by_place in address_origins(self.flat, ()).items()
+            if self.flat.instructions[pc].opcode.effect in MEMORY_EFFECTS
+        }
+
+    @cached_property
+    def _stored_in(self) -> dict[Variable | None, set[int]]:
+        """The `sources` of what is stored in each such variable, and in all other memory."""
+        values = defaultdict[Variable | None, list[Operand]](list)
+        for pc, variables in self._variables.items():
+            if (store := self.flat.instructions[pc]).opcode.effect is Effect.STORE:
+                for variable in variables or (None,):
+                    values[variable] += store.inputs[1:]
+        return {variable: self.sources(stored) for variable, stored in values.items()}
+
+    def _read_by(self, pcs: Iterable[int]) -> set[Variable]:
+        return {variable for pc in pcs for variable in self._variables.get(pc, ())}
+
+    def _relayed(self, pcs: set[int]) -> set[int]:
+        """With the sources of what reaches these through shared or local variables. What a variable
+        gets from itself is its own data, and not a relay."""
+
+        def brought_into(variable: Variable) -> list[int]:
+            stored = self._stored_in.get(variable, ())
+            return [pc for pc in stored if variable not in self._variables.get(pc, ())]
+
+        variables = reachable(self._read_by(pcs), lambda v: self._read_by(brought_into(v)))
+        return pcs.union(*map(brought_into, variables))
+
+    @cached_property
+    def waits(self) -> set[int]:
+        """The sources of what ends a loop."""
+        code, targets = self.flat.instructions, self.flat.targets
+        loops = [(to, pc) for pc, to in targets.items() if to <= pc]
+        ending = [
+            code[pc].guard
+            for pc, to in targets.items()
+            if code[pc].guard and any(a <= pc <= b and not a < to < b for a, b in loops)
+        ]
+        return self._relayed(self.sources(ending))
+
+    @cached_property
     def flag_reads(self) -> set[int]:
         """Loads that steer the thread, as a flag does, rather than give it data."""
+        steering = self._relayed(self.sources(i.guard for i in self.flat.instructions if i.guard))
+        relays = self._read_by(steering)
+        data = {
+            pc
+            for variable, stored in self._stored_in.items()
+            for pc in stored
+            if variable not in relays or variable in self._variables.get(pc, ())
+        }
+        return self.waits | steering - self._relayed(data) - self._tested_and_replaced(steering)
+
+    def _tested_and_replaced(self, pcs: set[int]) -> set[int]:
+        """Loads that decide a store of data to their address, as in `if (x > most) most = x`."""
+        code, loads = self.flat.instructions, defaultdict[object, list[int]](list)
+        for pc in pcs:
+            if code[pc].opcode.effect is Effect.LOAD and code[pc].opcode.polls:
+                loads[code[pc].inputs[0], code[pc].offset].append(pc)
+        return {
+            load
+            for pc, i in enumerate(code)
+            if i.opcode.effect is Effect.STORE
+            for load in loads.get((i.inputs[0], i.offset), ())
+            if load < pc and self.decides(load, pc) and not self.is_constant(i.inputs[1:])
+        }
+
+    def is_constant(self, operands: Sequence[Operand]) -> bool:
+        """Whether they come from nothing but numbers and parameters."""
+        steps = [self.flat.instructions[pc] for pc in self.sources(operands)]
+        leaves = [*operands, *(operand for step in steps for operand in step.inputs)]
+        is_pure = all(step.opcode.effect is Effect.PURE for step in steps)
+        return is_pure and not any(isinstance(leaf, Special) for leaf in leaves)
+
+    def decides(self, load: int, store: int) -> bool:
+        """Whether a load's value goes into what a store writes, or into whether it runs."""
         code = self.flat.instructions
-        branches = {pc: i.guard for pc, i in enumerate(code) if i.guard}
-        loops = [(to, pc) for pc, to in self.flat.targets.items() if to <= pc]
-        ending = [
-            guard
-            for pc, guard in branches.items()
-            if pc in self.flat.targets
-            and any(a <= pc <= b and not a < self.flat.targets[pc] < b for a, b in loops)
-        ]
-        stored = [o for i in code if i.opcode.effect is Effect.STORE for o in i.inputs[1:]]
-        return self.sources(ending) | self.sources(branches.values()) - self.sources(stored)
+        guards = [i.guard for i in code[load:store] if i.opcode.effect is Effect.CONTROL]
+        return load in self.sources([*code[store].inputs[1:], code[store].guard, *guards])
+
+    def shuffle_mode(self, shuffle: Instruction) -> Opcode | None:
+        """The form that chooses its source lanes, if there is just one."""
+        pcs = self.uses.sources(shuffle.inputs[1:2], lambda i: i.inputs if _copies(i) else ())
+        forms = {self.flat.instructions[pc].opcode for pc in pcs}
+        forms = {form for form in forms if form.op is not Op.MOV}
+        return forms.pop() if [form.op for form in forms] == [Op.SHUFFLE_SOURCE] else None
 
     @cached_property
     def guesses(self) -> set[int]:

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from simwarp.checks.dataflow import Dataflow
 from simwarp.checks.lifetimes import row_tables
 from simwarp.checks.native import state
+from simwarp.checks.replicas import spare_readers
 from simwarp.engine.encode import Encoded
-from simwarp.ir import Effect, Instruction, Space
+from simwarp.ir import Effect, Instruction, Space, Type
 from simwarp.ir.addresses import LOCAL_WINDOW
 from simwarp.ir.effects import (
     Access,
+    AsyncCopy,
     Atomic,
     Barrier,
     Cached,
@@ -32,6 +36,7 @@ from simwarp.ir.effects import (
     Update,
 )
 from simwarp.ir.operations import Op
+from simwarp.ops import opcode
 from simwarp.targets import Target
 
 _BY_UPDATE = {
@@ -40,6 +45,13 @@ _BY_UPDATE = {
     Update.AND: state.CLEARS_BITS,
     Update.OR: state.SETS_BITS,
 }
+_BY_OP: dict[Op | None, int] = {Op.SELECT: state.SELECTS, Op.AND: state.CONJOINS}
+_BY_PROXY_SPACE = {
+    Space.SHARED: state.PROXY_SHARED,
+    Space.GLOBAL: state.PROXY_GLOBAL,
+    Space.GENERIC: state.PROXY_SHARED | state.PROXY_GLOBAL,
+}
+_SHUFFLE_MODES = [opcode(f"lane.source.{mode}") for mode in ("up", "down", "bfly", "idx")]
 _BY_SPREAD = {
     Spread.BITS: state.MOVES_BITS,
     Spread.HALVES: state.MOVES_BITS,
@@ -54,8 +66,14 @@ def _ordering(order: Order, scope: Scope = Scope.GPU) -> int:
     return facts | state.NARROW * (scope < Scope.GPU)
 
 
+def _element_bytes(type: Type) -> int:
+    """To the memory model, each half of a packed pair is an element."""
+    return type.size // 2 if type.name.endswith("x2") else type.size
+
+
 def _access_facts(pc: int, instruction: Instruction, does: Access, flow: Dataflow) -> int:
     facts, strong = _ordering(does.order, does.scope), state.STRONG | state.COHERENT
+    strong |= _element_bytes(instruction.opcode.element) << state.FORM_SHIFT
     if isinstance(does, Atomic):
         observes = any(reg in flow.uses.readers for reg in instruction.outputs)
         facts |= strong | state.WRITES | state.UPDATES | state.OBSERVES * observes
@@ -66,6 +84,8 @@ def _access_facts(pc: int, instruction: Instruction, does: Access, flow: Dataflo
         facts |= state.COHERENT
     if isinstance(does, Store):
         facts |= state.WRITES | state.MOVES_BITS
+        if does.order is Order.VOLATILE:
+            facts |= state.STORES_CONSTANT * flow.is_constant(instruction.inputs[1:])
         if does.order is not Order.NONE:
             return facts | strong
         load = flow.load_copied_by(instruction)
@@ -81,6 +101,8 @@ def _collective_facts(
 ) -> int:
     facts = _BY_SPREAD[does.spread] | state.ORDERS_WARP * does.orders_memory
     facts |= state.NEEDS_WARP * does.needs_whole_warp | state.SHUFFLES * (does.op is Op.SHUFFLE)
+    if does.op is Op.SHUFFLE and (mode := flow.shuffle_mode(instruction)):
+        facts |= 1 + _SHUFFLE_MODES.index(mode) << state.FORM_SHIFT
     if does.op is Op.BALLOT and lanes > 32:
         cut = instruction.opcode.outputs[0].bits == 32 or flow.keeps_only_low_half(instruction)
         facts |= state.CUT_BALLOT * cut
@@ -91,7 +113,8 @@ def _facts(pc: int, instruction: Instruction, flow: Dataflow, lanes: int) -> int
     match does := instruction.opcode.does:
         case Pure():
             copies = does.op is Op.MOV and instruction.opcode.outputs[0].bits != 16
-            return _BY_SPREAD[does.spread] | state.OWN_LANE | state.COPIES * copies
+            facts = _BY_SPREAD[does.spread] | _BY_OP.get(does.op, 0)
+            return facts | state.OWN_LANE | state.COPIES * copies
         case Marker(op=Op.UNSET):
             return state.UNSETS | state.MAY_BE_PADDING * bool(instruction.detail.may_be_padding)
         case Marker(op=Op.UNSET_LOCAL):
@@ -105,11 +128,11 @@ def _facts(pc: int, instruction: Instruction, flow: Dataflow, lanes: int) -> int
         case Barrier():
             return state.ALIGNED * does.aligned
         case Fence():
-            return _ordering(does.order, does.scope)
+            return _ordering(does.order, does.scope) | state.ONLY_INITS * does.only_mbarrier_inits
         case ProxyFence():
-            return state.PROXY * does.orders_bulk_copies
+            return _BY_PROXY_SPACE[does.space] * does.orders_bulk_copies
         case MbarrierUse():
-            return _ordering(does.order)
+            return _ordering(does.order) | state.ON_MBARRIER
     return 0
 
 
@@ -117,6 +140,33 @@ def _facts(pc: int, instruction: Instruction, flow: Dataflow, lanes: int) -> int
 class Prepared:
     plan: state.Plan
     flow: Dataflow
+    facts: Sequence[int]
+    waits: NDArray[np.intp]
+    """The pcs of the strong reads that a loop waits on."""
+    weak: NDArray[np.intp]
+    """Those of the accesses that a strong write may race with."""
+    volatile_stores: NDArray[np.intp]
+    _spare_lanes: dict[int, NDArray[np.uint64] | None] = attrs.field(factory=dict, init=False)
+
+    def spare_lanes(self, warps: int, lanes: int) -> NDArray[np.uint64] | None:
+        """For `Monitor.spare_lanes`, in code that has replicas."""
+        if warps not in self._spare_lanes:
+            spare = spare_readers(self.flow, warps * lanes, lanes)
+            table = np.zeros((len(self.facts), warps), np.uint64)
+            for pc, threads in spare.items():
+                table[pc] = [(threads >> warp * lanes) % (1 << lanes) for warp in range(warps)]
+            self._spare_lanes[warps] = table if spare else None
+        return self._spare_lanes[warps]
+
+    def origins(self, masks: NDArray[np.int64]) -> dict[str, int]:
+        """Two fields of a `Monitor`, from a launch's `Provenance.masks`."""
+        if not len(self.weak) + len(self.waits) + len(self.volatile_stores):
+            return {}
+        waited, weak, volatile = (
+            int(np.bitwise_or.reduce(masks[pcs]))
+            for pcs in (self.waits, self.weak, self.volatile_stores)
+        )
+        return {"waited_origins": waited, "weak_origins": weak | volatile & ~waited}
 
 
 _prepared: weakref.WeakKeyDictionary[Encoded, dict[tuple[bool, str], Prepared]] = (
@@ -124,12 +174,30 @@ _prepared: weakref.WeakKeyDictionary[Encoded, dict[tuple[bool, str], Prepared]] 
 )
 
 
+def _copies_to_shared(instruction: Instruction) -> bool:
+    does = instruction.opcode.does
+    return isinstance(does, AsyncCopy) and any(
+        a.writes and a.space is not Space.GLOBAL for a in does.touches
+    )
+
+
 def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
     flow, code = Dataflow(encoded.flat), encoded.flat.instructions
     facts = [_facts(pc, i, flow, encoded.warp_size) for pc, i in enumerate(code)]
     stacks = (at for v, at in encoded.placed.items() if v.is_stack)
     by_memory = [f for f, i in zip(facts, code) if i.opcode.effect is not Effect.ROUTINE]
+    strong = {
+        pc: fact for pc, fact in enumerate(facts) if fact & state.FORM and fact & state.STRONG
+    }
+    mixes_sizes = len({fact & state.FORM for fact in strong.values()}) > 1
+    writes = {fact & state.RELEASES for fact in strong.values() if fact & state.WRITES}
+    flag_reads = [f for f, i in zip(facts, code) if i.outputs and f & state.COHERENT]
+    reads = {f & state.ACQUIRES for f in flag_reads if f & (state.STRONG | state.VOLATILE)}
     plan = state.Plan(
+        mixes_strong_sizes=mixes_sizes,
+        continues_releases=len(writes) > 1,
+        completes_acquires=len(reads) > 1,
+        copies_to_shared=any(map(_copies_to_shared, code)),
         synchronises=any(fact & state.RELEASES for fact in by_memory),
         has_narrow_scopes=any(
             fact & state.NARROW and i.opcode.space is not Space.SHARED
@@ -143,7 +211,12 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
         absent_is_undefined=target.inactive_source == "undefined",
         thread_shift=state.FLAG_BITS + len(code).bit_length(),
     ).fill(facts=np.array(facts, np.int64), **row_tables(encoded))
-    return Prepared(plan, flow)
+    observing = [pc for pc, fact in strong.items() if fact & state.OBSERVES]
+    volatile = [pc for pc, f in strong.items() if f & state.VOLATILE and f & state.WRITES]
+    accesses = [pc for pc, i in enumerate(code) if i.opcode.does.addresses] if observing else []
+    weak = [pc for pc in accesses if mixes_sizes or pc not in strong]
+    waits = [pc for pc in observing if pc in flow.waits] if volatile else []
+    return Prepared(plan, flow, facts, *(np.array(p, np.intp) for p in (waits, weak, volatile)))
 
 
 def prepared(encoded: Encoded, target: Target, in_step: bool = False) -> Prepared:

@@ -1,72 +1,147 @@
-"""Races that Triton's compiler makes on purpose.
+"""The reads that Triton's compiler makes for nothing.
 
 A tensor with fewer elements than the block has threads is replicated: several threads load and
-compute each element. All may write it to shared memory, but only one stores it to global memory.
+compute each element, and a test of the thread's index lets only one of them store it. A read that
+can reach nothing in its own thread cannot race. A set of threads is here a bit for each.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
+from functools import cache, reduce
+from operator import or_
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.analysis.graph import reachable
 from simwarp.checks.dataflow import Dataflow
-from simwarp.ir import Effect, Imm, Instruction, Operand, Reg, Special
+from simwarp.ir import Effect, Imm, Instruction, Operand, Space, Special
+from simwarp.ir.effects import LANE_EFFECTS, Marker
 from simwarp.ir.operations import Op
-from simwarp.ops import opcode
+from simwarp.ops.handlers import evaluate
 
-_BOTH = opcode("and.pred")
-_PASSING = (Effect.PURE, Effect.CROSS_LANE, Effect.COLLECTIVE, Effect.LOAD)
-
-
-def is_spare_read(flow: Dataflow, load: Instruction, store: Instruction) -> bool:
-    """Whether a thread whose load races with another's store throws its value away.
-
-    If both use one address, the reader would store there too, which is a race of its own, unless
-    the store's guard marks it as a replica. Then nothing under the same mark sees its value.
-    """
-    if load.opcode.effect is not Effect.LOAD or store.guard is None or store.negated:
-        return False
-    if (_origin(flow, load.inputs[0]), load.offset) != (
-        _origin(flow, store.inputs[0]),
-        store.offset,
-    ):
-        return False
-    needed = _conditions(flow, store)
-    needed = {reg for reg in needed if _is_of_thread_alone(flow, reg)} or needed
-    return all(needed <= _conditions(flow, use) for use in _final_uses(flow, load))
+_IDLE = (Op.BRANCH, Op.JOIN, Op.EXIT, Op.SPIN, Op.SPIN_ENTER, Op.NOTE)
 
 
-def _sole_writer(flow: Dataflow, operand: Operand) -> Instruction | None:
-    pc = flow.uses.sole_writer(operand)
-    return None if pc is None else flow.flat.instructions[pc]
+class _Tests:
+    """What a thread's index alone says of each predicate."""
+
+    def __init__(self, flow: Dataflow, threads: int, lanes: int) -> None:
+        self.everyone, code, index = (1 << threads) - 1, flow.flat.instructions, np.arange(threads)
+        values: dict[Operand, NDArray[Any]] = {Special.TID_X: index}
+        values |= {Special.LANEID: index % lanes, Special.WARPID: index // lanes}
+        self._bounds: dict[Operand, tuple[int, int]] = {}
+        tests = [i.guard for i in code] + [i.inputs[2] for i in code if i.opcode.op is Op.SELECT]
+        for i in (code[pc] for pc in sorted(flow.sources(tests))):
+            form = i.opcode
+            is_value = not i.guard and all(len(flow.uses.writers[r]) == 1 for r in i.outputs)
+            if not is_value or not (form.effect is Effect.PURE or form.op is Op.SHUFFLE):
+                continue
+            inputs = i.inputs[: -1 if form.op is Op.SHUFFLE else None]
+            if all(type(o) is Imm or o in values for o in inputs):
+                given = [
+                    np.full(threads, o.bits % 2**64, np.uint64) if type(o) is Imm else values[o]
+                    for o in inputs
+                ]
+                results = evaluate(form, *given, warp_size=lanes)
+                for reg, kind, result in zip(i.outputs, form.outputs, results):
+                    values[reg] = _extended(result, kind.is_signed)
+                    if kind.bits == 1:
+                        true = int.from_bytes(np.packbits(result, bitorder="little"), "little")
+                        self._bounds[reg] = self.everyone ^ true, true
+            elif form.outputs[0].bits == 1:
+                self._combine(i)
+
+    def _combine(self, i: Instruction) -> None:
+        parts = [(self.may_be(o, False), self.may_be(o, True)) for o in i.inputs]
+        match i.opcode.op, parts:
+            case Op.AND, [(a_false, a_true), (b_false, b_true)]:
+                self._bounds[i.outputs[0]] = a_false | b_false, a_true & b_true
+            case Op.OR, [(a_false, a_true), (b_false, b_true)]:
+                self._bounds[i.outputs[0]] = a_false & b_false, a_true | b_true
+            case Op.NOT, [(false, true)]:
+                self._bounds[i.outputs[0]] = true, false
+            case Op.MOV, [bounds]:
+                self._bounds[i.outputs[0]] = bounds
+
+    def may_be(self, predicate: Operand, value: bool) -> int:
+        return self._bounds[predicate][value] if predicate in self._bounds else self.everyone
+
+    def may_run(self, i: Instruction) -> int:
+        return self.may_be(i.guard, not i.negated) if i.guard else self.everyone
+
+    def may_pass(self, i: Instruction) -> int:
+        return self.may_be(i.guard, i.negated) if i.guard else 0
 
 
-def _origin(flow: Dataflow, operand: Operand) -> Operand:
-    seen = {operand}
-    while (writer := _sole_writer(flow, operand)) and writer.opcode.op is Op.MOV:
-        if (operand := writer.inputs[0]) in seen:
-            break
-        seen.add(operand)
-    return operand
+def _extended(bits: NDArray[Any], is_signed: bool) -> NDArray[Any]:
+    """As a register holds them."""
+    return bits.view(f"i{bits.itemsize}").astype(np.int64) if is_signed else bits
 
 
-def _conditions(flow: Dataflow, instruction: Instruction) -> set[Operand]:
-    """Predicates that are all true where it runs."""
-    found: list[Operand] = []
-    if instruction.guard is not None and not instruction.negated:
-        found.append(_origin(flow, instruction.guard))
-    for predicate in found:
-        writer = _sole_writer(flow, predicate)
-        if writer and writer.opcode is _BOTH:
-            found += {_origin(flow, part) for part in writer.inputs}.difference(found)
-    return set(found)
+def _reaching(flow: Dataflow, tests: _Tests) -> list[int]:
+    """By pc, the threads that may come there."""
+    flat = flow.flat
+    reach, pending = [0] * len(flat.instructions), [(pc, tests.everyone) for pc in flat.functions]
+    while pending:
+        pc, threads = pending.pop()
+        if threads & ~reach[pc]:
+            reach[pc] |= threads
+            i = flat.instructions[pc]
+            if i.opcode.op is Op.BRANCH:
+                pending.append((flat.targets[pc], reach[pc] & tests.may_run(i)))
+            if pc + 1 in flow.graph.successors(pc):
+                leaves = i.opcode.op in (Op.BRANCH, Op.EXIT) and i.guard
+                pending.append((pc + 1, reach[pc] & tests.may_pass(i) if leaves else reach[pc]))
+    return reach
 
 
-def _is_of_thread_alone(flow: Dataflow, predicate: Operand) -> bool:
-    steps = [flow.flat.instructions[pc] for pc in flow.sources([predicate])]
-    leaves = {o for step in steps for o in step.inputs if not isinstance(o, Reg | Imm)}
-    return leaves == {Special.TID_X} and all(step.opcode.effect is Effect.PURE for step in steps)
+def _controlled(flow: Dataflow, branch: int) -> set[int]:
+    """The pcs that run, or run again, according to a guarded branch or exit."""
+    join, code = flow.flat.joins.get(branch), flow.flat.instructions
+    starts = flow.graph.successors(branch)
+    inside = reachable(starts, lambda pc: [] if pc == join else flow.graph.successors(pc))
+    ends = any(code[pc].opcode.op in (Op.EXIT, Op.RETURN) for pc in inside | {branch})
+    return flow.graph.ahead_of(branch) if ends else inside
 
 
-def _final_uses(flow: Dataflow, load: Instruction) -> list[Instruction]:
-    """The stores, branches and calls that depend on it."""
-    reached = flow.uses.dependents(load.outputs, lambda use: use.outputs)
-    uses = (flow.flat.instructions[pc] for pc in reached)
-    return [use for use in uses if use.opcode.effect not in _PASSING]
+def spare_readers(flow: Dataflow, threads: int, lanes: int) -> dict[int, int]:
+    """By the pc of a load, the threads in which nothing depends on it, if there are any."""
+    code, tests = flow.flat.instructions, _Tests(flow, threads, lanes)
+    runs = [tests.may_run(i) & reach for i, reach in zip(code, _reaching(flow, tests))]
+    controlled = cache(lambda pc: _controlled(flow, pc))
+    warps = [(1 << lanes) - 1 << first for first in range(0, threads, lanes)]
+    needs = defaultdict[Operand | Space, int](int)  # local memory counts as one more register
+    matters = [0] * len(code)
+
+    def wanted(i: Instruction) -> int:
+        """The threads in which it would matter, if they ran it."""
+        form = i.opcode
+        if form.effect is Effect.STORE and form.space is Space.LOCAL:
+            return needs[Space.LOCAL]
+        if form.effect not in (*LANE_EFFECTS, Effect.LOAD):
+            return 0 if form.op in _IDLE or isinstance(form.does, Marker) else tests.everyone
+        needed = reduce(or_, (needs[reg] for reg in i.outputs), 0)
+        is_alone = form.effect in (Effect.PURE, Effect.LOAD)
+        return needed if is_alone else sum(warp for warp in warps if warp & needed)
+
+    before = None
+    while before != (now := (sum(needs.values()), sum(matters))):
+        before = now
+        for pc, i in reversed(list(enumerate(code))):
+            matters[pc] = wanted(i) & runs[pc]
+            for place, operand in enumerate(i.inputs):
+                is_choice = i.opcode.op is Op.SELECT and place < 2
+                chosen = tests.may_be(i.inputs[2], place == 0) if is_choice else tests.everyone
+                needs[operand] |= matters[pc] & chosen
+            if i.opcode.effect is Effect.LOAD and i.opcode.space in (Space.LOCAL, Space.GENERIC):
+                needs[Space.LOCAL] |= matters[pc]
+            if i.guard and i.opcode.op in (Op.BRANCH, Op.EXIT):
+                needs[i.guard] |= reduce(or_, (matters[inner] for inner in controlled(pc)), 0)
+            elif i.guard:
+                needs[i.guard] |= matters[pc]
+    forms = enumerate(i.opcode for i in code)
+    loads = [pc for pc, f in forms if f.effect is Effect.LOAD and not f.access.order.acquires]
+    return {pc: spare for pc in loads if (spare := runs[pc] & ~matters[pc])}

@@ -24,6 +24,12 @@ def hooks() -> dict[str, int]:
     return {name: _unit("hooks", *_HOOKS, "ignore")[name] for name in _HOOKS}
 
 
+def usage_hooks() -> dict[str, int]:
+    """The fields of the `Watcher` that follows loaded values."""
+    entries = _unit("usage", *LAZY_UNITS["usage"])
+    return {"on_event": entries["step_all"], "on_step": entries["follow_loads"]}
+
+
 def _load(number: int) -> int:
     """Called by native code, which no exception can pass through."""
     try:

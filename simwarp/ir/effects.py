@@ -248,12 +248,15 @@ class Fence(Does):
     effect = Effect.FENCE
     order: Order
     scope: Scope
+    only_mbarrier_inits: bool = False
 
 
 @attrs.frozen(kw_only=True)
 class ProxyFence(Does):
     effect = Effect.FENCE
     orders_bulk_copies: bool
+    space: Space = Space.GENERIC
+    """The one that it holds for, unless it is generic."""
 
 
 @attrs.frozen

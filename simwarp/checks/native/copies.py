@@ -6,13 +6,16 @@ thread's too. Then it counts as an access that its thread has just made.
 
 from simwarp.checks.native.marks import is_unpadded, marks_of
 from simwarp.checks.native.order import give, unite
+from simwarp.checks.native.proxies import lacks_proxy_fence
 from simwarp.checks.native.races import replay_log, touch
-from simwarp.checks.native.rules import acquired_as, informed, lacks_proxy_fence, released_by
+from simwarp.checks.native.rules import acquired_as, informed, released_by
 from simwarp.checks.native.shadow import cell_in, cell_shift, cell_width, page_for, select
-from simwarp.checks.native.stamps import stamp_of, tick
+from simwarp.checks.native.stamps import pc_of, stamp_of, tick
 from simwarp.checks.native.state import (
     COMPUTED,
+    COPY_GAPS,
     IN_FLIGHT,
+    LAST_UPDATE,
     LAST_WRITE,
     RELEASES,
     SHARED,
@@ -26,7 +29,7 @@ from simwarp.checks.native.state import (
     Node,
     Phases,
 )
-from simwarp.checks.native.store import report, take
+from simwarp.checks.native.store import lazy, report, take
 from simwarp.engine.async_state import (
     BULK_COPY,
     BY_EXIT,
@@ -43,9 +46,9 @@ from simwarp.engine.async_state import (
     Mbarrier,
     Piece,
 )
-from simwarp.engine.state import Instr, Region, Warp
+from simwarp.engine.state import MEMORY, Instr, Region, Warp
 from simwarp.native.jit import inlined, rare
-from simwarp.native.primitives import address, at, clear, lowest, size_of
+from simwarp.native.primitives import address, at, call, clear, lowest, size_of
 from simwarp.native.structs import Bytes
 
 
@@ -108,16 +111,24 @@ def _settle(
 
 @rare
 def _check_proxy(m: Monitor, slot: BlockSlot, piece: Piece, stamp: int) -> None:
-    """For the shared memory that a bulk copy reads."""
-    place = piece.source_offset + m.access.skew
+    """For what a bulk copy reads, just after that access."""
+    place, checked = piece.source_offset + m.access.skew, 0
     end = place + piece.read
     while place < end and m.worker.status == 0:
         page = page_for(m, place, cell_shift(place, piece.read))
         if page == 0:
             return
-        write = cell_in(page, place)[LAST_WRITE]
-        if lacks_proxy_fence(m, slot, write, stamp):
-            report(m, UNFENCED_PROXY, write, stamp, piece.source.start + place - m.access.skew, 0)
+        for which in range(LAST_WRITE, LAST_UPDATE + 1):
+            write = cell_in(page, place)[which]
+            if write == 0:
+                continue
+            if write == checked or m.worker.launch.code[pc_of(m, write)].kind != MEMORY:
+                continue
+            checked = write
+            if lacks_proxy_fence(m, slot, write, stamp):
+                start = piece.source.start - m.access.skew
+                report(m, UNFENCED_PROXY, write, stamp, start + place, 0)
+                return
         place += cell_width(page)
 
 
@@ -163,10 +174,13 @@ def _copy_event(
         if event == COPY_ISSUED:
             if piece.read:
                 _access(m, slot, warp, source, start, piece.read, read, _in_flight(m, read))
-                if (copy.kind == BULK_COPY) & (source.space == SHARED):
+                if copy.kind == BULK_COPY and (source.space == SHARED or source.written):
+                    m.copies_checked += 1
                     _check_proxy(m, slot, piece, read)
             _access(m, slot, warp, target, offset, piece.size, write, _in_flight(m, write))
             _copy_marks(m, slot, piece, read, copy.reduction)
+            if m.view_count and call(lazy(m, COPY_GAPS), m, slot, piece, copy.pc, read):
+                variable.undefined |= _chunks(slot, target, offset, piece.size)
             variable.copies += 1
             continue
         if piece.read and _ends_in(source, copy, cause):

@@ -6,12 +6,14 @@ from simwarp.checks.native.order import (
     assign,
     gather,
     give,
+    mbarrier_inits,
     roots_of,
     run_of,
     search,
     snapshot,
     unite,
 )
+from simwarp.checks.native.proxies import note_proxy_fence
 from simwarp.checks.native.rules import (
     acquired_as,
     informed,
@@ -19,12 +21,14 @@ from simwarp.checks.native.rules import (
     reaches_other_blocks,
     released_by,
 )
-from simwarp.checks.native.stamps import stamp_of, tick
+from simwarp.checks.native.stamps import tick
 from simwarp.checks.native.state import (
     ACQUIRES,
     COMPARES,
     KNOWN,
-    PROXY,
+    ONLY_INITS,
+    PROXY_GLOBAL,
+    PROXY_SHARED,
     RELEASED_FAR,
     RELEASED_NEAR,
     RELEASES,
@@ -35,6 +39,7 @@ from simwarp.checks.native.state import (
     BarrierState,
     BlockSlot,
     Monitor,
+    Node,
     WarpState,
 )
 from simwarp.checks.native.store import enter, look_up
@@ -42,7 +47,7 @@ from simwarp.engine.core.basics import lane_value
 from simwarp.engine.state import AT_BARRIER, Block, Instr, Warp
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_bit, each_lane
-from simwarp.native.primitives import address, clear, lowest, shift_right
+from simwarp.native.primitives import address, at, clear, greatest, lowest, shift_right
 from simwarp.native.structs import Int64s
 
 __all__ = ["arrive", "fence", "order_lanes", "search", "share_order", "synchronise"]
@@ -78,10 +83,12 @@ def _release(m: Monitor, slot: BlockSlot, state: WarpState, fact: int, lanes: in
 @rare
 def fence(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> None:
     state, fact = slot.warps[warp.index], m.facts[instr.pc]
-    if fact & PROXY:
+    if fact & (PROXY_SHARED | PROXY_GLOBAL):
+        note_proxy_fence(m, slot, state, instr.pc, lanes)
+        return
+    if fact & ONLY_INITS:
         tick(m, slot)
-        for lane in each_lane(lanes):
-            state.proxy_fences[lane] = stamp_of(m, slot, state, instr.pc, lane)
+        give(m, slot, state, RELEASED_NEAR, lanes, mbarrier_inits(m, slot, state, lanes))
         return
     lanes = informed(m, warp, lanes)
     if fact & ACQUIRES and slot.linked:
@@ -105,6 +112,24 @@ def _swapping(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> int:
 
 
 @rare
+def _with_own_earlier(
+    m: Monitor, slot: BlockSlot, who: int, key: int, lanes: int, root: int, keeps: int
+) -> int:
+    """PTX "Release and Acquire Patterns": a release goes on in the thread's later strong writes to
+    that address, and an acquire takes in its earlier strong reads of it. This either `keeps` a root
+    for each lane, or adds to it what the lanes have kept."""
+    total = root
+    for lane in each_lane(lanes):
+        thread = who | lane << m.stamps.thread_shift
+        kept = look_up(m, slot.table, key, thread).value
+        if keeps == 0:
+            total = unite(m, slot, total, kept)
+        elif root:
+            enter(m, slot.table, key, thread).value = unite(m, slot, root, kept)
+    return total
+
+
+@rare
 def _hand_over(
     m: Monitor, slot: BlockSlot, state: WarpState, fact: int, key: int, writers: int, far: int
 ) -> int:
@@ -114,11 +139,17 @@ def _hand_over(
     if writers == 0:
         return before
     root = released_by(m, slot, state, fact, writers, far)
+    if m.plan.continues_releases:
+        who = state.identity | far << 1 | WRITES
+        root = _with_own_earlier(m, slot, who, key, writers, root, fact & RELEASES)
     if passes_releases_on(fact):
         root = unite(m, slot, before, root)
     if root != before:
         enter(m, table, key, 0).value = root
         slot.escaped |= far
+        if far and root:
+            block = enter(m, m.blocks, slot.identity, 0)
+            block.value = greatest(block.value, at(Node, root).depth + 1)
     return root
 
 
@@ -138,6 +169,9 @@ def synchronise(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: in
             writers = _swapping(m, warp, instr, run)
         for far in range(nearest, wide + 1):
             root = _hand_over(m, slot, state, fact, key, writers, far)
+            if instr.outputs and m.plan.completes_acquires:
+                who = state.identity | far << 1
+                root = _with_own_earlier(m, slot, who, key, run, root, ~fact & ACQUIRES)
             if instr.outputs:
                 give(m, slot, state, acquired_as(fact, far), informed(m, warp, run), root)
 

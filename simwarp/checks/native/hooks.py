@@ -2,10 +2,16 @@
 
 from simwarp.checks.native.marks import clear_marks, marked_lanes, marks_of, mask_marks
 from simwarp.checks.native.races import replay_log, restores, touch
-from simwarp.checks.native.rules import can_be_flag, copies_within_array, stamp_flags
+from simwarp.checks.native.rules import (
+    can_be_flag,
+    copies_within_array,
+    needs_a_closer_look,
+    stamp_flags,
+)
 from simwarp.checks.native.shadow import select
 from simwarp.checks.native.stamps import stamp_of
 from simwarp.checks.native.state import (
+    ACCESS_GAPS,
     ACQUIRES,
     ASYNCHRONOUS_EVENT,
     CLEARS_BITS,
@@ -15,7 +21,8 @@ from simwarp.checks.native.state import (
     FORGET_REGISTERS,
     LOAD_MARKS,
     PAGE_BITS,
-    PROXY,
+    PROXY_GLOBAL,
+    PROXY_SHARED,
     RELEASES,
     ROOTS,
     SETS_BITS,
@@ -34,6 +41,7 @@ from simwarp.checks.native.state import (
     LoggedRead,
     Monitor,
     Node,
+    ProxyFence,
     SharedVariable,
     WarpState,
 )
@@ -77,7 +85,7 @@ from simwarp.native.structs import Int64s
 
 _GLOBAL, _LOCAL = int(Space.GLOBAL), int(Space.LOCAL)
 _LONGEST_LOG = 8192
-_ORDERING = ACQUIRES | RELEASES | PROXY
+_ORDERING = ACQUIRES | RELEASES | PROXY_SHARED | PROXY_GLOBAL
 _MASKING = CLEARS_BITS | SETS_BITS
 _MORE_THAN_A_READ = WRITES | COHERENT | STRONG
 
@@ -155,6 +163,7 @@ def _start_block(m: Monitor, slot: BlockSlot, block: Block) -> None:
     slot.chunk, slot.free = slot.first_chunk, slot.first_free
     slot.now = slot.synced = slot.linked = slot.stale = slot.escaped = 0
     slot.last_barrier = slot.last_exit = slot.fresh_exits = 0
+    slot.proxy_fences = slot.useful_fence = at(ProxyFence, 0)
     m.search.roots[0] = -1
 
 
@@ -224,11 +233,12 @@ def _check_lanes(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: i
     if fact & WRITES and lanes & state.missing:
         note_latecomers(m, slot, state, instr.pc, lanes)
     may_restore = copies_within_array(m, fact)
+    doubted = STRONG if fact & STRONG and needs_a_closer_look(m, fact) else 0
     for lane in each_lane(lanes):
         stamp = first | lane << m.stamps.thread_shift
         if may_restore and restores(m, lane, stamp):
             continue
-        touch(m, m.worker.offsets[lane], instr.size, stamp, stamp, 15)
+        touch(m, m.worker.offsets[lane], instr.size, stamp & ~doubted, stamp, 15)
         if fact & WRITES:
             state.last_writes[lane] = stamp
     if can_be_flag(fact) and m.plan.synchronises:
@@ -255,7 +265,9 @@ def _follow_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) 
 @jitted
 def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     m = at(Monitor, watcher.state)
-    slot, region = slot_of(m, warp), m.worker.region
+    slot, region, racing = slot_of(m, warp), m.worker.region, lanes
+    if m.spare_lanes:
+        racing &= ~m.spare_lanes[instr.pc * m.worker.launch.warps + warp.index]
     if region.space == SHARED:
         variable, offsets = slot.variables[region.index], address(m.worker.offsets)
         chunks = chunks_of(offsets, lanes, region.host, variable.shift)
@@ -267,7 +279,7 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
                 if chunks & variable.logged:
                     replay_log(m)
                 variable.written |= chunks
-            _check_lanes(m, slot, warp, instr, lanes)
+            _check_lanes(m, slot, warp, instr, racing)
         else:
             # Most reads meet no write before the next barrier, so they are only noted for now.
             elsewhere = (address(m.log.owner) != address(slot)) | (m.log.count == m.log.capacity)
@@ -276,7 +288,7 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
             read = m.log.reads[m.log.count]
             m.log.count += 1
             read.stamp = stamp_of(m, slot, slot.warps[warp.index], instr.pc, 0)
-            read.lanes, read.region = lanes, region
+            read.lanes, read.region = racing, region
             copy_offsets(address(read.offsets), offsets)
             if upper:
                 copy_offsets(address(read.offsets) + 4 * HALF, offsets + 8 * HALF)
@@ -288,9 +300,11 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
         _follow_marks(m, warp, instr, lanes, slot.warps[warp.index].local_marks + region.host)
     else:
         if instr.writes | region.written:
-            _check_lanes(m, slot, warp, instr, lanes)
+            _check_lanes(m, slot, warp, instr, racing)
         if region.undefined | warp.stepped:
             _follow_marks(m, warp, instr, lanes, marks_of(m, slot, region))
+        if region.index < m.view_count and m.views[region.index]:
+            call(lazy(m, ACCESS_GAPS), m, warp, instr, lanes)
 
 
 @jitted

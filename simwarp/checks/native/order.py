@@ -2,16 +2,19 @@
 
 Each release adds a node to a graph, in constant time however many threads take part. The graph is
 searched only when two accesses conflict, from the later thread's root and back to the earlier time.
+Over a long chain of blocks the search also starts from where the earlier block joined the chain.
 """
 
-from simwarp.checks.native.stamps import lane_of, time_of
+from simwarp.checks.native.stamps import block_of, lane_of, pc_of, same_block, same_warp, time_of
 from simwarp.checks.native.state import (
     KNOWN,
+    ON_MBARRIER,
     ORDERED,
     SEEN_FAR,
     SEEN_NEAR,
     UNDECIDED,
     UNORDERED,
+    WRITES,
     BlockSlot,
     Monitor,
     Node,
@@ -27,15 +30,18 @@ from simwarp.native.structs import Int64s
 ONLY_OWN_LANE = 1
 """Set in a root whose node covers other lanes too, which the holder knows nothing about."""
 
-_WARP, _BLOCK = 1, 2
+_WARP, _BLOCK, _INITS = 1, 2, 3
+"""A node stands for the accesses of some lanes or of a block, or for some lanes' mbarrier inits."""
 _CHUNK_BYTES = 4096
 _LONG_SEARCH = 64
+_SHORT_CHAIN = 8
 
 
 @rare
-def new_node(m: Monitor, slot: BlockSlot, time: int, who: int, lanes: int, first: int) -> int:
-    """Nodes lie in a chain of chunks, each of which starts with the next one's address."""
-    if slot.chunk == 0 or slot.free + size_of(Node) > slot.chunk + _CHUNK_BYTES:
+def room(m: Monitor, slot: BlockSlot, size: int) -> int:
+    """Memory that lasts as the block's nodes do, and is not cleared. It lies in a chain of chunks,
+    each of which starts with the next one's address."""
+    if slot.chunk == 0 or slot.free + size > slot.chunk + _CHUNK_BYTES:
         following = at(Int64s, slot.chunk)[0] if slot.chunk else 0
         if following == 0:
             following = take(m, _CHUNK_BYTES)
@@ -46,10 +52,21 @@ def new_node(m: Monitor, slot: BlockSlot, time: int, who: int, lanes: int, first
             else:
                 slot.first_chunk, slot.first_free = following, following + 8
         slot.chunk, slot.free = following, following + 8
-    node = at(Node, slot.free)
-    slot.free += size_of(Node)
+    slot.free += size
+    return slot.free - size
+
+
+@rare
+def new_node(m: Monitor, slot: BlockSlot, time: int, who: int, lanes: int, first: int) -> int:
+    node, parent = at(Node, room(m, slot, size_of(Node))), at(Node, first)
+    if not node:
+        return 0
     node.time, node.who, node.lanes, node.mark = time, who, lanes, 0
-    node.first, node.second = at(Node, first), at(Node, 0)
+    node.first, node.second, node.depth, node.jump = parent, at(Node, 0), 0, node
+    if parent:  # Myers's jump pointers: two equal jumps and a step make a longer jump
+        far = parent.jump
+        equal = parent.depth - far.depth == far.depth - far.jump.depth
+        node.depth, node.jump = parent.depth + 1, far.jump if equal else parent
     return address(node)
 
 
@@ -67,6 +84,8 @@ def unite(m: Monitor, slot: BlockSlot, a: int, b: int) -> int:
         return b
     if _includes(a, b):
         return a
+    if at(Node, a).depth < at(Node, b).depth:
+        a, b = b, a
     both = new_node(m, slot, greatest(at(Node, a).time, at(Node, b).time), 0, 0, a)
     if both:
         at(Node, both).second = at(Node, b)
@@ -139,15 +158,28 @@ def snapshot(m: Monitor, slot: BlockSlot, state: WarpState, lanes: int) -> int:
     return new_node(m, slot, slot.now, state.identity | _WARP, covered, parent)
 
 
+@rare
+def mbarrier_inits(m: Monitor, slot: BlockSlot, state: WarpState, lanes: int) -> int:
+    """A node for those alone. Call it after a `tick`."""
+    return new_node(m, slot, slot.now, state.identity | _INITS, lanes, 0)
+
+
 @inlined
 def _block_key(m: Monitor, stamp: int) -> int:
-    return stamp & (-1 << m.stamps.block_shift) | _BLOCK
+    return block_of(m, stamp) | _BLOCK
+
+
+@inlined
+def _inits_key(m: Monitor, stamp: int) -> int:
+    """-1, which no node has, unless the access is an `mbarrier.init`."""
+    is_init = (stamp & WRITES != 0) & (m.facts[pc_of(m, stamp)] & ON_MBARRIER != 0)
+    return stamp & m.stamps.warp_mask | _INITS if is_init else -1
 
 
 @jitted
 def _covers(m: Monitor, node: Node, stamp: int) -> bool:
     """Whether the node itself stands for the access: it is of that lane or block, and later."""
-    if node.who == stamp & m.stamps.warp_mask | _WARP:
+    if node.who == stamp & m.stamps.warp_mask | _WARP or node.who == _inits_key(m, stamp):
         return (node.time > time_of(m, stamp)) & (node.lanes >> lane_of(m, stamp) & 1 != 0)
     return (node.time > time_of(m, stamp)) & (node.who == _block_key(m, stamp))
 
@@ -198,16 +230,21 @@ def _visit(m: Monitor, node: Node) -> None:
 
 
 @rare
-def search(m: Monitor, lane: int, stamp: int, trusts_seen: int, budget: int) -> int:
-    """Whether a stamp is ordered before the current access. Gives up after `budget` nodes.
+def _enqueue_at_depth(m: Monitor, node: Node, depth: int) -> None:
+    """Any ancestor is as good a start as the node itself."""
+    if node and node.depth > depth + _SHORT_CHAIN:
+        while node.depth > depth:
+            node = node.jump if node.jump.depth >= depth else node.first
+        _enqueue(m, node)
 
-    With `trusts_seen`, what the lane has seen counts as well as what it has acquired.
-    The search goes on from where the last one stopped, if the roots are the same.
+
+@rare
+def search_from(m: Monitor, known: int, near: int, far: int, stamp: int, budget: int) -> int:
+    """Whether a stamp is ordered before any of three nodes. Gives up after `budget` nodes.
+
+    The search goes on from where the last one stopped, if the nodes are the same.
     """
-    state, roots = m.access.state, m.search.roots
-    known, near, far = roots_of(state, KNOWN)[lane], 0, 0
-    if trusts_seen:
-        near, far = roots_of(state, SEEN_NEAR)[lane], roots_of(state, SEEN_FAR)[lane]
+    roots = m.search.roots
     if known | near | far == 0:
         return UNORDERED
     if known and _covers(m, at(Node, known), stamp):
@@ -223,6 +260,11 @@ def search(m: Monitor, lane: int, stamp: int, trusts_seen: int, budget: int) -> 
         return ORDERED
     if _was_covered(m, _block_key(m, stamp), stamp):
         return ORDERED
+    if _inits_key(m, stamp) > 0 and _was_covered(m, _inits_key(m, stamp), stamp):
+        return ORDERED
+    released = look_up(m, m.blocks, block_of(m, stamp), 0).value
+    for which in range(3 if released else 0):
+        _enqueue_at_depth(m, at(Node, roots[which]), released - 1)
     place, visits = m.search.head, 0
     while place < m.search.tail:
         node = at(Node, m.search.queue[place])
@@ -243,3 +285,33 @@ def search(m: Monitor, lane: int, stamp: int, trusts_seen: int, budget: int) -> 
                 m.access.slot.escaped = 1
             return ORDERED
     return UNORDERED
+
+
+@jitted
+def search(m: Monitor, lane: int, stamp: int, trusts_seen: int, budget: int) -> int:
+    """Whether nodes order a stamp before a lane's current access. With `trusts_seen`, what the lane
+    has seen counts as well as what it has acquired."""
+    state, near, far = m.access.state, 0, 0
+    if trusts_seen:
+        near, far = roots_of(state, SEEN_NEAR)[lane], roots_of(state, SEEN_FAR)[lane]
+    return search_from(m, roots_of(state, KNOWN)[lane], near, far, stamp, budget)
+
+
+@rare
+def precedes(m: Monitor, stamp: int, lanes: int, new: int, trusts_seen: int, budget: int) -> bool:
+    """Whether anything orders the stamp, in any of these lanes of its warp, before the current
+    access. True if a search gives up."""
+    time, lane = time_of(m, stamp), lane_of(m, new)
+    if same_block(m, stamp, new) & (time < m.access.slot.synced):
+        return True
+    in_order = (lanes >> lane & 1 | m.plan.lockstep_orders != 0) | (time < m.access.state.synced)
+    if same_warp(m, stamp, new) and in_order:
+        return True
+    first = stamp ^ lane_of(m, stamp) << m.stamps.thread_shift
+    for other in each_lane(lanes if m.access.slot.linked else 0):
+        if (
+            search(m, lane, first | other << m.stamps.thread_shift, trusts_seen, budget)
+            != UNORDERED
+        ):
+            return True
+    return False

@@ -5,25 +5,37 @@ The verdicts are those of `rules`.
 
 from simwarp.checks.native.rules import is_race, puts_back_own_value
 from simwarp.checks.native.shadow import cell_in, cell_shift, cell_width, page_for, select
-from simwarp.checks.native.stamps import lane_of, pc_of, same_block, same_warp, time_of, warp_of
+from simwarp.checks.native.stamps import (
+    lane_of,
+    pc_of,
+    same_block,
+    same_warp,
+    time_of,
+    warp_of,
+    width_of,
+)
 from simwarp.checks.native.state import (
     FLAG_BITS,
     FURTHEST,
     IN_FLIGHT,
+    JUDGE_KEPT_READS,
+    KEEP_READ,
     LAST_READ,
     LAST_UPDATE,
     LAST_WRITE,
+    OBSERVE,
     OBSERVED,
     OBSERVES,
     ORDERED,
     RACE,
+    SAME_VALUE_RACE,
     SEARCH,
     STRONG,
     UPDATES,
     WRITES,
     Monitor,
 )
-from simwarp.checks.native.store import lazy, report
+from simwarp.checks.native.store import enter, lazy, report
 from simwarp.checks.native.twins import stores_the_same, twin_of
 from simwarp.checks.native.vectors import classify
 from simwarp.engine.state import MEMORY
@@ -42,7 +54,7 @@ def restores(m: Monitor, lane: int, stamp: int) -> bool:
 
 
 @rare
-def _judge(m: Monitor, old: int, new: int, place: int, width: int) -> None:
+def judge(m: Monitor, old: int, new: int, place: int, width: int) -> None:
     """Reports two accesses that conflict, unless something orders or excuses them."""
     if not is_race(m, old, new):
         return
@@ -50,7 +62,13 @@ def _judge(m: Monitor, old: int, new: int, place: int, width: int) -> None:
     plain = (m.facts[pc_of(m, old)] | m.facts[pc_of(m, new)]) & UPDATES | old & IN_FLIGHT == 0
     if plain & (old & new & WRITES != 0) & (m.access.instr.kind == MEMORY):
         alike = stores_the_same(m, lane_of(m, new), twin_of(m, old, new), offset, width)
-    report(m, RACE, old, new, m.access.region.start + offset, alike)
+    place = m.access.region.start + offset
+    record = report(m, SAME_VALUE_RACE if alike else RACE, old, new, place, 0)
+    if record and width_of(m, old, new) > width_of(m, record.earlier, record.later):
+        record.earlier, record.later, record.place = old, new, place
+    if m.usage and old & new & WRITES == 0:
+        entry = enter(m, m.usage.racing, new if old & WRITES else old, address(record))
+        entry.value, entry.extra = old if old & WRITES else new, place
 
 
 @inlined
@@ -84,13 +102,21 @@ def _remember_strong(m: Monitor, cell: Int64s, new: int, fact: int, strangers: i
             return 0
         return strangers
     if fact & OBSERVES:
-        if cell[LAST_UPDATE]:
-            cell[LAST_UPDATE] |= OBSERVED
-        if cell[FURTHEST] & WRITES:
-            cell[FURTHEST] |= OBSERVED
+        for which in range(LAST_UPDATE, FURTHEST + 1):
+            if cell[which] & WRITES and m.access.region.origins & m.weak_origins:
+                cell[which] |= OBSERVED
+                call(lazy(m, OBSERVE), m, cell[which], new)
     if cell[LAST_READ] and cell[LAST_READ] & STRONG | cell[FURTHEST] == 0:
         return strangers | 1 << LAST_READ
     return strangers
+
+
+@rare
+def _keep_every_read(m: Monitor, cell: Int64s, me: int, place: int, width: int) -> None:
+    if me & WRITES:
+        call(lazy(m, JUDGE_KEPT_READS), m, me, place, width)
+    elif cell[LAST_READ] and cell[LAST_READ] != me and cell[LAST_READ] & IN_FLIGHT == 0:
+        call(lazy(m, KEEP_READ), m, cell[LAST_READ], place, width)
 
 
 @inlined
@@ -106,7 +132,9 @@ def touch(m: Monitor, offset: int, size: int, me: int, new: int, judging: int) -
         cell = cell_in(page, place)
         strangers = classify(address(cell), me, who, m.access.low, m.access.span, m.access.inside)
         for conflict in each_bit(strangers >> 4 & judging):
-            _judge(m, cell[conflict], me, place, cell_width(page))
+            judge(m, cell[conflict], me, place, cell_width(page))
+        if m.usage:
+            _keep_every_read(m, cell, me, place, cell_width(page))
         place += cell_width(page)
         if (me & WRITES != 0) & ((me | fact) & STRONG == 0):
             cell[LAST_WRITE] = new

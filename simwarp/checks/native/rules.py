@@ -9,10 +9,14 @@ whole cell at once, and `is_race` sees only the pairs that it leaves.
 """
 
 from simwarp.checks.native.order import gather, snapshot
-from simwarp.checks.native.stamps import lane_of, pc_of, same_block, same_warp, time_of, warp_of
+from simwarp.checks.native.stamps import lane_of, pc_of, same_block, same_warp, time_of
 from simwarp.checks.native.state import (
     ACQUIRES,
     COHERENT,
+    COMPARES,
+    FOLLOWS_OBSERVER,
+    FORM,
+    FORM_SHIFT,
     IN_FLIGHT,
     KNOWN,
     NARROW,
@@ -20,10 +24,12 @@ from simwarp.checks.native.state import (
     RACE,
     RELEASED_NEAR,
     RELEASES,
+    SAME_VALUE_RACE,
     SEARCH,
     SEEN_NEAR,
     SHARED,
     SOURCE_SHIFT,
+    STORES_CONSTANT,
     STRONG,
     UNORDERED,
     UPDATES,
@@ -33,9 +39,9 @@ from simwarp.checks.native.state import (
     Monitor,
     WarpState,
 )
-from simwarp.checks.native.store import lazy, look_up, record_key
+from simwarp.checks.native.store import enter, lazy, look_up, record_key
 from simwarp.checks.native.twins import NO_TWIN, stores_the_same, twin_of
-from simwarp.engine.state import MEMORY, Region, Warp
+from simwarp.engine.state import Region, Warp
 from simwarp.native.jit import inlined
 from simwarp.native.primitives import address, call
 
@@ -61,20 +67,56 @@ def _ordered_by_lockstep(m: Monitor, old: int, new: int) -> bool:
 
 
 @inlined
+def _overlap_completely(old_fact: int, new_fact: int) -> bool:
+    """PTX "Vector Data-types" and "Packed Data-types": each element is an access of its own, and
+    elements are aligned, so their sizes tell. Idiom: a compare-and-swap of the word around it
+    stands for an atomic on a narrower element."""
+    old, new = old_fact & FORM, new_fact & FORM
+    wider = old_fact if old > new else new_fact
+    emulates = (wider & COMPARES != 0) & (wider & FORM == 4 << FORM_SHIFT)
+    return (old == new) | (old == 0) | (new == 0) | emulates
+
+
+@inlined
+def _is_volatile_data(m: Monitor, fact: int) -> bool:
+    """A volatile store is a flag only in an array that some loop waits on."""
+    is_store = fact & (VOLATILE | WRITES) == VOLATILE | WRITES
+    return is_store & (m.access.region.origins & m.waited_origins == 0)
+
+
+@inlined
+def _loses_a_store(m: Monitor, old: int, new: int, old_fact: int, new_fact: int) -> bool:
+    """The manual counts `volatile` as relaxed. The checker is stricter: of two different values
+    that threads store as data with no order, one is lost."""
+    if not _is_volatile_data(m, old_fact & new_fact):
+        return False
+    lane, size = lane_of(m, new), m.access.instr.size
+    return stores_the_same(m, lane, twin_of(m, old, new), m.worker.offsets[lane], size) == 0
+
+
+@inlined
 def _morally_strong(m: Monitor, old: int, new: int, old_fact: int, new_fact: int) -> bool:
-    """PTX "Morally strong operations": both are strong, and each one's scope includes the other's
-    thread. Wider scopes than the block are settled by `stamp_flags`. The model also asks that the
-    two overlap completely, which is not checked."""
-    return (old_fact & new_fact & STRONG != 0) & same_block(m, old, new)
+    """PTX "Morally strong operations": both are strong, each one's scope includes the other's
+    thread, and they overlap completely."""
+    in_scope = same_block(m, old, new) | (old & STRONG != 0) & (new_fact & NARROW == 0)
+    strong = ((old | old_fact) & new_fact & STRONG != 0) & in_scope
+    strong &= _overlap_completely(old_fact, new_fact)
+    return strong and not _loses_a_store(m, old, new, old_fact, new_fact)
 
 
 @inlined
 def _follows_observed_write(m: Monitor, old: int, new: int, old_fact: int, new_fact: int) -> bool:
-    """Idiom: once a strong read has seen a strong write, a weak access may read or reset it.
-    "Causality order" grants that only to what is ordered after the read; here any thread may.
-    Volatile accesses within a warp get no such excuse: that is warp-synchronous code."""
-    warp_synchronous = same_warp(m, old, new) & (old_fact & new_fact & VOLATILE != 0)
-    return (old & OBSERVED != 0) & (old_fact & new_fact & STRONG == 0) & (not warp_synchronous)
+    """PTX "Causality order": a strong write comes before all that follows a strong read of it.
+    Volatile data within a warp gets no such excuse, since that is warp-synchronous code. Nor does
+    a volatile store of anything but a constant, as in `if (x > most) most = x`."""
+    if old & OBSERVED == 0:
+        return False
+    if old_fact & new_fact & VOLATILE:
+        if new_fact & WRITES and new_fact & STORES_CONSTANT == 0:
+            return False
+        if new_fact & STRONG == 0 and same_warp(m, old, new):
+            return False
+    return call(lazy(m, FOLLOWS_OBSERVER), m, old, new, _needs_no_acquire(new_fact)) != 0
 
 
 @inlined
@@ -102,6 +144,7 @@ def _in_causality_order(m: Monitor, old: int, new: int, new_fact: int) -> bool:
     if m.access.slot.linked == 0:
         return False
     reported = look_up(m, m.records.table, RACE, record_key(m, old, new)).value
+    reported |= look_up(m, m.records.table, SAME_VALUE_RACE, record_key(m, old, new)).value
     budget = _SHORT_SEARCH if reported else -1
     order = call(lazy(m, SEARCH), m, lane_of(m, new), old, _needs_no_acquire(new_fact), budget)
     return order != UNORDERED
@@ -128,10 +171,21 @@ def is_race(m: Monitor, old: int, new: int) -> bool:
 @inlined
 def stamp_flags(fact: int, region: Region) -> int:
     """PTX "Scope": a stamp is `STRONG` only if the access's scope includes every thread that can
-    reach the region. Two such accesses are morally strong, wherever they come from."""
+    reach the region. Two such accesses are in each other's scope, wherever they come from."""
     if fact & NARROW and region.space != SHARED:
         return fact & WRITES
     return fact & (WRITES | STRONG)
+
+
+@inlined
+def needs_a_closer_look(m: Monitor, fact: int) -> bool:
+    """Whether a strong access may race with another whose stamp is `STRONG` too."""
+    if m.plan.mixes_strong_sizes and fact & FORM:
+        seen = enter(m, m.strong_sizes, m.access.region.start, 0)
+        seen.value = fact & FORM if (seen.value == 0) | (seen.value == fact & FORM) else -1
+        if seen.value < 0:
+            return True
+    return _is_volatile_data(m, fact)
 
 
 @inlined
@@ -198,21 +252,3 @@ def acquired_as(fact: int, far: int) -> int:
 def informed(m: Monitor, warp: Warp, lanes: int) -> int:
     """The lanes that learn what these lanes acquire: see `_ordered_by_lockstep`."""
     return warp.launched if m.plan.lockstep_orders else lanes
-
-
-# Proxies
-
-
-@inlined
-def _fenced_since(m: Monitor, slot: BlockSlot, thread: int, write: int) -> bool:
-    fence = warp_of(m, slot, thread).proxy_fences[lane_of(m, thread)]
-    return same_block(m, fence, write) & (time_of(m, fence) > time_of(m, write))
-
-
-@inlined
-def lacks_proxy_fence(m: Monitor, slot: BlockSlot, write: int, copy: int) -> bool:
-    """PTX "Proxies": a bulk copy reads through the async proxy, so it sees an ordinary write only
-    after a proxy fence. The writer or the thread that starts the copy may run that."""
-    if not same_block(m, write, copy) or m.worker.launch.code[pc_of(m, write)].kind != MEMORY:
-        return False
-    return not _fenced_since(m, slot, write, write) | _fenced_since(m, slot, copy, write)

@@ -34,6 +34,12 @@ def warp_of(m: Monitor, slot: BlockSlot, stamp: int) -> WarpState:
 
 
 @inlined
+def block_of(m: Monitor, stamp: int) -> int:
+    """Its `BlockSlot.identity`."""
+    return stamp & (-1 << m.stamps.block_shift)
+
+
+@inlined
 def same_block(m: Monitor, a: int, b: int) -> bool:
     return (a ^ b) >> m.stamps.block_shift == 0
 
@@ -41,6 +47,12 @@ def same_block(m: Monitor, a: int, b: int) -> bool:
 @inlined
 def same_warp(m: Monitor, a: int, b: int) -> bool:
     return (a ^ b) & m.stamps.warp_mask == 0
+
+
+@inlined
+def width_of(m: Monitor, a: int, b: int) -> int:
+    """0 within a warp, 1 between warps and 2 between blocks."""
+    return 2 - int(same_block(m, a, b)) - int(same_warp(m, a, b))
 
 
 @jitted

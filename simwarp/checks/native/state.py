@@ -41,7 +41,8 @@ NEEDS_WARP: Final = 1 << 15
 SHUFFLES: Final = 1 << 16
 CUT_BALLOT: Final = 1 << 17
 """A ballot of which only the low 32 bits are kept."""
-PROXY: Final = 1 << 18
+PROXY_SHARED: Final = 1 << 18
+"""A fence for the async proxy in shared memory, as `PROXY_GLOBAL` is in global memory."""
 MOVES_BITS: Final = 1 << 19
 """Each bit of the result is one of the inputs' bits, or a constant."""
 MIXES_PARTS: Final = 1 << 20
@@ -57,7 +58,18 @@ OWN_LANE: Final = 1 << 25
 COPIES: Final = 1 << 26
 """Its result is all of its one input."""
 MAY_BE_PADDING: Final = 1 << 27
-SOURCE_SHIFT: Final = 40
+PROXY_GLOBAL: Final = 1 << 28
+ON_MBARRIER: Final = 1 << 29
+ONLY_INITS: Final = 1 << 30
+"""A fence that releases nothing but `mbarrier.init`."""
+STORES_CONSTANT: Final = 1 << 31
+SELECTS: Final = 1 << 32
+CONJOINS: Final = 1 << 33
+"""An `and`."""
+FORM_SHIFT: Final = 36
+FORM: Final = 31 << FORM_SHIFT
+"""For a strong access the bytes of an element, and for a shuffle its mode; 0 if unknown."""
+SOURCE_SHIFT: Final = 41
 """For a store of a value just as it was loaded, the load's pc plus one is in the bits from here."""
 
 # The four stamps of a cell. The last is of the furthest thread among those that were displaced.
@@ -82,12 +94,18 @@ ROOTS: Final = 5
 # Record.kind
 RACE, UNFENCED_PROXY, UNDEFINED_USE, SPLIT_BARRIER, SKIPPED_SYNC, MISSED_SYNC = range(1, 7)
 OUTSIDE_MASK, OTHER_MASK, PARTIAL_WARP, LOST_VOTES = range(7, 11)
+SAME_VALUE_RACE, MIXED_SHUFFLES, SECOND_ARRIVAL, GAP_WRITTEN = range(11, 15)
 
 # The flags of an undefined value's origin, which is otherwise a stamp. A greater one is worse.
 UNPADDED: Final = 1
 """From the middle of unwritten memory, where no padding can be."""
 COMPUTED: Final = 2
 ABSENT_LANE: Final = 4
+FROM_GAP: Final = 8
+
+ORIGINS: Final = -1
+"""The subkey of origins in `BlockSlot.table`."""
+MOST_AXES: Final = 8
 
 ROW_CLASSES: Final = 61
 """A row's class is its number modulo this prime, which parts neighbours of every width."""
@@ -98,10 +116,14 @@ LAZY_UNITS: Final = {
     "fences": ("search", "fence", "synchronise", "arrive", "share_order", "order_lanes"),
     "undefined": ("load_marks", "store_marks", "step", "exchange", "forget_registers", "unset"),
     "copies": ("asynchronous_event",),
+    "observers": ("observe", "follows_observer"),
+    "gaps": ("access_gaps", "copy_gaps"),
+    "usage": ("keep_read", "judge_kept_reads", "step_all", "follow_loads"),
 }
 """Entry points, by module, that most kernels never need. Each is compiled when first called."""
 SEARCH, FENCE, SYNCHRONISE, ARRIVE, SHARE_ORDER, ORDER_LANES = range(6)
 LOAD_MARKS, STORE_MARKS, STEP, EXCHANGE, FORGET_REGISTERS, UNSET, ASYNCHRONOUS_EVENT = range(6, 13)
+OBSERVE, FOLLOWS_OBSERVER, ACCESS_GAPS, COPY_GAPS, KEEP_READ, JUDGE_KEPT_READS = range(13, 19)
 
 
 class Lazy(Struct):
@@ -109,7 +131,7 @@ class Lazy(Struct):
     """`load(number)` runs Python, which sets that entry or, if it cannot, returns 0."""
     ignore: int
     """An entry point that does nothing."""
-    entries: Annotated[Int64s, ASYNCHRONOUS_EVENT + 1]
+    entries: Annotated[Int64s, sum(map(len, LAZY_UNITS.values()))]
 
 
 class Entry(Struct):
@@ -127,7 +149,8 @@ class Table(Struct):
 
 
 class Record(Struct):
-    """What happened between two instructions: the first time, and how often."""
+    """What happened between two instructions: the first time, and how often. For a race, the first
+    time between threads that are furthest apart."""
 
     kind: int
     earlier: int
@@ -137,7 +160,7 @@ class Record(Struct):
     """A generic address, a mask, a lane or a pc, according to the kind."""
     count: int
     alike: int
-    """How often two racing writes stored the same value."""
+    """The sum of a number that each report gives, according to the kind."""
     next: "Record"
 
 
@@ -151,9 +174,66 @@ class Node(Struct):
     lanes: int
     first: "Node"
     second: "Node"
+    depth: int
+    """The length of the chain of `first`s, which is the longest."""
+    jump: "Node"
+    """One on that chain, so placed that any other is a few jumps away."""
     mark: int
     link: "Node"
     """These two belong to the current search."""
+
+
+class Observer(Struct):
+    """The lanes of a warp that have seen a strong write."""
+
+    stamp: int
+    lanes: int
+    next: "Observer"
+
+
+class ProxyFence(Struct):
+    stamp: int
+    lanes: int
+    spaces: int
+    before: int
+    """The node for all that comes before it."""
+    asked: int
+    precedes_copy: int
+    """The answer for the copy that `asked` numbers."""
+    earlier: "ProxyFence"
+
+
+class View(Struct):
+    """The bytes of an argument within its region: runs of them, along axes of falling strides."""
+
+    origins: int
+    """As `Region.origins`."""
+    first: int
+    run: int
+    axes: int
+    strides: Annotated[Int64s, MOST_AXES]
+    shape: Annotated[Int64s, MOST_AXES]
+    next: "View"
+
+
+class ForgottenRead(Struct):
+    """It has the size of a cell, with the stamp first, so that `classify` takes it."""
+
+    stamp: int
+    place: int
+    width: int
+    next: "ForgottenRead"
+
+
+class Usage(Struct):
+    classes: Int64s
+    """By pc, the bit of a load's class."""
+    count: int
+    last_uses: Int64s
+    """By thread and class, one more than the time."""
+    forgotten: Annotated[Table, 1]
+    racing: Annotated[Table, 1]
+    """By a read's stamp and its race's record: the write's stamp, and the address."""
 
 
 class Row(Struct):
@@ -185,8 +265,10 @@ class WarpState(Struct):
     """Whether it has ever stored undefined bits in local memory."""
     last_writes: Annotated[Int64s, MAX_LANES]
     exits: Annotated[Int64s, MAX_LANES]
-    proxy_fences: Annotated[Int64s, MAX_LANES]
+    arrivals: Annotated[Int64s, BARRIERS]
     """Stamps."""
+    loaded: Int64s
+    """For each eight bytes of the registers, 0 or the classes of loads in each lane."""
     roots: Annotated[Int64s, ROOTS * MAX_LANES]
 
 
@@ -233,6 +315,10 @@ class BlockSlot(Struct):
     """Whether any thread has a root."""
     stale: int
     """Whether the threads' roots may differ."""
+    proxy_fences: ProxyFence
+    """The latest."""
+    useful_fence: ProxyFence
+    """The one that last lay between a write and a copy."""
     warps: WarpState
     variables: SharedVariable
     pages: Int64s
@@ -245,7 +331,8 @@ class BlockSlot(Struct):
     escaped: int
     """Whether other blocks can reach this one's nodes, which otherwise are reused by the next."""
     table: Annotated[Table, 1]
-    """By address: what has been released to the block, and the origins of undefined bytes."""
+    """By address: what has been released to the block, what each thread has released there or
+    seen there, and the origins of undefined bytes."""
     barriers: Annotated[BarrierState, BARRIERS]
 
 
@@ -269,6 +356,12 @@ class Plan(Struct):
     """Whether anything is ever released through memory."""
     has_narrow_scopes: int
     has_arrivals: int
+    copies_to_shared: int
+    mixes_strong_sizes: int
+    continues_releases: int
+    """Whether it has both releasing writes and other strong ones."""
+    completes_acquires: int
+    """Whether it has both acquiring reads and other strong ones."""
     stack: int
     """The call stack's generic address."""
     lockstep_orders: int
@@ -345,6 +438,8 @@ class Collective(Struct):
     met: int
     parts: Annotated[Int64s, MAX_LANES]
     """The instruction of each lane that has come."""
+    first: int
+    """The stamp of the first to come."""
     staging: int
 
 
@@ -364,6 +459,17 @@ class Monitor(Struct):
     lazy: Lazy
     stamps: Annotated[StampLayout, 1]
     facts: Int64s
+    waited_origins: int
+    weak_origins: int
+    """As `Region.origins`: of what a loop waits on, and of what a weak access may touch."""
+    views: Int64s
+    view_count: int
+    """By `Region.index`, 0 or the first `View` of a region that has gaps."""
+    spare_lanes: Int64s
+    """Null, or by pc and warp the lanes whose reads cannot race: see `checks.replicas`."""
+    usage: Usage
+    """Null unless unused reads are allowed."""
+    copies_checked: int
     worker: Worker
     bit: int
     """Its own, in `Warp.stepped`."""
@@ -378,5 +484,11 @@ class Monitor(Struct):
     records: Annotated[Records, 1]
     releases: Annotated[Table, 1]
     """By address: what has been released to every block."""
+    blocks: Annotated[Table, 1]
+    """By identity: one more than the depth of the block's deepest release to others, and the time
+    of its last proxy fence for global memory."""
+    observers: Annotated[Table, 1]
+    strong_sizes: Annotated[Table, 1]
+    """By region: the `FORM` of its strong accesses, or -1 once they differ."""
     nothing: Annotated[Entry, 1]
     """Stands in for an entry that is absent."""

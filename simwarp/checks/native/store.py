@@ -95,18 +95,21 @@ def record_key(m: Monitor, earlier: int, later: int) -> int:
 
 
 @rare
-def report(m: Monitor, kind: int, earlier: int, later: int, place: int, alike: int) -> None:
+def report(m: Monitor, kind: int, earlier: int, later: int, place: int, alike: int) -> Record:
+    """Null if the host has no memory."""
     entry = enter(m, m.records.table, kind, record_key(m, earlier, later))
-    if entry.value == 0:
-        entry.value = take(m, size_of(Record))
-        if entry.value == 0:
-            return
-        new = at(Record, entry.value)
-        new.kind, new.earlier, new.later, new.place = kind, earlier, later, place
+    record = at(Record, entry.value)
+    if not record:
+        record = at(Record, take(m, size_of(Record)))
+        if not record:
+            return record
+        entry.value = address(record)
+        record.kind, record.earlier, record.later, record.place = kind, earlier, later, place
         if m.records.last:
-            m.records.last.next = new
+            m.records.last.next = record
         else:
-            m.records.first = new
-        m.records.last = new
-    at(Record, entry.value).count += 1
-    at(Record, entry.value).alike += alike
+            m.records.first = record
+        m.records.last = record
+    record.count += 1
+    record.alike += alike
+    return record

@@ -6,14 +6,17 @@ from simwarp.checks.native.state import (
     ARRIVE,
     CUT_BALLOT,
     EXCHANGE,
+    FORM,
     LOST_VOTES,
     MISSED_SYNC,
+    MIXED_SHUFFLES,
     NEEDS_WARP,
     ORDER_LANES,
     ORDERS_WARP,
     OTHER_MASK,
     OUTSIDE_MASK,
     PARTIAL_WARP,
+    SECOND_ARRIVAL,
     SHARE_ORDER,
     SHARED,
     SHUFFLES,
@@ -29,7 +32,7 @@ from simwarp.checks.native.state import (
 from simwarp.checks.native.store import lazy, report
 from simwarp.engine.core.basics import row
 from simwarp.engine.core.paths import running_path
-from simwarp.engine.state import Block, Instr, Region, Warp
+from simwarp.engine.state import LIVE_WARPS, Block, Instr, Region, Warp
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_bit, each_lane
 from simwarp.native.primitives import (
@@ -117,6 +120,16 @@ def _splits_syncthreads(m: Monitor, first: int, instr: Instr, expected: int) -> 
     return (pc_of(m, first) != instr.pc) & (expected | m.worker.barrier == 0)
 
 
+@inlined
+def _has_arrived(m: Monitor, warp: Warp, lanes: int) -> bool:
+    """PTX `bar`: after `bar.arrive`, a warp may not come to that barrier again until it is reset.
+    Where a warp counts with any of its lanes, the others may follow."""
+    number = m.worker.barrier
+    is_counted = warp.block.barriers[number].warps >> warp.index & 1 != 0
+    whole = (m.worker.launch.barrier_rule != LIVE_WARPS) | (lanes == warp.live)
+    return is_counted & whole | (lanes & warp.arrived[number] != 0)
+
+
 @jitted
 def reach_barrier(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> None:
     number, state = m.worker.barrier, slot.warps[warp.index]
@@ -128,6 +141,10 @@ def reach_barrier(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: 
     elif _splits_syncthreads(m, barrier.arrival, instr, expected):
         aligned = m.facts[instr.pc] & m.facts[pc_of(m, barrier.arrival)] & ALIGNED
         report(m, SPLIT_BARRIER, barrier.arrival, stamp, aligned, 0)
+    if m.plan.has_arrivals:
+        if _has_arrived(m, warp, lanes):
+            report(m, SECOND_ARRIVAL, state.arrivals[number], stamp, number, 0)
+        state.arrivals[number] = stamp
     if lanes & state.missing:
         note_latecomers(m, slot, state, instr.pc, lanes)
     if warp.live & ~lanes:
@@ -209,6 +226,16 @@ def _check_members(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes:
             _note_absent(m, slot, warp, absent & warp.live, stamp)
 
 
+@rare
+def _check_mode(m: Monitor, stamp: int) -> None:
+    """PTX `shfl.sync`: the members must all run it with the same qualifiers."""
+    if m.collective.met == 0:
+        m.collective.first = stamp
+    first, own = m.facts[pc_of(m, m.collective.first)] & FORM, m.facts[pc_of(m, stamp)] & FORM
+    if first and own and first != own:
+        report(m, MIXED_SHUFFLES, m.collective.first, stamp, m.worker.members, 0)
+
+
 @inlined
 def _may_read_absent_lanes(m: Monitor, fact: int, everyone: int) -> bool:
     """`shfl.sync` gives an undefined value from a lane that takes no part. A caller outside its own
@@ -239,6 +266,8 @@ def meet(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> N
             stamp = stamp_of(m, slot, state, instr.pc, lowest(lost))
             report(m, LOST_VOTES, stamp, stamp, lost, 0)
     holes = _may_read_absent_lanes(m, fact, everyone)
+    if fact & SHUFFLES and lanes != group:
+        _check_mode(m, stamp_of(m, slot, state, instr.pc, lowest(lanes)))
     m.collective.met |= lanes
     if holes | (state.undefined_classes != 0) & (instr.outputs != 0):
         call(lazy(m, EXCHANGE), m, warp, instr, lanes, int(holes))

@@ -16,6 +16,7 @@ from simwarp.checks.native.state import (
     MAY_BE_PADDING,
     MIXES_PARTS,
     MOVES_BITS,
+    ORIGINS,
     OWN_LANE,
     ROW_CLASSES,
     SETS_BITS,
@@ -63,8 +64,6 @@ from simwarp.native.structs import Bytes, Int32s, Int64s, UInt32s
 
 _GLOBAL, _LOCAL = int(Space.GLOBAL), int(Space.LOCAL)
 _FLAGS = (1 << FLAG_BITS) - 1
-_ORIGINS = -1
-"""The subkey of origins in `BlockSlot.table`."""
 _PACKED = (1 << PACKED_BITS) - 1
 _ROW = 8 * MAX_LANES
 _ROWS = MAX_OPERANDS * _ROW
@@ -128,7 +127,7 @@ def _spoiled_row(m: Monitor, warp: Warp, state: WarpState, offset: int, lanes: i
 
 
 @rare
-def _spoil(
+def spoil(
     m: Monitor, warp: Warp, offset: int, lane: int, bits: int, origin: int, place: int
 ) -> None:
     """Sets which bits of one lane of a register are undefined."""
@@ -160,7 +159,7 @@ def _unset_local(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
         marks = state.local_marks + lane * local_bytes + first
         fill(marks, size, 0xFF)
         for word in range(marks >> 2, (marks + size + 3 >> 2) * state.has_local_origins):
-            look_up(m, slot.table, word, _ORIGINS).value = 0
+            look_up(m, slot.table, word, ORIGINS).value = 0
 
 
 @jitted
@@ -206,7 +205,7 @@ def _load_element(m: Monitor, warp: Warp, instr: Instr, lane: int, part: int, ma
     if bits == 0:
         return
     offset += lowest(bits) >> 3
-    entry = look_up(m, slot.table, (marks + offset) >> 2, _ORIGINS)
+    entry = look_up(m, slot.table, (marks + offset) >> 2, ORIGINS)
     origin, place = entry.value, entry.extra
     stamp = stamp_of(m, slot, slot.warps[warp.index], instr.pc, lane)
     if origin == 0:
@@ -214,7 +213,7 @@ def _load_element(m: Monitor, warp: Warp, instr: Instr, lane: int, part: int, ma
     if _computes_in_memory(m, instr):
         report(m, UNDEFINED_USE, origin | COMPUTED, stamp, place, 0)
     elif instr.outputs:
-        _spoil(m, warp, instr.operands[part], lane, bits, origin, place)
+        spoil(m, warp, instr.operands[part], lane, bits, origin, place)
 
 
 @jitted
@@ -252,7 +251,7 @@ def store_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) ->
             while bits and marks:
                 at(Bytes, to)[0] = bits
                 if bits & 0xFF and region.space != _GLOBAL:
-                    entry = enter(m, slot.table, to >> 2, _ORIGINS)
+                    entry = enter(m, slot.table, to >> 2, ORIGINS)
                     entry.value, entry.extra = origin, row.places[lane]
                     state.has_local_origins |= int(region.space == _LOCAL)
                 to, bits, found = to + 1, shift_right(bits, 8), True
@@ -333,7 +332,7 @@ def _propagate(m: Monitor, warp: Warp, model: Instr, lanes: int) -> None:
             elif bits and fact & MOVES_BITS == 0:
                 bits = -1
             bits &= shift_right(-1, 64 - width)
-            _spoil(m, warp, instr.operands[place], lane, bits, origin, inputs.places[source])
+            spoil(m, warp, instr.operands[place], lane, bits, origin, inputs.places[source])
 
 
 @rare
@@ -346,7 +345,7 @@ def _spoil_absent_sources(m: Monitor, warp: Warp, group: int) -> None:
         if group >> source & 1 == 0:
             origin = stamp_of(m, slot, slot.warps[warp.index], instr.pc, lane)
             bits = shift_right(-1, 64 - instr.widths[0])
-            _spoil(m, warp, instr.operands[0], lane, bits, origin | ABSENT_LANE | COMPUTED, source)
+            spoil(m, warp, instr.operands[0], lane, bits, origin | ABSENT_LANE | COMPUTED, source)
 
 
 @jitted
@@ -408,7 +407,7 @@ def step(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
         bits = shift_right(-1, 64 - instr.widths[place])
         for lane in each_lane(undecided):
             origin = guard.origins[lane] | COMPUTED
-            _spoil(m, warp, instr.operands[place], lane, bits, origin, guard.places[lane])
+            spoil(m, warp, instr.operands[place], lane, bits, origin, guard.places[lane])
 
 
 @jitted

@@ -1,0 +1,132 @@
+"""Explains races: the widest pair of threads for each two lines, and the cure that fits."""
+
+from __future__ import annotations
+
+import ctypes
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+import attrs
+
+from simwarp.checks.allow import SAME_VALUE, UNUSED_READ
+from simwarp.checks.explain.evidence import Evidence, describe
+from simwarp.checks.native import state
+from simwarp.checks.native.state import Record
+from simwarp.checks.stamps import Access
+from simwarp.checks.unused_reads import UnusedReads
+from simwarp.diagnostics.findings import Finding, Kind
+from simwarp.ir import Effect, Space
+
+_BETWEEN = ("lanes of a warp", "warps", "blocks")
+_LOST_UPDATE = (
+    "each thread reads the element and writes it back, so updates are lost: "
+    "use an atomic, such as an atomic add or max"
+)
+
+
+@attrs.frozen
+class Race:
+    """Between two instructions."""
+
+    finding: Finding
+    sort: str
+    """As `Rule.sort`, if all that it counts are of one."""
+    rank: tuple[int, ...]
+    """Of the races between two lines, the one with the greatest is shown."""
+
+
+class Races(Evidence):
+    def races(self, replicates: bool, unused: UnusedReads | None) -> Iterator[Race]:
+        used = unused.used(self.stamps) if unused else {}
+        for record, earlier, later in self.records(state.RACE, state.SAME_VALUE_RACE):
+            sort, place = SAME_VALUE * (record.kind == state.SAME_VALUE_RACE), record.place
+            if unused and earlier.writes != later.writes:
+                if pairs := used.get(ctypes.addressof(record)):
+                    read, write, place = max(pairs, key=lambda pair: self._width(*pair[:2]))
+                    earlier, later = (write, read) if earlier.writes else (read, write)
+                else:
+                    sort = UNUSED_READ
+            if not self._is_by_design(place, earlier, later, replicates):
+                finding = self._race(place, earlier, later)
+                rank = self._width(earlier, later), finding.help == _LOST_UPDATE, not sort
+                yield Race(attrs.evolve(finding, count=record.count), sort, rank)
+        for record, write, copy in self.records(state.UNFENCED_PROXY):
+            yield Race(
+                attrs.evolve(self._proxy(record, write, copy), count=record.count), "", (-1,)
+            )
+
+    def _width(self, a: Access, b: Access) -> int:
+        return 2 if a.block != b.block else int(a.thread // self.lanes != b.thread // self.lanes)
+
+    def _is_by_design(self, place: int, earlier: Access, later: Access, replicates: bool) -> bool:
+        """Triton's replicas all store their element in shared memory, and may round it apart."""
+        region, _ = self.locate(place)
+        if any(v.races_by_design and v.name == region.name for v in self.execution.encoded.placed):
+            return True
+        stores = all(a.instruction.opcode.effect is Effect.STORE for a in (earlier, later))
+        return replicates and stores and region.space == Space.SHARED
+
+    @cached_property
+    def _lost_updates(self) -> set[frozenset[int]]:
+        """Pairs of pcs: two racing writes, and a read that decides one and races with the other."""
+        reads, writes = defaultdict[int, set[int]](set), set[tuple[int, int]]()
+        for _, earlier, later in self.records(state.RACE, state.SAME_VALUE_RACE):
+            if earlier.writes and later.writes:
+                writes |= {(earlier.pc, later.pc), (later.pc, earlier.pc)}
+            else:
+                write, read = (earlier, later) if earlier.writes else (later, earlier)
+                reads[write.pc].add(read.pc)
+        return {
+            frozenset([other, pc])
+            for store, other in writes
+            for load in reads[other]
+            if self.flow.decides(load, store)
+            for pc in (load, store)
+        }
+
+    def _cure(self, earlier: Access, later: Access) -> str:
+        both = earlier.facts & later.facts
+        if earlier.flags & state.IN_FLIGHT:
+            return "wait for the copy first, and then synchronize if another thread issued it"
+        if both & state.STRONG:
+            sizes = {access.facts & state.FORM for access in (earlier, later)}
+            if earlier.block != later.block and (earlier.facts | later.facts) & state.NARROW:
+                return "an atomic of block scope is atomic only within its block: use device scope"
+            if len(sizes - {0}) > 1:
+                return "accesses are atomic only against those of the same size: use one size"
+            return "volatile does not make an update atomic: use an atomic, or let one thread write"
+        if frozenset([earlier.pc, later.pc]) in self._lost_updates:
+            return _LOST_UPDATE
+        if earlier.block != later.block:
+            return (
+                "no barrier orders blocks: use atomics, a second launch, "
+                "or a flag with a fence before it is set and another after it is seen"
+            )
+        if earlier.flags & later.flags & state.WRITES and earlier.pc == later.pc:
+            return "let one thread write, give each its own element, or use an atomic"
+        if earlier.thread // self.lanes == later.thread // self.lanes:
+            return "put a barrier between them: syncwarp is enough if only one warp takes part"
+        return "put a barrier (syncthreads) between them"
+
+    def _race(self, place: int, earlier: Access, later: Access) -> Finding:
+        region, element = self.locate(place, earlier, later)
+        first, second = ("write" if access.writes else "read" for access in (earlier, later))
+        if earlier.flags & state.IN_FLIGHT:
+            problem = f"{second} of {element} while an asynchronous copy still {first}s it"
+        else:
+            between = _BETWEEN[self._width(earlier, later)]
+            problem = f"{second} of {element} with no order after a {first}, between {between}"
+        sites = tuple(self.site(a, f"{a.verb} {element}") for a in (earlier, later))
+        message = f"{problem} ({describe(region, place)})"
+        return Finding(Kind.RACE, message, sites, self._cure(earlier, later))
+
+    def _proxy(self, record: Record, write: Access, copy: Access) -> Finding:
+        region, element = self.locate(record.place, write)
+        return Finding(
+            Kind.RACE,
+            f"a bulk copy reads {element} with no proxy fence for {region.space_name} memory "
+            "between the write and the copy",
+            (self.site(write, f"writes {element}"), self.site(copy, f"copies from {element}")),
+            "put fence.proxy.async between the write and the barrier before the copy",
+        )
