@@ -99,13 +99,15 @@ SCAN(look_back_by_a_warp) {
   finish(out, before);
 }
 
-SCAN(all_read_the_first_block) {
+SCAN(volatile_flags_and_data) {
+  volatile int *ready = flags, *first = sums, *total = totals;
   int before = 0;
   if (T == 0) {
-    if (B) { while (!acquire(flags + B - 1)) {} before = totals[B - 1]; }
-    else sums[0] = blockDim.x;
-    totals[B] = before + ((volatile int*)sums)[0];
-    release(flags + B, 1);
+    if (B) { while (!ready[B - 1]) {} before = total[B - 1]; }
+    else *first = blockDim.x;
+    total[B] = before + *first;
+    __threadfence();
+    ready[B] = 1;
   }
   finish(out, before);
 }
@@ -123,11 +125,11 @@ SCAN(all_read_half_way_back) {
 """
 
 
-def seconds(kernel, blocks: int, **options) -> float:
+def seconds(kernel, blocks: int) -> float:
     out = np.zeros(blocks * THREADS, np.int32)
     args = out, *(np.zeros(blocks + 1, np.int32) for _ in range(3))
     start = time.process_time()
-    simwarp.launch(kernel, blocks, THREADS, args, **options)
+    simwarp.launch(kernel, blocks, THREADS, args)
     spent = time.process_time() - start
     assert (out == np.arange(out.size)).all()
     return spent

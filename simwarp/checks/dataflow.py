@@ -23,6 +23,10 @@ def _computed_from(instruction: Instruction) -> tuple[Operand, ...]:
     return instruction.inputs if instruction.opcode.effect in _COMPUTING else ()
 
 
+def _computes(instruction: Instruction) -> tuple[Operand, ...]:
+    return instruction.outputs if instruction.opcode.effect in _COMPUTING else ()
+
+
 def _copies(instruction: Instruction) -> tuple[Operand, ...]:
     return instruction.outputs if instruction.opcode.op is Op.MOV else ()
 
@@ -30,13 +34,14 @@ def _copies(instruction: Instruction) -> tuple[Operand, ...]:
 class Dataflow:
     def __init__(self, flat: Flat) -> None:
         self.flat, self.uses, self.graph = flat, Uses(flat.instructions), FlatGraph(flat)
+        self._reached_by: dict[int, set[int]] = {}
 
     def sources(self, operands: Iterable[Operand | None]) -> set[int]:
         """The pcs of the instructions from whose results these are computed, back to the loads."""
         return self.uses.sources(operands, _computed_from)
 
     @cached_property
-    def _variables(self) -> dict[int, set[Variable]]:
+    def variables(self) -> dict[int, set[Variable]]:
         """By pc, the shared and local variables that an access is aimed at."""
         return {
             pc: {r for r in by_place[0].roots if isinstance(r, Variable) and r.space in WINDOWS}
@@ -48,14 +53,14 @@ class Dataflow:
     def _stored_in(self) -> dict[Variable | None, set[int]]:
         """The `sources` of what is stored in each such variable, and in all other memory."""
         values = defaultdict[Variable | None, list[Operand]](list)
-        for pc, variables in self._variables.items():
+        for pc, variables in self.variables.items():
             if (store := self.flat.instructions[pc]).opcode.effect is Effect.STORE:
                 for variable in variables or (None,):
                     values[variable] += store.inputs[1:]
         return {variable: self.sources(stored) for variable, stored in values.items()}
 
     def _read_by(self, pcs: Iterable[int]) -> set[Variable]:
-        return {variable for pc in pcs for variable in self._variables.get(pc, ())}
+        return {variable for pc in pcs for variable in self.variables.get(pc, ())}
 
     def _relayed(self, pcs: set[int]) -> set[int]:
         """With the sources of what reaches these through shared or local variables. What a variable
@@ -63,7 +68,7 @@ class Dataflow:
 
         def brought_into(variable: Variable) -> list[int]:
             stored = self._stored_in.get(variable, ())
-            return [pc for pc in stored if variable not in self._variables.get(pc, ())]
+            return [pc for pc in stored if variable not in self.variables.get(pc, ())]
 
         variables = reachable(self._read_by(pcs), lambda v: self._read_by(brought_into(v)))
         return pcs.union(*map(brought_into, variables))
@@ -89,7 +94,7 @@ class Dataflow:
             pc
             for variable, stored in self._stored_in.items()
             for pc in stored
-            if variable not in relays or variable in self._variables.get(pc, ())
+            if variable not in relays or variable in self.variables.get(pc, ())
         }
         return self.waits | steering - self._relayed(data) - self._tested_and_replaced(steering)
 
@@ -115,10 +120,13 @@ class Dataflow:
         return is_pure and not any(isinstance(leaf, Special) for leaf in leaves)
 
     def decides(self, load: int, store: int) -> bool:
-        """Whether a load's value goes into what a store writes, or into whether it runs."""
+        """Whether a load's value goes into a store, or into whether it runs."""
         code = self.flat.instructions
-        guards = [i.guard for i in code[load:store] if i.opcode.effect is Effect.CONTROL]
-        return load in self.sources([*code[store].inputs[1:], code[store].guard, *guards])
+        if load not in self._reached_by:
+            self._reached_by[load] = self.uses.dependents(code[load].outputs, _computes)
+        reached = self._reached_by[load]
+        between = (code[pc].opcode.effect for pc in reached if load < pc < store)
+        return store in reached or Effect.CONTROL in between
 
     def shuffle_mode(self, shuffle: Instruction) -> Opcode | None:
         """The form that chooses its source lanes, if there is just one."""

@@ -22,7 +22,7 @@ from simwarp.ir.effects import LANE_EFFECTS, Marker
 from simwarp.ir.operations import Op
 from simwarp.ops.handlers import evaluate
 
-_IDLE = (Op.BRANCH, Op.JOIN, Op.EXIT, Op.SPIN, Op.SPIN_ENTER, Op.NOTE)
+_IDLE = (Op.BRANCH, Op.JOIN, Op.EXIT, Op.RETURN, Op.SPIN, Op.SPIN_ENTER, Op.NOTE)
 
 
 class _Tests:
@@ -107,6 +107,13 @@ def _controlled(flow: Dataflow, branch: int) -> set[int]:
     return flow.graph.ahead_of(branch) if ends else inside
 
 
+def _is_local(flow: Dataflow, pc: int) -> bool:
+    space = flow.flat.instructions[pc].opcode.space
+    if space is Space.GENERIC:
+        return {variable.space for variable in flow.variables[pc]} == {Space.LOCAL}
+    return space is Space.LOCAL
+
+
 def spare_readers(flow: Dataflow, threads: int, lanes: int) -> dict[int, int]:
     """By the pc of a load, the threads in which nothing depends on it, if there are any."""
     code, tests = flow.flat.instructions, _Tests(flow, threads, lanes)
@@ -116,11 +123,14 @@ def spare_readers(flow: Dataflow, threads: int, lanes: int) -> dict[int, int]:
     needs = defaultdict[Operand | Space, int](int)  # local memory counts as one more register
     matters = [0] * len(code)
 
-    def wanted(i: Instruction) -> int:
+    def wanted(pc: int, i: Instruction) -> int:
         """The threads in which it would matter, if they ran it."""
         form = i.opcode
-        if form.effect is Effect.STORE and form.space is Space.LOCAL:
+        if form.effect is Effect.STORE and _is_local(flow, pc):
             return needs[Space.LOCAL]
+        if form.op is Op.JSR:
+            called = flow.flat.targets[pc]
+            return reduce(or_, (matters[n] for n in flow.graph.ahead_of(called)), matters[called])
         if form.effect not in (*LANE_EFFECTS, Effect.LOAD):
             return 0 if form.op in _IDLE or isinstance(form.does, Marker) else tests.everyone
         needed = reduce(or_, (needs[reg] for reg in i.outputs), 0)
@@ -131,7 +141,7 @@ def spare_readers(flow: Dataflow, threads: int, lanes: int) -> dict[int, int]:
     while before != (now := (sum(needs.values()), sum(matters))):
         before = now
         for pc, i in reversed(list(enumerate(code))):
-            matters[pc] = wanted(i) & runs[pc]
+            matters[pc] = wanted(pc, i) & runs[pc]
             for place, operand in enumerate(i.inputs):
                 is_choice = i.opcode.op is Op.SELECT and place < 2
                 chosen = tests.may_be(i.inputs[2], place == 0) if is_choice else tests.everyone

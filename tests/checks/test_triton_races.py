@@ -18,7 +18,7 @@ def activate(x, y, HOW: C, N: C):
     if HOW == "tanh":
         v = libdevice.tanh(v)
     elif HOW == "sin":
-        v = libdevice.sin(v) + libdevice.erf(v)
+        v = libdevice.sin(v) + libdevice.cos(v.to(tl.float64))
     elif HOW == "softmax":
         v = tl.softmax(v, 0)
     elif HOW == "norm":
