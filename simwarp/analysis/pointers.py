@@ -147,6 +147,8 @@ class _Analysis:
 
     def _of_results(self, instruction: Instruction) -> _Value:
         form = instruction.opcode
+        if form.op is Op.UNSET:
+            return _UNREACHED
         if form.effect not in LANE_EFFECTS:
             return _PLAIN if form.effect is Effect.BARRIER else _UNKNOWN
         if all(type.bits == 1 for type in form.outputs):

@@ -11,6 +11,7 @@ import attrs
 
 from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.diagnostics.paths import project_names, without_folders
+from simwarp.diagnostics.source import Span
 from simwarp.release import __version__
 
 JSON_VERSION = 1
@@ -83,10 +84,12 @@ _RULES = {
 def _shareable(findings: Iterable[Finding]) -> list[Finding]:
     """With paths from the working folder, and no other folders."""
     listed = list(findings)
-    names = project_names(site.file for finding in listed for site in finding.sites)
+    sites = [site for finding in listed for site in finding.sites]
+    names = project_names(span.file for site in sites for span in (site.span, *site.callers))
 
     def moved(site: Site) -> Site:
-        span = attrs.evolve(site.span, file=names[site.file])
+        callers = tuple(attrs.evolve(call, file=names[call.file]) for call in site.callers)
+        span = attrs.evolve(site.span, file=names[site.file], callers=callers)
         return attrs.evolve(site, span=span, action=without_folders(site.action, names))
 
     return [
@@ -100,14 +103,17 @@ def _shareable(findings: Iterable[Finding]) -> list[Finding]:
     ]
 
 
+def _place(span: Span) -> dict[str, Any]:
+    return {"file": span.file, "line": span.line, "column": span.column}
+
+
 def _site(site: Site) -> dict[str, Any]:
     return {
-        "file": site.file,
-        "line": site.line,
-        "column": site.span.column,
+        **_place(site.span),
         "block": site.block,
         "thread": site.thread,
         "action": site.action,
+        **({"callers": [*map(_place, site.callers)]} if site.callers else {}),
     }
 
 
@@ -136,16 +142,23 @@ def _deed(site: Site) -> str:
     return _escaped(f"block {site.block}, thread {site.thread} {site.action}".rstrip())
 
 
-def _location(site: Site) -> dict[str, Any]:
-    span = site.span
+def _physical(span: Span) -> dict[str, Any]:
     region = {"startLine": span.line, "startColumn": span.column, "endColumn": span.end_column}
     return {
         "physicalLocation": {
             "artifactLocation": {"uri": quote(span.file, errors="surrogateescape")},
             "region": {name: number for name, number in region.items() if number},
         },
-        "message": {"text": _deed(site)},
     }
+
+
+def _location(site: Site) -> dict[str, Any]:
+    return {**_physical(site.span), "message": {"text": _deed(site)}}
+
+
+def _stack(site: Site) -> dict[str, Any]:
+    frames = [{"location": _physical(span)} for span in (site.span, *site.callers)]
+    return {"message": {"text": _deed(site)}, "frames": frames}
 
 
 def _result(finding: Finding) -> dict[str, Any]:
@@ -155,6 +168,7 @@ def _result(finding: Finding) -> dict[str, Any]:
     # Code scanning shows a related location only where the message links to it.
     if links := [f"[{_deed(site)}]({n})" for n, site in enumerate(sites[1:], 1)]:
         text += f". See also: {'; '.join(links)}."
+    stacks = [_stack(site) for site in dict.fromkeys(sites) if site.callers]
     return {
         "ruleId": finding.kind,
         "level": "error",
@@ -162,6 +176,7 @@ def _result(finding: Finding) -> dict[str, Any]:
         "locations": locations[:1],
         "relatedLocations": [{"id": n, **place} for n, place in enumerate(locations[1:], 1)],
         "occurrenceCount": finding.count,
+        **({"stacks": stacks} if stacks else {}),
     }
 
 

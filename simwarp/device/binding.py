@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Protocol
 
 import attrs
 
 from simwarp.diagnostics.findings import Index3
 from simwarp.engine.address_map import Pointer
-from simwarp.ir import Program
+from simwarp.ir import Program, Variable
 from simwarp.targets import Target
+
+
+@attrs.frozen(eq=False)
+class AsWritten:
+    """The form of a kernel that no optimiser has seen. It takes the same parameters."""
+
+    program: Program
+    own_variables: Collection[Variable] = ()
+    """Those that the optimiser has removed or split, so that this form alone keeps them."""
+    more_pointers: Sequence[Pointer] = ()
 
 
 @attrs.frozen(eq=False)
@@ -31,6 +41,8 @@ class Binding:
     """Of a thread, if the vendor's assembler has said."""
     large_static_shared: bool = False
     """The architecture, such as `sm_90a`, lets static shared memory pass 48 KB."""
+    as_written: Callable[[], AsWritten | str] | None = None
+    """If the program is an optimiser's work: compiles the other form, or says why it cannot."""
 
 
 class Launchable(Protocol):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Lock
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import attrs
 import numpy as np
@@ -30,7 +30,7 @@ class Settings(TypedDict, total=False):
     """The keywords of `launch` and `options`."""
 
     target: str | os.PathLike[str] | Target
-    check: bool
+    check: bool | Literal["compiled"]
     timing: bool
     trace: Any
     seed: int
@@ -57,9 +57,12 @@ def _checked(name: str, value: Any) -> Any:
     match name:
         case "target":
             return get_target(value)
+        case "check" if isinstance(value, str) and value == "compiled":
+            return value
         case "check" | "timing":
             if not isinstance(value, bool | np.bool_):
-                raise LaunchError(f"{name} must be True or False, not {value!r}")
+                other = ', or "compiled"' * (name == "check")
+                raise LaunchError(f"{name} must be True or False{other}, not {value!r}")
             return bool(value)
         case "seed":
             return whole_number(name, value, 0, 2**64 - 1)
@@ -84,7 +87,7 @@ def _checked(name: str, value: Any) -> Any:
 @attrs.frozen
 class Options:
     target: Target = attrs.Factory(lambda: get_target("h100"))
-    check: bool = True
+    check: bool | Literal["compiled"] = True
     timing: bool = False
     trace: Any = False
     seed: int = 0

@@ -48,9 +48,15 @@ class Site:
     def line(self) -> int:
         return self.span.line
 
+    @property
+    def callers(self) -> tuple[Span, ...]:
+        """The calls that led here, innermost first, so that the last is in the kernel."""
+        return self.span.callers
+
     def __str__(self) -> str:
         head = f"{self.span}: block {self.block}, thread {self.thread} {self.action}".rstrip()
-        return "\n".join(filter(None, [head, self.span.excerpt()]))
+        calls = [f"    called from {call}: {call.text.strip()}".rstrip(": ") for call in self.callers]
+        return "\n".join(filter(None, [head, self.span.excerpt(), *calls]))
 
 
 @attrs.frozen

@@ -16,6 +16,15 @@ class Span:
     column: int = 0
     end_column: int = 0
     """One past the last character."""
+    callers: tuple[Span, ...] = attrs.field(default=(), eq=False, repr=False)
+    """Of code that was inlined, innermost first. A line is the same line whoever calls it."""
+
+    def called_from(self, call: Span) -> Span:
+        """A library's code has its caller's line already."""
+        if self == call and not self.callers:
+            return call
+        own = self.callers[:-1] if self.callers[-1:] == (call,) else self.callers
+        return attrs.evolve(self, callers=(*own, attrs.evolve(call, callers=()), *call.callers))
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")

@@ -58,6 +58,8 @@ class Shape:
     """Dynamic."""
     registers: int | None = None
     """Of a thread, if they are known."""
+    occupied_shared_bytes: int | None = None
+    """What a block takes of a multiprocessor's, if that is not what this form of the code needs."""
 
     @property
     def threads(self) -> int:
@@ -99,7 +101,8 @@ class Execution:
         self.shared_bytes = encoded.static_shared_bytes + shape.shared_bytes
         self._constants = self._fill_constants()
         self._watchers: list[Watcher] = []
-        threads, blocks = shape.threads, shape.blocks
+        threads, blocks, occupied = shape.threads, shape.blocks, shape.occupied_shared_bytes
+        occupied = self.shared_bytes if occupied is None else occupied
         self.launch = Launch(
             constants=address_of(self._constants) + self._constants.size,
             grid=shape.grid,
@@ -115,7 +118,7 @@ class Execution:
             lockstep=target.scheduling == "lockstep",
             barrier_rule=_BARRIER_RULES[target.barrier],
             residency=target.multiprocessors
-            * resident_blocks(target, threads, self.shared_bytes, shape.registers),
+            * resident_blocks(target, threads, occupied, shape.registers),
             multiprocessors=target.multiprocessors,
             clock_mhz=target.clock_mhz,
             seed=seed,

@@ -19,6 +19,7 @@ from simwarp.device.options import current_device
 from simwarp.diagnostics.errors import CompileError, LaunchError
 from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.ptx.assembly import Assembly
+from simwarp.frontend.ptx.forms import Forms
 from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx.linker import Linker
 from simwarp.frontend.ptx.names import FunctionName, demangle, plain_name, variable_name
@@ -64,21 +65,11 @@ class Module(Mapping[str, Kernel]):
     def _add(
         self, compiled: Compiled, request: Request | None, file: str, relative: Linker | None
     ) -> Linker:
-        remember_source(file, compiled.ptx)
-        outline = parse_outline(Text(compiled.ptx, file))
+        forms = Forms(compiled, request, file, self._fmad, relative)
+        outline = forms.loaded.outline
         if reason := module_refusal(Version.parse(outline.version), outline.architecture):
             raise CompileError(reason, outline.text.span(compiled.ptx.find(".target")))
-        for number, path in outline.files.items():
-            # The compiler puts its working folder before the name that text was given.
-            if self._request is not None and os.path.basename(path) == self._file:
-                outline.files[number] = self._file
-        unset = (
-            symbol
-            for symbol, variable in outline.variables.items()
-            if variable.space == "const" and (demangle(symbol) or symbol) in compiled.unset
-        )
-        linker = Linker(outline, self._fmad, relative, frozenset(unset))
-        assembly, debug = Assembly(outline, request), DebugForm(request, compiled.ptx)
+        assembly = Assembly(outline, request)
         keys = {symbol: name for name, symbol in compiled.symbols.items()} if relative else {}
         for symbol, routine in outline.routines.items():
             if routine.is_kernel and routine.body is not None and symbol not in self._kernels:
@@ -89,9 +80,9 @@ class Module(Mapping[str, Kernel]):
                 self._functions[symbol] = FunctionName.of(symbol)
                 for key in self._functions[symbol].lookup_keys():
                     self._index.setdefault(key, {})[self._functions[symbol]] = None
-                self._kernels[symbol] = PtxKernel(linker, routine, assembly, debug, found_by)
+                self._kernels[symbol] = PtxKernel(forms, routine, assembly, found_by)
         self._aliases.update(compiled.symbols)
-        return linker
+        return forms.loaded
 
     @property
     def ptx(self) -> str:

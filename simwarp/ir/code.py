@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -45,6 +45,15 @@ class Note:
     """NumPy's name for the value. A complex value has two inputs, any other one."""
 
 
+@attrs.frozen
+class Held:
+    """The variable of the source that a register holds."""
+
+    name: str
+    span: Span
+    is_scalar: bool
+
+
 @attrs.define(eq=False)
 class Block:
     """Straight-line code, and where it goes next.
@@ -71,6 +80,8 @@ class Function:
     """What these registers hold at a return goes to the outputs of the call."""
     address: int = 0
     """The value of a pointer to the function."""
+    holds: Mapping[str, Held] = attrs.field(factory=dict, repr=False)
+    """By the registers' names, as far as it is known."""
 
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
@@ -99,6 +110,10 @@ class Program:
     """Whether short constant loops are unrolled: for code that no compiler has seen before."""
     replicates: bool = False
     """Whether several threads may hold one element of a tensor, as in what Triton compiles."""
+    starts_unset: bool = False
+    """Whether, to the checker, a register has no value until it is written."""
+    unoptimised: bool = False
+    """Whether it is as `-G` leaves it, so that a checked launch gains by optimising it first."""
 
     def functions(self) -> list[Function]:
         """The kernel, then everything that it can call."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cache
 
-from simwarp.ir import Opcode
+from simwarp.ir import Opcode, Space
 from simwarp.ops.table import UnknownOpcode, opcode
 
 _FLOATS = ("f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64")
@@ -21,6 +22,16 @@ def as_reduction(atomic: Opcode) -> Opcode | None:
         return _renamed(atomic, "red")
     except UnknownOpcode:
         return None
+
+
+@cache
+def in_space(access: Opcode, space: Space) -> Opcode | None:
+    """The same generic load, store or atomic, for addresses in one space."""
+    words = access.name.split(".")
+    for place in range(1, len(words)):
+        with suppress(UnknownOpcode):
+            return opcode(".".join([*words[:place], space.name.lower(), *words[place:]]))
+    return None
 
 
 def is_loose(arithmetic: Opcode) -> bool:

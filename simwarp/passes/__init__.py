@@ -19,9 +19,11 @@ from simwarp.passes.fuse import fuse_multiplies
 from simwarp.passes.inline import copy_program, inline_calls
 from simwarp.passes.layout import lay_out
 from simwarp.passes.loops import hoist_invariants, unroll_loops
+from simwarp.passes.predicate import predicate_branches
 from simwarp.passes.promote import promote_locals
 from simwarp.passes.registers import clear_unset_registers, coalesce_copies
 from simwarp.passes.spins import mark_spins
+from simwarp.passes.unset import drop_first_marks, mark_unset_registers
 from simwarp.passes.values import number_values
 from simwarp.passes.webs import isolate_interface, split_webs
 
@@ -29,6 +31,8 @@ enabled = ContextVar("simwarp.passes.enabled", default=True)
 """False leaves out every pass that only makes code faster: for testing those passes."""
 _ROUNDS = 5
 """Each unrolls one more level of nested loops, or promotes the local arrays that this frees."""
+_ROUNDS_UNOPTIMISED = 12
+"""There, each also follows one more level of pointers that are kept in variables."""
 
 
 @attrs.frozen(cache_hash=True)
@@ -36,20 +40,37 @@ class Recipe:
     """Which form of a program is wanted."""
 
     checks: bool = False
-    """Keep `check` instructions, and every memory access as the source has it."""
+    """Keep `check` instructions, the marks of unset values, and the accesses that they need."""
     notes: bool = False
     optimise: bool = True
     machine: Callable[[Function], None] | None = None
     """Runs last, on each function: a timing model's picture of the vendor's assembler."""
 
 
-def _tidy(function: Function) -> None:
-    number_values(function)
+def _tidy(function: Function, find_spaces: bool = False) -> None:
+    number_values(function, find_spaces)
     simplify_flow(function)
     remove_dead_code(function)
 
 
-def _optimise(function: Function, recipe: Recipe, unroll: bool) -> None:
+def _win_back(function: Function) -> None:
+    """Does for the code of `-G` what an optimiser can do without hiding a fault."""
+    _tidy(function, find_spaces=True)
+    for _ in range(_ROUNDS_UNOPTIMISED):
+        promoted = promote_locals(function, checks=True)
+        if not (promoted or unroll_loops(function)):
+            break
+        simplify_flow(function)
+        split_webs(function)
+        _tidy(function, find_spaces=True)
+    simplify_flow(function)
+    for _ in range(_ROUNDS):
+        if not predicate_branches(function):
+            break
+        simplify_flow(function)
+
+
+def _unroll_and_promote(function: Function, recipe: Recipe, unroll: bool) -> None:
     _tidy(function)
     for _ in range(_ROUNDS):
         changed = unroll and unroll_loops(function)
@@ -58,6 +79,13 @@ def _optimise(function: Function, recipe: Recipe, unroll: bool) -> None:
         simplify_flow(function)
         split_webs(function)
         _tidy(function)
+
+
+def _optimise(function: Function, recipe: Recipe, source: Program) -> None:
+    if recipe.checks and source.unoptimised:
+        _win_back(function)
+    else:
+        _unroll_and_promote(function, recipe, source.unroll)
     hoist_invariants(function, keep_spans=recipe.machine is not None or not recipe.notes)
     combine_pairs(function)
     remove_dead_code(function)
@@ -77,10 +105,14 @@ def _add_exit_work(functions: list[Function]) -> None:
 
 
 def prepare(source: Program, recipe: Recipe) -> Flat:
-    dropped = set() if recipe.checks else {Op.CHECK}
+    dropped = set() if recipe.checks else {Op.CHECK, Op.UNSET_LOCAL}
     program = copy_program(source, dropped | (set() if recipe.notes else {Op.NOTE}))
     for function in program.functions():
         expand_indirect_calls(function)
+        if source.unoptimised:
+            simplify_flow(function)  # it has a label at every statement
+        if recipe.checks and source.starts_unset:
+            mark_unset_registers(function)
     inline_calls(program)
     for function in program.functions():
         expand_switches(function)
@@ -90,7 +122,7 @@ def prepare(source: Program, recipe: Recipe) -> Flat:
         if program.fmad:
             fuse_multiplies(function)
         if recipe.optimise:
-            _optimise(function, recipe, program.unroll)
+            _optimise(function, recipe, source)
         if recipe.machine:
             recipe.machine(function)
         clear_unset_registers(function)
@@ -98,6 +130,7 @@ def prepare(source: Program, recipe: Recipe) -> Flat:
             coalesce_copies(function)
         simplify_flow(function)
     functions = program.functions()
+    drop_first_marks(program.kernel)
     make_exits_explicit(program.kernel)
     _add_exit_work(functions)
     calls_poll = any(i.opcode.polls for function in functions[1:] for i in function.instructions())

@@ -99,6 +99,8 @@ def simplify(
         if op is Op.REM:
             return opcode(f"and.b{type.bits}"), (a, Imm(value - 1))
         return opcode(f"shr.{type}"), (a, Imm(value.bit_length() - 1))
+    if op is Op.OR and isinstance(a, AddressOf) and value < a.variable.align:
+        return AddressOf(a.variable, a.offset | value)
     if op is Op.ADD:
         if isinstance(a, AddressOf):
             return AddressOf(a.variable, a.offset + signed(value, type.bits))

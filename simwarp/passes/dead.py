@@ -5,6 +5,7 @@ from __future__ import annotations
 from simwarp.analysis.graph import Graph
 from simwarp.analysis.uses import Uses
 from simwarp.ir import Effect, Function, Instruction, Reg
+from simwarp.ir.operations import Op
 from simwarp.ops import relatives
 
 
@@ -31,7 +32,7 @@ def remove_dead_code(function: Function) -> None:
         live, kept = graph.live_at_end(block), []
         for instruction in reversed(block.instructions):
             if live.isdisjoint(instruction.outputs):
-                if instruction.opcode.effect is Effect.PURE:
+                if instruction.opcode.effect is Effect.PURE or instruction.opcode.op is Op.UNSET:
                     continue
                 if instruction.opcode.effect is Effect.ATOMIC and instruction.outputs:
                     _drop_result(instruction)

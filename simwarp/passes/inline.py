@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container
+from functools import cache
 
 from simwarp.analysis.graph import reachable
+from simwarp.diagnostics.source import Span
 from simwarp.ir import Block, Function, Instruction, Program, Reg
 from simwarp.ir.operations import Op
 from simwarp.passes.editing import copy_blocks, move, rename_everywhere
@@ -13,6 +15,7 @@ from simwarp.passes.flow import lift_guards
 
 _GROWTH_PER_FUNCTION = 4000
 """Instructions that inlining one function at all of its calls may add."""
+_UNCOUNTED = (Op.NOTE, Op.CHECK, Op.UNSET, Op.UNSET_LOCAL)
 
 
 def _copy_function(function: Function) -> Function:
@@ -26,7 +29,7 @@ def _copy_function(function: Function) -> Function:
     rename_everywhere(blocks, fresh)
     parameters = tuple(fresh[reg] for reg in function.parameters)
     results = tuple(fresh[reg] for reg in function.results)
-    return Function(function.name, blocks, parameters, results, function.address)
+    return Function(function.name, blocks, parameters, results, function.address, function.holds)
 
 
 def copy_program(program: Program, dropped: Container[Op | None]) -> Program:
@@ -52,12 +55,24 @@ def reachable_functions(program: Program) -> dict[Function, set[Function]]:
     return {f: reachable(callees, direct.__getitem__) for f, callees in direct.items()}
 
 
+def _note_caller(callee: Function, call: Span) -> None:
+    @cache
+    def called(span: Span, _callers: tuple[Span, ...]) -> Span:
+        return span.called_from(call)
+
+    for block in callee.blocks:
+        block.span = called(block.span, block.span.callers)
+        for instruction in block.instructions:
+            instruction.span = called(instruction.span, instruction.span.callers)
+
+
 def _splice(function: Function, block: Block, call: Instruction) -> Block:
     """Ends the block with the callee's body. Returns the block in which the caller goes on."""
     callee, rest = (
         _copy_function(call.detail),
         Block([], block.successors, block.selector, block.span),
     )
+    _note_caller(callee, call.span)
     block.instructions += [move(*pair, call.span) for pair in zip(callee.parameters, call.inputs)]
     block.successors, block.selector, block.span = (callee.blocks[0],), None, call.span
     for inner in callee.blocks:
@@ -79,7 +94,7 @@ def inline_calls(program: Program) -> None:
                     block = _splice(function, block, instruction)
                 else:
                     block.instructions.append(instruction)
-        # Notes and checks are not counted, so that every mode inlines, and so fuses, alike.
-        size = sum(i.opcode.op not in (Op.NOTE, Op.CHECK) for i in function.instructions())
+        # Notes, checks and marks are not counted, so that every mode inlines, and so fuses, alike.
+        size = sum(i.opcode.op not in _UNCOUNTED for i in function.instructions())
         if function not in below[function] and size * (calls[function] - 1) <= _GROWTH_PER_FUNCTION:
             inlinable.add(function)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from simwarp.analysis.graph import Graph, Loop
 from simwarp.analysis.uses import Uses, stable_registers
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg
+from simwarp.ir.operations import Op
 from simwarp.passes.algebra import fold
 from simwarp.passes.editing import copy_blocks, entries, is_copy, redirect, shape_loops
 
@@ -12,6 +13,11 @@ MAX_TRIPS = 32
 MAX_UNROLLED = 2048
 """Instructions that one loop may become."""
 _COPYABLE = (Effect.PURE, Effect.LOAD, Effect.STORE, Effect.ATOMIC, Effect.HOST, Effect.NOTE)
+
+
+def _is_copyable(instruction: Instruction) -> bool:
+    form = instruction.opcode
+    return (form.effect in _COPYABLE and not form.polls) or form.op in (Op.UNSET, Op.UNSET_LOCAL)
 
 
 def _every_round(graph: Graph, loop: Loop) -> list[Block]:
@@ -101,9 +107,7 @@ def unroll_loops(function: Function) -> bool:
     graph, changed = shape_loops(function), False
     for loop in graph.loops:
         body = [instruction for block in loop.blocks for instruction in block.instructions]
-        if not loop.innermost or any(
-            i.opcode.effect not in _COPYABLE or i.opcode.polls for i in body
-        ):
+        if not loop.innermost or not all(map(_is_copyable, body)):
             continue
         found = _trips(graph, loop)
         if not found or found[0] * len(body) > MAX_UNROLLED:

@@ -22,12 +22,13 @@ from simwarp.ir import (
     Opcode,
     Operand,
     Reg,
+    Space,
     Width,
 )
-from simwarp.ir.addresses import WINDOWS
+from simwarp.ir.addresses import PACKED_BITS, WINDOWS
 from simwarp.ir.effects import MEMORY_EFFECTS
 from simwarp.ir.operations import Op
-from simwarp.ops import opcode
+from simwarp.ops import opcode, relatives
 from simwarp.passes.algebra import WIDENINGS, Expression, fold, plain_integer, signed, simplify
 from simwarp.passes.editing import is_copy, move
 
@@ -44,7 +45,8 @@ _NARROWED = {
 
 
 class _Numbering:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, find_spaces: bool) -> None:
+        self.find_spaces = find_spaces
         self.graph = Graph(function)
         self.stable = stable_registers(self.graph) - set(function.results)
         self.aliases: dict[Reg, Operand] = {}
@@ -180,6 +182,17 @@ class _Numbering:
             return address, 0
         return self.compute(form, tuple(bases))[0], total
 
+    def find_space(self, access: Instruction) -> None:
+        """Gives a generic access the space whose window has been added to its address."""
+        base, offset = self.split_offset(access.inputs[0])
+        offset = signed(offset + access.offset, 64)
+        for space, window in WINDOWS.items():
+            if abs(offset - window) < 1 << PACKED_BITS and (
+                form := relatives.in_space(access.opcode, space)
+            ):
+                access.opcode, access.offset = form, offset - window
+                access.inputs = (base, *access.inputs[1:])
+
     def visit(self, instruction: Instruction) -> None:
         form, outputs = instruction.opcode, instruction.outputs
         if instruction.guard is not None:
@@ -203,6 +216,9 @@ class _Numbering:
                 self.assign(reg, value)
             return
         if form.effect in MEMORY_EFFECTS:
+            if self.find_spaces and form.space is Space.GENERIC:
+                self.find_space(instruction)
+                form, inputs = instruction.opcode, instruction.inputs
             address = inputs[0]
             if form.space in WINDOWS and isinstance(address, Reg) and address.width is Width.DOUBLE:
                 address = self.narrow(address) or address  # the hardware keeps only 32 bits too
@@ -217,5 +233,5 @@ class _Numbering:
             self.held.pop(reg, None)
 
 
-def number_values(function: Function) -> None:
-    _Numbering(function).run()
+def number_values(function: Function, find_spaces: bool = False) -> None:
+    _Numbering(function, find_spaces).run()

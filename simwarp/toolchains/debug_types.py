@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from simwarp.toolchains import c_types
 from simwarp.toolchains.c_types import CType, Member
-from simwarp.toolchains.dwarf import Attribute, Entry, Tag, member_offset, read_entries
+from simwarp.toolchains.dwarf import Attribute, Dwarf, Entry, Tag, member_offset
 
 _ENCODINGS = {2: "bool", 4: "float", 5: "int", 6: "int", 7: "uint", 8: "uint", 16: "uint"}
 _SIXTEEN_BIT_FLOATS = {
@@ -16,7 +16,8 @@ _QUALIFIERS = (Tag.CONST, Tag.VOLATILE, Tag.RESTRICT, Tag.TYPEDEF)
 
 class DebugTypes:
     def __init__(self, ptx: str) -> None:
-        self._entries = read_entries(ptx)
+        self.dwarf = Dwarf(ptx)
+        self._entries = self.dwarf.entries
         self._types: dict[Entry, CType] = {}
         self.functions = {
             entry.values[Attribute.LINKAGE_NAME]: entry
@@ -27,10 +28,10 @@ class DebugTypes:
     def parameters(self, symbol: str) -> list[tuple[str, CType]]:
         children = self.functions[symbol].children
         return [
-            (_name(each), self._type_of(each)) for each in children if each.tag == Tag.PARAMETER
+            (_name(each), self.type_of(each)) for each in children if each.tag == Tag.PARAMETER
         ]
 
-    def _type_of(self, owner: Entry) -> CType:
+    def type_of(self, owner: Entry) -> CType:
         entry = self._entries.get(owner.values.get(Attribute.TYPE, -1))
         if entry is None:
             return CType("void", "opaque", 0)
@@ -41,11 +42,11 @@ class DebugTypes:
     def _build(self, entry: Entry) -> CType:
         name, size = _name(entry), entry.values.get(Attribute.BYTE_SIZE, 0)
         if entry.tag in _QUALIFIERS:
-            return self._type_of(entry)
+            return self.type_of(entry)
         if entry.tag in (Tag.POINTER, Tag.REFERENCE):
-            return c_types.pointer(self._type_of(entry))
+            return c_types.pointer(self.type_of(entry))
         if entry.tag == Tag.ARRAY:
-            element, extents = self._type_of(entry), [_extent(each) for each in entry.children]
+            element, extents = self.type_of(entry), [_extent(each) for each in entry.children]
             for count in reversed(extents):
                 element = CType(f"{element.name}[]", "array", count * element.size, None, element)
             return element
@@ -68,7 +69,7 @@ class DebugTypes:
         return built
 
     def _member(self, entry: Entry) -> Member:
-        type, values, bits = self._type_of(entry), entry.values, None
+        type, values, bits = self.type_of(entry), entry.values, None
         if width := values.get(Attribute.BIT_SIZE):
             # DWARF 2 counts from the most significant bit.
             end = 8 * values.get(Attribute.BYTE_SIZE, type.size) - values[Attribute.BIT_OFFSET]

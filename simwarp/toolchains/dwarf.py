@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any
 
@@ -15,6 +16,7 @@ class Tag(IntEnum):
     CLASS = 0x02
     ENUMERATION = 0x04
     PARAMETER = 0x05
+    LEXICAL_BLOCK = 0x0B
     MEMBER = 0x0D
     POINTER = 0x0F
     REFERENCE = 0x10
@@ -22,25 +24,36 @@ class Tag(IntEnum):
     TYPEDEF = 0x16
     UNION = 0x17
     INHERITANCE = 0x1C
+    INLINED = 0x1D
     BASE = 0x24
     CONST = 0x26
     SUBPROGRAM = 0x2E
+    VARIABLE = 0x34
     VOLATILE = 0x35
     RESTRICT = 0x37
 
 
 class Attribute(IntEnum):
+    LOCATION = 0x02
     NAME = 0x03
     BYTE_SIZE = 0x0B
     BIT_OFFSET = 0x0C
     BIT_SIZE = 0x0D
+    LOW_PC = 0x11
+    HIGH_PC = 0x12
     UPPER_BOUND = 0x2F
+    ABSTRACT_ORIGIN = 0x31
     COUNT = 0x37
     MEMBER_LOCATION = 0x38
+    DECL_FILE = 0x3A
+    DECL_LINE = 0x3B
     DECLARATION = 0x3C
     ENCODING = 0x3E
     EXTERNAL = 0x3F
+    SPECIFICATION = 0x47
     TYPE = 0x49
+    CALL_FILE = 0x58
+    CALL_LINE = 0x59
     LINKAGE_NAME = 0x2007
 
 
@@ -48,6 +61,8 @@ class Attribute(IntEnum):
 _FIXED_SIZES = {0x01: 8, 0x05: 2, 0x06: 4, 0x07: 8, 0x0B: 1, 0x0C: 1, 0x0E: 4, 0x17: 4, 0x19: 0}
 _BLOCK_LENGTHS = {0x03: 2, 0x04: 4, 0x0A: 1}
 _STRING, _BLOCK, _SIGNED, _UNSIGNED, _REFERENCE_IN_SECTION, _REFERENCE = 8, 9, 0xD, 0xF, 0x10, 0x13
+# Operations of a location.
+_ADDRESS, _PLUS, _REGISTER = 0x03, 0x23, 0x90
 
 
 @attrs.define(eq=False)
@@ -88,14 +103,36 @@ def member_offset(location: bytes | int) -> int:
     return location if isinstance(location, int) else _Reader(location[1:]).leb128()
 
 
-def _section(ptx: str, name: str) -> _Reader:
-    """A label counts as 0, since only the offsets from it matter."""
+def frame_offset(location: bytes) -> tuple[int, int] | None:
+    """The number of a label and an offset from it, if the location is just that."""
+    reader = _Reader(location)
+    if reader.fixed(1) != _ADDRESS:
+        return None
+    label, adds, offset = reader.fixed(8), reader.fixed(1), reader.leb128()
+    return (label, offset) if adds == _PLUS and not reader.read() else None
+
+
+def registers_in(location: bytes) -> list[str]:
+    """The register that a location starts with, if any. Its number spells its name."""
+    if not location or location[0] != _REGISTER:
+        return []
+    number = _Reader(location[1:]).leb128()
+    return [number.to_bytes(-(-number.bit_length() // 8)).decode(errors="replace")]
+
+
+def _section(ptx: str, name: str, labels: dict[str, int]) -> _Reader:
+    """A section's name counts as 0, since only the offsets from it matter. Any other label counts
+    as its number in `labels`, to which new ones are added."""
     match = re.search(rf"\.section\s+\.{name}\s*\{{([^}}]*)", ptx)
     data = bytearray()
     for bits, items in re.findall(r"^\s*\.b(\d+) ([^/\n]*)", match[1] if match else "", re.M):
         for item in items.split(","):
             last = item.rpartition("+")[2].strip()
-            data += (int(last) if last.isdigit() else 0).to_bytes(int(bits) // 8, "little")
+            if last.isdigit():
+                value = int(last)
+            else:
+                value = labels.setdefault(last, len(labels)) if bits == "64" and last[:1] != "." else 0
+            data += value.to_bytes(int(bits) // 8, "little")
     return _Reader(data)
 
 
@@ -108,9 +145,27 @@ def _abbreviations(reader: _Reader) -> dict[int, tuple[int, int, list[tuple[int,
     return table
 
 
-def read_entries(ptx: str) -> dict[int, Entry]:
-    """By their offsets."""
-    table, reader = _abbreviations(_section(ptx, "debug_abbrev")), _section(ptx, "debug_info")
+class Dwarf:
+    def __init__(self, ptx: str) -> None:
+        labels = {"": 0}
+        self.entries = _entries(*(_section(ptx, f"debug_{n}", labels) for n in ("abbrev", "info")))
+        """By their offsets."""
+        self._lists = _section(ptx, "debug_loc", labels).getvalue()
+        self._labels = list(labels)
+
+    def label(self, number: int) -> str:
+        return self._labels[number] if number < len(self._labels) else ""
+
+    def listed(self, offset: int) -> Iterator[bytes]:
+        """The locations of a variable that moves."""
+        reader = _Reader(self._lists)
+        reader.seek(offset)
+        while reader.fixed(16):
+            yield reader.read(reader.fixed(2))
+
+
+def _entries(abbreviations: _Reader, reader: _Reader) -> dict[int, Entry]:
+    table = _abbreviations(abbreviations)
     entries: dict[int, Entry] = {}
     while length := reader.fixed(4):
         unit, parents = reader.tell() - 4, [Entry(0, {})]

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.body import Body
+from simwarp.frontend.ptx.frame import Frame
+from simwarp.frontend.ptx.lifetimes import declared_at, mark_lifetimes
 from simwarp.frontend.ptx.lowering import Lowering
 from simwarp.frontend.ptx.special_registers import WORKSPACE
 from simwarp.frontend.ptx.symbols import (
@@ -19,6 +21,7 @@ from simwarp.frontend.ptx.symbols import (
 )
 from simwarp.frontend.ptx.syntax import Declaration, Label, Routine, Scope, Statement, Targets
 from simwarp.ir import Block, Reg
+from simwarp.ir.code import Held
 from simwarp.toolchains.messages import is_library
 
 if TYPE_CHECKING:
@@ -34,6 +37,13 @@ def lower_function(linker: Linker, unit: Unit, body: Body) -> None:
     lowering = Lowering(linker, unit)
     builder, routine, function = lowering.builder, unit.routine, unit.function
     builder.span = _span(lowering, body.source, routine.position)
+    if linker.scopes:
+        scope = linker.scopes.of(routine.name)
+        lowering.frame = Frame.of(body.scope, scope)
+        function.holds = {
+            register: Held(local.name, declared_at(local, builder.span), local.type.dtype is not None)
+            for register, local in scope.in_registers.items()
+        }
     try:
         if routine.is_kernel:
             for parameter in kernel_parameters(routine)[0]:
@@ -49,6 +59,8 @@ def lower_function(linker: Linker, unit: Unit, body: Body) -> None:
     _walk(lowering, body.scope)
     builder.end_block()
     _drop_unreachable(function.blocks)
+    if linker.starts_unset:
+        mark_lifetimes(function, lowering.frame.locals if lowering.frame else {}, routine.is_kernel)
 
 
 def _span(lowering: Lowering, source: Span | None, position: int) -> Span:

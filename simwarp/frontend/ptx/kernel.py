@@ -8,21 +8,22 @@ import operator
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from simwarp.device.binding import Binding
+from simwarp.device.binding import AsWritten, Binding
 from simwarp.device.kernel import Kernel
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
 from simwarp.engine.address_map import Pointer
 from simwarp.frontend.ptx.arguments import pack
 from simwarp.frontend.ptx.assembly import Assembly
+from simwarp.frontend.ptx.forms import Forms
 from simwarp.frontend.ptx.function import kernel_parameters
 from simwarp.frontend.ptx.linker import Linked, Linker, Problem
-from simwarp.frontend.ptx.names import FunctionName
+from simwarp.frontend.ptx.names import FunctionName, stable_name
 from simwarp.frontend.ptx.outline import CLUSTER_DIRECTIVES
 from simwarp.frontend.ptx.signature import DebugForm, Parameter, describe
 from simwarp.frontend.ptx.special_registers import WORKSPACE
@@ -42,20 +43,20 @@ class PtxKernel(Kernel):
 
     def __init__(
         self,
-        linker: Linker,
+        forms: Forms,
         routine: Routine,
         assembly: Assembly,
-        debug: DebugForm,
         found_by: tuple[Any, str],
     ) -> None:
         """`found_by` is a module and a key in it."""
-        self._linker = linker
+        self._forms, self._linker = forms, forms.loaded
         self._routine = routine
         self._assembly = assembly
-        self._debug = debug
+        self._debug = forms.debug
         self._found_by = found_by
         self._function = FunctionName.of(routine.name)
         self._accepted: dict[Target, tuple[Linked, Usage | None]] = {}
+        self._written: dict[Target, AsWritten | str] = {}
         self.name = self._function.name
 
     def __repr__(self) -> str:
@@ -87,7 +88,7 @@ class PtxKernel(Kernel):
         linked, usage = self._accept(target)
         buffer, pointers = pack(self.name, *self._layout, args)
         if linked.cooperative:
-            pointers.append(Pointer(WORKSPACE.offset, "the grid barrier", np.zeros(2, np.uint32)))
+            pointers.append(_workspace())
         directives = self._routine.directives
         x, y, z, *_ = (*directives.get("reqntid", ()), 1, 1, 1)
         return Binding(
@@ -99,7 +100,31 @@ class PtxKernel(Kernel):
             cooperative=linked.cooperative,
             registers=usage.registers if usage else None,
             large_static_shared=self._linker.outline.architecture.endswith("a"),
+            as_written=partial(self._as_written, target) if self._forms.are_two else None,
         )
+
+    def _as_written(self, target: Target) -> AsWritten | str:
+        if target not in self._written:
+            self._written[target] = self._link_as_written(target)
+        return self._written[target]
+
+    def _link_as_written(self, target: Target) -> AsWritten | str:
+        linker, name = self._forms.as_written, stable_name(self._routine.name)
+        if isinstance(linker, str):
+            return linker
+        kernels = (each for each in linker.outline.routines.values() if each.is_kernel)
+        routine = next((each for each in kernels if stable_name(each.name) == name), None)
+        if routine is None or _places(routine) != _places(self._routine):
+            return "its parameters are laid out differently"
+        try:
+            linked = linker.link(routine)
+        except CompileError as error:
+            return str(error).partition("\n")[0]
+        for span, reason in _problems(linker, linked, target):
+            return f"{span}: {reason}"
+        own = set(linked.program.variables).difference(self._linker.persistent_variables().values())
+        lacks_workspace = linked.cooperative and not self._accept(target)[0].cooperative
+        return AsWritten(linked.program, own, (_workspace(),) * lacks_workspace)
 
     def _accept(self, target: Target) -> tuple[Linked, Usage | None]:
         if target in self._accepted:
@@ -108,11 +133,8 @@ class PtxKernel(Kernel):
         start = outline.text.span(routine.position)
         if reason := feature_refusal("ptx", target):
             raise CompileError(f"{self.name} is CUDA C++ or PTX, and {reason}")
-        linked, version = self._linker.link(routine), Version.parse(outline.version)
-        problems = list(linked.problems)
-        for spelling, span in linked.spellings.items():
-            if reason := instruction_refusal(spelling, version, outline.architecture, target):
-                problems.append((span, reason))
+        linked = self._linker.link(routine)
+        problems = _problems(self._linker, linked, target)
         for directive in sorted(CLUSTER_DIRECTIVES & routine.directives.keys()):
             problems.append((start, f".{directive}: thread-block clusters are not supported"))
         if sum(parameter.size for parameter in routine.parameters) > MAX_PARAMETER_BYTES:
@@ -123,6 +145,23 @@ class PtxKernel(Kernel):
             raise _listed(self.name, problems)
         self._accepted[target] = linked, usage
         return linked, usage
+
+
+def _workspace() -> Pointer:
+    return Pointer(WORKSPACE.offset, "the grid barrier", np.zeros(2, np.uint32))
+
+
+def _places(kernel: Routine) -> list[tuple[int, int]]:
+    return [(each.offset, each.declaration.size) for each in kernel_parameters(kernel)[0]]
+
+
+def _problems(linker: Linker, linked: Linked, target: Target) -> list[Problem]:
+    version, architecture = Version.parse(linker.outline.version), linker.outline.architecture
+    return linked.problems + [
+        (span, reason)
+        for spelling, span in linked.spellings.items()
+        if (reason := instruction_refusal(spelling, version, architecture, target))
+    ]
 
 
 def _listed(kernel: str, problems: Iterable[Problem]) -> CompileError:

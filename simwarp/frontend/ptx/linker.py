@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
+from collections.abc import Callable
 from functools import cached_property
 
 import attrs
@@ -14,17 +15,23 @@ from simwarp.engine.heap import ALIGNMENT, HEAP_BYTES
 from simwarp.frontend.ptx.body import Body, parse_body
 from simwarp.frontend.ptx.constants import constant
 from simwarp.frontend.ptx.declarations import OPAQUE
+from simwarp.frontend.ptx.frame import WIDEST_ACCESS
 from simwarp.frontend.ptx.function import lower_function
-from simwarp.frontend.ptx.names import FunctionName, demangle, variable_name
+from simwarp.frontend.ptx.names import FunctionName, stable_name, variable_name
 from simwarp.frontend.ptx.outline import Outline
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Declaration, Name, Routine, Scalar
 from simwarp.ir import AddressOf, Function, Link, Program, Space, Variable
 from simwarp.ir.addresses import WINDOWS, code_address
+from simwarp.toolchains.debug_scopes import DebugScopes
+from simwarp.toolchains.debug_types import DebugTypes
 from simwarp.toolchains.messages import is_library
 
 MAX_VARIABLE_BYTES = 1 << 32
 _MOVED_NAME = re.compile(r"\bmov\.[ub]64\s++[\w$%]++\s*+,\s*+([A-Za-z_$][\w$]*+)")
+_NUMBERED = re.compile(r"\$|__(unnamed_|T\d|const_\$|constant_|func__|PRETTY_FUNCTION__)")
+"""The compiler's own constants, such as strings, whose names differ from form to form."""
+_PRIVATE = ("shared", "local")
 
 Problem = tuple[Span, str]
 
@@ -61,9 +68,13 @@ class Linker:
         fmad: bool,
         relative: Linker | None = None,
         unset: frozenset[str] = frozenset(),
+        starts_unset: bool = True,
+        debug: Callable[[], DebugTypes] | None = None,
     ) -> None:
         """A `relative` was compiled from the same source, and shares its named variables. `unset`
-        has the symbols of the constants that the source gives no initialiser."""
+        has the symbols of the constants that the source gives no initialiser. `debug` is for what
+        `-G` made."""
+        self.starts_unset, self._debug = starts_unset, debug
         self.outline = outline
         self._fmad = fmad
         self._relative = relative
@@ -77,6 +88,10 @@ class Linker:
         self._variables: dict[Declaration, Variable] = {}
         self._unfilled: list[Declaration] = []
         self._linked: dict[Routine, Linked] = {}
+
+    @cached_property
+    def scopes(self) -> DebugScopes | None:
+        return DebugScopes(self._debug(), self.outline.files) if self._debug else None
 
     def link(self, kernel: Routine) -> Linked:
         with self._lock:
@@ -101,7 +116,14 @@ class Linker:
             from_python or "global_smem" in self.outline.variables
         )
         return Linked(
-            Program(units[0].function, variables, self._fmad, replicates=is_triton),
+            Program(
+                units[0].function,
+                variables,
+                self._fmad,
+                replicates=is_triton,
+                starts_unset=self.starts_unset,
+                unoptimised=self._debug is not None,
+            ),
             [problem for unit in units for problem in unit.problems],
             spellings,
             any(unit.cooperative for unit in units),
@@ -129,7 +151,7 @@ class Linker:
                 caller = None
         if (routine, caller) not in self._units:
             function = Function(
-                FunctionName.of(routine.name).name, address=code_address(routine.name)
+                FunctionName.of(routine.name).name, address=code_address(stable_name(routine.name))
             )
             self._units[routine, caller] = Unit(routine, caller, function)
         return self._units[routine, caller]
@@ -156,6 +178,8 @@ class Linker:
         variable = self._inherited(declaration) or _new_variable(
             declaration, declaration.name in self._unset
         )
+        if variable.space is Space.SHARED and self._debug and self._relative:
+            variable.align = max(variable.align, WIDEST_ACCESS)
         if variable.space is not Space.LOCAL:
             self._variables[declaration] = variable
         if declaration.initial and not self._inherited(declaration):
@@ -164,12 +188,13 @@ class Linker:
 
     def _inherited(self, declaration: Declaration) -> Variable | None:
         name = declaration.name
-        if self._relative is None or name.startswith(("$", "__")) or declaration.space == "shared":
+        if self._relative is None or _NUMBERED.match(name) or declaration.space in _PRIVATE:
             return None
         variables = self._relative.persistent_variables()
-        if "_GLOBAL__N_" in name:  # an unnamed namespace gets a new symbol at each compilation
-            name = next((each for each in variables if demangle(each) == demangle(name)), name)
-        return variables.get(name)
+        if name not in variables and (stable := stable_name(name)) != name:
+            name = next((each for each in variables if stable_name(each) == stable), name)
+        found = variables.get(name)
+        return found if found and found.size == declaration.size else None
 
     def persistent_variables(self) -> dict[str, Variable]:
         """The module's global and constant variables, by symbol, with their initial values."""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from simwarp.frontend.ptx.constants import constant
+from simwarp.frontend.ptx.frame import BASES, Frame, address_taken, sets_base
 from simwarp.frontend.ptx.special_registers import special_register
 from simwarp.frontend.ptx.symbols import (
     KernelParameter,
@@ -109,6 +110,7 @@ class Lowering:
         self.carry = Reg(Width.PRED, "carry")
         self.spelling = ""
         self.stack: tuple[Variable, Reg] | None = None
+        self.frame: Frame | None = None
 
     def statement(self, statement: Statement) -> None:
         self.spelling = statement.spelling
@@ -118,8 +120,12 @@ class Lowering:
             self.negated = bool(statement.guard.prefix)
             if self._writes_guard(statement):
                 self.guard = self.value("mov.pred", self.guard)
+        if self.frame and sets_base(statement):
+            return
         rule = rule_for(statement.words)
-        if rule is None:
+        if self.frame and (taken := address_taken(statement)):
+            self.assign(statement.operands[0], U64, self.address(taken, Space.GENERIC)[0])
+        elif rule is None:
             self.generic(self.spelling, statement.operands)
         else:
             rule(self, statement)
@@ -318,6 +324,9 @@ class Lowering:
             raise Refusal(f"{self.spelling} needs an address in square brackets")
         if source.base is None:
             return Imm(source.offset), 0
+        if self.frame and source.base.text in BASES:
+            place = self.frame.place(source.offset)
+            return self.value("add.u64", place, BASES[source.base.text]), 0
         register = self.register(source.base.text)
         short = register is not None and register.type.bits == 32 and space in WINDOWS
         base = self.read(source.base, U32 if short else U64)

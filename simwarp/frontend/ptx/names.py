@@ -22,6 +22,12 @@ def demangle(symbol: str) -> str | None:
     return _ANONYMOUS.sub("", text) if text else None
 
 
+def stable_name(symbol: str) -> str:
+    """The same in every form of a source: an unnamed namespace gets a new symbol in each."""
+    is_unstable = "_GLOBAL__N_" in symbol or "_INTERNAL_" in symbol
+    return f"unnamed {demangle(symbol) or symbol}" if is_unstable else symbol
+
+
 def split_outside_brackets(text: str, separator: str) -> list[str]:
     parts, depth, start = [], 0, 0
     for match in re.finditer(rf"[<(\[{{>)\]}}]|{separator}", text):

@@ -13,7 +13,7 @@ import numpy as np
 from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.ptx.names import FunctionName
 from simwarp.frontend.ptx.symbols import KernelParameter
-from simwarp.toolchains import Request, compile_cxx
+from simwarp.toolchains import Compiled, Request, compile_cxx
 from simwarp.toolchains.c_types import CType, known_type
 from simwarp.toolchains.c_types import dtype_named as dtype_named
 from simwarp.toolchains.debug_types import DebugTypes
@@ -57,24 +57,36 @@ class Parameter:
 
 
 class DebugForm:
-    """The `-G` form of a source, compiled when a mangled name does not settle a type."""
+    """The `-G` form of a source, compiled for a checked launch, or when a mangled name does not
+    settle a type."""
 
-    def __init__(self, request: Request | None, ptx: str) -> None:
-        """`ptx` is what the request was compiled to."""
-        self.request, self._ptx = request, ptx
+    def __init__(self, request: Request | None, compiled: Compiled) -> None:
+        """`compiled` is what the request was compiled to."""
+        self.request, self._loaded = request, compiled
+
+    @cached_property
+    def compiled(self) -> Compiled | str:
+        """Or why there is none."""
+        if self.request is None:
+            return "there is no source"
+        if self.request.flags.debug:
+            return self._loaded
+        try:
+            now, loaded = compile_cxx(self.request).ptx, self._loaded.ptx
+            if now != loaded and _UNSTABLE.sub("", now) != _UNSTABLE.sub("", loaded):
+                return "a header has been edited since it was loaded"
+            return compile_cxx(self.request.unoptimised())
+        except CompileError as error:  # inline PTX that needs the optimiser, or a lost header
+            return str(error).partition("\n")[0]
+
+    @cached_property
+    def types(self) -> DebugTypes:
+        return DebugTypes("" if isinstance(self.compiled, str) else self.compiled.ptx)
 
     @cached_property
     def _kernels(self) -> dict[str, Callable[[], list[tuple[str, CType]]]]:
         """By signature, since the symbols of an unnamed namespace may differ from form to form."""
-        if self.request is None:
-            return {}
-        try:
-            now, loaded = compile_cxx(self.request).ptx, self._ptx
-            if now != loaded and _UNSTABLE.sub("", now) != _UNSTABLE.sub("", loaded):
-                return {}  # a header has been edited since
-            types = DebugTypes(compile_cxx(self.request.unoptimised()).ptx)
-        except CompileError:  # inline PTX that needs the optimiser, or a header that has gone
-            return {}
+        types = self.types
         signatures = {FunctionName.of(symbol).signature: symbol for symbol in types.functions}
         return {name: partial(types.parameters, symbol) for name, symbol in signatures.items()}
 
