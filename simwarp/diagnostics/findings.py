@@ -55,7 +55,9 @@ class Site:
 
     def __str__(self) -> str:
         head = f"{self.span}: block {self.block}, thread {self.thread} {self.action}".rstrip()
-        calls = [f"    called from {call}: {call.text.strip()}".rstrip(": ") for call in self.callers]
+        calls = [
+            f"    called from {call}: {call.text.strip()}".rstrip(": ") for call in self.callers
+        ]
         return "\n".join(filter(None, [head, self.span.excerpt(), *calls]))
 
 

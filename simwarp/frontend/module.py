@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -23,9 +22,6 @@ from simwarp.frontend.ptx.forms import Forms
 from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx.linker import Linker
 from simwarp.frontend.ptx.names import FunctionName, demangle, plain_name, variable_name
-from simwarp.frontend.ptx.outline import parse_outline
-from simwarp.frontend.ptx.scanner import Text
-from simwarp.frontend.ptx.signature import DebugForm
 from simwarp.ir import Variable
 from simwarp.targets.features import module_refusal
 from simwarp.toolchains import Compiled, Request, compile_cxx

@@ -20,10 +20,16 @@ def mark_unset_registers(function: Function) -> None:
     unset = Graph(function).live_in[entry].difference(function.parameters)
     uses, marks = Uses(function.instructions()), []
     for reg in sorted(unset, key=lambda reg: reg.serial):
-        copies = (copy for n in sorted(uses.dependents([reg], _copies)) for copy in _copies(uses.code[n]))
+        copies = (
+            copy for n in sorted(uses.dependents([reg], _copies)) for copy in _copies(uses.code[n])
+        )
         held = next(filter(None, (function.holds.get(r.name) for r in (reg, *copies))), None)
-        what = Unset(f"`{held.name}`" if held else "a variable", may_be_padding=not (held and held.is_scalar))
-        marks.append(Instruction(opcode("unset"), (reg,), (), held.span if held else entry.span, detail=what))
+        what = Unset(
+            f"`{held.name}`" if held else "a variable", may_be_padding=not (held and held.is_scalar)
+        )
+        marks.append(
+            Instruction(opcode("unset"), (reg,), (), held.span if held else entry.span, detail=what)
+        )
     entry.instructions[:0] = marks
 
 

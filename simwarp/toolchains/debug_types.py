@@ -27,9 +27,7 @@ class DebugTypes:
 
     def parameters(self, symbol: str) -> list[tuple[str, CType]]:
         children = self.functions[symbol].children
-        return [
-            (_name(each), self.type_of(each)) for each in children if each.tag == Tag.PARAMETER
-        ]
+        return [(_name(each), self.type_of(each)) for each in children if each.tag == Tag.PARAMETER]
 
     def type_of(self, owner: Entry) -> CType:
         entry = self._entries.get(owner.values.get(Attribute.TYPE, -1))

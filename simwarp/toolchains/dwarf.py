@@ -131,7 +131,9 @@ def _section(ptx: str, name: str, labels: dict[str, int]) -> _Reader:
             if last.isdigit():
                 value = int(last)
             else:
-                value = labels.setdefault(last, len(labels)) if bits == "64" and last[:1] != "." else 0
+                value = (
+                    labels.setdefault(last, len(labels)) if bits == "64" and last[:1] != "." else 0
+                )
             data += value.to_bytes(int(bits) // 8, "little")
     return _Reader(data)
 

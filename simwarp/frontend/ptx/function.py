@@ -41,7 +41,9 @@ def lower_function(linker: Linker, unit: Unit, body: Body) -> None:
         scope = linker.scopes.of(routine.name)
         lowering.frame = Frame.of(body.scope, scope)
         function.holds = {
-            register: Held(local.name, declared_at(local, builder.span), local.type.dtype is not None)
+            register: Held(
+                local.name, declared_at(local, builder.span), local.type.dtype is not None
+            )
             for register, local in scope.in_registers.items()
         }
     try:

@@ -25,7 +25,7 @@ from simwarp.frontend.ptx.function import kernel_parameters
 from simwarp.frontend.ptx.linker import Linked, Linker, Problem
 from simwarp.frontend.ptx.names import FunctionName, stable_name
 from simwarp.frontend.ptx.outline import CLUSTER_DIRECTIVES
-from simwarp.frontend.ptx.signature import DebugForm, Parameter, describe
+from simwarp.frontend.ptx.signature import Parameter, describe
 from simwarp.frontend.ptx.special_registers import WORKSPACE
 from simwarp.frontend.ptx.symbols import MAX_PARAMETER_BYTES
 from simwarp.frontend.ptx.syntax import Routine
