@@ -1,0 +1,171 @@
+"""One run of one form of a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import attrs
+import numpy as np
+
+from simwarp import passes
+from simwarp.checks import Checker
+from simwarp.device.binding import AsWritten, Binding
+from simwarp.device.compiled import (
+    blocks_are_independent,
+    encoded_form,
+)
+from simwarp.device.options import Options
+from simwarp.device.report import Report
+from simwarp.device.shape import check_resources
+from simwarp.device.terminal import Terminal
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.findings import Finding, Kind
+from simwarp.engine.address_map import AddressMap, NamedRegion, Pointer
+from simwarp.engine.drive import Drive
+from simwarp.engine.encode import Encoded
+from simwarp.engine.execution import Execution, Shape, Untimed
+from simwarp.engine.host import Stopped
+from simwarp.engine.state import FINISHED
+from simwarp.ir.addresses import PACKED_BITS
+
+
+@attrs.frozen
+class Outcome:
+    report: Report
+    findings: list[Finding]
+    also: type[Exception] | None
+    steps: int
+
+    def ended_by(self, kind: Kind) -> bool:
+        return any(finding.kind is kind for finding in self.findings)
+
+
+@attrs.frozen
+class Form:
+    """Code to run, and how."""
+
+    encoded: Encoded
+    shape: Shape
+    pointers: Sequence[Pointer]
+    checked: bool
+    timed: bool
+    traced: bool
+    workers: int = 1
+
+
+@attrs.frozen
+class Launch:
+    name: str
+    binding: Binding
+    shape: Shape
+    options: Options
+    opts_in: bool
+
+    def form(self, checked: bool, timed: bool, traced: bool) -> Form:
+        machine, program, target = None, self.binding.program, self.options.target
+        if timed:
+            from simwarp.timing import machine_pass
+
+            machine = machine_pass(target, program.unroll)
+        recipe = passes.Recipe(checked, traced, passes.enabled.get(), machine)
+        encoded = encoded_form(program, recipe, target.warp_size)
+        check_resources(encoded, self.shape, self.binding, target, self.opts_in)
+        form = Form(encoded, self.shape, self.binding.pointers, checked, timed, traced)
+        workers = min(self.options.workers, self.shape.blocks)
+        if (
+            workers == 1
+            or self.options.check
+            or timed
+            or traced
+            or not blocks_are_independent(encoded)
+        ):
+            return form
+        encoded = encoded_form(program, recipe, target.warp_size, concurrent=True)
+        return attrs.evolve(form, encoded=encoded, workers=workers)
+
+    def form_as_written(self, written: AsWritten, compiled: Form) -> Form:
+        """No GPU runs it, so the target's limits are those of the compiled form."""
+        recipe = passes.Recipe(checks=True, optimise=passes.enabled.get())
+        encoded = encoded_form(written.program, recipe, self.options.target.warp_size)
+        dynamic = self.shape.shared_bytes
+        if max(encoded.local_bytes, encoded.static_shared_bytes + dynamic) >> PACKED_BITS:
+            raise CompileError("it needs over 1 MiB of local or shared memory")
+        occupied = compiled.encoded.static_shared_bytes + dynamic
+        shape = attrs.evolve(self.shape, occupied_shared_bytes=occupied)
+        pointers = [*self.binding.pointers, *written.more_pointers]
+        return Form(encoded, shape, pointers, checked=True, timed=False, traced=False)
+
+    def execute(
+        self,
+        form: Form,
+        max_steps: int | None,
+        keep: Callable[[NamedRegion], None] | None = None,
+    ) -> Outcome:
+        """`keep` sees each region before the run does. Such a run may be undone, so its output is
+        held back."""
+        options, shape, binding, encoded = self.options, form.shape, self.binding, form.encoded
+        address_map = AddressMap(
+            encoded, options.device.memory, form.pointers, binding.parameters, shape.shared_bytes
+        )
+        checker = timer = tracer = also = None
+        findings: list[Finding] = []
+        if form.timed:
+            from simwarp.timing import Timer
+
+            timer = Timer(options.registers)
+        with (
+            Execution(
+                encoded,
+                options.target,
+                shape,
+                address_map,
+                timer or Untimed(),
+                options.seed,
+                form.workers,
+            ) as execution,
+            Terminal(
+                self.name,
+                shape.blocks,
+                quiet=keep is not None,
+                limited=options.max_steps is not None,
+            ) as terminal,
+        ):
+            if form.checked:
+                checker = Checker(execution, options.allow, binding.program.replicates)
+            if form.traced:
+                from simwarp.tracing.tracer import Tracer
+
+                tracer = Tracer(execution, options.trace)
+            if keep:
+                address_map.visit(keep)
+            try:
+                Drive(execution, max_steps, terminal).run()
+            except Stopped as stopped:
+                findings, also = list(stopped.findings), stopped.also
+            finally:
+                if not options.check:
+                    _define_written(address_map)
+            if checker:
+                findings = checker.finish(findings)
+            timing = timer.finish() if timer else None
+            trace = tracer.finish() if tracer else None
+            totals = np.bincount(encoded.opcode_numbers, execution.counts()).tolist()
+        report = Report(
+            self.name,
+            options.target,
+            shape.grid,
+            shape.block,
+            {name: int(n) for name, n in zip(encoded.opcode_names, totals) if n},
+            terminal.output,
+            timing,
+            trace,
+            stopped=any(worker.status != FINISHED for worker in execution.workers),
+        )
+        return Outcome(report, findings, also, sum(worker.steps for worker in execution.workers))
+
+
+def _define_written(address_map: AddressMap) -> None:
+    """Nobody watched which bytes an unchecked launch wrote."""
+    for region in address_map.regions:
+        if region.written and region.allocation and region.allocation.undefined is not None:
+            region.part(region.allocation.undefined)[:] = 0

@@ -1,0 +1,150 @@
+"""Checks one form of a kernel, puts memory back, and takes the results from another."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Collection
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.device.compiled import compiling
+from simwarp.device.run import Form, Launch, Outcome
+from simwarp.device.snapshot import Snapshot
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.findings import Kind
+from simwarp.engine.address_map import NamedRegion
+from simwarp.engine.allocation import Allocation
+
+_LONGER = 32
+"""How many times longer than the other either form may run."""
+_SPARE_STEPS = 1 << 24
+
+
+class UncheckedSourceWarning(UserWarning):
+    """A kernel is checked only as the optimiser left it."""
+
+
+class _Undo:
+    """Takes a run back: its bytes alone, or all of it."""
+
+    def __init__(self, own: Collection[Allocation] = ()) -> None:
+        """`own` is memory that no other form writes."""
+        self._shared, self._own, self._is_own = Snapshot(), Snapshot(), {id(each) for each in own}
+        self._marks: list[tuple[NDArray[np.uint8], NDArray[np.uint8]]] = []
+
+    def keep(self, region: NamedRegion) -> None:
+        allocation = region.allocation
+        (self._own if id(allocation) in self._is_own else self._shared).keep(region)
+        if region.written and allocation and allocation.undefined is not None:
+            marks = region.part(allocation.undefined)
+            self._marks.append((marks, marks.copy()))
+
+    def bytes(self) -> None:
+        self._shared.restore()
+
+    def all(self) -> None:
+        self._shared.restore()
+        self._own.restore()
+        for marks, before in reversed(self._marks):
+            marks[:] = before
+
+
+def _printed(outcome: Outcome) -> Outcome:
+    sys.stdout.write(outcome.report.output)
+    return outcome
+
+
+def _joined(checked: Outcome, run: Outcome, limited: bool) -> Outcome:
+    """What stops the second run counts too, unless it only follows from what the first found."""
+    if not checked.findings:
+        return run
+    report = attrs.evolve(run.report, stopped=checked.report.stopped or run.report.stopped)
+    later = (
+        [] if checked.report.stopped or (limited and run.ended_by(Kind.MAX_STEPS)) else run.findings
+    )
+    return Outcome(report, [*later, *checked.findings], checked.also or run.also, run.steps)
+
+
+def _twice(
+    launch: Launch, first: Form, last: Form, own: Collection[Allocation], written: bool
+) -> Outcome | str:
+    """Or, with memory as it was, why the first form cannot be judged."""
+    max_steps = limit = launch.options.max_steps
+    while True:
+        undo = _Undo(own)
+        try:
+            checked = launch.execute(first, limit, undo.keep)
+        except BaseException:
+            undo.all()
+            raise
+        if written and checked.ended_by(Kind.STACK_OVERFLOW):
+            undo.all()
+            return "it overflows the stack"
+        if not (written and checked.ended_by(Kind.MAX_STEPS)):
+            break
+        undo.all()
+        if limit != max_steps:
+            return f"it is still running after {limit} warp instructions"
+        undo = _Undo()
+        trial = launch.execute(last, max_steps, undo.keep)
+        if trial.report.stopped:
+            found = [each for each in checked.findings if each.kind is not Kind.MAX_STEPS]
+            return _printed(attrs.evolve(trial, findings=trial.findings + found))
+        undo.all()
+        limit = _LONGER * (max_steps or 0) + _SPARE_STEPS
+    if checked.report.stopped and not (last.timed or last.traced):
+        return _printed(checked)
+    undo.bytes()
+    # An optimiser may make an endless loop of a fault.
+    limit = _LONGER * checked.steps + _SPARE_STEPS
+    limited = bool(checked.findings) and (max_steps is None or limit < max_steps)
+    return _joined(checked, launch.execute(last, limit if limited else max_steps), limited)
+
+
+def _as_written(launch: Launch, last: Form) -> Outcome | str:
+    assert launch.binding.as_written is not None
+    with compiling():
+        written = launch.binding.as_written()
+    if isinstance(written, str):
+        return written
+    try:
+        first = launch.form_as_written(written, last)
+    except CompileError as error:
+        return str(error).partition("\n")[0]
+    device = launch.options.device
+    with device.running:
+        writable = (each for each in written.own_variables if each in first.encoded.persistent)
+        return _twice(launch, first, last, [*map(device.memory.variable, writable)], written=True)
+
+
+def run_forms(launch: Launch) -> Outcome:
+    options = launch.options
+    traced = options.trace is not False and options.trace is not None
+    if options.check is True and launch.binding.as_written:
+        outcome = _as_written(launch, launch.form(False, options.timing, traced))
+        if not isinstance(outcome, str):
+            return outcome
+        return _as_compiled(launch, traced, outcome)
+    return _as_compiled(launch, traced)
+
+
+def _as_compiled(launch: Launch, traced: bool, reason: str = "") -> Outcome:
+    """`reason` says why the form as written is not judged."""
+    options = launch.options
+    checked = bool(options.check)
+    last = launch.form(checked and not options.timing, options.timing, traced)
+    first = launch.form(True, False, False) if checked and options.timing else None
+    with options.device.running:
+        outcome = (
+            _twice(launch, first, last, (), written=False)
+            if first
+            else launch.execute(last, options.max_steps)
+        )
+    assert not isinstance(outcome, str)
+    if reason and not outcome.findings:
+        message = f"{launch.name} is checked only as it was optimised. Compiled with -G, {reason}"
+        warnings.warn(message, UncheckedSourceWarning, stacklevel=1)
+    return outcome
