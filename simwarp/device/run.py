@@ -107,6 +107,7 @@ class Launch:
         address_map = AddressMap(
             encoded, options.device.memory, form.pointers, binding.parameters, shape.shared_bytes
         )
+        address_map.follows_marks = form.checked
         checker = timer = tracer = also = None
         findings: list[Finding] = []
         if form.timed:

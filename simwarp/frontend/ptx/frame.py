@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from simwarp.frontend.ptx.syntax import Address, Declaration, Name, Scope, Statement
-from simwarp.ir import AddressOf, Space, Variable
+from simwarp.ir import TYPES, AddressOf, Space, Variable
 from simwarp.ir.addresses import LOCAL_WINDOW
 from simwarp.toolchains.debug_scopes import FunctionScope, Local
 
@@ -40,13 +40,21 @@ def address_taken(statement: Statement) -> Address | None:
 
 
 class Frame:
-    def __init__(self, depot: Declaration, starts: set[int], known: dict[int, Local]) -> None:
+    def __init__(
+        self, depot: Declaration, starts: set[int], known: dict[int, Local], sizes: dict[int, int]
+    ) -> None:
+        """`sizes` has the widest access at each offset that an access names."""
         starts, end = {0, *starts, *known}, 0
         for start, local in sorted(known.items()):
             if start >= end and local.type.size:
                 end = start + local.type.size
                 inside = {each for each in starts if start < each < end}
                 starts = starts - inside if inside else starts | {end}
+        last = 0
+        for offset in sorted({*starts, *sizes}):
+            # A temporary whose address is never taken shows only in that it is aligned otherwise.
+            if offset in starts or (offset - last) % sizes[offset]:
+                starts.add(last := offset)
         self._starts = sorted(start for start in starts if 0 <= start < depot.size)
         self._variables = []
         self.locals: dict[Variable, Local | None] = {}
@@ -64,8 +72,11 @@ class Frame:
         depots = [i for i in body.items if isinstance(i, Declaration) and i.space == "local"]
         if len(depots) != 1 or not depots[0].name.startswith("__local_depot"):
             return None
-        starts = set()
+        starts, sizes = set(), dict[int, int]()
         for statement in statements(body):
+            for place in statement.operands:
+                if isinstance(place, Address) and place.base and place.base.text in BASES:
+                    sizes[place.offset] = max(sizes.get(place.offset, 1), _access_size(statement))
             if taken := address_taken(statement):
                 starts.add(taken.offset)
             elif not sets_base(statement) and any(
@@ -73,11 +84,17 @@ class Frame:
                 for operand in statement.operands
             ):
                 return None
-        return Frame(depots[0], starts, scope.in_frame)
+        return Frame(depots[0], starts, scope.in_frame, sizes)
 
     def place(self, offset: int) -> AddressOf:
         number = max(bisect_right(self._starts, offset) - 1, 0)
         return AddressOf(self._variables[number], offset - self._starts[number])
+
+
+def _access_size(statement: Statement) -> int:
+    type, words = TYPES.get(statement.words[-1]), statement.words
+    count = next((n for n in (2, 4, 8) if f"v{n}" in words), 1)
+    return max(type.size, 1) * count if type else 1
 
 
 def _align(depot: Declaration, start: int) -> int:
