@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from simwarp.checks.dataflow import Dataflow
-from simwarp.checks.early_returns import is_merged_tail, is_on_way_out
+from simwarp.diagnostics.source import Span
 from simwarp.ir import Effect, Instruction, Space
 from simwarp.ir.operations import Op
 
@@ -32,17 +32,62 @@ def _work_at(flow: Dataflow, sync: int, witness: int) -> int | None:
     return next((pc for pc in pcs if _is_work(code[pc]) and code[pc].span not in repeated), None)
 
 
-def _returns_early(flow: Dataflow, sync: int, work: int) -> bool:
-    code = flow.flat.instructions
-    if is_on_way_out(code[work].span, code[sync].span):
-        return True
-    branches = [
-        code[pc].span
-        for pc, target in flow.flat.targets.items()
-        if pc < sync < target and code[pc].guard and work in flow.graph.ahead_of(target) | {target}
+def _position(span: Span) -> list[tuple[int, int]]:
+    """Orders code as the text does, with each inlined function in the place of its call."""
+    return [(each.line, each.column) for each in (*reversed(span.callers), span)]
+
+
+def _exits(flow: Dataflow, loop: range) -> list[tuple[Span, set[int]]]:
+    """Each branch out of a loop, and the code that it leads to."""
+    code, graph = flow.flat.instructions, flow.graph
+    return [
+        (code[pc].span, graph.ahead_of(to) | {to} if to is not None else set())
+        for pc in loop
+        for to in ([None] if code[pc].opcode.op is Op.EXIT else graph.successors(pc))
+        if to not in loop
     ]
-    spans = code[sync].span, code[work].span
-    return bool(branches) and all(is_merged_tail(branch, *spans) for branch in branches)
+
+
+def _returns_from(flow: Dataflow, loop: range, sync: int, work: int) -> bool:
+    """Whether the work is part of a `return` from the loop, and not of what follows the loop."""
+    code, exits = flow.flat.instructions, _exits(flow, loop)
+    span, waiting = code[work].span, _position(code[sync].span)
+    place, ways = _position(span), [branch for branch, ahead in exits if work in ahead]
+    if work in loop or not ways or any(sync in ahead for _, ahead in exits if work in ahead):
+        return False
+    if place < waiting:
+        return place >= min(_position(code[pc].span) for pc in loop)
+    for branch, ahead in exits:
+        later = (_position(code[pc].span) > place for pc in ahead if _is_work(code[pc]))
+        if work not in ahead and (_position(branch) < min(map(_position, ways)) or any(later)):
+            return True
+    # With no other way out, the loop may end here. Then the work is the `if`'s if it is under it.
+    return any(
+        _position(way) > waiting
+        and (way == span or (way.line <= span.line and way.column < span.column))
+        and way.callers == span.callers
+        for way in ways
+    )
+
+
+def _is_merged_tail(flow: Dataflow, sync: int, work: int) -> bool:
+    """An optimiser may make one store of those that end two arms. It then computes the address
+    where the arms meet, and gives that the line of their branch."""
+    code = flow.flat.instructions
+    address = flow.uses.sole_writer(code[work].inputs[0]) if code[work].inputs else None
+    return address is not None and any(
+        pc < sync < target <= address
+        and code[pc].guard
+        and code[pc].span == code[address].span
+        and code[pc].span.line not in (code[sync].span.line, code[work].span.line)
+        for pc, target in flow.flat.targets.items()
+    )
+
+
+def _returns_early(flow: Dataflow, sync: int, work: int) -> bool:
+    loops = [range(to, pc + 1) for pc, to in flow.flat.targets.items() if to <= sync < pc]
+    leaves = any(_returns_from(flow, loop, sync, work) for loop in loops)
+    return leaves or _is_merged_tail(flow, sync, work)
 
 
 def _is_copy_of_later_code(flow: Dataflow, sync: int, write: int) -> bool:

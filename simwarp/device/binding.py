@@ -21,6 +21,8 @@ class AsWritten:
     own_variables: Collection[Variable] = ()
     """Those that the optimiser has removed or split, so that this form alone keeps them."""
     more_pointers: Sequence[Pointer] = ()
+    restricted: Collection[int] = ()
+    """The offsets of the `__restrict__` parameters."""
 
 
 @attrs.frozen(eq=False)

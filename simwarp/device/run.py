@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import attrs
 import numpy as np
 
 from simwarp import passes
 from simwarp.checks import Checker
+from simwarp.checks.aliasing import Aliasing
+from simwarp.checks.allow import parse_rules
 from simwarp.device.binding import AsWritten, Binding
 from simwarp.device.compiled import (
     blocks_are_independent,
@@ -51,6 +53,7 @@ class Form:
     timed: bool
     traced: bool
     workers: int = 1
+    restricted: Collection[int] = ()
 
 
 @attrs.frozen
@@ -93,7 +96,15 @@ class Launch:
         occupied = compiled.encoded.static_shared_bytes + dynamic
         shape = attrs.evolve(self.shape, occupied_shared_bytes=occupied)
         pointers = [*self.binding.pointers, *written.more_pointers]
-        return Form(encoded, shape, pointers, checked=True, timed=False, traced=False)
+        return Form(
+            encoded,
+            shape,
+            pointers,
+            checked=True,
+            timed=False,
+            traced=False,
+            restricted=written.restricted,
+        )
 
     def execute(
         self,
@@ -108,7 +119,7 @@ class Launch:
             encoded, options.device.memory, form.pointers, binding.parameters, shape.shared_bytes
         )
         address_map.follows_marks = form.checked
-        checker = timer = tracer = also = None
+        checker = aliasing = timer = tracer = also = None
         findings: list[Finding] = []
         if form.timed:
             from simwarp.timing import Timer
@@ -133,6 +144,8 @@ class Launch:
         ):
             if form.checked:
                 checker = Checker(execution, options.allow, binding.program.replicates)
+            if form.restricted:
+                aliasing = Aliasing(execution, form.pointers, form.restricted)
             if form.traced:
                 from simwarp.tracing.tracer import Tracer
 
@@ -148,6 +161,9 @@ class Launch:
                     _define_written(address_map)
             if checker:
                 findings = checker.finish(findings)
+            if aliasing:
+                rules = parse_rules(options.allow)
+                findings += [f for f in aliasing.findings() if not any(r.allows(f) for r in rules)]
             timing = timer.finish() if timer else None
             trace = tracer.finish() if tracer else None
             totals = np.bincount(encoded.opcode_numbers, execution.counts()).tolist()

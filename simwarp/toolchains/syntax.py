@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser
@@ -115,21 +116,35 @@ def declared_names(node: Node) -> set[str]:
     return {text([*chain(each)][-1]) for each in named if each is not None}
 
 
-def parameter_names(source: str, function: str, count: int) -> list[str]:
-    """Empty names unless the source defines such a function in only one way."""
-    found = {names for names in _definitions(source).get(function, ()) if len(names) == count}
-    return list(found.pop()) if len(found) == 1 else [""] * count
+class Written(NamedTuple):
+    """A parameter of a kernel."""
+
+    name: str = ""
+    is_restricted: bool = False
+
+
+def written_parameters(source: str, function: str, count: int) -> list[Written]:
+    """Empty ones unless the source defines such a function in only one way."""
+    found = {each for each in _definitions(source).get(function, ()) if len(each) == count}
+    return list(found.pop()) if len(found) == 1 else [Written()] * count
+
+
+def _written(parameter: Node) -> Written:
+    name = min(declared_names(parameter), default="")
+    declarators = chain(parameter.child_by_field_name("declarator"))
+    pointers = [each for each in declarators if each.type == "pointer_declarator"]
+    words = {text(word) for pointer in pointers[-1:] for word in pointer.children}
+    return Written(name * name.isidentifier(), not words.isdisjoint(("__restrict__", "__restrict")))
 
 
 @lru_cache(maxsize=8)
-def _definitions(source: str) -> dict[str, list[tuple[str, ...]]]:
-    found: dict[str, list[tuple[str, ...]]] = {}
+def _definitions(source: str) -> dict[str, list[tuple[Written, ...]]]:
+    found: dict[str, list[tuple[Written, ...]]] = {}
     for node in declarations(parse(source.encode())):
         declarator = function_declarator(node)
         listed = declarator and declarator.child_by_field_name("parameters")
         if listed and core(node).type == "function_definition" and "__device__" not in head(node):
-            parameters = [each for each in listed.named_children if each.type != "comment"]
-            names = (min(declared_names(each), default="") for each in parameters)
-            plain = tuple(name if name.isidentifier() else "" for name in names)
-            found.setdefault(text([*chain(declarator)][-1]), []).append(plain)
+            parameters = (each for each in listed.named_children if each.type != "comment")
+            name = text([*chain(declarator)][-1])
+            found.setdefault(name, []).append(tuple(map(_written, parameters)))
     return found

@@ -73,7 +73,9 @@ class _Parser(Scanner):
             spelling += self.take()
         words = tuple(spelling.split("."))
         operands = self.listed(self._call_operand if words[0] == "call" else self._operand, ";")
-        return Statement(words, operands, guard, position, self._locations.current)
+        return Statement(
+            words, operands, guard, position, self._locations.current, self._locations.named
+        )
 
     def _labelled(self, name: str) -> Label | Targets:
         if self.accept(".branchtargets") or self.accept(".calltargets"):

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.body import Body
 from simwarp.frontend.ptx.frame import Frame
+from simwarp.frontend.ptx.inlined import InlinedCalls
 from simwarp.frontend.ptx.lifetimes import declared_at, mark_lifetimes
 from simwarp.frontend.ptx.lowering import Lowering
+from simwarp.frontend.ptx.source_rules import SourceRules
 from simwarp.frontend.ptx.special_registers import WORKSPACE
 from simwarp.frontend.ptx.symbols import (
     KernelParameter,
@@ -40,6 +42,8 @@ def lower_function(linker: Linker, unit: Unit, body: Body) -> None:
     if linker.scopes:
         scope = linker.scopes.of(routine.name)
         lowering.frame = Frame.of(body.scope, scope)
+        lowering.inlined = InlinedCalls(scope.inlined, body.source)
+        lowering.rules = SourceRules(lowering, body.scope, scope.in_registers)
         function.holds = {
             register: Held(
                 local.name, declared_at(local, builder.span), local.type.dtype is not None
@@ -128,6 +132,8 @@ def _walk(lowering: Lowering, scope: Scope) -> None:
             _walk(lowering, item)
         elif isinstance(item, Label):
             _continue_at(lowering, labels[item])
+            if lowering.inlined:
+                lowering.inlined.reach(item.name)
         elif not isinstance(item, Targets):
             _lower(lowering, item)
     lowering.names = outer
@@ -139,7 +145,10 @@ def _lower(lowering: Lowering, item: Statement | Declaration) -> None:
         if isinstance(item, Declaration):
             _declare(lowering, item)
         else:
-            builder.span = _span(lowering, item.source, item.position)
+            known = lowering.inlined and item.line and lowering.inlined.users_span(item.line)
+            builder.span = known or _span(lowering, item.source, item.position)
+            if lowering.rules:
+                lowering.rules.before(item)
             lowering.statement(item)
             unit.spellings.setdefault(lowering.spelling, builder.span)
     except Refusal as refusal:

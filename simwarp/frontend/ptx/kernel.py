@@ -124,7 +124,8 @@ class PtxKernel(Kernel):
             return f"{span}: {reason}"
         own = set(linked.program.variables).difference(self._linker.persistent_variables().values())
         lacks_workspace = linked.cooperative and not self._accept(target)[0].cooperative
-        return AsWritten(linked.program, own, (_workspace(),) * lacks_workspace)
+        restricted = {each.offset for each in self.parameters if each.is_restricted}
+        return AsWritten(linked.program, own, (_workspace(),) * lacks_workspace, restricted)
 
     def _accept(self, target: Target) -> tuple[Linked, Usage | None]:
         if target in self._accepted:

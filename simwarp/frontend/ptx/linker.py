@@ -149,6 +149,8 @@ class Linker:
             in_ptx = caller.file == self.outline.text.file
             if in_ptx or is_library(caller.file) or (source and not is_library(source.file)):
                 caller = None
+            else:
+                caller = attrs.evolve(caller, callers=())  # inlining adds them
         if (routine, caller) not in self._units:
             function = Function(
                 FunctionName.of(routine.name).name, address=code_address(stable_name(routine.name))

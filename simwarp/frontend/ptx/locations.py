@@ -22,6 +22,8 @@ class Locations:
         self._seen: dict[Place, Span | None] = {}
         self.current: Span | None = None
         """The innermost frame outside libraries, or failing that the outermost frame."""
+        self.named: Span | None = None
+        """The innermost frame of all."""
 
     def read(self, scanner: Scanner) -> None:
         place = _place(scanner)
@@ -36,7 +38,10 @@ class Locations:
             at = _place(scanner)
             caller = self._seen.get(at) or self._span(at)
         span = self._span(place)
-        if span is None or is_library(span.file):
+        self.named = span or self.named
+        if span and caller and not (is_library(span.file) or is_library(caller.file)):
+            span = span.called_from(caller)
+        elif span is None or is_library(span.file):
             comment = scanner.text.content[scanner.previous_end : scanner.position]
             caller = caller or self._commented_caller(comment.partition("\n")[0])
             # Debug builds name no caller: the user's last line is the best that is known.

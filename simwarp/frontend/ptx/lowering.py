@@ -43,7 +43,9 @@ from simwarp.ir.types import B32, PRED, U32, U64
 from simwarp.ops import UnknownOpcode, opcode
 
 if TYPE_CHECKING:
+    from simwarp.frontend.ptx.inlined import InlinedCalls
     from simwarp.frontend.ptx.linker import Linker, Unit
+    from simwarp.frontend.ptx.source_rules import SourceRules
 
 Source = Node | Operand
 """An operand as it is written, or one that is already lowered."""
@@ -111,6 +113,9 @@ class Lowering:
         self.spelling = ""
         self.stack: tuple[Variable, Reg] | None = None
         self.frame: Frame | None = None
+        self.inlined: InlinedCalls | None = None
+        self.rules: SourceRules | None = None
+        """These three are for what `-G` made of C++."""
 
     def statement(self, statement: Statement) -> None:
         self.spelling = statement.spelling

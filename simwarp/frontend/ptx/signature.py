@@ -17,7 +17,7 @@ from simwarp.toolchains import Compiled, Request, compile_cxx
 from simwarp.toolchains.c_types import CType, known_type
 from simwarp.toolchains.c_types import dtype_named as dtype_named
 from simwarp.toolchains.debug_types import DebugTypes
-from simwarp.toolchains.syntax import parameter_names
+from simwarp.toolchains.syntax import written_parameters
 
 _QUALIFIERS = re.compile(r"\b(const|volatile|restrict)\b")
 _UNSTABLE = re.compile(r"\b_Z\w*?(_INTERNAL_|_GLOBAL__N_)\w+")
@@ -37,6 +37,7 @@ class Parameter:
     """None if it is unknown."""
     _known: CType | None
     _look_up: Callable[[], CType | None] = attrs.field(eq=False, repr=False)
+    is_restricted: bool = False
 
     @cached_property
     def type(self) -> CType | None:
@@ -107,7 +108,7 @@ def describe(
     placed: Sequence[KernelParameter], function: FunctionName, source: str, debug: DebugForm
 ) -> tuple[Parameter, ...]:
     """The C++ `source` gives only names, for messages and for the command line."""
-    names = parameter_names(source, function.identifier, len(placed))
+    spelt = written_parameters(source, function.identifier, len(placed))
     mangled = function.parameter_types or ()
 
     def from_debug(place: int) -> CType | None:
@@ -115,7 +116,7 @@ def describe(
 
     parameters = []
     for place, parameter in enumerate(placed):
-        declaration, name = parameter.declaration, names[place]
+        declaration, name = parameter.declaration, spelt[place].name
         if len(mangled) == len(placed):
             c_type = re.sub(
                 r" (?=[*&])", "", " ".join(_QUALIFIERS.sub(" ", mangled[place]).split())
@@ -130,5 +131,7 @@ def describe(
         ptx_type = "" if declaration.shape or declaration.vector > 1 else declaration.type.name
         name = name or re.sub(r".*_param_(\d+)$", r"argument \1", declaration.name)
         facts = name, parameter.offset, declaration.size, ptx_type, c_type, is_pointer
-        parameters.append(Parameter(*facts, type, partial(from_debug, place)))
+        parameters.append(
+            Parameter(*facts, type, partial(from_debug, place), spelt[place].is_restricted)
+        )
     return tuple(parameters)

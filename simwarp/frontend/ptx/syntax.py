@@ -75,6 +75,8 @@ class Statement:
     """In the text of the module."""
     source: Span | None
     """The user's line, if `.loc` gives one."""
+    line: Span | None = None
+    """The line that `.loc` names, which may be a library's."""
 
     @property
     def spelling(self) -> str:
