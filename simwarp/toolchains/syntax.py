@@ -148,3 +148,18 @@ def _definitions(source: str) -> dict[str, list[tuple[Written, ...]]]:
             name = text([*chain(declarator)][-1])
             found.setdefault(name, []).append(tuple(map(_written, parameters)))
     return found
+
+
+@lru_cache(maxsize=8)
+def subscripted_twice(source: str) -> set[tuple[int, str]]:
+    """Each `name[i][j]`, with every line from the start of its statement to its own."""
+    found = set[tuple[int, str]]()
+    for node in walk(parse(source.encode())):
+        inner = node.child_by_field_name("argument")
+        if inner and node.type == inner.type == "subscript_expression":
+            name, statement = text(inner.child_by_field_name("argument")), node
+            while statement.parent and not statement.type.endswith(("statement", "declaration")):
+                statement = statement.parent
+            first, last = statement.start_point[0], node.end_point[0]
+            found.update((row + 1, name) for row in range(first, last + 1))
+    return found

@@ -14,10 +14,10 @@ __device__ int remembered(int i, bool fill) {
   if (fill) for (int k = 0; k < 4; k++) held[k] = k;
   return held[i];
 }
-__device__ int nested(int depth, int i) {
+__device__ int nested(int depth, int i, int j) {
   int held[4];
   if (depth != 2) held[i] = depth;
-  return (depth ? nested(depth - 1, i) : 0) + held[i];
+  return (depth ? nested(depth - 1, i, j) : 0) + held[j];
 }
 __device__ void lend(int** to, int v) {
   int pair[2] = {v, -v};
@@ -66,8 +66,8 @@ KERNEL(array_of_an_earlier_call) {
 
 // uninitialized
 KERNEL(frame_of_an_earlier_recursion) {
-  out[T] = nested(1, T % n);
-  out[T] = nested(2, T % n);  // FAULT
+  out[T] = nested(1, T % n, T % 4);
+  out[T] = nested(2, T % n, T % 4);  // FAULT
 }
 
 // uninitialized
@@ -104,6 +104,16 @@ KERNEL(into_the_next_array) {
 KERNEL(past_a_shared_row) {
   __shared__ int tile[17][4];
   tile[T / 4][T % 4 + 1] = T;  // FAULT
+}
+
+// out-of-bounds
+KERNEL(loop_past_a_row) {
+  __shared__ int tile[9][8];
+  int sum = 0;
+  tile[T / 8][T % 8] = T;
+  __syncthreads();
+  for (int k = 0; k <= 8; k++) sum += tile[T / 8][k];  // FAULT
+  out[T] = sum;
 }
 
 // out-of-bounds
@@ -147,7 +157,10 @@ KERNEL(rows_walked_with_a_pointer) {
   flat[T] = T;
   __syncthreads();
   int* row = tile[n];
-  out[T] = tile[T / 4][T % 4] + row[T % 8] + ((int*)tile)[T];
+  out[T] = row[T % 8] + ((int*)tile)[T];
+  for (int k = 0; k < n; k++) out[T] += tile[T / 4][k] + tile[k][T % 4] + tile[k + 1][3 - k];
+  for (int k = 1; k < n; k++) out[T] += tile[T / 8 + 1][k - 1] + tile[T / 8][k];
+  for (int k = 0; k < 2 * n; k++) out[T] += row[k];
 }
 
 //

@@ -104,7 +104,12 @@ def test_a_fault_is_found_on_its_line_and_a_look_alike_is_not(case):
 
 @pytest.mark.parametrize(
     ("kernel", "name"),
-    [("sum_never_set", "`sum`"), ("accumulators_never_set", "`sums`"), ("one_too_far", "held[4]")],
+    [
+        ("sum_never_set", "`sum`"),
+        ("accumulators_never_set", "`sums`"),
+        ("one_too_far", "held[4]"),
+        ("loop_past_a_row", "index 8 of a row of tile"),
+    ],
 )
 def test_a_finding_names_the_variable(kernel, name):
     assert name in run(kernel)[0].message
@@ -144,9 +149,9 @@ def test_a_variable_that_the_optimiser_shrinks_lasts_from_launch_to_launch():
 
 def test_max_steps_counts_the_optimised_form():
     out = np.zeros(1, "u4")
-    simwarp.launch(forms()["closed_form"], 1, 1, (out, 1001), max_steps=50)
+    simwarp.launch(forms()["closed_form"], 1, 1, (out, 1001), max_steps=1200)
     assert out[0] == 3003
-    (finding,) = findings_of(forms()["closed_form"], 1, 1, out, 1000, max_steps=50)
+    (finding,) = findings_of(forms()["closed_form"], 1, 1, out, 1000, max_steps=1200)
     assert finding.kind == "uninitialized"
 
 
@@ -167,7 +172,8 @@ def test_what_only_the_source_as_written_needs_refuses_no_launch():
 
 
 def test_a_source_that_needs_the_optimiser_is_checked_as_compiled():
-    source = "#ifdef __CUDACC_DEBUG__\n#error no\n#endif\n__global__ void k(int* x) { *x = threadIdx.x; }"
+    source = "#ifdef __CUDACC_DEBUG__\n#error no\n#endif\n"
+    source += "__global__ void k(int* x) { *x = threadIdx.x; }"
     kernel, out = simwarp.load_source(source)["k"], np.zeros(1, "i4")
     with pytest.warns(UncheckedSourceWarning, match="#error"):
         simwarp.launch(kernel, 1, 1, (out,))

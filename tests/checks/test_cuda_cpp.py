@@ -1,4 +1,4 @@
-"""The planted faults and the look-alikes of kernels.cu, optimised and as a debug build."""
+"""The planted faults and the look-alikes of kernels.cu, optimised and as they are written."""
 
 import re
 from functools import cache
@@ -40,25 +40,27 @@ TEXT = SOURCE[: KERNEL.search(SOURCE).start()] + "".join(variant.text for varian
 
 
 @cache
-def module(debug):
+def module():
     pytest.importorskip("cuda.bindings.nvrtc")
-    return simwarp.load_source(TEXT, options=["-G"] * debug)
+    return simwarp.load_source(TEXT)
 
 
 def test_every_kernel_is_tried():
     assert len(KERNEL.findall(SOURCE)) == SOURCE.count("\nKERNEL(")
 
 
-@pytest.mark.parametrize("debug", [False, True], ids=["optimised", "debug"])
+@pytest.mark.parametrize("check", ["compiled", True], ids=["optimised", "as written"])
 @pytest.mark.parametrize("variant", VARIANTS, ids=lambda variant: variant.name)
-def test_the_verdict_is_right_in_every_schedule(variant, debug):
+def test_the_verdict_is_right_in_every_schedule(variant, check):
     first = TEXT.count("\n", 0, TEXT.index(variant.text)) + 1
     marked = {n for n, line in enumerate(variant.text.split("\n"), first) if "FAULT" in line}
     for seed in range(3):
         args = np.arange(2048, dtype="i4"), np.zeros(2048, "i4"), np.zeros(256, "i4"), 20
-        kernel, findings = module(debug)[variant.name], ()
+        kernel, findings = module()[variant.name], ()
         try:
-            simwarp.launch(kernel, variant.grid, variant.block, args, seed=seed, max_steps=10**7)
+            simwarp.launch(
+                kernel, variant.grid, variant.block, args, seed=seed, check=check, max_steps=10**7
+            )
         except simwarp.KernelError as error:
             findings = error.findings
         shown = f"seed {seed}:\n" + "\n".join(map(str, findings))
@@ -68,5 +70,5 @@ def test_the_verdict_is_right_in_every_schedule(variant, debug):
             continue
         assert kinds - {"uninitialized" * (variant.kind == "race")} == {variant.kind} - {""}, shown
         lines = {s.line for f in findings if f.kind == variant.kind for s in f.sites}
-        if marked and not debug:
+        if marked:
             assert lines == marked, shown

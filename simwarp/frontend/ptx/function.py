@@ -43,7 +43,7 @@ def lower_function(linker: Linker, unit: Unit, body: Body) -> None:
         scope = linker.scopes.of(routine.name)
         lowering.frame = Frame.of(body.scope, scope)
         lowering.inlined = InlinedCalls(scope.inlined, body.source)
-        lowering.rules = SourceRules(lowering, body.scope, scope.in_registers)
+        lowering.rules = SourceRules(lowering, body.scope)
         function.holds = {
             register: Held(
                 local.name, declared_at(local, builder.span), local.type.dtype is not None
