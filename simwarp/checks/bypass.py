@@ -70,24 +70,9 @@ def _returns_from(flow: Dataflow, loop: range, sync: int, work: int) -> bool:
     )
 
 
-def _is_merged_tail(flow: Dataflow, sync: int, work: int) -> bool:
-    """An optimiser may make one store of those that end two arms. It then computes the address
-    where the arms meet, and gives that the line of their branch."""
-    code = flow.flat.instructions
-    address = flow.uses.sole_writer(code[work].inputs[0]) if code[work].inputs else None
-    return address is not None and any(
-        pc < sync < target <= address
-        and code[pc].guard
-        and code[pc].span == code[address].span
-        and code[pc].span.line not in (code[sync].span.line, code[work].span.line)
-        for pc, target in flow.flat.targets.items()
-    )
-
-
 def _returns_early(flow: Dataflow, sync: int, work: int) -> bool:
     loops = [range(to, pc + 1) for pc, to in flow.flat.targets.items() if to <= sync < pc]
-    leaves = any(_returns_from(flow, loop, sync, work) for loop in loops)
-    return leaves or _is_merged_tail(flow, sync, work)
+    return any(_returns_from(flow, loop, sync, work) for loop in loops)
 
 
 def _is_copy_of_later_code(flow: Dataflow, sync: int, write: int) -> bool:

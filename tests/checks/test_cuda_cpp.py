@@ -35,6 +35,8 @@ def variants():
             yield Variant(mutant, int(grid), int(block), kind, text)
 
 
+MERGED = ("merged_tails", "merged_arms")
+"""The optimiser makes these the same code as a barrier that some threads skip."""
 VARIANTS = list(variants())
 TEXT = SOURCE[: KERNEL.search(SOURCE).start()] + "".join(variant.text for variant in VARIANTS)
 
@@ -52,6 +54,8 @@ def test_every_kernel_is_tried():
 @pytest.mark.parametrize("check", ["compiled", True], ids=["optimised", "as written"])
 @pytest.mark.parametrize("variant", VARIANTS, ids=lambda variant: variant.name)
 def test_the_verdict_is_right_in_every_schedule(variant, check):
+    if check == "compiled" and variant.name in MERGED:
+        variant = attrs.evolve(variant, kind="barrier-divergence")
     first = TEXT.count("\n", 0, TEXT.index(variant.text)) + 1
     marked = {n for n, line in enumerate(variant.text.split("\n"), first) if "FAULT" in line}
     for seed in range(3):

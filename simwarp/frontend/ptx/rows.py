@@ -8,6 +8,7 @@ from __future__ import annotations
 import linecache
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.frame import address_taken
@@ -27,7 +28,7 @@ class Rows:
 
     def _made_by(self, node: Node | None, *words: str) -> tuple[Node, ...]:
         """The inputs of the one statement that writes a register, if it starts with these words."""
-        found = self._writers.get(node, ())
+        found = self._writers.get(node, [])
         fits = len(found) == 1 and found[0].words[: len(words)] == words
         return found[0].operands[1:] if fits else ()
 
@@ -86,7 +87,7 @@ class Rows:
         if (line.line, array.name) not in subscripted_twice(source):
             return
         lowering = self._lowering
-        for (*_, size), (row, index, step) in zip(subscripts, subscripts[1:]):
+        for (*_, size), (row, index, step) in pairwise(subscripts):
             if stride % size == 0:
                 yield array.name, lowering.read(index, U64), size // step
             elif 2 * abs(stride) < size and stride % step == 0 and row is subscripts[-1][0]:

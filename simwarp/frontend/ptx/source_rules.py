@@ -36,7 +36,8 @@ class SourceRules:
             case (("ld", *_), (_, Address() as at)) | (("st", *_), (Address() as at, _)):
                 access = "read" if statement.words[0] == "ld" else "write"
                 for name, index, extent in self._rows.indices(at, statement.line):
-                    message = f"{access} at index {{}} of a row of {name}, which has indices 0 to {extent - 1}"
+                    valid = f"indices 0 to {extent - 1}"
+                    message = f"{access} at index {{}} of a row of {name}, which has {valid}"
                     self._check(index, extent, Failure(Kind.OUT_OF_BOUNDS, message, _ROW_HELP))
 
     def _is_inline_assembly(self, statement: Statement) -> bool:
