@@ -82,6 +82,9 @@ class Function:
     """The value of a pointer to the function."""
     holds: Mapping[str, Held] = attrs.field(factory=dict, repr=False)
     """By the registers' names, as far as it is known."""
+    computed_unset: tuple[Held, ...] = ()
+    """Variables that, by the compiler's warning, a line computes with before they are set, each
+    with that line. Even `-G` makes a constant of such a result."""
 
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:

@@ -112,7 +112,7 @@ def prepare(source: Program, recipe: Recipe) -> Flat:
         if source.unoptimised:
             simplify_flow(function)  # it has a label at every statement
         if recipe.checks and source.starts_unset:
-            mark_unset_registers(function)
+            mark_unset_registers(function, source.unoptimised)
     inline_calls(program)
     for function in program.functions():
         expand_switches(function)

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Container
 from functools import cache
 
+import attrs
+
 from simwarp.analysis.graph import reachable
 from simwarp.diagnostics.source import Span
 from simwarp.ir import Block, Function, Instruction, Program, Reg
@@ -29,7 +31,7 @@ def _copy_function(function: Function) -> Function:
     rename_everywhere(blocks, fresh)
     parameters = tuple(fresh[reg] for reg in function.parameters)
     results = tuple(fresh[reg] for reg in function.results)
-    return Function(function.name, blocks, parameters, results, function.address, function.holds)
+    return attrs.evolve(function, blocks=blocks, parameters=parameters, results=results)
 
 
 def copy_program(program: Program, dropped: Container[Op | None]) -> Program:

@@ -21,6 +21,7 @@ _MESSAGE = re.compile(
 _FOLLOWED_FROM = re.compile(
     r"\bat line (\d+)(?: of (.+))?$|^(?:In file included| +) from (.+?):(\d+)[:,]", re.MULTILINE
 )
+_USED_BEFORE_SET = re.compile(r'variable "(\w+)" is used before its value is set')
 _LIBRARY = re.compile(
     r"""/targets/[^/]+/include/ | ^/(usr/local|opt)/cuda[^/]*/(bin/\.\./+)?include/
       | /CUDA/v[\d.]+/ | /nvidia/[^/]+/(bin/\.\./+)?include/ | ^/usr/(include|lib)/ | /lib/clang/
@@ -51,6 +52,12 @@ def messages(log: str, kind: str) -> tuple[Message, ...]:
             if match["kind"] == kind
         )
     )
+
+
+def used_before_set(found: Iterable[Message]) -> list[tuple[str, Span]]:
+    """The variables, in the user's files, that the compiler warns of so."""
+    matches = ((_USED_BEFORE_SET.match(each.text), each.span) for each in found)
+    return [(match[1], span) for match, span in matches if match and not is_library(span.file)]
 
 
 class Rejected(Exception):

@@ -33,6 +33,8 @@ from simwarp.toolchains.request import Compiled, Request
 from simwarp.toolchains.survey import Survey
 
 _PACKAGES = ("cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-cccl", "nvidia-cuda-runtime")
+_LIST_HEADERS = "--fdevice-time-trace=trace"
+"""With `-G` it also makes NVRTC 13.0 optimise, which erases faults."""
 _FIXED_WIDTH = re.compile(r"u?int(_least|_fast)?(\d+|ptr|max)_t")
 _PROBE_HEADER, _MACROS_HEADER = "simwarp_probe.h", "simwarp_macros.h"
 
@@ -76,12 +78,16 @@ def compile_with_nvrtc(request: Request, survey: Survey) -> Compiled:
     if not is_installed():
         raise _missing("No module named 'cuda.bindings'")
     headers, options = _headers(request, survey), _options(request, survey)
-    entry = results.entry_for("nvrtc", version(), request, options, sorted(headers.items()))
+    earlier = _as_first_compiled(request, survey)
+    key = version(), request, options, sorted(headers.items()), earlier
+    entry = results.entry_for("nvrtc", *key)
     known = results.read(entry, _Entry)
     if known is not None and known.files == results.contents(known.files):
         return known.compiled
     started = time.time_ns()
-    answer = _call(request, options, headers)
+    answer = _call(request, options + [_LIST_HEADERS] * (earlier is None), headers)
+    if request.flags.debug and earlier is None:
+        answer = _call(request, options, headers) | {"read": answer["read"]}
     if not answer["ptx"]:
         raise CompileError(f"NVRTC makes no PTX with {' '.join(request.flags.unknown)}")
     probing = [*options, f"--pre-include={_PROBE_HEADER}", "--fdevice-syntax-only"]
@@ -90,9 +96,18 @@ def compile_with_nvrtc(request: Request, survey: Survey) -> Compiled:
         Compiled(answer["ptx"], answer["symbols"], warnings, read=read),
         lambda probe: _call(request, probing, headers | {_PROBE_HEADER: probe.encode()}),
     )
-    if (files := _files(request, answer["read"], started)) is not None:
+    if (files := {} if earlier else _files(request, answer["read"], started)) is not None:
         results.write(entry, _Entry(compiled, files))
     return compiled
+
+
+def _as_first_compiled(request: Request, survey: Survey) -> tuple[object, ...] | None:
+    """For a `-G` form, what its optimised form read and made, which settles it too."""
+    history = request.history
+    optimised = history.results.get((attrs.evolve(request.flags, debug=False), request.templates))
+    if not request.flags.debug or optimised is None:
+        return None
+    return optimised.ptx, sorted(((history.headers or {}) | survey.headers).items())
 
 
 def assembler_log(request: Request, survey: Survey, machine: str, more: Sequence[str]) -> str:

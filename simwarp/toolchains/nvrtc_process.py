@@ -34,7 +34,7 @@ def _compile(job: dict[str, Any]) -> dict[str, Any]:
         nvrtc.nvrtcVersion()
     except (ImportError, RuntimeError, OSError) as error:
         return {"missing": str(error)}
-    options = list(map(os.fsencode, [*job["options"], "--fdevice-time-trace=trace"]))
+    options = list(map(os.fsencode, job["options"]))
     headers, names = list(job["headers"].values()), list(map(os.fsencode, job["headers"]))
     _, program = nvrtc.nvrtcCreateProgram(
         job["text"].encode(), os.fsencode(job["file"]), len(names), headers, names

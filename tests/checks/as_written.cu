@@ -32,6 +32,31 @@ KERNEL(sum_never_set) {
 }
 
 // uninitialized
+KERNEL(float_that_the_compiler_folds) {
+  float sum;
+  sum += x[T];  // FAULT
+  out[T] = sum;
+}
+
+// uninitialized
+KERNEL(element_that_was_skipped) {
+  int held[3];
+  held[0] = x[0], held[1] = x[1];
+  out[T] = held[0] + held[1] + held[2];  // FAULT
+}
+
+//
+KERNEL(used_only_once_it_is_set) {
+  int previous, never;
+  for (int i = 0; i < n; i++) {
+    if (i > 0) out[T] += x[i] - previous;
+    previous = x[i];
+  }
+  if (n < 0)
+    out[T] = never * 3.0f;
+}
+
+// uninitialized
 KERNEL(set_on_one_side) {
   int place;
   if (T > 50) place = 1;

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import linecache
 import os
+from collections.abc import Iterator
 from functools import cached_property
 
 from simwarp.diagnostics.errors import CompileError
-from simwarp.diagnostics.source import remember_source
+from simwarp.diagnostics.source import Span, remember_source
 from simwarp.frontend.ptx.linker import Linker
 from simwarp.frontend.ptx.names import demangle
 from simwarp.frontend.ptx.outline import parse_outline
 from simwarp.frontend.ptx.scanner import Text
 from simwarp.frontend.ptx.signature import DebugForm
+from simwarp.ir.code import Held
 from simwarp.toolchains import Compiled, Request
+from simwarp.toolchains.messages import used_before_set
+from simwarp.toolchains.syntax import computing_with
 
 
 class Forms:
@@ -57,4 +62,11 @@ class Forms:
             if variable.space == "const" and (demangle(symbol) or symbol) in compiled.unset
         )
         debug = None if optimised or self._request is None else lambda: self.debug.types
-        return Linker(outline, self._fmad, relative, frozenset(unset), not optimised, debug)
+        folded = tuple(_computed_unset(compiled)) if debug else ()
+        return Linker(outline, self._fmad, relative, frozenset(unset), not optimised, debug, folded)
+
+
+def _computed_unset(compiled: Compiled) -> Iterator[Held]:
+    for name, span in used_before_set(compiled.warnings):
+        if line := computing_with("".join(linecache.getlines(span.file)), name, span.line):
+            yield Held(name, Span(span.file, line), is_scalar=True)

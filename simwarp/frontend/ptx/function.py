@@ -44,6 +44,8 @@ def lower_function(linker: Linker, unit: Unit, body: Body) -> None:
         lowering.frame = Frame.of(body.scope, scope)
         lowering.inlined = InlinedCalls(scope.inlined, body.source)
         lowering.rules = SourceRules(lowering, body.scope)
+        in_memory = {local.name for local in scope.in_frame.values()}
+        function.computed_unset = tuple(h for h in linker.computed_unset if h.name not in in_memory)
         function.holds = {
             register: Held(
                 local.name, declared_at(local, builder.span), local.type.dtype is not None

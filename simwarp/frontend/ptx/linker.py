@@ -23,6 +23,7 @@ from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Declaration, Name, Routine, Scalar
 from simwarp.ir import AddressOf, Function, Link, Program, Space, Variable
 from simwarp.ir.addresses import WINDOWS, code_address
+from simwarp.ir.code import Held
 from simwarp.toolchains.debug_scopes import DebugScopes
 from simwarp.toolchains.debug_types import DebugTypes
 from simwarp.toolchains.messages import is_library
@@ -70,11 +71,13 @@ class Linker:
         unset: frozenset[str] = frozenset(),
         starts_unset: bool = True,
         debug: Callable[[], DebugTypes] | None = None,
+        computed_unset: tuple[Held, ...] = (),
     ) -> None:
         """A `relative` was compiled from the same source, and shares its named variables. `unset`
-        has the symbols of the constants that the source gives no initialiser. `debug` is for what
-        `-G` made."""
+        has the symbols of the constants that the source gives no initialiser. The last two are
+        for what `-G` made."""
         self.starts_unset, self._debug = starts_unset, debug
+        self.computed_unset = computed_unset
         self.outline = outline
         self._fmad = fmad
         self._relative = relative

@@ -52,8 +52,8 @@ class Rows:
                     return found
         return None
 
-    def _element(self, node: Node | None) -> tuple[Variable, list[tuple[Node, Name, int]]] | None:
-        """The array, and for each subscript what it is applied to, its index and its step."""
+    def _element(self, node: Node | None) -> tuple[Variable, list[tuple[Name, int]]] | None:
+        """The array, and for each subscript its index and its step."""
         terms = self._made_by(node, "add", "s64")
         if len(terms) != 2 or not (scaled := self._scaled(terms[1])):
             return None
@@ -61,37 +61,18 @@ class Rows:
         array, subscripts = outer or (self._array(terms[0]), [])
         if array is None:
             return None
-        whole = subscripts[-1][2] if subscripts else array.size
+        whole = subscripts[-1][1] if subscripts else array.size
         fits = whole % scaled[1] == 0 and (scaled[1] < whole or not subscripts)
-        return (array, [*subscripts, (terms[0], *scaled)]) if fits else None
-
-    def _walked(self, pointer: Node | None) -> tuple[Node, int] | None:
-        """In a loop the compiler keeps the address itself. This is its start and its stride."""
-        for carried in self._made_by(pointer, "mov"):
-            values = [s.operands[-1] for s in self._writers[carried] if s.words[0] == "mov"]
-            if len(values) == len(self._writers[carried]) == 2:
-                for start, following in (values, values[::-1]):
-                    match self._made_by(following, "add", "s64"):
-                        case base, int(stride) if base == pointer:
-                            return start, stride
-        return None
+        return (array, [*subscripts, scaled]) if fits else None
 
     def indices(self, at: Address, line: Span) -> Iterator[tuple[str, Operand, int]]:
         """The array's name with each index and its extent, but for the first, which the bounds of
         the whole array cover."""
-        start, stride = self._walked(at.base) or (at.base, 0)
-        array, subscripts = self._element(start) or (None, [])
-        if array is None or len(subscripts) < 2 or not 0 <= at.offset < subscripts[-1][2]:
+        array, subscripts = self._element(at.base) or (None, [])
+        if array is None or len(subscripts) < 2 or not 0 <= at.offset < subscripts[-1][1]:
             return
         source = "".join(linecache.getlines(line.file))
         if (line.line, array.name) not in subscripted_twice(source):
             return
-        lowering = self._lowering
-        for (*_, size), (row, index, step) in pairwise(subscripts):
-            if stride % size == 0:
-                yield array.name, lowering.read(index, U64), size // step
-            elif 2 * abs(stride) < size and stride % step == 0 and row is subscripts[-1][0]:
-                assert at.base is not None
-                ends = (lowering.read(each, U64) for each in (at.base, row))
-                along = lowering.value("div.s64", lowering.value("sub.s64", *ends), step)
-                yield array.name, along, size // step
+        for (_, size), (index, step) in pairwise(subscripts):
+            yield array.name, self._lowering.read(index, U64), size // step

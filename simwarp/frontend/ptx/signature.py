@@ -20,7 +20,6 @@ from simwarp.toolchains.debug_types import DebugTypes
 from simwarp.toolchains.syntax import written_parameters
 
 _QUALIFIERS = re.compile(r"\b(const|volatile|restrict)\b")
-_UNSTABLE = re.compile(r"\b_Z\w*?(_INTERNAL_|_GLOBAL__N_)\w+")
 Declared = tuple[str, CType | None]
 
 
@@ -73,9 +72,6 @@ class DebugForm:
         if self.request.flags.debug:
             return self._loaded
         try:
-            now, loaded = compile_cxx(self.request).ptx, self._loaded.ptx
-            if now != loaded and _UNSTABLE.sub("", now) != _UNSTABLE.sub("", loaded):
-                return "a header has been edited since it was loaded"
             return compile_cxx(self.request.unoptimised())
         except CompileError as error:  # inline PTX that needs the optimiser, or a lost header
             return str(error).partition("\n")[0]
