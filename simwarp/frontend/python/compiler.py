@@ -33,8 +33,9 @@ from simwarp.frontend.python.values import (
     Value,
     is_constant,
 )
-from simwarp.ir import Function, Reg
+from simwarp.ir import AddressOf, Function, Imm, Instruction, Reg
 from simwarp.ir.builder import Builder
+from simwarp.ops import opcode
 from simwarp.targets import Target
 
 __all__ = [
@@ -304,11 +305,17 @@ class Compiler(Context):
             self.variables, self.loop_depth, self.deferred = outer
 
     def _run_in_scope(self, frame: Frame) -> Value:
+        """Its local arrays are undefined afresh at each call, but not each time round a loop."""
+        entry, place = self.builder.block, len(self.builder.block.instructions)
+        span = self.builder.span
         self.scopes.append({})
         try:
             return frame.run()
         finally:
-            self.scopes.pop()
+            entry.instructions[place:place] = [
+                Instruction(opcode("unset.local"), (), (AddressOf(array), Imm(array.size)), span)
+                for array in self.scopes.pop()
+            ]
 
     def _call_routine(self, frame: Frame, variables: dict[str, Value]) -> Value:
         if frame.parent:

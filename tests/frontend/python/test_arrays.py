@@ -218,3 +218,26 @@ def test_kernels_pickle():
     pickle.loads(cloudpickle.dumps(kernel))[1, 2](x)
     assert x.tolist() == [4, 5]
     assert pickle.loads(pickle.dumps(fill_ones)) is fill_ones
+
+
+@pytest.mark.parametrize("options", [{}, {"timing": True}, {"check": False}], ids=str)
+def test_a_local_array_lasts_for_its_call_and_no_longer(options):
+    @cuda.jit(device=True)
+    def counted(starts):
+        for round in range(3):
+            count = cuda.local.array(2, np.int32)
+            if starts and round == 0:
+                count[cuda.laneid % 2] = 0
+            count[cuda.laneid % 2] += 1
+        return count[cuda.laneid % 2]
+
+    @cuda.jit
+    def kernel(out, calls_that_start):
+        for call in range(len(out)):
+            out[call] = counted(call < calls_that_start)
+
+    out = np.zeros(3, np.int32)
+    simwarp.launch(kernel, 1, 1, (out, 3), **options)
+    assert out.tolist() == [3, 3, 3]
+    with pytest.raises(simwarp.KernelError, match="uninitialized"):
+        simwarp.launch(kernel, 1, 1, (out, 1))
