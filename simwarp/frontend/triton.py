@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import linecache
-import re
 import sys
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,14 +25,16 @@ from triton.runtime.jit import (
 )
 
 from simwarp.device.array_arguments import as_array
-from simwarp.device.binding import Binding
+from simwarp.device.binding import AsWritten, Binding
 from simwarp.device.kernel import Kernel
 from simwarp.device.options import current_device
 from simwarp.diagnostics.errors import CompileError, LaunchError
 from simwarp.diagnostics.source import Span, remember_source
 from simwarp.engine.address_map import Pointer, map_arguments
+from simwarp.frontend import masked_loads
 from simwarp.frontend.module import Module
 from simwarp.frontend.ptx.arguments import Packed
+from simwarp.ir import Program
 from simwarp.targets import Target
 from simwarp.targets.features import feature_refusal
 from simwarp.toolchains import Compiled
@@ -133,6 +134,7 @@ class _Specializations:
             function.signature, function.params, self.backend
         )
         self.compiled: dict[str, _Compiled] = {}
+        self.for_checking: dict[Program, Program | None] = {}
 
 
 class TritonKernel(Kernel):
@@ -214,6 +216,10 @@ class TritonKernel(Kernel):
         binding = kernel._bind([*(value for _, value in parameters), *_SCRATCH_POINTERS], target)
         names = [name for name, value in parameters if isinstance(value, _Tensor)]
         pointers = [attrs.evolve(p, name=name) for p, name in zip(binding.pointers, names)]
+        if binding.program not in known.for_checking:
+            known.for_checking[binding.program] = masked_loads.for_checking(binding.program)
+        if checked := known.for_checking[binding.program]:
+            binding = attrs.evolve(binding, as_written=lambda: AsWritten(checked))
         return attrs.evolve(binding, pointers=pointers, shared_bytes=shared_bytes)
 
     def _compile(
@@ -247,13 +253,13 @@ def _to_ptx(backend: Any, source: Any, options: Any) -> tuple[str, dict[str, Any
     backend.load_dialects(context)
     helpers = backend.get_codegen_implementation(options), backend.get_module_map()
     code, metadata = source.make_ir(PLANNED_FOR, options, *helpers, context), dict(vars(options))
-    for stage in (backend.make_ttir, backend.make_ttgir):
-        code = stage(code, metadata, options, PLANNED_FOR.arch)
+    code = backend.make_ttir(code, metadata, options, PLANNED_FOR.arch)
+    tags = masked_loads.find_tags(code)
+    code = backend.make_ttgir(code, metadata, options, PLANNED_FOR.arch)
     code.set_attr("ttg.target", ir.builder(context).get_string_attr(f"cuda:{LOWERED_FOR.arch}"))
     for stage in (backend.make_llir, backend.make_ptx):
         code = stage(code, metadata, options, LOWERED_FOR.arch)
-    # Triton's column is that of the last operand that it looked at, which would mislead.
-    return re.sub(r"(\.loc\s+\d+ \d+ |@\[ [^@\n]+?:\d+:)\d+", r"\g<1>0", code), metadata
+    return masked_loads.tag_columns(code, tags), metadata
 
 
 def _for_triton(name: str, value: Any, tensors: list[_Tensor]) -> Any:
