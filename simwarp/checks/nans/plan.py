@@ -34,6 +34,7 @@ _FLOATS: dict[str, Any] = {
     "ue8m0": ml_dtypes.float8_e8m0fnu,
 }
 _FEWEST_COEFFICIENTS = 4
+_GIVE_CONSTANTS = (Op.MOV, Op.SELECT, Op.OR, Op.XOR)
 _SPECIALS = {
     Width.WORD: (0x7F80_0000, 0xFF80_0000, 0x7FFF_FFFF, 0xFFC0_0000),
     Width.DOUBLE: tuple(top << 48 for top in (0x7FF0, 0xFFF0, 0x7FF8, 0xFFF8)),
@@ -176,7 +177,7 @@ def _inlined_functions(code: Sequence[Instruction]) -> set[Span]:
 
 
 def _special_places(i: Instruction) -> int:
-    if form_of(i.opcode).rule != state.COMPUTES and i.opcode.op not in (Op.MOV, Op.SELECT):
+    if form_of(i.opcode).rule != state.COMPUTES and i.opcode.op not in _GIVE_CONSTANTS:
         return 0
     return sum(
         1 << place
