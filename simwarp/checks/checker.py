@@ -7,6 +7,7 @@ from typing import Any
 
 from simwarp.checks import units
 from simwarp.checks.allow import UNUSED_READ, parse_rules
+from simwarp.checks.host_reads import HostReads
 from simwarp.checks.native.state import Monitor, StampLayout
 from simwarp.checks.plan import prepared
 from simwarp.checks.unused_reads import UnusedReads
@@ -38,6 +39,7 @@ class Checker:
             spare = self._prepared.spare_lanes(launch.warps, launch.warp_size)
             self._monitor.fill(spare_lanes=0 if spare is None else spare)
         execution.watch(Watcher(**units.hooks(), state=ctypes.addressof(self._monitor)))
+        self._host_reads = execution.address_map.checker = HostReads(self._monitor)
         follows_loads = any(rule.sort == UNUSED_READ for rule in self._rules)
         self._unused = UnusedReads(execution, self._monitor) if follows_loads else None
 
@@ -49,12 +51,14 @@ class Checker:
                 "the launch has more blocks and synchronizations than the checker can number: "
                 "make it smaller, or pass check=False"
             )
-        if not fatal and not self._monitor.records[0].first:
+        if not (fatal or self._monitor.records[0].first or self._host_reads.found):
             return fatal
         from simwarp.checks.explain import causes_first, merged, races, syncs, values
 
         evidence = self._execution, self._monitor, self._prepared
         of_syncs = syncs.Syncs(*evidence)
         others = [*of_syncs.findings(), *values.Values(*evidence).findings()]
+        stops = {site.span for finding in fatal for site in finding.sites}
+        others += [f for span, f in self._host_reads.found.items() if span not in stops]
         found = races.Races(*evidence).races(self._replicates, self._unused)
         return causes_first(fatal, merged(found, others, self._rules), of_syncs)

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -19,11 +19,12 @@ from numpy.typing import NDArray
 
 from simwarp.analysis.pointers import Root
 from simwarp.diagnostics.errors import LaunchError
+from simwarp.diagnostics.findings import Site
 from simwarp.engine.allocation import Allocation, Memory, Residence
 from simwarp.engine.encode import Encoded
 from simwarp.engine.heap import HeapBlock
 from simwarp.engine.provenance import provenance, space_bit
-from simwarp.engine.state import REACHED_ENTRIES, Region, RegionTable
+from simwarp.engine.state import REACHED_ENTRIES, Region, RegionTable, Warp
 from simwarp.ir import Arg, Space
 from simwarp.ir.addresses import (
     FIRST_PERSISTENT,
@@ -96,6 +97,17 @@ class NamedRegion(Region):
         if item_size and (array is None or array.flags.c_contiguous):
             return f"{self.name}[{offset // item_size}]"
         return f"byte {offset} of {self.name}"
+
+
+class HostRead(NamedTuple):
+    """By a host instruction, which the engine's watchers do not see."""
+
+    warp: Warp
+    lane: int
+    region: NamedRegion
+    offset: int
+    size: int
+    site: Callable[[], Site]
 
 
 def _region(allocation: Allocation, offset: int, size: int, writable: bool) -> NamedRegion:
@@ -225,8 +237,8 @@ class AddressMap:
         self.regions: list[NamedRegion] = [NamedRegion(space=Space.GLOBAL)]
         """By `Region.index`: an empty one, then shared, local, parameter and other memory."""
         self.origins: dict[Root, NamedRegion] = {}
-        self.follows_marks = False
-        """Set by the checker: what the launch writes loses its marks."""
+        self.checker: Callable[[HostRead], None] | None = None
+        """Set if the launch is checked: then what it writes loses its marks."""
         self._wholes: dict[Allocation, NamedRegion] = {}
         self._reached: dict[int, NamedRegion] = {}
         self._blocks: dict[tuple[int, HeapBlock], NamedRegion] = {}

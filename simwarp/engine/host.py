@@ -11,6 +11,7 @@ import numpy as np
 
 from simwarp.diagnostics.findings import Finding, Index3, Kind, Site
 from simwarp.engine import state
+from simwarp.engine.address_map import HostRead
 from simwarp.engine.allocation import fill_unwritten
 from simwarp.engine.diagnose import bad_access
 from simwarp.engine.execution import Execution, lanes_of
@@ -80,7 +81,7 @@ class _Thread:
         if (block := arena.heap.take(size)) is None:
             return 0
         fill_unwritten(arena.storage[block.offset : block.end])
-        arena.undefined[block.offset : block.end] = 0xFF * address_map.follows_marks
+        arena.undefined[block.offset : block.end] = 0xFF if address_map.checker else 0
         return arena.address + block.distance
 
     def free(self, address: int) -> None:
@@ -97,8 +98,16 @@ class _Thread:
         hints = view_array(np.int64, worker.hints, len(self.execution.encoded.code))
         hints[hints == address_of(region)] = address_of(address_map.regions[0])
 
+    def _tell_checker(self, address: int, size: int) -> None:
+        address_map = self.execution.address_map
+        if address_map.checker and (region := address_map.holding(address, size)):
+            place = region, address - region.start, size
+            address_map.checker(HostRead(self.warp, self.lane, *place, lambda: self.site))
+
     def read(self, address: int, size: int, problem: str = "") -> bytes:
-        return ctypes.string_at(self._locate(address, size, problem)[0], size)
+        data = ctypes.string_at(self._locate(address, size, problem)[0], size)
+        self._tell_checker(address, size)
+        return data
 
     def read_string(self, address: int, limit: int | None = None) -> bytes:
         text = b""
@@ -108,6 +117,7 @@ class _Thread:
             text += piece
             if nul:
                 break
+        self._tell_checker(address, len(text[:limit]))
         return text[:limit]
 
 

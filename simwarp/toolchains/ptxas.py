@@ -17,6 +17,8 @@ from simwarp.toolchains.survey import take_survey
 
 _ERROR = re.compile(r"^ptxas (?:.*?, line (\d+); )?(?:error|fatal) *: (.*)", re.MULTILINE)
 _TOO_OLD = re.compile(r"Unsupported \.(version|target)|is not defined for option 'gpu-name'")
+_ONE_BY_ONE = 4
+"""Each run reads the whole module, so after this many kernels the rest are made at once."""
 _USAGE = {
     "registers": r"Used (\d+) registers",
     "spill_store_bytes": r"(\d+) bytes spill stores",
@@ -53,6 +55,7 @@ class Assembler:
         self._ptx = ptx.encode("ascii", "replace")
         self._request = request
         self._whole = whole
+        self._asked: set[str] = set()
         self._verdicts: dict[tuple[str, ...], Verdict] = {}
 
     def parse(self, architecture: str) -> Verdict:
@@ -61,9 +64,14 @@ class Assembler:
 
     def assemble(self, architecture: str, kernel: str) -> Verdict:
         """Checks as much, and makes the code of one kernel."""
-        scope = "--compile-only" if self._whole else f"--entry={kernel}"
         given = self._request.flags.ptxas if self._request else ()
-        verdict = self._verdict(f"--gpu-name={architecture}", scope, "--verbose", *given)
+        options = f"--gpu-name={architecture}", "--verbose", *given
+        self._asked.add(kernel)
+        if len(self._asked) > _ONE_BY_ONE and not self._whole:
+            verdict = self._verdict(*options)
+            if kernel in verdict.kernels and not verdict.errors:
+                return verdict
+        verdict = self._verdict(*options, "--compile-only" if self._whole else f"--entry={kernel}")
         return verdict if verdict != Verdict() else self.parse(architecture)
 
     def _verdict(self, *options: str) -> Verdict:

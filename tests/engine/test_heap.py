@@ -78,3 +78,18 @@ def test_printf_with_too_few_arguments_is_named():
     kernel = cuda_kernel("int* x", 'printf("%d %d %d %d %d", *x);', "#pragma nv_diag_suppress 224")
     (finding,) = findings_of(kernel, 1, 1, np.zeros(1, np.int32))
     assert "printf asks for argument" in finding.message
+
+
+def test_a_block_starts_with_no_values():
+    body = "p[0] = 1; if (p[i] == 3) *out = 1; free((void*)p);"
+    assert (run(body, 0), run(body, 1)) == ([], ["uninitialized"])
+
+
+@pytest.mark.parametrize(
+    "memory", ["__shared__ int v[2];", "int v[2];", "int* v = (int*)malloc(8);"]
+)
+def test_printf_uses_its_arguments(memory):
+    kernel = cuda_kernel("int i, int j", f'{memory} v[i] = 7; printf("%d\\n", v[j]);')
+    assert kinds_of(kernel, 1, 1, 0, 0) == []
+    assert kinds_of(kernel, 1, 1, 0, 1) == ["uninitialized"]
+    assert kinds_of(kernel, 1, 1, 0, 1, allow="uninitialized") == []

@@ -61,7 +61,7 @@ class Values(Evidence):
         read = self.site(origin, f"{verb} {element}")
         cure = "write it first"
         if region.space == Space.GLOBAL:
-            is_heap = region.allocation is not None and region.allocation.heap is not None
+            is_heap = region.allocation is None
             cure += f": a new {'block from malloc' if is_heap else 'device array'} holds no values"
         elif region.space == Space.CONST:
             cure = f"it has no initialiser: set it through module.symbol({region.name!r})"

@@ -79,7 +79,7 @@ def fence(lowering: Lowering, statement: Statement) -> None:
             spelling = f"fence.sc.{_MEMBAR_SCOPES[level]}"
         case words:
             # A fence that is restricted to some memory orders no less as a full one.
-            kept = (w for w in words if w != "mbarrier_init" and not w.startswith("sync_restrict"))
+            kept = (w for w in words if not w.startswith("sync_restrict"))
             spelling = ".".join(kept)
     lowering.generic(spelling, [])
 

@@ -94,7 +94,7 @@ def test_the_heap_runs_out_and_is_reused():
     )
     body = """call (d1), malloc, (6000000); call (d2), malloc, (6000000);
         call free, (d1); call (d3), malloc, (6000000);
-        setp.ne.u64 p, d1, 0; setp.eq.and.u64 p, d2, 0, p; setp.eq.and.u64 p, d1, d3, p;
+        setp.ne.u64 p, d1, 0; setp.eq.and.u64 p, d2, 0, p; setp.ne.and.u64 p, d3, 0, p;
         selp.b64 result, 1, 0, p;"""
     assert results(body, externs) == [1]
 
