@@ -2,6 +2,7 @@
 
 The passes, the checker and the timing model learn everything from these, and nothing from a name.
 A fact has a default only where leaving it out can cost no more than an optimisation.
+The classes have no more methods than they need, since every process has to make them.
 """
 
 from __future__ import annotations
@@ -138,7 +139,7 @@ class Tally(enum.Enum):
     OR = enum.auto()
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Address:
     """An input that points at memory which the instruction touches."""
 
@@ -147,7 +148,7 @@ class Address:
     writes: bool = attrs.field(kw_only=True)
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Does:
     effect: ClassVar[Effect]
     op: Op | None = attrs.field(default=None, kw_only=True)
@@ -163,13 +164,13 @@ class Does:
         return False
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Pure(Does):
     effect = Effect.PURE
     spread: Spread
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class CrossLane(Does):
     effect = Effect.CROSS_LANE
     spread: Spread
@@ -179,7 +180,7 @@ class CrossLane(Does):
     """It reads its first input in inactive lanes too."""
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Collective(Does):
     effect = Effect.COLLECTIVE
     spread: Spread
@@ -190,7 +191,7 @@ class Collective(Does):
     needs_whole_warp: bool = attrs.field(kw_only=True)
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class Access(Does):
     """Each lane touches `elements` of the instruction's type, at its first input."""
 
@@ -206,7 +207,7 @@ class Access(Does):
         return (Address(0, self.space, writes=self.effect is not Effect.LOAD),)
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class Load(Access):
     effect = Effect.LOAD
     read_only: bool
@@ -217,12 +218,12 @@ class Load(Access):
         return self.order is not Order.NONE or self.cached is Cached.NOWHERE
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class Store(Access):
     effect = Effect.STORE
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class Atomic(Access):
     effect = Effect.ATOMIC
     update: Update
@@ -234,7 +235,7 @@ class Atomic(Access):
         return self.returns
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class Barrier(Does):
     effect = Effect.BARRIER
     waits: bool
@@ -243,7 +244,7 @@ class Barrier(Does):
     tally: Tally | None
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class Fence(Does):
     effect = Effect.FENCE
     order: Order
@@ -251,7 +252,7 @@ class Fence(Does):
     only_mbarrier_inits: bool = False
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class ProxyFence(Does):
     effect = Effect.FENCE
     orders_bulk_copies: bool
@@ -259,7 +260,7 @@ class ProxyFence(Does):
     """The one that it holds for, unless it is generic."""
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Sleep(Does):
     effect = Effect.FENCE
 
@@ -268,14 +269,14 @@ class Sleep(Does):
         return True
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Marker(Does):
     """Does nothing but mark its place, or its operands. Only a pass that knows it removes it."""
 
     effect = Effect.FENCE
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class AsyncCopy(Does):
     """Starts work that lands later."""
 
@@ -292,14 +293,14 @@ class AsyncCopy(Does):
         return self.touches
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class CopyGroups(Does):
     """Closes groups of asynchronous copies, or waits for them."""
 
     effect = Effect.ROUTINE
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class MbarrierUse(Does):
     """Works on the mbarrier at its first input."""
 
@@ -318,7 +319,7 @@ class MbarrierUse(Does):
         return self.tests
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Clock(Does):
     effect = Effect.ROUTINE
 
@@ -327,29 +328,29 @@ class Clock(Does):
         return True
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class OnHost(Does):
     effect = Effect.HOST
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Annotation(Does):
     effect = Effect.NOTE
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class Call(Does):
     effect = Effect.CALL
     op: Op
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class Control(Does):
     effect = Effect.CONTROL
     op: Op
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
 class Spin(Control):
     waits: bool
     """The loop reads what another thread may write. Of loops in loops, only the outermost says so
