@@ -164,7 +164,7 @@ def test_an_unmangled_kernel_has_the_types_that_the_compiler_saw():
 
 def test_a_source_is_not_compiled_again_for_types_that_its_symbols_give(monkeypatch):
     monkeypatch.delattr(signature, "compile_cxx")
-    simwarp.load_source(SOURCE)["takes<float4*>"][1, 1](OUT)
+    simwarp.launch(simwarp.load_source(SOURCE)["takes<float4*>"], 1, 1, (OUT,), check=False)
 
 
 def test_a_layout_is_not_taken_from_a_header_that_was_edited_after_the_load(tmp_path):
