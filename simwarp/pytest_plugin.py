@@ -34,6 +34,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="TARGETS",
         help="repeat each test on these targets, parted by commas, or on `all`",
     )
+    add("--simwarp-nans", action="store_true", help="find where stored NaNs were born")
     add("--simwarp-seed", type=int, metavar="N", help="vary the order of blocks, warps and paths")
     add(
         "--simwarp-max-steps",
@@ -53,7 +54,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def _is_wanted(options: Any) -> bool:
     numbers = options.simwarp_seed, options.simwarp_max_steps
     asked = options.simwarp or options.simwarp_target or options.simwarp_allow
-    return bool(asked) or numbers != (None, None)
+    return bool(asked or options.simwarp_nans) or numbers != (None, None)
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
@@ -122,6 +123,7 @@ class _Session:
                 seed=given.simwarp_seed or 0,
                 max_steps=MAX_STEPS if given.simwarp_max_steps is None else given.simwarp_max_steps,
                 allow=self.allow,
+                nans=given.simwarp_nans,
             )
         )
         self._test_options = stack.enter_context(ExitStack())

@@ -42,8 +42,9 @@ def launch(
     """Runs a kernel from any front end, and changes its array arguments in place.
 
     `grid` and `block` are an integer or up to three. An option that is left out comes from the
-    enclosing `options(...)`, or else is: target="h100", check=True, timing=False, trace=False,
-    seed=0, workers=1, max_steps=None, allow=(), registers=None, and the default device.
+    enclosing `options(...)`, or else is: target="h100", check=True, nans=False, timing=False,
+    trace=False, seed=0, workers=1, max_steps=None, allow=(), registers=None, and the default
+    device.
     """
     options = current_options().updated(settings)
     runnable = _as_kernel(kernel, block)

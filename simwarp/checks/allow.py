@@ -12,7 +12,13 @@ import attrs
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.diagnostics.findings import Finding, Kind, Site
 
-ALLOWABLE = (Kind.RACE, Kind.UNINITIALIZED, Kind.BARRIER_DIVERGENCE, Kind.SYNC_MASK)
+ALLOWABLE = (
+    Kind.RACE,
+    Kind.UNINITIALIZED,
+    Kind.BARRIER_DIVERGENCE,
+    Kind.SYNC_MASK,
+    Kind.NON_FINITE,
+)
 """The other kinds end the launch, or touch memory that is not the kernel's."""
 SAME_VALUE, UNUSED_READ = "race:same-value", "race:unused-read"
 """Two sorts of race: between stores of equal values, and with reads whose values are dropped."""

@@ -14,7 +14,7 @@ from simwarp.cli.files import Files, paths_in
 from simwarp.cli.outputs import Outputs
 from simwarp.diagnostics.errors import SimwarpError
 
-_LAUNCH_OPTIONS = ("target", "seed", "check", "timing", "workers", "max_steps", "allow")
+_LAUNCH_OPTIONS = ("target", "seed", "check", "nans", "timing", "workers", "max_steps", "allow")
 _KERNEL_OPTIONS = (
     *("kernel", "grid", "block", "shared_bytes", "save", "list"),
     *("define", "include", "architecture", "no_fmad", "compiler_option"),
@@ -52,6 +52,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=_natural, help="for the schedule and for random arrays (default: 0)")
     add("--no-check", dest="check", action="store_false", default=None, help="run unchecked")
     add("--allow", action="append", metavar="WHAT", help="findings to pass over, as race@k.cu:14")
+    add("--nans", action="store_true", default=None, help="find where stored NaNs were born")
     add("--timing", action="store_true", default=None, help="model cycles and counters")
     add("--workers", type=_natural, metavar="N", help="host threads (default: 1)")
     add("--max-steps", type=_natural, metavar="N", help="stop after so many warp instructions")

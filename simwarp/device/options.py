@@ -31,6 +31,7 @@ class Settings(TypedDict, total=False):
 
     target: str | os.PathLike[str] | Target
     check: bool | Literal["compiled"]
+    nans: bool
     timing: bool
     trace: Any
     seed: int
@@ -59,7 +60,7 @@ def _checked(name: str, value: Any) -> Any:
             return get_target(value)
         case "check" if isinstance(value, str) and value == "compiled":
             return value
-        case "check" | "timing":
+        case "check" | "nans" | "timing":
             if not isinstance(value, bool | np.bool_):
                 other = ', or "compiled"' * (name == "check")
                 raise LaunchError(f"{name} must be True or False{other}, not {value!r}")
@@ -88,6 +89,7 @@ def _checked(name: str, value: Any) -> Any:
 class Options:
     target: Target = attrs.Factory(lambda: get_target("h100"))
     check: bool | Literal["compiled"] = True
+    nans: bool = False
     timing: bool = False
     trace: Any = False
     seed: int = 0

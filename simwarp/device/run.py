@@ -78,6 +78,7 @@ class Launch:
         if (
             workers == 1
             or self.options.check
+            or self.options.nans
             or timed
             or traced
             or not blocks_are_independent(encoded)
@@ -118,8 +119,7 @@ class Launch:
         address_map = AddressMap(
             encoded, options.device.memory, form.pointers, binding.parameters, shape.shared_bytes
         )
-        address_map.follows_marks = form.checked
-        checker = aliasing = timer = tracer = also = None
+        checker = aliasing = nans = timer = tracer = also = None
         findings: list[Finding] = []
         if form.timed:
             from simwarp.timing import Timer
@@ -146,6 +146,10 @@ class Launch:
                 checker = Checker(execution, options.allow, binding.program.replicates)
             if form.restricted:
                 aliasing = Aliasing(execution, form.pointers, form.restricted)
+            if options.nans and keep is None:
+                from simwarp.checks.nans.finder import NanFinder
+
+                nans = NanFinder(execution, options.allow)
             if form.traced:
                 from simwarp.tracing.tracer import Tracer
 
@@ -164,6 +168,8 @@ class Launch:
             if aliasing:
                 rules = parse_rules(options.allow)
                 findings += [f for f in aliasing.findings() if not any(r.allows(f) for r in rules)]
+            if nans:
+                findings = [*findings, *nans.finish()]
             timing = timer.finish() if timer else None
             trace = tracer.finish() if tracer else None
             totals = np.bincount(encoded.opcode_numbers, execution.counts()).tolist()

@@ -59,7 +59,7 @@ def _holds(a: Lanes, b: Lanes, relation: str, ftz: bool) -> Lanes:
     type=REALS,
     valid=may_flush,
     unit=float_unit,
-    does=Pure(Spread.LANE, op=Op.COMPARE),
+    does=on_elements(Op.COMPARE),
 )
 def setp(a: Lanes, b: Lanes, *, relation: str, ftz: bool = False) -> tuple[Lanes, ...]:
     """Compares. With a NaN, only `nan` and the relations that end in `u` hold.

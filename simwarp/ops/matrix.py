@@ -243,8 +243,19 @@ _define("wmma", WMMA_SHAPES["s4"], "s4 u4", "s32", valid=_same_factors, **_SATUR
 _define("wmma", WMMA_SHAPES["b1"], "b1", "s32", **_BITWISE)
 
 
+def product_of(opcode: Opcode) -> Product:
+    """Of a `Unit.TENSOR` instruction."""
+    product: Product = call_with(_product, opcode.modifiers)
+    return product
+
+
+def layout_of(opcode: Opcode, role: str) -> str | None:
+    """Of the matrix `a` or `b`, where the instruction says it."""
+    return opcode.modifiers.get(f"{role}layout")
+
+
 def multiply_adds(opcode: Opcode) -> tuple[int, Type]:
     """How many a `Unit.TENSOR` instruction does, and the type of their factors."""
-    product: Product = call_with(_product, opcode.modifiers)
+    product = product_of(opcode)
     m, n, k = product.shape
     return m * n * k * (4 if product.by_quad_pairs else 1), product.types["a"]

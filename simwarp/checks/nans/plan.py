@@ -19,9 +19,8 @@ from simwarp.ir import Imm, Instruction, Opcode, Type, Unit, Width
 from simwarp.ir.effects import Atomic, Collective, CrossLane, Pure, Spread
 from simwarp.ir.operations import Op
 from simwarp.native.structs import address_of
-from simwarp.ops.matrix import Product, _product
+from simwarp.ops.matrix import layout_of, product_of
 from simwarp.ops.matrix_layouts import LANES, fragment, quad_pair_places
-from simwarp.ops.table import call_with
 
 _FLOATS: dict[str, Any] = {
     "f16": np.float16,
@@ -117,7 +116,7 @@ def _arithmetic(form: Opcode) -> Form:
 
 def _matrix_product(form: Opcode) -> Form:
     """The terms are a row of A, a column of B and an element of C."""
-    product: Product = call_with(_product, form.modifiers)
+    product = product_of(form)
     operands: list[Elements] = []
     held: dict[str, dict[tuple[int, ...], int]] = {}
     for role in "dabc":
@@ -127,7 +126,7 @@ def _matrix_product(form: Opcode) -> Form:
             return Form(state.CLEARS)
         places: Sequence[tuple[int, ...]]
         if product.by_quad_pairs:
-            places = quad_pair_places(role, form.modifiers.get(f"{role}layout"), type.bits)
+            places = quad_pair_places(role, layout_of(form, role), type.bits)
         else:
             places = [(0, *place) for place in fragment(product.shape, role, type.bits).places()]
         held[role] = {

@@ -216,6 +216,8 @@ class Expressions:
     def _BinOp(self, node: ast.BinOp) -> Value:
         left, right = self.evaluate(node.left), self.evaluate(node.right)
         result = operators.binary(self.ctx, OPERATORS[type(node.op)], left, right)
+        if self.is_users:
+            result = refusals.computed(result, node, self.source)
         return refusals.derived(result, left, right)
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Value:

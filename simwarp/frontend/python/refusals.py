@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import math
+import sys
 from typing import Any
 
 import attrs
@@ -13,6 +15,7 @@ from simwarp.diagnostics.source import Span
 from simwarp.frontend.python import types
 from simwarp.frontend.python.context import Context
 from simwarp.frontend.python.intrinsic import implementation
+from simwarp.frontend.python.syntax import Source
 from simwarp.frontend.python.values import Array, Host, Scalar, Tuple, Value, is_constant
 from simwarp.ir import Space
 
@@ -92,6 +95,15 @@ def derived(result: Value, *operands: Value) -> Value:
     return _as_measured(result) if any(arrays) or any(map(_is_measured, operands)) else result
 
 
+def computed(result: Value, node: ast.BinOp, source: Source) -> Value:
+    """Numba folds only literals. A file that knows of simwarp may rely on our folding more."""
+    if not is_constant(result) or not any(isinstance(part, ast.Name) for part in ast.walk(node)):
+        return result
+    stands_in = getattr(sys.modules.get("numba.cuda"), "__name__", "") == "simwarp.cuda"
+    is_numbas = stands_in and source.lines and not any("simwarp" in line for line in source.lines)
+    return _as_measured(result) if is_numbas else result
+
+
 def called(result: Value, callee: Value, args: tuple[Value, ...]) -> Value:
     is_arithmetic = isinstance(callee, Host) and any(callee.object is f for f in _ARITHMETIC)
     return derived(result, *args) if is_arithmetic else result
@@ -99,9 +111,8 @@ def called(result: Value, callee: Value, args: tuple[Value, ...]) -> Value:
 
 def check_extents(shape: Value) -> None:
     if _is_measured(shape):
-        raise _refusal(
-            "an array whose shape is computed from another array's", "give both the same constant"
-        )
+        cure = "compute it outside the kernel, as one global constant"
+        raise _refusal("an array whose shape is computed", cure)
 
 
 def foreign_result(function: str, span: Span) -> CompileError:

@@ -5,6 +5,8 @@ a dangling pointer.
 """
 
 import runpy
+import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -46,9 +48,9 @@ def listing(tmp_path, kernel, helper="pass"):
         ("mine[:2] = a[1]", "to a row"),
         ("r['x'] = 1.0", "field of a whole array"),
         ("r.x = v", "field of a whole array"),
-        ("cuda.shared.array(mine.shape, np.int32)", "another array's"),
-        ("cuda.shared.array((2, len(mine) + 1), np.int32)", "another array's"),
-        ("k = max(mine.size, 2); cuda.local.array(k, np.int32)", "another array's"),
+        ("cuda.shared.array(mine.shape, np.int32)", "shape is computed"),
+        ("cuda.shared.array((2, len(mine) + 1), np.int32)", "shape is computed"),
+        ("k = max(mine.size, 2); cuda.local.array(k, np.int32)", "shape is computed"),
         ("cuda.shared.array(cuda.blockDim.x, np.int32)", "compile-time constant"),
         ("cuda.shared.array(True, np.int32)", "must be an integer"),
         ("cuda.shared.array(4, float)", "np.float64"),
@@ -105,3 +107,19 @@ def test_an_array_that_may_not_be_returned(returns, words, tmp_path):
 @pytest.mark.parametrize("returns", ["return v", "return (v[1:], tile)[0][0:][0], v"])
 def test_the_callers_local_array_may_be_returned(returns, tmp_path):
     assert "st.global" in listing(tmp_path, "helper(mine, n); v[0] = 1", returns)
+
+
+@pytest.mark.parametrize(
+    ("extent", "refused"), [("TILE + 1", True), ("TILE", False), ("4 + 1", False)]
+)
+def test_a_numba_program_cannot_compute_an_extent(extent, refused, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba.cuda", simwarp.cuda)
+    (file := tmp_path / "program.py").write_text(
+        "TILE = 4\n@cuda.jit\ndef kernel(x):\n"
+        f"    tile = cuda.shared.array((TILE, {extent}), x.dtype)\n"
+        "    tile[0, TILE - 1] = 7\n    x[0] = tile[0, 3]\n"
+    )
+    kernel, x = runpy.run_path(str(file), {"cuda": simwarp.cuda})["kernel"], np.zeros(1)
+    with pytest.raises(simwarp.CompileError, match="computed") if refused else nullcontext():
+        kernel[1, 1](x)
+    assert x[0] == (0 if refused else 7)
