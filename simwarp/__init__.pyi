@@ -13,6 +13,7 @@ from .device.device import Device as Device
 from .device.kernel import Kernel as Kernel
 from .device.options import options as options
 from .device.report import Report as Report
+from .device.second_run import UncheckedSourceWarning as UncheckedSourceWarning
 from .device.tensor_map import TensorMap as TensorMap
 from .diagnostics.errors import CompileError as CompileError
 from .diagnostics.errors import KernelError as KernelError

@@ -69,7 +69,7 @@ def unrolled(count):
 
     @cuda.jit
     def kernel(out):
-        for item in items:
+        for item in cuda.literal_unroll(items):
             out[0] = item
 
     kernel[1, 1](np.zeros(1))

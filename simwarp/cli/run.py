@@ -50,6 +50,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("any launch").add_argument
     add("--target", help="a target's name or file (default: h100)")
     add("--seed", type=_natural, help="for the schedule and for random arrays (default: 0)")
+    add("--check", choices=["compiled"], help="judge only the optimised form of C++")
     add("--no-check", dest="check", action="store_false", default=None, help="run unchecked")
     add("--allow", action="append", metavar="WHAT", help="findings to pass over, as race@k.cu:14")
     add("--nans", action="store_true", default=None, help="find where stored NaNs were born")

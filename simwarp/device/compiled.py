@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import gc
-import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,31 +10,28 @@ from typing import Any
 from simwarp.engine.encode import Encoded, encode
 from simwarp.ir import Effect, Failure, Instruction, Program, Space
 from simwarp.ir.effects import Access, AsyncCopy, Atomic, Clock, Update
+from simwarp.native.collector import collector_paused
+from simwarp.native.locks import ProcessLock
 from simwarp.passes import Recipe, prepare
 
 _forms: weakref.WeakKeyDictionary[Program, dict[Any, Encoded]] = weakref.WeakKeyDictionary()
 _independent: weakref.WeakKeyDictionary[Encoded, bool] = weakref.WeakKeyDictionary()
-_compiler = threading.RLock()
+_compiler = ProcessLock()
 
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """One thread compiles at a time. It makes many objects and little garbage, so the collector,
-    which can double the time, is paused."""
-    with _compiler:
-        was_enabled = gc.isenabled()
-        gc.disable()
-        try:
-            yield
-        finally:
-            if was_enabled:
-                gc.enable()
+    """One thread compiles at a time."""
+    with _compiler, collector_paused():
+        yield
 
 
 def encoded_form(
     program: Program, recipe: Recipe, warp_size: int, concurrent: bool = False
 ) -> Encoded:
     key = recipe, warp_size, concurrent
+    if known := _forms.get(program, {}).get(key):
+        return known
     with compiling():
         forms = _forms.setdefault(program, {})
         if key not in forms:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from simwarp.device.device_array import DeviceArray
+from simwarp.device.host_memory import host_bytes
 from simwarp.device.kernel import Kernel
 from simwarp.device.memory import Memory
 from simwarp.device.options import current_device
@@ -149,7 +150,7 @@ class Module(Mapping[str, Kernel]):
         self._accessed.add(symbol)
         allocation = current_device().memory.variable(variable)
         allocation.undefined = None  # the host writes it unseen
-        values: NDArray[Any] = allocation.keeper.view(dtype)
+        values: NDArray[Any] = host_bytes(allocation).view(dtype)
         return values
 
     def _variable(self, name: str) -> tuple[str, Variable]:

@@ -13,7 +13,7 @@ class Unset:
     """The `detail` of an `unset`: the words of a finding about its outputs."""
 
     what: str
-    """Completes "... is used, but nothing has set it", as "`sum`" does."""
+    """Completes "... is used before its value is set", as "`sum`" does."""
     help: str = "give it a value first"
     may_be_padding: bool = False
     """It is part of a structure, so that an unchanged copy of it is never a use."""

@@ -121,6 +121,7 @@ class Written(NamedTuple):
 
     name: str = ""
     is_restricted: bool = False
+    type: str = ""
 
 
 def written_parameters(source: str, function: str, count: int) -> list[Written]:
@@ -131,10 +132,14 @@ def written_parameters(source: str, function: str, count: int) -> list[Written]:
 
 def _written(parameter: Node) -> Written:
     name = min(declared_names(parameter), default="")
-    declarators = chain(parameter.child_by_field_name("declarator"))
+    declarators = list(chain(parameter.child_by_field_name("declarator")))
     pointers = [each for each in declarators if each.type == "pointer_declarator"]
     words = {text(word) for pointer in pointers[-1:] for word in pointer.children}
-    return Written(name * name.isidentifier(), not words.isdisjoint(("__restrict__", "__restrict")))
+    is_restricted = not words.isdisjoint(("__restrict__", "__restrict"))
+    base = parameter.child_by_field_name("type")
+    is_plain = base is not None and len(declarators) <= len(pointers) + 1
+    type = text(base) + "*" * len(pointers) if base and is_plain else ""
+    return Written(name * name.isidentifier(), is_restricted, type)
 
 
 @lru_cache(maxsize=8)

@@ -190,3 +190,17 @@ def test_an_axis_may_be_read_at_some_points_only():
     args, over = (np.ones((1, 1)), np.ones((1, 1))), {"many": [False, True], "blocks": [1]}
     table = simwarp.sweep(make_add(), lambda p: p["blocks"] if p["many"] else 1, 1, args, over=over)
     assert [row.error for row in table] == [None, None]
+
+
+def test_a_variable_that_is_an_argument_too_is_one_memory(executor):
+    module = simwarp.load_source("""__device__ int cell[2];
+        __global__ void k(volatile int* p, int* out) {
+          if (!blockIdx.x) *p = 7;
+          __syncthreads();
+          out[blockIdx.x] = *cell;
+        }""")
+    args = module.symbol("cell", np.int32), np.zeros(2, np.int32)
+    options = {"executor": executor, "result": lambda _, out: out[0]}
+    alone, racing = simwarp.sweep(module["k"], 1, 1, args, over={"grid": [1, 2]}, **options)
+    assert (alone.result, args[0][0]) == (7, 0)
+    assert isinstance(racing.error, simwarp.KernelError)

@@ -50,7 +50,7 @@ def found(kernel):
 def test_a_use_names_the_variable(use):
     (finding,) = found(marked(UNSET + use, help="start it at 0"))
     assert finding.kind == "uninitialized" and len(finding.sites) == 2
-    assert finding.message == "`sum` is used, but nothing has set it"
+    assert finding.message == "`sum` is used before its value is set"
     assert finding.help == "start it at 0"
 
 

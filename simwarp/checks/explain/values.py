@@ -53,7 +53,7 @@ class Values(Evidence):
         if raw and not origin.flags & state.COMPUTED:
             return None  # structures may have gaps of any size
         if unset:
-            message = f"{unset.what} is used, but nothing has set it"
+            message = f"{unset.what} is used before its value is set"
             sites = self.site(origin, "leaves it with no value"), used
             return Finding(Kind.UNINITIALIZED, message, sites, unset.help)
         region, element = self.locate(record.place, origin)

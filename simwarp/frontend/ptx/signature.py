@@ -15,7 +15,6 @@ from simwarp.frontend.ptx.names import FunctionName
 from simwarp.frontend.ptx.symbols import KernelParameter
 from simwarp.toolchains import Compiled, Request, compile_cxx
 from simwarp.toolchains.c_types import CType, known_type
-from simwarp.toolchains.c_types import dtype_named as dtype_named
 from simwarp.toolchains.debug_types import DebugTypes
 from simwarp.toolchains.syntax import written_parameters
 
@@ -103,7 +102,7 @@ class DebugForm:
 def describe(
     placed: Sequence[KernelParameter], function: FunctionName, source: str, debug: DebugForm
 ) -> tuple[Parameter, ...]:
-    """The C++ `source` gives only names, for messages and for the command line."""
+    """The C++ `source` gives names, for messages and for the command line."""
     spelt = written_parameters(source, function.identifier, len(placed))
     mangled = function.parameter_types or ()
 
@@ -120,6 +119,8 @@ def describe(
             type = known_type(c_type)
         else:
             written, type = debug.declared(function, placed)[place]
+            if type is None and spelt[place].type and isinstance(debug.compiled, str):
+                type = known_type(spelt[place].type)  # with no `-G` form, plain types as written
             c_type, name = type.name if type else "", written or name
         is_pointer = type.kind == "pointer" if type else None
         if declaration.pointer or re.search(r"[*&]$|\(\*\)", c_type):

@@ -294,6 +294,7 @@ class Compiler(Context):
         self.variables, self.loop_depth, self.deferred = dict(variables), 0, None
         self._inlining.append(frame.identity)
         call_site = self.builder.span
+        frame.call_site = None if frame.is_kernel else call_site
         try:
             return self._run_in_scope(frame) if frame.is_function else frame.run()
         except CompileError as error:

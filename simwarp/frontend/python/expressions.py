@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 
 from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.source import Span
 from simwarp.frontend.python import operators, refusals, syntax, types
 from simwarp.frontend.python.attributes import get_attribute
 from simwarp.frontend.python.casts import cast, integer, negation, truth
@@ -94,6 +95,7 @@ class Expressions:
         """The call in which this function was defined, if it was defined in a kernel."""
         self.locals = syntax.local_names(definition)
         self.is_users = not is_ours(function)
+        self.call_site: Span | None = None
         self.identity: tuple[Any, ...] = ()
         """What Numba would compile one function for: the function and its arguments' types."""
         self.suspended: dict[str, Value] = {}
@@ -102,11 +104,15 @@ class Expressions:
     def bind(self, name: str, value: Value) -> None:
         self.ctx.variables[name] = value
 
+    def span(self, node: ast.expr | ast.stmt) -> Span:
+        own = self.source.span(node)
+        return own.called_from(self.call_site) if self.call_site else own
+
     def visit(self, node: ast.expr | ast.stmt) -> Any:
         builder = self.ctx.builder
         outer = builder.span
         if self.is_users:
-            builder.span = self.source.span(node)
+            builder.span = self.span(node)
         method = getattr(self, f"_{type(node).__name__}", None)
         if method is None:
             raise CompileError(f"{syntax.describe(node)} is not supported in a kernel")

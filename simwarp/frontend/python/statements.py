@@ -105,7 +105,7 @@ class Frame(Expressions):
     def assign(self, target: ast.expr, value: Value) -> None:
         ctx, outer = self.ctx, self.ctx.builder.span
         if self.is_users:
-            ctx.builder.span = self.source.span(target)
+            ctx.builder.span = self.span(target)
         match target:
             case ast.Name():
                 self.bind(target.id, value)

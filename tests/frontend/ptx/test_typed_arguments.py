@@ -175,3 +175,14 @@ def test_a_layout_is_not_taken_from_a_header_that_was_edited_after_the_load(tmp_
     out = np.zeros(1, np.int32)
     loaded[1, 1]({"a": 1, "b": 2}, out)
     assert out[0] == 1
+
+
+def test_plain_types_are_known_even_if_there_is_no_debug_form():
+    source = """#ifdef __CUDACC_DEBUG__
+        #error needs the optimiser
+        #endif
+        extern "C" __global__ void k(const float* __restrict__ x, int n) {}"""
+    launch = simwarp.load_source(source)["k"][1, 1]
+    for args in (np.zeros(1), 1), (np.zeros(1, np.float32), 3_000_000_000):
+        with pytest.raises(simwarp.LaunchError):
+            launch(*args)
