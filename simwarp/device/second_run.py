@@ -45,6 +45,10 @@ class _Undo:
     def bytes(self) -> None:
         self._shared.restore()
 
+    def define_changes(self) -> None:
+        """Under its own schedule and rounding, another form may write other elements."""
+        self._shared.define_changes()
+
     def all(self) -> None:
         self._shared.restore()
         self._own.restore()
@@ -101,7 +105,9 @@ def _twice(
     # An optimiser may make an endless loop of a fault.
     limit = _LONGER * checked.steps + _SPARE_STEPS
     limited = bool(checked.findings) and (max_steps is None or limit < max_steps)
-    return _joined(checked, launch.execute(last, limit if limited else max_steps), limited)
+    run = launch.execute(last, limit if limited else max_steps)
+    undo.define_changes()
+    return _joined(checked, run, limited)
 
 
 def _as_written(launch: Launch, last: Form) -> Outcome | str:

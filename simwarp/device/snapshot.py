@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,3 +29,15 @@ class Snapshot:
             assert region.allocation is not None
             region.part(region.allocation.storage)[:] = before
             region.allocation.heap = heap
+
+    def define_changes(self) -> None:
+        """Counts each wholly undefined element as written, if it is no longer as it was kept."""
+        for region, before, _ in self._kept:
+            assert region.allocation is not None
+            if region.allocation.undefined is None:
+                continue
+            size = math.gcd(region.item_size or 4, before.size, 8)
+            word = np.dtype(f"u{size}")
+            marks = region.part(region.allocation.undefined).view(word)
+            changed = region.part(region.allocation.storage).view(word) != before.view(word)
+            marks[changed & (marks == np.iinfo(word).max)] = 0

@@ -153,37 +153,3 @@ def _definitions(source: str) -> dict[str, list[tuple[Written, ...]]]:
             name = text([*chain(declarator)][-1])
             found.setdefault(name, []).append(tuple(map(_written, parameters)))
     return found
-
-
-def _first_line(node: Node) -> int:
-    """Of its statement, which is the line that its code is given."""
-    while node.parent and not node.type.endswith(("statement", "declaration")):
-        node = node.parent
-    return node.start_point[0] + 1
-
-
-def computing_with(source: str, name: str, line: int) -> int | None:
-    """The first line of the statement in which, on this line, the name is a term or an index."""
-    around = walk(parse(source.encode()), lambda n: n.start_point[0] < line <= n.end_point[0] + 1)
-    for node in around:
-        if node.start_point[0] + 1 == line and node.type == "identifier" and text(node) == name:
-            user = node.parent
-            if user and (
-                user.type in ("binary_expression", "update_expression", "subscript_argument_list")
-                or text(user.child_by_field_name("operator"))
-                in ("+=", "-=", "*=", "/=", "|=", "&=", "^=")
-            ):
-                return _first_line(node)
-    return None
-
-
-@lru_cache(maxsize=8)
-def subscripted_twice(source: str) -> set[tuple[int, str]]:
-    """Each `name[i][j]`, with every line from the start of its statement to its own."""
-    found = set[tuple[int, str]]()
-    for node in walk(parse(source.encode())):
-        inner = node.child_by_field_name("argument")
-        if inner and node.type == inner.type == "subscript_expression":
-            name = text(inner.child_by_field_name("argument"))
-            found.update((line, name) for line in range(_first_line(node), node.end_point[0] + 2))
-    return found

@@ -236,3 +236,50 @@ KERNEL(uneven_loop_with_a_return) {
   }
   out[T] = -1;
 }
+
+//
+KERNEL(rows_walked_through_a_cast) {
+  __shared__ int4 tile[4][4];
+  reinterpret_cast<int*>(&tile[T / 16][T % 16 / 8 * 2])[T % 8] = T;
+  __syncthreads();
+  out[T] = tile[T % 4][1].x;
+}
+
+//
+KERNEL(rows_walked_beside_their_subscripts) {
+  __shared__ int tile[8][8];
+  int* half = tile[T / 32 * 4];
+  half[T % 32] = T;
+  __syncthreads();
+  out[T] = half[31 - T % 32] + tile[0][T % 8];
+}
+
+//
+KERNEL(unset_in_the_arm_not_taken) {
+  int sum;
+  out[T] = n < 0 ? sum + 1 : 3;
+}
+
+template <bool BIASED> __device__ int biased(const int* x, bool use) {
+  int bias;
+  if constexpr (BIASED) bias = x[1];
+  if (use)
+    return x[0] + bias;
+  return x[0];
+}
+
+//
+KERNEL(unset_in_another_instance) {
+  out[T] = biased<false>(x, n < 0) + biased<true>(x, n > 0);
+}
+
+template <class V> __device__ V total_of(const V* x) {
+  V sum;
+  sum += x[0];
+  return sum;
+}
+
+// uninitialized
+KERNEL(unset_in_every_instance) {
+  out[T] = total_of(x);
+}

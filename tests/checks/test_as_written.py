@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import simwarp
+from simwarp import cuda
 from simwarp.checks.formats import to_json, to_sarif
 from simwarp.device.second_run import UncheckedSourceWarning
 from tests.support.findings import findings_of
@@ -67,6 +68,8 @@ __global__ void large(int* out) {
   __syncthreads();
   *out = used[0];
 }
+__global__ void write_either(int* slots) { slots[FORM - 1] = 0x7F; }
+__global__ void read_one(const int* slots, int* out) { *out = slots[*out] + 1; }
 __device__ int down(int n, int sum) { return n ? down(n - 1, sum + n) : sum; }
 __global__ void deep(int* out) { *out = down(*out, 0); }
 __global__ void shift(const int* __restrict__ in, int* __restrict__ out, int n, int by) {
@@ -145,6 +148,15 @@ def test_the_forms_share_variables_the_heap_and_function_pointers():
 def test_a_variable_that_the_optimiser_shrinks_lasts_from_launch_to_launch():
     for expected in (0, 4):
         assert not findings_of(forms()["advance"], 1, 1, expected)
+
+
+def test_what_only_the_optimised_form_writes_counts_as_written():
+    slots, out = cuda.device_array(3, "i4"), np.ones(1, "i4")
+    simwarp.launch(forms()["write_either"], 1, 1, (slots,))
+    simwarp.launch(forms()["read_one"], 1, 1, (slots, out))
+    assert out[0] == 0x80
+    (finding,) = findings_of(forms()["read_one"], 1, 1, slots, np.full(1, 2, "i4"))
+    assert finding.kind == "uninitialized"
 
 
 def test_max_steps_counts_the_optimised_form():

@@ -17,7 +17,7 @@ from simwarp.frontend.ptx.signature import DebugForm
 from simwarp.ir.code import Held
 from simwarp.toolchains import Compiled, Request
 from simwarp.toolchains.messages import used_before_set
-from simwarp.toolchains.syntax import computing_with
+from simwarp.toolchains.statements import computing_with
 
 
 class Forms:

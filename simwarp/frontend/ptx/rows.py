@@ -16,7 +16,7 @@ from simwarp.frontend.ptx.lowering import Lowering
 from simwarp.frontend.ptx.syntax import Address, Name, Node, Statement
 from simwarp.ir import Operand, Space, Variable
 from simwarp.ir.types import U64
-from simwarp.toolchains.syntax import subscripted_twice
+from simwarp.toolchains.statements import subscripted_twice
 
 
 class Rows:
