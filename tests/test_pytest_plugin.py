@@ -36,6 +36,7 @@ def run(tmp_path):
         (tmp_path / "test_kernels.py").write_text(tests)
         command = [sys.executable, "-m", "pytest", "-p", "simwarp.pytest_plugin", "-v", *options]
         settings = {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        settings["PYTEST_ADDOPTS"] = ""  # they are for this suite
         child = subprocess.run(
             command, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True
         )
@@ -56,6 +57,7 @@ def test_modules():
     assert {m for m in sys.modules if m.startswith(("simwarp", "numba", "numpy"))} == {
         "simwarp", "simwarp.pytest_plugin", "simwarp.release",
         "simwarp.diagnostics", "simwarp.diagnostics.display",
+        "simwarp.native", "simwarp.native.collector",
     }
 """)
     assert status == 0, output

@@ -47,14 +47,14 @@ def test_each_bad_access_is_explained(access, kind, words, check):
     assert kind in kinds(error) and words in str(error)
 
 
-def test_overlapping_arguments_keep_their_distance_and_others_start_aligned():
+def test_slices_keep_their_distance_and_their_offset_from_an_aligned_start():
     kernel = cuda_kernel(
         "int* a, int* b, char* c, long long* out",
         "out[0] = b - a; out[1] = (size_t)a % 256; out[2] = (size_t)c % 256; b[0] = a[3] + 1;",
     )
     whole, out = np.arange(16, dtype=np.int32), np.zeros(3, np.int64)
     simwarp.launch(kernel, 1, 1, (whole[1:9], whole[6:], np.zeros(9, np.int8)[3:], out))
-    assert out.tolist() == [5, 0, 0] and whole[6] == 5
+    assert out.tolist() == [5, 1 * 4, 3] and whole[6] == 5
 
 
 def test_endless_recursion_overflows_the_simulated_stack():

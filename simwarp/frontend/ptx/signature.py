@@ -119,8 +119,9 @@ def describe(
             type = known_type(c_type)
         else:
             written, type = debug.declared(function, placed)[place]
-            if type is None and spelt[place].type and isinstance(debug.compiled, str):
-                type = known_type(spelt[place].type)  # with no `-G` form, plain types as written
+            # With no `-G` form, plain types as written; but not from a file that PTX only names.
+            if not type and spelt[place].type and debug.request and isinstance(debug.compiled, str):
+                type = known_type(spelt[place].type)
             c_type, name = type.name if type else "", written or name
         is_pointer = type.kind == "pointer" if type else None
         if declaration.pointer or re.search(r"[*&]$|\(\*\)", c_type):
