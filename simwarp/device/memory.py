@@ -93,7 +93,7 @@ class Memory:
         """The allocations that these may be pointers into. Addresses are so scattered that other
         data hardly ever looks like one."""
         with self._lock:
-            live = dict(self._slots)
+            live = dict(self._slots.items())  # by keys, one may be collected before it is looked up
         slots = words >> np.uint64(SLOT_BITS)
         slots = np.unique(slots[np.isin(slots, np.array(list(live), np.uint64))])
         return [live[slot] for slot in slots.tolist()]

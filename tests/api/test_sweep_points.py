@@ -1,6 +1,7 @@
 """A point of a sweep gives exactly what a launch gives, wherever it runs."""
 
 import ctypes
+import gc
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ import pytest
 
 import simwarp
 from simwarp import cuda
+from simwarp.device.options import current_options
 
 SOURCE = """
 __device__ int calls, *kept, first = 5, *chosen = &first;
@@ -204,3 +206,20 @@ def test_a_variable_that_is_an_argument_too_is_one_memory(executor):
     alone, racing = simwarp.sweep(module["k"], 1, 1, args, over={"grid": [1, 2]}, **options)
     assert (alone.result, args[0][0]) == (7, 0)
     assert isinstance(racing.error, simwarp.KernelError)
+
+
+def test_arrays_may_be_collected_while_pointers_are_followed():
+    kept, before = cuda.device_array(1), gc.get_threshold()
+    memory, words = current_options().device.memory, np.uint64([kept.address])
+    gc.set_threshold(10**9)
+    try:
+        for delay in range(1, 40):
+            gc.collect(0)
+            gc.set_threshold(10**9)
+            cycle = [cuda.device_array(1) for _ in range(3)]
+            cycle += [cycle, [array.address for array in cycle]]
+            del cycle
+            gc.set_threshold(gc.get_count()[0] + delay)
+            assert [each.address for each in memory.addressed_by(words)] == [kept.address]
+    finally:
+        gc.set_threshold(*before)
