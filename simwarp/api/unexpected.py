@@ -107,7 +107,7 @@ class Unexpected:
         self._caught: list[tuple[tuple[Finding, ...], _Catch]] = []
         self._errors: weakref.WeakSet[KernelError] = weakref.WeakSet()
 
-    def observe(self, report: Report, findings: Sequence[Finding]) -> None:
+    def observe(self, report: Report | None, findings: Sequence[Finding]) -> None:
         if findings:
             with self._lock:
                 self._launches[tuple(findings)] += 1

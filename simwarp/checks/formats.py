@@ -77,6 +77,10 @@ _RULES = {
         "The launch runs more warp instructions than max_steps allows.",
         "See that each loop ends, or raise max_steps.",
     ),
+    Kind.UNCHECKED_ERROR: (
+        "A launch or a call fails, and the program never reads its status.",
+        "Test what each call returns, and call cudaGetLastError after each launch.",
+    ),
 }
 """What each kind means, and its usual cure."""
 
@@ -139,7 +143,7 @@ def _escaped(text: str) -> str:
 
 
 def _deed(site: Site) -> str:
-    return _escaped(f"block {site.block}, thread {site.thread} {site.action}".rstrip())
+    return _escaped(f"{site.who} {site.action}".rstrip())
 
 
 def _physical(span: Span) -> dict[str, Any]:

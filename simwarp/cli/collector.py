@@ -28,13 +28,13 @@ class Collector:
         with suppress(OSError, ValueError):  # with the stream closed, the status still tells
             print(text, file=self._stderr, flush=True)
 
-    def observe(self, report: Report, findings: Sequence[Finding]) -> None:
+    def observe(self, report: Report | None, findings: Sequence[Finding]) -> None:
         with self._lock:
-            traced = self._outputs.show_a_trace and report.trace is not None
+            traced = self._outputs.show_a_trace and report and report.trace is not None
             if traced and not isinstance(self._shown, KernelError):
                 self._shown = KernelError(findings, report) if findings else report
             self._add(findings)
-            if self._shows_reports:
+            if self._shows_reports and report:
                 self.say(report)
 
     def raised(self, error: KernelError) -> None:

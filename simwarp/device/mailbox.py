@@ -77,15 +77,17 @@ class Mailbox:
                 self._settings, self._pickled = pickle.loads(pickled), pickled
         return self._settings
 
-    def post_launch(self, report: Report, findings: Sequence[Finding]) -> None:
+    def post_launch(self, report: Report | None, findings: Sequence[Finding]) -> None:
         """If it has anything to show. One trace is kept: the first with findings, else the last."""
-        if not findings and report.timing is None and report.trace is None:
+        if not findings and not (report and (report.timing or report.trace is not None)):
             return
         path = self.folder / f"{time.time_ns():020}-{os.getpid()}-{threading.get_ident()}"
-        timing = report.timing and attrs.evolve(report.timing, timeline=None)
-        brief = attrs.evolve(report, trace=None, timing=timing, output="")
+        brief = None
+        if report:
+            timing = report.timing and attrs.evolve(report.timing, timeline=None)
+            brief = attrs.evolve(report, trace=None, timing=timing, output="")
         with suppress(FileNotFoundError):
-            if report.trace is not None and not self._has_failing_trace:
+            if report and report.trace is not None and not self._has_failing_trace:
                 self._put(path.with_suffix(".traced"), _pickled(report))
                 if self._last_trace:
                     self._last_trace.unlink(missing_ok=True)
@@ -93,7 +95,7 @@ class Mailbox:
                 self._has_failing_trace = bool(findings)
             self._put(path.with_suffix(".launch"), _pickled((brief, tuple(findings))))
 
-    def take_launches(self) -> Iterator[tuple[Report, Sequence[Finding]]]:
+    def take_launches(self) -> Iterator[tuple[Report | None, Sequence[Finding]]]:
         for path in sorted(self.folder.glob("*.launch")):
             report, findings = pickle.loads(self._get(path))
             path.unlink()

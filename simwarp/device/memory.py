@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import bisect
 import weakref
+from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -10,11 +13,43 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.diagnostics.errors import LaunchError
+from simwarp.diagnostics.findings import Site
 from simwarp.engine.allocation import Allocation, Residence, fill_unwritten
 from simwarp.ir import Space, Variable
-from simwarp.ir.addresses import MAX_ALLOCATION, SLOT_BITS, fresh_address
+from simwarp.ir.addresses import FIRST_PERSISTENT, MAX_ALLOCATION, SLOT_BITS, fresh_address
 from simwarp.native.locks import ProcessLock
 from simwarp.native.structs import address_of, aligned_bytes
+
+_KEPT_FREED = 1 << 16
+"""A pointer to an older one is taken for a stray."""
+
+
+class _HostAddresses:
+    """Allocations at addresses that the host chose, which have no slots to themselves."""
+
+    def __init__(self) -> None:
+        self._by_start = weakref.WeakValueDictionary[int, Allocation]()
+        self._starts: list[int] = []
+        """In order. It may hold some that are gone."""
+
+    def enter(self, allocation: Allocation) -> None:
+        """It replaces those that it overlaps, since the host has given their memory out again."""
+        start, end = allocation.address, allocation.address + max(allocation.size, 1)
+        if len(self._starts) > 2 * len(self._by_start) + 64:
+            self._starts = sorted(self._by_start)
+        if (below := self.find(start)) and start < below.address + below.size:
+            start = below.address
+        first, last = (bisect.bisect_left(self._starts, each) for each in (start, end))
+        for replaced in self._starts[first:last]:
+            self._by_start.pop(replaced, None)
+        self._starts[first:last] = [allocation.address]
+        self._by_start[allocation.address] = allocation
+
+    def find(self, address: int) -> Allocation | None:
+        """The one that the address is in, or at the end of."""
+        place = bisect.bisect_right(self._starts, address)
+        found = self._by_start.get(self._starts[place - 1]) if place else None
+        return found if found and address <= found.address + found.size else None
 
 
 class Memory:
@@ -27,6 +62,8 @@ class Memory:
         self._parent = parent
         self._lock = ProcessLock()
         self._slots = weakref.WeakValueDictionary[int, Allocation]()
+        self._mapped = _HostAddresses()
+        self._freed = deque[Allocation](maxlen=_KEPT_FREED)
         self._variables = weakref.WeakKeyDictionary[Variable, Allocation]()
         self._copies: list[Allocation] = []
 
@@ -34,6 +71,19 @@ class Memory:
         """Gives an address to bytes that exist already."""
         place = address_of(storage), storage.size, storage
         return self._enter_anew(Allocation(0, *place, residence, borrowed=True))
+
+    def map(self, storage: NDArray[np.uint8], residence: Residence, address: int) -> Allocation:
+        """Makes bytes the memory at a host's address, so that both sides use one pointer."""
+        place = address, address_of(storage), storage.size, storage
+        with self._lock:
+            return self._enter(Allocation(*place, residence, exposed=True))
+
+    def free(self, allocation: Allocation, site: Callable[[], Site]) -> None:
+        """Drops its bytes. A later use of its address is a finding, which names the site."""
+        with self._lock:
+            allocation.freed, allocation.host, allocation.keeper = site, 0, None
+            allocation.undefined = allocation.before_use = None
+            self._freed.append(allocation)
 
     def _enter_anew(self, allocation: Allocation) -> Allocation:
         with self._lock:
@@ -63,11 +113,14 @@ class Memory:
 
     def _enter(self, allocation: Allocation) -> Allocation:
         allocation.memory = self
-        self._slots[allocation.address >> SLOT_BITS] = allocation
+        if allocation.address < FIRST_PERSISTENT:
+            self._mapped.enter(allocation)
+        else:
+            self._slots[allocation.address >> SLOT_BITS] = allocation
         return allocation
 
     def _peek(self, address: int) -> Allocation | None:
-        found = self._slots.get(address >> SLOT_BITS)
+        found = self.copy_at(address)
         return self._parent._peek(address) if found is None and self._parent is not None else found
 
     def adopt(self, original: Allocation) -> Allocation:
@@ -82,12 +135,16 @@ class Memory:
             return self._copies[-1]
 
     def copy_at(self, address: int) -> Allocation | None:
+        if address < FIRST_PERSISTENT:
+            return self._mapped.find(address)
         return self._slots.get(address >> SLOT_BITS)
 
     def find(self, address: int) -> Allocation | None:
         with self._lock:
             found = self._peek(address)
-            return found if found is None or found.memory is self else self.adopt(found)
+            if found is None or found.memory is self or found.freed:
+                return found
+            return self.adopt(found)
 
     def addressed_by(self, words: NDArray[np.uint64]) -> list[Allocation]:
         """The allocations that these may be pointers into. Addresses are so scattered that other

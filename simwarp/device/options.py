@@ -126,7 +126,8 @@ class _Overlay:
         return last[1]
 
 
-Observer = Callable[[Report, Sequence[Finding]], None]
+Observer = Callable[[Report | None, Sequence[Finding]], None]
+"""The report is None for findings outside a launch, as in a copy."""
 
 
 @attrs.define
@@ -166,18 +167,18 @@ def current_device() -> Device:
     return current_options().device
 
 
-def record(report: Report, findings: Sequence[Finding]) -> None:
-    context = _context.get()
-    for run in filter(None, [held() for held in context[1]] if context else ()):
-        run.reports.append(report)
-        del run.reports[:-KEPT_REPORTS]
+def record(report: Report | None, findings: Sequence[Finding]) -> None:
+    if report and (context := _context.get()):
+        for run in filter(None, [held() for held in context[1]]):
+            run.reports.append(report)
+            del run.reports[:-KEPT_REPORTS]
     if _process.parent:
         _process.parent.post_launch(report, findings)
     else:
         tell_observers(report, findings)
 
 
-def tell_observers(report: Report, findings: Sequence[Finding]) -> None:
+def tell_observers(report: Report | None, findings: Sequence[Finding]) -> None:
     for _, observer in _process.layers:
         if observer:
             observer(report, findings)

@@ -28,6 +28,7 @@ class Kind(enum.StrEnum):
     INVALID_OPERAND = "invalid-operand"
     STACK_OVERFLOW = "stack-overflow"
     MAX_STEPS = "max-steps"
+    UNCHECKED_ERROR = "unchecked-error"
 
 
 @attrs.frozen
@@ -35,10 +36,19 @@ class Site:
     """One thread at one place in the source."""
 
     span: Span
-    block: Index3
-    thread: Index3
+    block: Index3 | None
+    thread: Index3 | None
+    """Both are None for host code."""
     action: str = ""
     """What the thread did there, such as "writes tile[3]"."""
+
+    @staticmethod
+    def on_host(span: Span, action: str = "") -> Site:
+        return Site(span, None, None, action)
+
+    @property
+    def who(self) -> str:
+        return "the host" if self.block is None else f"block {self.block}, thread {self.thread}"
 
     @property
     def file(self) -> str:
@@ -54,7 +64,7 @@ class Site:
         return self.span.callers
 
     def __str__(self) -> str:
-        head = f"{self.span}: block {self.block}, thread {self.thread} {self.action}".rstrip()
+        head = f"{self.span}: {self.who} {self.action}".rstrip()
         calls = [
             f"    called from {call}: {call.text.strip()}".rstrip(": ") for call in self.callers
         ]

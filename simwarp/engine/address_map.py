@@ -111,6 +111,8 @@ class HostRead(NamedTuple):
 
 
 def _region(allocation: Allocation, offset: int, size: int, writable: bool) -> NamedRegion:
+    if allocation.before_use:
+        allocation.before_use()
     marks = allocation.undefined
     region = NamedRegion(
         allocation.address + offset, size, allocation.host + offset, allocation.space, 0, writable
@@ -122,6 +124,8 @@ def _region(allocation: Allocation, offset: int, size: int, writable: bool) -> N
 
 
 def _whole(allocation: Allocation) -> NamedRegion:
+    if allocation.freed:
+        return _region(allocation, 0, 0, False)
     writable = allocation.space is Space.GLOBAL and allocation.keeper.flags.writeable
     return _region(allocation, 0, allocation.size, writable)
 
@@ -240,7 +244,7 @@ class AddressMap:
         self.checker: Callable[[HostRead], None] | None = None
         """Set if the launch is checked: then what it writes loses its marks."""
         self._wholes: dict[Allocation, NamedRegion] = {}
-        self._reached: dict[int, NamedRegion] = {}
+        self._reached: dict[Allocation, NamedRegion] = {}
         self._blocks: dict[tuple[int, HeapBlock], NamedRegion] = {}
         self._visitors: list[Callable[[NamedRegion], None]] = []
         self._lock = threading.Lock()
@@ -271,12 +275,13 @@ class AddressMap:
         )
 
     @cached_property
-    def _slots(self) -> set[int]:
-        return {region.start >> SLOT_BITS for region in self._named}
+    def _named_allocations(self) -> set[Allocation | None]:
+        return {region.allocation for region in self._named}
 
     def _add(self, region: NamedRegion) -> NamedRegion:
         region.index, region.written = len(self.regions), region.writable
-        region.origins = space_bit(region.space)
+        is_freed = region.allocation is not None and region.allocation.freed is not None
+        region.origins = 0 if is_freed else space_bit(region.space)
         self.regions.append(region)
         return region
 
@@ -304,7 +309,7 @@ class AddressMap:
             if type(key) is not Arg or key.size != 8 or key.offset in self.origins:
                 continue
             value = int.from_bytes(self.parameters[key.offset : key.offset + 8], "little")
-            found = self.memory.find(value) if value >= FIRST_PERSISTENT else None
+            found = self.memory.find(value) if value >> PACKED_BITS else None
             if found and not found.heap and -_STRAY < value - found.address < found.size + _STRAY:
                 self.origins[key.offset] = self._map_whole(found)
 
@@ -317,7 +322,8 @@ class AddressMap:
                     f"argument {pointer.name} is read-only, but the kernel writes to it"
                 )
         for root, bit in known.bits.items():
-            self.origins[root].origins |= bit
+            if self.origins[root].origins:
+                self.origins[root].origins |= bit
         if known.possibly_written is not None:
             written = {self.origins.get(root) for root in known.possibly_written}
             for region in self.regions:
@@ -338,15 +344,14 @@ class AddressMap:
 
     def reach(self, address: int) -> NamedRegion | None:
         """The region for all of an allocation that the launch does not name."""
-        slot = address >> SLOT_BITS
-        if slot not in self._reached:
-            allocation = None if slot in self._slots else self.memory.find(address)
-            if allocation is None:
-                return None
-            self._reached[slot] = self._add(_whole(allocation))
+        allocation = self.memory.find(address)
+        if allocation is None or allocation in self._named_allocations:
+            return None
+        if allocation not in self._reached:
+            self._reached[allocation] = self._add(_whole(allocation))
             for visitor in self._visitors:
-                visitor(self._reached[slot])
-        return self._reached[slot]
+                visitor(self._reached[allocation])
+        return self._reached[allocation]
 
     def near(self, address: int) -> NamedRegion | None:
         """As `reach`, but in a heap, the region for one block. A freed one has no `origins`."""
@@ -374,7 +379,8 @@ class AddressMap:
             if not self.table.reached:
                 self._recent = np.zeros(REACHED_ENTRIES, np.int64)
                 self.table.fill(reached=self._recent)
-            key = address >> (SLOT_BITS if region.allocation else GRANULE_BITS)
+            has_a_slot = region.allocation and address >= FIRST_PERSISTENT
+            key = address >> (SLOT_BITS if has_a_slot else GRANULE_BITS)
             self._recent[key % REACHED_ENTRIES] = ctypes.addressof(region)
             return True
 

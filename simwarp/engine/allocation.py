@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.findings import Site
 from simwarp.engine.heap import Heap
 from simwarp.ir import Space, Variable
 from simwarp.ir.addresses import UNWRITTEN
@@ -53,6 +55,10 @@ class Allocation:
     """Whether the bytes were the host's before they got an address."""
     heap: Heap | None = attrs.field(default=None, repr=False)
     """If `malloc` takes its blocks from here."""
+    freed: Callable[[], Site] | None = attrs.field(default=None, repr=False)
+    """Where it was freed. It then keeps its address, and has no bytes."""
+    before_use: Callable[[], None] | None = attrs.field(default=None, repr=False)
+    """Brings it up to date with what the host did, before a launch maps it."""
 
     @property
     def is_plain_host_memory(self) -> bool:

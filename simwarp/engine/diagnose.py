@@ -103,7 +103,11 @@ def fault(execution: Execution, worker: Worker) -> Finding:
         worker.bad_size,
         bool(worker.bad_writing),
     )
-    return Finding(kind, message, (execution.lane_site(pc, warp, lane, action),), cure)
+    sites = [execution.lane_site(pc, warp, lane, action)]
+    region = _nearest(execution.address_map, worker.bad_address % (1 << 64), pc)
+    if region and region.allocation and region.allocation.freed:
+        sites.append(region.allocation.freed())
+    return Finding(kind, message, tuple(sites), cure)
 
 
 def _whereabouts(execution: Execution) -> list[tuple[int, Site]]:

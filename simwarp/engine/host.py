@@ -14,9 +14,9 @@ from simwarp.engine import state
 from simwarp.engine.address_map import HostRead
 from simwarp.engine.allocation import fill_unwritten
 from simwarp.engine.diagnose import bad_access
-from simwarp.engine.execution import Execution, lanes_of
+from simwarp.engine.execution import Execution, coordinates, lanes_of
 from simwarp.engine.heap import Heap
-from simwarp.engine.state import Warp, Worker
+from simwarp.engine.state import Block, Warp, Worker
 from simwarp.ir import Variable
 from simwarp.native.structs import address_of, view, view_array
 
@@ -45,11 +45,12 @@ class _Thread:
 
     @property
     def block(self) -> Index3:
-        return self.site.block
+        return coordinates(view(Block, self.warp.block).number, self.execution.shape.grid)
 
     @property
     def thread(self) -> Index3:
-        return self.site.thread
+        number = self.warp.index * self.execution.target.warp_size + self.lane
+        return coordinates(number, self.execution.shape.block)
 
     def print(self, text: str) -> None:
         self._write(text)

@@ -14,7 +14,7 @@ from simwarp.diagnostics.source import Span
 from simwarp.timing.text import NOT_VALIDATED, figures
 from simwarp.tracing import Trace
 from simwarp.views.divergence import lanes
-from simwarp.views.parts import index_text
+from simwarp.views.parts import who
 from simwarp.views.picture import counted, escape
 from simwarp.views.stalls import cost
 
@@ -70,9 +70,8 @@ def finding_html(finding: Finding, names: Mapping[str, str]) -> str:
     times = f" ({finding.count:,} times)" if finding.count > 1 else ""
     parts = [_line(finding.message + times, f"{finding.kind}:")]
     for site in finding.sites:
-        who = f"block {index_text(site.block)}, thread {index_text(site.thread)}"
         parts += [
-            _line(f"{_place(site.span, names)}: {who} {site.action}"),
+            _line(f"{_place(site.span, names)}: {who(site)} {site.action}"),
             _code(site.span.excerpt()),
         ]
     return _box("#d9730d", *parts, _line(finding.help, "help:") if finding.help else "")

@@ -20,7 +20,7 @@ from simwarp.ir.addresses import PACKED_BITS
 from simwarp.tracing import Trace
 from simwarp.tracing.recorder.state import LOGS
 from simwarp.tracing.storage import header_of, logs_of, write_file
-from simwarp.views.parts import Traced, index_text, trace_of
+from simwarp.views.parts import Traced, index_text, trace_of, who
 from simwarp.views.picture import COLOURS, MONO, SANS, escape
 from simwarp.views.races import racing_steps, site_steps
 from simwarp.views.visits import visits_by_warp
@@ -55,8 +55,7 @@ def _finding(trace: Trace, finding: Finding) -> dict[str, Any]:
         indexes[0], indexes[-1] = (side.step.index for side in sides)
     sites = [
         {
-            "text": f"line {site.line}: block {index_text(site.block)}, "
-            f"thread {index_text(site.thread)} {without_folders(site.action, {})}",
+            "text": f"line {site.line}: {who(site)} {without_folders(site.action, {})}",
             "step": index,
         }
         for site, index in zip(finding.sites, indexes)

@@ -11,7 +11,7 @@ import numpy as np
 
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import KernelError
-from simwarp.diagnostics.findings import Index3
+from simwarp.diagnostics.findings import Index3, Site
 from simwarp.diagnostics.paths import public_names, without_folders
 from simwarp.tracing import Step, Trace, TraceError
 from simwarp.tracing.selection import is_whole
@@ -101,6 +101,12 @@ def accesses_to(
 
 def index_text(index: Index3) -> str:
     return str(index[0]) if index[1:] == (0, 0) else str(index if index[2] else index[:2])
+
+
+def who(site: Site) -> str:
+    if site.block is None or site.thread is None:
+        return site.who
+    return f"block {index_text(site.block)}, thread {index_text(site.thread)}"
 
 
 def whereabouts(step: Step) -> str:

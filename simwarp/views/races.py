@@ -11,7 +11,7 @@ from simwarp.diagnostics.errors import KernelError
 from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.diagnostics.paths import without_folders
 from simwarp.tracing import Access, Step, Trace, TraceError
-from simwarp.views.parts import LEFT, WIDTH, Row, at_least, index_text, quote, source_text
+from simwarp.views.parts import LEFT, WIDTH, Row, at_least, quote, source_text, who
 from simwarp.views.picture import MARGIN, Canvas, Picture, counted, shortened, text_width
 
 _GAP = 48
@@ -26,6 +26,8 @@ class _Side:
 
 def site_steps(trace: Trace, site: Site) -> tuple[list[Step], int]:
     """The steps at which a site's thread runs its line, and the thread's lane."""
+    if site.thread is None:
+        return [], 0
     (x, y, z), (width, height, _) = site.thread, trace.block
     warp, lane = divmod(x + width * (y + height * z), trace.warp_size)
     steps = trace.steps(block=site.block, warp=warp, line=site.line)
@@ -68,13 +70,13 @@ def racing_steps(trace: Trace, finding: Finding) -> tuple[_Side, _Side] | None:
 
 
 def _heading(canvas: Canvas, site: Site, side: _Side | None) -> None:
-    who = f"Block {index_text(site.block)}, thread {index_text(site.thread)}"
+    actor = who(site).capitalize()
     if side:
-        who += f" (warp {side.step.warp}, lane {side.access.lane})"
+        actor += f" (warp {side.step.warp}, lane {side.access.lane})"
     canvas.text(
         MARGIN,
         canvas.bottom + 18,
-        shortened(f"{who} {site.action}", 120),
+        shortened(f"{actor} {site.action}", 120),
         size=13,
         mono=False,
         bold=True,

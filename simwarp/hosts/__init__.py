@@ -1,0 +1,1 @@
+"""Whole programs: what stands in for the libraries and frameworks that they call."""
