@@ -7,6 +7,7 @@ import threading
 import time
 from typing import Protocol
 
+from simwarp.diagnostics.errors import SimwarpError
 from simwarp.engine import diagnose, state
 from simwarp.engine.execution import Execution
 from simwarp.engine.host import Stopped, run_host_call
@@ -14,6 +15,12 @@ from simwarp.engine.state import Worker
 
 _FIRST_SLICE = 1 << 14
 _SLICE_SECONDS = 0.03
+_SAMPLE = 16
+"""After one such part of `max_work`, the blocks that have finished foretell the whole."""
+
+
+class TooMuchWork(SimwarpError):
+    """A launch was given up for its size, which is no fault. Its outputs are partly written."""
 
 
 class Output(Protocol):
@@ -26,9 +33,36 @@ class Output(Protocol):
 
 
 class Drive:
-    def __init__(self, execution: Execution, max_steps: int | None, output: Output) -> None:
+    def __init__(
+        self,
+        execution: Execution,
+        max_steps: int | None,
+        output: Output,
+        max_work: int | None = None,
+        name: str = "a kernel",
+    ) -> None:
         self.execution, self.max_steps, self.output = execution, max_steps, output
+        self._max_work, self._name = max_work, name
+        self._reviews = [max_work // _SAMPLE, max_work] if max_work else []
+        """Counts of steps, so that the verdict does not depend on the host's speed."""
         self._cancelled = False
+
+    def _steps_to_review(self) -> int:
+        """Raises `TooMuchWork` if the launch is over its limit, or is heading for twice that."""
+        assert self._max_work is not None
+        workers, blocks = self.execution.workers, self.execution.shape.blocks
+        steps = sum([worker.steps for worker in workers])
+        while steps > self._reviews[0]:
+            finished = sum([worker.finished_blocks for worker in workers])
+            foretold = steps * blocks // (finished + len(workers)) if finished else 0
+            del self._reviews[0]
+            if not self._reviews or foretold > 2 * self._max_work:
+                need = f"about {foretold:,}" if foretold > steps else "more"
+                raise TooMuchWork(
+                    f"a launch may run {self._max_work:,} warp instructions, and {self._name} "
+                    f"needs {need} for its {blocks:,} block{'s' * (blocks > 1)}"
+                )
+        return self._reviews[0] + 1 - steps
 
     def _work(self, worker: Worker) -> None:
         """Runs one worker until its status is final, the steps are spent, or another has failed."""
@@ -40,6 +74,8 @@ class Drive:
                 allowed = min(size, self.max_steps + 1 - sum([w.steps for w in workers]))
                 if allowed <= 0:
                     return
+            if self._max_work and worker is workers[0]:
+                allowed = min(allowed, self._steps_to_review())
             began = time.perf_counter()
             step(address, worker.steps + allowed)
             if worker.status == state.FINISHED:
