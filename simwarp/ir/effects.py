@@ -107,6 +107,12 @@ class Route(enum.Enum):
     """As the rows of a matrix, eight of which are served together."""
     COUNTED = enum.auto()
     """In order, under a counter that the program waits on."""
+    DESCRIPTOR = enum.auto()
+    """The texture unit reads it for itself, from an object's descriptor."""
+    TEXEL = enum.auto()
+    """Through the texture cache, which need not see what the same launch has written."""
+    NEIGHBOUR = enum.auto()
+    """As `TEXEL`, in the same request as the fetch's first texel."""
 
 
 class Update(enum.Enum):
