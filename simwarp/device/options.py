@@ -37,6 +37,7 @@ class Settings(TypedDict, total=False):
     seed: int
     workers: int
     max_steps: int | None
+    max_work: int | None
     allow: Any
     registers: int | None
     device: Device
@@ -69,7 +70,7 @@ def _checked(name: str, value: Any) -> Any:
             return whole_number(name, value, 0, 2**64 - 1)
         case "workers":
             return whole_number(name, value, 1, MAX_WORKERS)
-        case "max_steps" | "registers":
+        case "max_steps" | "max_work" | "registers":
             return None if value is None else whole_number(name, value, 1)
         case "allow":
             rules = tuple(value) if isinstance(value, Iterator) else value
@@ -95,6 +96,7 @@ class Options:
     seed: int = 0
     workers: int = 1
     max_steps: int | None = None
+    max_work: int | None = None
     allow: Any = ()
     registers: int | None = None
     device: Device = attrs.Factory(Device)
@@ -176,6 +178,11 @@ def record(report: Report | None, findings: Sequence[Finding]) -> None:
         _process.parent.post_launch(report, findings)
     else:
         tell_observers(report, findings)
+
+
+def is_observed() -> bool:
+    """Whether a command or a test run hears of findings that no exception carries."""
+    return bool(_process.parent) or any(observer for _, observer in _process.layers)
 
 
 def tell_observers(report: Report | None, findings: Sequence[Finding]) -> None:
