@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ctypes
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -40,6 +40,7 @@ from simwarp.native.structs import address_of
 
 ALIGNED = 256
 """What the start of an allocation is a multiple of, in CUDA."""
+_NAMELESS = "a device array"
 _STRAY = 1 << 31
 """A number that is this near an allocation is taken for a pointer to it."""
 
@@ -117,7 +118,7 @@ def _region(allocation: Allocation, offset: int, size: int, writable: bool) -> N
     region = NamedRegion(
         allocation.address + offset, size, allocation.host + offset, allocation.space, 0, writable
     )
-    region.name, region.allocation = allocation.name or "a device array", allocation
+    region.name, region.allocation = allocation.name or _NAMELESS, allocation
     if marks is not None:
         region.fill(undefined=marks[offset:])
     return region
@@ -328,6 +329,16 @@ class AddressMap:
             written = {self.origins.get(root) for root in known.possibly_written}
             for region in self.regions:
                 region.written &= region in written
+
+    def name(self, pointers: Mapping[int, tuple[str, int]]) -> None:
+        """Gives memory that has no name that of a parameter which holds its address as a number.
+        `pointers` has each one's name and element size, by offset."""
+        for offset, (name, item_size) in pointers.items():
+            region = self.origins.get(offset)
+            if region and region.allocation and region.name == _NAMELESS:
+                value = int.from_bytes(self.parameters[offset : offset + 8], "little")
+                region.name = name if value == region.start else f"the allocation of {name}"
+                region.item_size = item_size if value == region.start else 0
 
     def roots_of(self, pc: int) -> list[NamedRegion]:
         """The regions that an instruction's pointers come from, if that is certain."""
