@@ -7,26 +7,13 @@ from typing import Any, Unpack
 
 from simwarp.device.kernel import Kernel
 from simwarp.device.launch import run_kernel
-from simwarp.device.options import Settings, current_options
+from simwarp.device.options import Settings, current_options, options
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import LaunchError, without_our_frames
 
 
 def is_kernel(candidate: Any) -> bool:
     return isinstance(candidate, Kernel) or type(candidate).__module__.startswith("triton.")
-
-
-def _as_kernel(kernel: Any, block: Any) -> Kernel:
-    if isinstance(kernel, Kernel):
-        return kernel
-    if is_kernel(kernel):
-        from simwarp.frontend.triton import as_kernel
-
-        return as_kernel(kernel, block)
-    raise LaunchError(
-        f"{kernel!r} is not a kernel: use simwarp's @cuda.jit, @triton.jit, "
-        "or module[name] from simwarp.load"
-    )
 
 
 @without_our_frames
@@ -46,11 +33,20 @@ def launch(
     trace=False, seed=0, workers=1, max_steps=None, allow=(), registers=None, and the default
     device.
     """
-    options = current_options().updated(settings)
-    runnable = _as_kernel(kernel, block)
+    chosen = current_options().updated(settings)
+    if not is_kernel(kernel):
+        raise LaunchError(
+            f"{kernel!r} is not a kernel: use simwarp's @cuda.jit, @triton.jit, "
+            "or module[name] from simwarp.load"
+        )
     if not isinstance(args, tuple | list):
         raise LaunchError(
             f"args must be a tuple or a list, not {type(args).__name__}: "
             "write (x,) for one argument"
         )
-    return run_kernel(runnable, grid, block, args, options, shared_bytes)
+    if isinstance(kernel, Kernel):
+        return run_kernel(kernel, grid, block, args, chosen, shared_bytes)
+    from simwarp.frontend.triton import direct
+
+    with options(**{name: getattr(chosen, name) for name in settings}):
+        return direct.launch(kernel, grid, block, args, shared_bytes)

@@ -149,7 +149,7 @@ def _reduce(value: Any) -> Any:
     if isinstance(value, Module):
         return value._reduce_whole()
     if type(value).__module__.startswith("triton."):
-        from simwarp.frontend.triton import reduce_jitted
+        from simwarp.frontend.triton.pickling import reduce_jitted
 
         return reduce_jitted(value)
     return None

@@ -87,16 +87,19 @@ def test_tuples_strided_arrays_and_none():
     assert (out == column).all()
 
 
-def test_autotune_takes_its_first_config_and_heuristics_run():
+def test_the_caller_may_choose_a_config_and_heuristics_run():
     configs = [triton.Config({"N": 32}, num_warps=1), triton.Config({"N": 64})]
     tuned = triton.autotune(configs, key=[])(
         triton.heuristics({"factor": lambda named: named["N"] + 1})(scale)
     )
     x, out = arrays()
-    simwarp.launch(tuned, 1, None, (x, out))
-    assert (out[:32] == 33 * x[:32]).all() and not out[32:].any()
-    simwarp.launch(tuned, 1, None, (x, out, configs[1].all_kwargs()))
-    assert (out[:64] == 65 * x[:64]).all()
+    for block, rest, n in [
+        (32, (), 32),
+        (None, [configs[1].all_kwargs()], 64),
+        (32, [{"N": 128}], 128),
+    ]:
+        simwarp.launch(tuned, 1, block, (x, out, *rest))
+        assert (out[:n] == (n + 1) * x[:n]).all() and not out[n:].any()
 
 
 def test_a_grid_may_be_a_function_of_the_arguments():

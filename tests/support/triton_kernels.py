@@ -30,8 +30,8 @@ def attention(q, k, v, out, length, scale, D: tl.constexpr, M: tl.constexpr, N: 
     first = tl.program_id(0) * M
     rows, features = first + tl.arange(0, M), tl.arange(0, D)
     queries = tl.load(q + rows[:, None] * D + features[None, :])
-    keys = tl.make_block_ptr(k, (D, length), (1, D), (0, 0), (D, N), (0, 1))
-    values = tl.make_block_ptr(v, (length, D), (D, 1), (0, 0), (N, D), (1, 0))
+    keys = k + features[:, None] + tl.arange(0, N)[None, :] * D
+    values = v + tl.arange(0, N)[:, None] * D + features[None, :]
     top, weight = tl.full([M], -float("inf"), tl.float32), tl.zeros([M], tl.float32)
     total = tl.zeros([M, D], tl.float32)
     for start in range(0, first + M, N):
@@ -41,7 +41,7 @@ def attention(q, k, v, out, length, scale, D: tl.constexpr, M: tl.constexpr, N: 
         powers, fade = tl.exp(scores - higher[:, None]), tl.exp(top - higher)
         weight, top = weight * fade + tl.sum(powers, 1), higher
         total = tl.dot(powers.to(tl.float16), tl.load(values), total * fade[:, None])
-        keys, values = tl.advance(keys, (0, N)), tl.advance(values, (N, 0))
+        keys, values = keys + N * D, values + N * D
     tl.store(out + rows[:, None] * D + features[None, :], total / weight[:, None])
 
 

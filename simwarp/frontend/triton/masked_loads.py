@@ -13,6 +13,7 @@ from typing import Any
 import attrs
 
 from simwarp.analysis.uses import Uses
+from simwarp.diagnostics.source import Span
 from simwarp.ir import (
     AddressOf,
     Block,
@@ -35,8 +36,9 @@ from simwarp.passes.editing import copy_blocks, move
 
 _WITHOUT_OTHER, _CONTROL = 1, 2
 """Tags: a masked load without `other`, and an `if` or a loop of the kernel's own."""
+_TAG_BITS = 2
 _CONTROL_OPS = ("scf.if", "scf.for", "scf.while", "scf.condition", "cf.cond_br")
-_COLUMN = re.compile(r"(\.loc\s+\d+ (\d+) |@\[ [^@\n]+?:\d+:)(\d+)")
+_COLUMN = re.compile(r"((?:\.loc|inlined_at)\s+\d+ (\d+) |@\[ [^@\n]+?:\d+:)(\d+)")
 _MASKED_OFF = Unset(
     "a masked-off lane of tl.load", "give the load an `other`, or drop the lane with tl.where"
 )
@@ -77,8 +79,22 @@ def find_tags(module: Any) -> Tags:
 
 
 def tag_columns(ptx: str, tags: Tags) -> str:
+    """Columns stay distinct, since `inlined_at` names an earlier `.loc` by its place."""
+
+    def tagged(place: re.Match[str]) -> str:
+        line, column = int(place[2] or 0), int(place[3])
+        return f"{place[1]}{column << _TAG_BITS | tags.get((line, column), 0)}"
+
+    return _COLUMN.sub(tagged, ptx)
+
+
+def _tag(located: Block | Instruction) -> int:
+    return located.span.column % (1 << _TAG_BITS)
+
+
+def _untagged(span: Span) -> Span:
     """Nothing is lost: Triton's column is that of the last operand that it looked at."""
-    return _COLUMN.sub(lambda m: f"{m[1]}{tags.get((int(m[2] or 0), int(m[3])), 0)}", ptx)
+    return attrs.evolve(span, column=0, callers=tuple(map(_untagged, span.callers)))
 
 
 def _is_copy(instruction: Instruction) -> bool:
@@ -123,7 +139,7 @@ class _Rewriter:
         self._kernel, self._out = kernel, Builder(Function(""))
         uses = Uses(kernel.instructions())
         self._opaque = _opaque(uses)
-        self._inner = [block for block in kernel.blocks if block.span.column != _CONTROL]
+        self._inner = [block for block in kernel.blocks if _tag(block) != _CONTROL]
         deciding = uses.sources(
             [block.selector for block in self._inner]
             + [reg for i in self._opaque for reg in i.registers_read()],
@@ -132,7 +148,7 @@ class _Rewriter:
         loads = {
             index
             for index, i in enumerate(uses.code)
-            if i.span.column == _WITHOUT_OTHER
+            if _tag(i) == _WITHOUT_OTHER
             and (_is_copy(i) or (i.guard and _accesses(i, Effect.LOAD, Space.GLOBAL)))
         }
         if any(_accesses(uses.code[index], Effect.LOAD, Space.SHARED) for index in deciding):
@@ -153,7 +169,7 @@ class _Rewriter:
         for block in self._kernel.blocks:
             self._out.block = Block()
             for instruction in block.instructions:
-                self._out.span = attrs.evolve(instruction.span, column=0)
+                self._out.span = instruction.span
                 self._instruction(instruction)
             block.instructions = self._out.block.instructions
         for block in self._inner:
@@ -219,5 +235,5 @@ def for_checking(program: Program) -> Program | None:
         rewriter.rewrite()
     for located in (*_located(program), *_located(checked)):
         if located.span.column:
-            located.span = attrs.evolve(located.span, column=0)
+            located.span = _untagged(located.span)
     return checked if rewriter.loads else None

@@ -1,0 +1,1 @@
+"""A back end of Triton's. Its own launch, compiler and autotuner run, and need no GPU."""

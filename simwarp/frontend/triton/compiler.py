@@ -1,0 +1,84 @@
+"""Triton's compiler for NVIDIA's GPUs, stopped at PTX that simwarp can run."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import triton
+from triton._C import libtriton
+from triton.backends.compiler import GPUTarget, Language
+from triton.backends.nvidia.compiler import CUDABackend
+
+from simwarp.diagnostics.errors import CompileError
+from simwarp.frontend.triton import masked_loads
+from simwarp.native.store import digest
+
+PLANNED_FOR = 89
+"""Chooses layouts and pipelines: `mma.sync` and `cp.async`, not `wgmma` and tensor maps."""
+LOWERED_FOR = 90
+"""Chooses instructions, so that conversions and bfloat16 round as they do on an H100."""
+_TAGS = "simwarp_tags"
+_INLINE_ASSEMBLY = re.compile(r"// begin inline asm.*?// end inline asm", re.DOTALL)
+_LOCATION = re.compile(r"^\s*\.loc\s.*\n", re.MULTILINE)
+
+
+class Compiler(CUDABackend):  # type: ignore[misc]
+    def __init__(self, target: GPUTarget) -> None:
+        self._named = target
+        self._planned, self._lowered = min(target.arch, PLANNED_FOR), min(target.arch, LOWERED_FOR)
+        super().__init__(GPUTarget(target.backend, self._planned, target.warp_size))
+        self.binary_ext = "simwarp"
+        """The PTX once more, with the tags of `masked_loads`."""
+
+    def hash(self) -> str:
+        return f"simwarp-{self._named.arch}-{_own_sources()}"
+
+    def parse_options(self, given: dict[str, Any]) -> Any:
+        if (given.get("num_ctas") or 1) > 1:
+            raise CompileError("num_ctas: thread-block clusters are not supported")
+        return super().parse_options({"arch": f"sm{self._lowered}", **given})
+
+    def add_stages(self, stages: dict[str, Any], options: Any, language: Any) -> None:
+        if language == Language.GLUON:
+            raise CompileError("Gluon kernels are not supported")
+        super().add_stages(stages, options, language)
+        del stages["cubin"]
+        stages[self.binary_ext] = _tagged
+
+    def make_ttir(self, module: Any, metadata: dict[str, Any], options: Any, _: int) -> Any:
+        return super().make_ttir(module, metadata, options, self._planned)
+
+    def make_ttgir(self, module: Any, metadata: dict[str, Any], options: Any, _: int) -> Any:
+        metadata[_TAGS] = masked_loads.find_tags(module)
+        module = super().make_ttgir(module, metadata, options, self._planned)
+        target = libtriton.ir.builder(module.context).get_string_attr(f"cuda:{self._lowered}")
+        module.set_attr("ttg.target", target)
+        return module
+
+    def make_ptx(self, code: str, metadata: dict[str, Any], options: Any, _: int) -> Any:
+        ptx = super().make_ptx(code, metadata, options, self._lowered)
+        # Recent LLVM counts the lines of inline assembly as if they were lines of the source.
+        return _INLINE_ASSEMBLY.sub(lambda found: _LOCATION.sub("", found[0]), ptx)
+
+    def cache_key(self, source: Any, options: Any, environment: dict[str, str]) -> str:
+        """Triton's own key would give a kernel the file name of its twin, and takes half a second
+        to hash the compiler."""
+        library, function = os.stat(libtriton.__file__), getattr(source, "fn", None)
+        return digest(
+            (triton.__version__, library.st_size, library.st_mtime_ns, self.hash()),
+            (source.hash(), options.hash(), sorted(environment.items())),
+            (function.fn.__code__.co_filename, function.raw_src) if function else None,
+        )
+
+
+def _tagged(ptx: str, metadata: dict[str, Any]) -> bytes:
+    return masked_loads.tag_columns(ptx, metadata.pop(_TAGS, {})).encode()
+
+
+@cache
+def _own_sources() -> str:
+    return digest(*(Path(file).read_bytes() for file in (__file__, masked_loads.__file__)))

@@ -1,0 +1,134 @@
+"""What Triton has compiled, as a kernel of simwarp's."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+from triton.runtime.jit import TensorWrapper
+
+from simwarp.device.array_arguments import as_array
+from simwarp.device.binding import AsWritten, Binding
+from simwarp.device.kernel import Kernel
+from simwarp.diagnostics.errors import CompileError, LaunchError
+from simwarp.frontend.module import Module
+from simwarp.frontend.ptx.arguments import Packed
+from simwarp.frontend.triton import masked_loads
+from simwarp.ir import Program
+from simwarp.targets import Target
+from simwarp.toolchains import Compiled
+from simwarp.toolchains.ptxas import Assembler, Usage
+
+_SCRATCH_POINTERS = (None, None)
+"""Triton appends two. They serve tensor maps and its profiler."""
+_SCALARS: dict[str, str] = {
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{f"fp{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    **dict.fromkeys(("i1", "u1"), "bool"),
+    **dict.fromkeys(("f32", "bf16"), "float32"),
+}
+
+
+@attrs.frozen(eq=False)
+class Parameter:
+    """One of the PTX kernel's: the bytes of a number, or an array."""
+
+    name: str
+    data: bytes = bytes(8)
+    array: Any = None
+
+    def __simwarp_parameter__(self) -> Packed:
+        return self.data, [] if self.array is None else [(0, self.array)]
+
+
+def parameters(name: str, type: Any, value: Any) -> Iterator[Parameter]:
+    """What the PTX kernel takes for one argument: tuples are flattened, constants left out."""
+    if isinstance(type, tuple):
+        for place, item in enumerate(zip(type, value)):
+            yield from parameters(f"{name}[{place}]", *item)
+    elif type.startswith("tensordesc"):
+        yield from _descriptor(name, value)
+    elif type.startswith("*"):
+        yield _pointer(name, type, value)
+    elif type != "constexpr":
+        yield _scalar(name, type, value)
+
+
+def _descriptor(name: str, given: Any) -> Iterator[Parameter]:
+    """Without tensor maps, Triton takes one apart, and passes its shape and strides twice."""
+    rounds = [given.round_f32_to_tf32] if hasattr(given, "round_f32_to_tf32") else []
+    yield _pointer(name, "tensordesc", given.base)
+    for type, values in (
+        ("i64", [*given.shape, *given.strides]),
+        ("i1", [given.padding == "nan", *rounds]),
+        ("i32", given.shape),
+        ("i64", given.strides),
+    ):
+        yield from (_scalar(name, type, value) for value in values)
+
+
+def _pointer(name: str, type: str, value: Any) -> Parameter:
+    while isinstance(value, TensorWrapper):
+        value = value.base
+    if as_array(value) is not None:
+        return Parameter(name, array=value)
+    address = value.data_ptr() if hasattr(value, "data_ptr") else 0 if value is None else value
+    if not isinstance(address, int):
+        raise LaunchError(f"{name} ({type}) cannot take a {value.__class__.__name__}")
+    return _scalar(name, "u64", address)
+
+
+def _scalar(name: str, type: str, value: Any) -> Parameter:
+    value = value.item() if isinstance(value, np.generic) else value
+    if type not in _SCALARS or not isinstance(value, int | float):
+        raise LaunchError(f"{name} ({type}) cannot take a {value.__class__.__name__}")
+    try:
+        with np.errstate(over="ignore"):
+            data = np.array(value, _SCALARS[type]).tobytes()
+    except (OverflowError, ValueError):
+        raise LaunchError(f"{name} is an {type}, which cannot hold {value}") from None
+    return Parameter(name, data[2:] if type == "bf16" else data)  # Triton does not round it
+
+
+class TritonKernel(Kernel):
+    """Its arguments are `Parameter`s."""
+
+    def __init__(self, ptx: str, metadata: Any) -> None:
+        self._ptx, self._metadata, self.name = ptx, metadata, metadata.name
+        self.threads: int = metadata.num_warps * metadata.warp_size
+        self._for_checking: dict[Program, Program | None] = {}
+
+    @cached_property
+    def _kernel(self) -> Kernel:
+        file = f"{self.name}-{zlib.crc32(self._ptx.encode()):08x}.ptx"
+        return Module(Compiled(self._ptx), file, self._metadata.enable_fp_fusion)[self.name]
+
+    @cached_property
+    def usage(self) -> Usage:
+        verdict = Assembler(self._ptx, None, False).assemble(self._machine(), self.name)
+        if self.name not in verdict.kernels:
+            why = "; ".join(text for _, text in verdict.errors) or "it cannot read this PTX"
+            raise CompileError(f"ptxas gives no count of the registers of {self.name}: {why}")
+        return verdict.kernels[self.name]
+
+    def _machine(self) -> str:
+        return self._ptx.partition("\n.target ")[2].split()[0].rstrip(",")
+
+    def _bind(self, args: Sequence[Parameter], target: Target) -> Binding:
+        binding = self._kernel._bind([*args, *_SCRATCH_POINTERS], target)
+        names = [each.name for each in args if each.array is not None]
+        if binding.program not in self._for_checking:
+            self._for_checking[binding.program] = masked_loads.for_checking(binding.program)
+        if checked := self._for_checking[binding.program]:
+            binding = attrs.evolve(binding, as_written=lambda: AsWritten(checked))
+        return attrs.evolve(
+            binding,
+            pointers=[attrs.evolve(p, name=name) for p, name in zip(binding.pointers, names)],
+            shared_bytes=self._metadata.shared,
+            cooperative=self._metadata.launch_cooperative_grid,
+        )
