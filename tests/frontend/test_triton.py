@@ -20,6 +20,8 @@ from tests.support.triton_kernels import CASES  # noqa: E402
 
 RECORDED = json.loads(Path(__file__).with_name("triton_h100.json").read_text())["digests"]
 NOT_BIT_EXACT = {"matmul_e4m3"}  # see docs/triton.md
+if not triton.__version__.startswith("3.6."):  # which made the recording
+    NOT_BIT_EXACT.add("attention")
 
 
 @pytest.mark.parametrize("name", CASES)

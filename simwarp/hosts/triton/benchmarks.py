@@ -9,8 +9,16 @@ from typing import Any
 
 from triton import testing
 
-from simwarp.device.options import options
+from simwarp.device.options import current_options, options
+from simwarp.device.report import Report
+from simwarp.engine.drive import TooMuchWork
+from simwarp.frontend.triton.driver import driving
 from simwarp.frontend.triton.tuning import simulated_milliseconds
+from simwarp.hosts.triton.driver import ProgramsDriver
+
+TABLE_WORK = 20_000_000
+"""The warp instructions that one table of `perf_report` may run, unless `max_work` is set."""
+_run_table = testing.Mark._run
 
 
 class UntimedWarning(UserWarning):
@@ -26,11 +34,12 @@ def do_bench(
     return_mode: str = "mean",
 ) -> Any:
     """Calls `fn` twice: to check and tune it, and then to time its kernels."""
-    fn()
+    with options() as first:
+        fn()
     for tensor in grad_to_none or ():
         tensor.grad = None
     with options(check=False, nans=False):
-        milliseconds = simulated_milliseconds(fn)
+        milliseconds = simulated_milliseconds(fn) if first.reports else 0
     if not milliseconds:
         message = "do_bench gives NaN: no kernel was timed, and PyTorch's own operators never are"
         warnings.warn(message, UntimedWarning, stacklevel=1)
@@ -41,5 +50,43 @@ def do_bench_cudagraph(fn: Callable[[], Any], rep: float = 20, *rest: Any, **nam
     return do_bench(fn, 0, rep, *rest, **named)
 
 
+class _Rationed(ProgramsDriver):
+    def __init__(self, work: int) -> None:
+        self.left = work
+
+    def launch(self, *arguments: Any, **named: Any) -> Report:
+        with options(max_work=max(self.left, 1)):
+            report = super().launch(*arguments, **named)
+        self.left -= report.warp_instructions
+        return report
+
+
+def _run_affordable(mark: Any, benchmark: Any, *arguments: Any, **named: Any) -> Any:
+    """A table's sizes are meant for a GPU. Its cells are measured in order until its work is spent.
+
+    Only here may a launch be given up, since a cell's tensors are thrown away.
+    """
+    work = current_options().max_work or TABLE_WORK
+    driver, spent = _Rationed(work), False
+
+    def cell(**point: Any) -> Any:
+        nonlocal spent
+        try:
+            return math.nan if spent else mark.fn(**point)
+        except TooMuchWork:
+            spent = True
+            place = ", ".join(f"{name}={point[name]}" for name in benchmark.x_names)
+            message = (
+                f"{benchmark.plot_name or 'the table'} is NaN from {place} on: it may run "
+                f"{work:,} warp instructions, and --max-work allows more"
+            )
+            warnings.warn(message, UntimedWarning, stacklevel=1)
+            return math.nan
+
+    with driving(driver):
+        return _run_table(testing.Mark(cell, benchmark), benchmark, *arguments, **named)
+
+
 def install() -> None:
+    testing.Mark._run = _run_affordable
     testing.do_bench, testing.do_bench_cudagraph = do_bench, do_bench_cudagraph

@@ -13,10 +13,9 @@ from simwarp.device.dlpack import is_torch
 from simwarp.device.report import Report
 from simwarp.frontend.triton.driver import Driver
 from simwarp.frontend.triton.kernel import Parameter, TritonKernel
-from simwarp.hosts.triton import benchmarks
 
 
-class _ProgramsDriver(Driver):
+class ProgramsDriver(Driver):
     """It has PyTorch's "cuda" device, and that device's streams."""
 
     def get_current_device(self) -> int:
@@ -85,9 +84,8 @@ class _CublasLt:
 
 def install() -> None:
     drivers = triton.runtime.driver
-    if isinstance(drivers._default, _ProgramsDriver):
+    if isinstance(drivers._default, ProgramsDriver):
         return
-    drivers._default = _ProgramsDriver()
+    drivers._default = ProgramsDriver()
     drivers.reset_active()
     nvidia.cublas.CublasLt = _CublasLt
-    benchmarks.install()
