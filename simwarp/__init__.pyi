@@ -23,6 +23,7 @@ from .diagnostics.findings import Finding as Finding
 from .diagnostics.findings import Kind as Kind
 from .diagnostics.findings import Site as Site
 from .frontend.module import Module as Module
+from .hosts.serving import serve as serve
 from .targets import Target as Target
 from .targets import TargetError as TargetError
 from .targets import get_target as get_target

@@ -75,7 +75,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _start(config: pytest.Config, given: Any) -> None:
-    simwarp.replace_numba_cuda()
+    simwarp.serve()
     try:
         config.pluginmanager.register(_Session(config, given), "simwarp-session")
     except simwarp.SimwarpError as error:
@@ -113,9 +113,7 @@ class _Session:
         stack = ExitStack()
         config.add_cleanup(stack.close)
         stack.enter_context(self._unexpected.watching())
-        self._hear_children = stack.enter_context(
-            including_child_processes(simwarp.replace_numba_cuda)
-        )
+        self._hear_children = stack.enter_context(including_child_processes(simwarp.serve))
         stack.enter_context(
             options_in_all_threads(
                 self._unexpected.observe,

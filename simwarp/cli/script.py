@@ -17,18 +17,19 @@ from typing import Any
 import simwarp
 from simwarp.cli.supervisor import Supervisor
 from simwarp.diagnostics.errors import KernelError, SimwarpError
+from simwarp.hosts.serving import serve
 
 
 def run_script(
     file: str, arguments: Sequence[str], supervisor: Supervisor, owns_process: bool
 ) -> int:
-    """As `python FILE ARGUMENTS` would, with simwarp as `numba.cuda`. Gives the exit status.
+    """As `python FILE ARGUMENTS` would, with simwarp as its GPU. Gives the exit status.
 
     In a process of its own, it also waits for the script's threads and runs its exit handlers.
     """
     if not os.path.isfile(file):
         raise SimwarpError(f"cannot read {file}: no such file")
-    simwarp.replace_numba_cuda()
+    serve()
     sys.argv = [file, *arguments]
     sys.path.insert(0, os.path.dirname(os.path.realpath(file)))
     with ExitStack() as stack:

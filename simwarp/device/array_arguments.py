@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.device.device_array import reachable, share_with_device, to_device
-from simwarp.device.dlpack import from_tensor, is_tensor
+from simwarp.device.dlpack import from_tensor, is_device_tensor, is_tensor
 from simwarp.device.host_memory import allocation_of
 from simwarp.engine.allocation import Allocation, Residence
 
@@ -55,6 +55,9 @@ def as_array(value: Any) -> tuple[NDArray[Any], Allocation | None] | None:
         return value, _variable_of(value)
     if isinstance(value, ArgHint):
         return _hinted(value)
+    if is_device_tensor(value):
+        view: tuple[NDArray[Any], Allocation] = value.__simwarp_view__()
+        return view
     if is_tensor(value):
         return from_tensor(value), None
     if (found := reachable(value)) is not None:

@@ -11,8 +11,14 @@ from numpy.typing import NDArray
 from simwarp.diagnostics.errors import LaunchError
 
 
+def is_device_tensor(value: Any) -> bool:
+    """Of the simulated device. Its `__simwarp_view__()` gives its array and its allocation."""
+    return hasattr(type(value), "__simwarp_is_on_device__") and value.__simwarp_is_on_device__()
+
+
 def is_tensor(value: Any) -> bool:
-    return not isinstance(value, np.ndarray | type) and hasattr(value, "__dlpack__")
+    has_protocol = not isinstance(value, np.ndarray | type) and hasattr(value, "__dlpack__")
+    return has_protocol and not is_device_tensor(value)
 
 
 def is_torch(value: Any) -> bool:
@@ -38,22 +44,28 @@ def _imported(tensor: Any) -> NDArray[Any]:
     return array if array.flags.writeable or _is_versioned(tensor) else np.asarray(_Writable(array))
 
 
-def _from_torch(tensor: Any) -> NDArray[Any]:
-    if tensor.is_neg():  # DLPack would drop the sign
-        raise ValueError("it is a negated view: pass x.resolve_neg()")
-    tensor, torch = tensor.detach(), sys.modules["torch"]
+def numpy_type(tensor: Any) -> np.dtype[Any]:
+    """Of a PyTorch tensor's elements."""
+    if tensor.is_neg() or tensor.is_conj():  # its memory has the other sign
+        kind, cure = ("negated", "neg") if tensor.is_neg() else ("conjugated", "conj")
+        raise LaunchError(f"a tensor is a {kind} view: pass x.resolve_{cure}()")
     name = str(tensor.dtype).removeprefix("torch.")
     if name.startswith(("bfloat16", "float8")):
-        import ml_dtypes
+        import ml_dtypes  # noqa: F401  # which gives NumPy the names
 
-        array = _imported(tensor.view(getattr(torch, f"int{8 * tensor.itemsize}")))
-        array = array.view(getattr(ml_dtypes, name))
-    else:
+    return np.dtype(name if name in np.sctypeDict else f"uint{8 * tensor.itemsize}")
+
+
+def _from_torch(tensor: Any) -> NDArray[Any]:
+    dtype, tensor, torch = numpy_type(tensor), tensor.detach(), sys.modules["torch"]
+    if dtype.isbuiltin == 1:
         array = _imported(tensor)
+    else:
+        array = _imported(tensor.view(getattr(torch, f"int{8 * tensor.itemsize}"))).view(dtype)
     if not (tensor.storage_offset() and array.size):
         return array
     # As a view of its whole storage, a slice keeps its alignment.
-    storage = _imported(torch.empty(0, dtype=torch.uint8).set_(tensor.untyped_storage()))
+    storage = _imported(tensor.new_empty(0, dtype=torch.uint8).set_(tensor.untyped_storage()))
     offset = tensor.storage_offset() * array.itemsize
     return np.ndarray(array.shape, array.dtype, storage, offset, array.strides)
 
@@ -73,5 +85,5 @@ def to_torch(array: NDArray[Any], storage: NDArray[np.uint8], offset: int) -> An
     torch, size = sys.modules["torch"], array.itemsize
     whole = torch.from_numpy(storage[offset % size :]).untyped_storage()
     steps = [stride // size for stride in array.strides]
-    empty = torch.empty(0, dtype=getattr(torch, array.dtype.name))
+    empty = torch.empty(0, dtype=getattr(torch, array.dtype.name), device="cpu")
     return empty.set_(whole, offset // size, array.shape, steps)

@@ -1,0 +1,68 @@
+"""Makes simwarp the GPU of each library that a program imports."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.abc
+import importlib.util
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from simwarp.cuda.replace import replace_numba_cuda
+
+_HOSTS = {
+    "torch": "simwarp.hosts.torch",
+    "triton": "simwarp.hosts.triton",
+}
+"""By library, the package whose `install` runs once that has been imported. Such a package must not
+import its library before `install` is called."""
+
+
+def _install(library: str) -> None:
+    importlib.import_module(_HOSTS[library]).install()
+
+
+class _ThenInstall:
+    """Stands for a library's own loader, until that has been used."""
+
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        assert module.__spec__ is not None
+        module.__spec__.loader = module.__loader__ = self._loader
+        self._loader.exec_module(module)
+        _install(module.__spec__.name)
+
+
+class _Watch(importlib.abc.MetaPathFinder):
+    def find_spec(
+        self, name: str, path: Any, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in _HOSTS or name in sys.modules:
+            return None
+        others = (finder for finder in sys.meta_path if finder is not self)
+        spec = next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
+        if spec and spec.origin:  # a mere folder of that name has none
+            spec.loader = _ThenInstall(spec.loader)  # type: ignore[assignment]
+        return spec
+
+
+_WATCH = _Watch()
+
+
+def serve() -> None:
+    """From now on this process's GPU is simwarp, for `numba.cuda`, PyTorch and Triton.
+
+    A library is left alone, and costs nothing, until the program imports it.
+    """
+    replace_numba_cuda()
+    if _WATCH not in sys.meta_path:
+        sys.meta_path.insert(0, _WATCH)
+        for library in [library for library in _HOSTS if sys.modules.get(library)]:
+            _install(library)

@@ -1,0 +1,99 @@
+"""Calls with tensors of both the host and the device."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from simwarp.hosts.torch.placement import is_on_device
+from simwarp.hosts.torch.rules import tensors_in
+
+_FOLLOW_THE_FIRST = {
+    *("view_as", "expand_as", "reshape_as", "resize_as_", "tensor_split", "split", "new_tensor"),
+    *("_pack_padded_sequence", "_pad_packed_sequence", "ctc_loss", "copy_", "_foreach_copy_"),
+    *("lstm", "gru", "rnn_tanh", "rnn_relu", "broadcast_tensors"),
+}
+"""Their other tensors may be, or must be, on the host."""
+_INDEXING = {"__getitem__", "__setitem__", "index", "index_put", "index_put_", "_index_put_impl_"}
+
+
+def mixed_devices() -> RuntimeError:
+    return RuntimeError(
+        "Expected all tensors to be on the same device, but found at least two devices, "
+        "cuda:0 and cpu!"
+    )
+
+
+def _is_a_count(tensor: Any) -> bool:
+    """PyTorch takes it wherever it takes an `int`."""
+    return not (tensor.dim() or tensor.is_floating_point() or tensor.is_complex())
+
+
+def _is_basic(index: Any) -> bool:
+    parts = index if isinstance(index, tuple) else (index,)
+    return all(
+        _is_a_count(part) and part.dtype is not torch.bool
+        if isinstance(part, torch.Tensor)
+        else part is None or part is ... or type(part) in (int, slice)
+        for part in parts
+    )
+
+
+def assigned_part(tensor: Any, index: Any) -> Any:
+    """Where tensors or lists pick the elements, all of it is taken as written."""
+    return tensor.detach()[index] if _is_basic(index) else tensor
+
+
+def _judge_indexing(name: str, args: Any) -> None:
+    tensor, index, *value = args
+    if is_on_device(tensor):
+        is_misplaced = any(v.dim() and not is_on_device(v) for v in tensors_in(value))
+    elif any(is_on_device(part) and part.dim() for part in tensors_in((index,))):
+        raise RuntimeError(
+            "indices should be either on cpu or on the same device as the indexed tensor (cpu)"
+        )
+    else:
+        is_misplaced = any(v.dim() and is_on_device(v) for v in tensors_in(value))
+    if is_misplaced and not (name == "__setitem__" and _is_basic(index)):
+        raise mixed_devices()
+
+
+def judge(name: str, args: Any, tensors: list[Any], placed: list[bool]) -> bool:
+    """Whether the call runs on the device. Raises the error that it would on a GPU."""
+    if name in _INDEXING and len(args) > 1:
+        _judge_indexing(name, args)
+        return placed[0]
+    if name in _FOLLOW_THE_FIRST:
+        return placed[0]
+    if name.startswith(("_foreach_", "_fused_", "_amp_")):
+        return True
+    if name.endswith("_") and not name.endswith("__") and not placed[0]:
+        is_legal = all(not tensor.dim() for tensor, there in zip(tensors, placed) if there)
+        if is_legal and name in ("fill_", "masked_fill_", "index_fill_", "resize_"):
+            return False
+        raise mixed_devices()
+    if not any(tensor.dim() for tensor, there in zip(tensors, placed) if not there):
+        if name in ("stack", "cat"):
+            raise mixed_devices()
+        return True
+    is_sizing = name in ("view", "reshape", "narrow", "expand", "repeat", "select", "topk", "roll")
+    if is_sizing and all(_is_a_count(tensor) for tensor, there in zip(tensors, placed) if there):
+        return False
+    raise mixed_devices()
+
+
+def makes_host_wait(name: str, args: Any, on_device: bool, placed: list[bool]) -> bool:
+    """It reads the device's values on the host, copies from the host, or counts a mask."""
+    if not on_device:
+        return any(placed)
+    if name == "where":
+        return len(args) == 1
+    if name not in _INDEXING or len(args) < 2:
+        return False
+    parts = args[1] if isinstance(args[1], tuple) else (args[1],)
+    return not all(placed) or any(
+        isinstance(part, list)
+        or (isinstance(part, torch.Tensor) and (part.dtype is torch.bool or not part.dim()))
+        for part in parts
+    )

@@ -1,0 +1,238 @@
+"""Which storages are on the device, and the allocations through which kernels reach them."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from functools import partial
+from typing import Any
+
+import attrs
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from simwarp.device.dlpack import numpy_type
+from simwarp.device.memory import Memory
+from simwarp.device.options import current_device
+from simwarp.diagnostics.findings import Site
+from simwarp.diagnostics.source import Span
+from simwarp.engine.allocation import Allocation, Residence, fill_unwritten
+from simwarp.native.locks import ProcessLock
+
+CUDA = torch.device("cuda", 0)
+CPU = torch.device("cpu")
+as_on_host = torch._C.DisableTorchFunction
+"""Within it, PyTorch shows every tensor as it really is."""
+host_address = torch._C.StorageBase.data_ptr
+
+_BLOCK = 512
+"""PyTorch's allocator gives out multiples of this."""
+_ATTRIBUTE = "_simwarp_placement"
+_NO_BYTES = ctypes.c_int64()
+_first_use = ProcessLock()
+
+
+@attrs.define
+class Usage:
+    """Of the device's memory, in bytes."""
+
+    current: int = 0
+    peak: int = 0
+
+    def add(self, size: int) -> None:
+        self.current += size
+        self.peak = max(self.peak, self.current)
+
+
+usage = Usage()
+
+
+class Placement:
+    """It lives as long as its storage does. Most never meet a kernel, and need no allocation."""
+
+    __slots__ = ("_counted", "_usage", "allocation", "on_device", "owns")
+
+    def __init__(self, on_device: bool, size: int, allocation: Allocation | None = None) -> None:
+        """What is not on the device is pinned. An allocation that is given is another library's."""
+        self.on_device, self.allocation = on_device, allocation
+        self.owns = False
+        """Whether the allocation's bytes go when the storage does."""
+        self._usage, self._counted = usage, 0
+        if on_device and allocation is None:
+            self.count(size)
+
+    def count(self, size: int) -> None:
+        size += -size % _BLOCK
+        self._usage.add(size - self._counted)
+        self._counted = size
+
+    def release(self) -> None:
+        """A kernel may still be given a pointer that `data_ptr` gave out."""
+        allocation = self.allocation
+        if self.owns and allocation and allocation.exposed and sys and not sys.is_finalizing():
+            assert isinstance(allocation.memory, Memory)
+            allocation.memory.free(allocation, partial(Site.on_host, users_line(), "frees it"))
+
+    def __del__(self) -> None:
+        self._usage.current -= self._counted
+        self.release()
+
+
+def users_line() -> Span:
+    """The innermost that is neither simwarp's nor PyTorch's."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("simwarp.", "torch.")):
+        frame = frame.f_back
+    return Span(frame.f_code.co_filename, frame.f_lineno)
+
+
+def storage_of(tensor: Any) -> Any:
+    """That of its values. None if it has none, as a subclass that wraps others may not."""
+    with as_on_host():
+        try:
+            return tensor.untyped_storage()
+        except RuntimeError:
+            if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+                return storage_of(torch._C._functorch.get_unwrapped(tensor))
+            if tensor.layout in (torch.strided, torch._mkldnn):
+                return None
+            return storage_of(tensor._values() if tensor.is_sparse else tensor.detach().values())
+
+
+def placement_of(storage: Any) -> Placement | None:
+    return getattr(storage, _ATTRIBUTE, None)
+
+
+def holds_device_memory(storage: Any) -> bool:
+    placement = getattr(storage, _ATTRIBUTE, None)
+    return placement is not None and placement.on_device
+
+
+def is_on_device(tensor: Any) -> bool:
+    return holds_device_memory(storage_of(tensor))
+
+
+def place_storage(storage: Any, on_device: bool = True, known: Allocation | None = None) -> None:
+    if storage is not None and not hasattr(storage, _ATTRIBUTE):
+        setattr(storage, _ATTRIBUTE, Placement(on_device, storage.nbytes(), known))
+
+
+def place(tensor: Any, on_device: bool = True) -> Any:
+    place_storage(storage_of(tensor), on_device)
+    return tensor
+
+
+class _Bytes:
+    """The base of an array on memory that `owner` keeps."""
+
+    def __init__(self, host: int, size: int, owner: Any = None) -> None:
+        data = host or ctypes.addressof(_NO_BYTES), False
+        self.__array_interface__ = {"data": data, "shape": (size,), "typestr": "|u1"}
+        self.owner = owner
+
+
+def allocation_of(storage: Any) -> Allocation:
+    """For a storage that has a placement. One that has been resized gets another."""
+    placement: Placement = getattr(storage, _ATTRIBUTE)
+    host = host_address(storage)
+    with _first_use:
+        known = placement.allocation
+        if known and (known.host <= host < known.host + known.size or not (host or known.size)):
+            return known
+        placement.release()
+        # It must not hold the storage, which holds it: NumPy's arrays hide such a cycle.
+        memory, array = current_device().memory, np.asarray(_Bytes(host, storage.nbytes()))
+        if placement.on_device:
+            placement.count(array.size)
+            made = memory.wrap(array, Residence.DEVICE)
+            made.borrowed = False
+        else:
+            made = memory.map(array, Residence.PINNED, host)
+        placement.allocation, placement.owns = made, True
+        return made
+
+
+def follow_resize(storage: Any) -> None:
+    if placement := placement_of(storage):
+        if placement.allocation:
+            allocation_of(storage)
+        elif placement.on_device:
+            placement.count(storage.nbytes())
+
+
+def lend(storage: Any) -> None:
+    """To a library that may outlast the tensor: the allocation takes over the bytes. As after
+    `numpy()`, the storage can no longer be resized."""
+    allocation, placement = allocation_of(storage), getattr(storage, _ATTRIBUTE)
+    with _first_use, as_on_host():
+        if placement.owns and allocation.size:
+            keeper = allocation.keeper
+            keeper.base.owner = torch.from_numpy(keeper).untyped_storage()
+            storage._swap_data_ptr_(keeper.base.owner)
+            placement.owns = False
+
+
+def device_address(storage: Any) -> int:
+    """Any kernel may then use the whole storage."""
+    if not (host := host_address(storage)):
+        return 0
+    allocation = allocation_of(storage)
+    allocation.exposed = True
+    return int(allocation.address + host - allocation.host)
+
+
+def _layout(tensor: Any, storage: Any, allocation: Allocation) -> tuple[int, list[int]]:
+    """Its offset in the allocation and its strides, in bytes."""
+    size = tensor.itemsize
+    offset = host_address(storage) - allocation.host + tensor.storage_offset() * size
+    return offset if tensor.numel() else 0, [stride * size for stride in tensor.stride()]
+
+
+def device_view(tensor: Any) -> tuple[NDArray[Any], Allocation] | None:
+    """The tensor as a kernel's argument. None if it is not on the device."""
+    storage = storage_of(tensor)
+    if not holds_device_memory(storage):
+        return None
+    allocation = allocation_of(storage)
+    whole = np.asarray(_Bytes(allocation.host, allocation.size, storage))
+    with as_on_host():
+        offset, strides = _layout(tensor, storage, allocation)
+        return np.ndarray(tensor.shape, numpy_type(tensor), whole, offset, strides), allocation
+
+
+def mark_unwritten(tensor: Any) -> None:
+    """For a new tensor, whose storage is its own."""
+    with as_on_host():
+        is_real = type(tensor) is torch.Tensor and torch._C._has_storage(tensor)
+        if not is_real or tensor.is_nested or not tensor.numel():
+            return
+        allocation = allocation_of(storage_of(tensor))
+        fill_unwritten(allocation.storage, tensor.itemsize)
+    allocation.undefined = np.full(allocation.size, 0xFF, np.uint8)
+
+
+def _marked(storage: Any) -> Allocation | None:
+    placement = placement_of(storage)
+    if placement is None or placement.allocation is None or placement.allocation.undefined is None:
+        return None
+    allocation = allocation_of(storage)
+    return None if allocation.undefined is None else allocation
+
+
+def mark_storage_written(storage: Any) -> None:
+    if (allocation := _marked(storage)) and allocation.undefined is not None:
+        start = host_address(storage) - allocation.host
+        allocation.undefined[start : start + storage.nbytes()] = 0
+
+
+def mark_written(tensor: Any) -> None:
+    storage = storage_of(tensor)
+    if not (allocation := _marked(storage)):
+        return
+    with as_on_host():
+        if torch._C._functorch.is_functorch_wrapped_tensor(tensor) or tensor.is_nested:
+            return mark_storage_written(storage)
+        offset, strides = _layout(tensor, storage, allocation)
+        shape = *tensor.shape, tensor.itemsize
+    np.ndarray(shape, np.uint8, allocation.undefined, offset, (*strides, 1))[...] = 0
