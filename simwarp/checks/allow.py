@@ -18,6 +18,7 @@ ALLOWABLE = (
     Kind.BARRIER_DIVERGENCE,
     Kind.SYNC_MASK,
     Kind.NON_FINITE,
+    Kind.UNCHECKED_ERROR,
 )
 """The other kinds end the launch, or touch memory that is not the kernel's."""
 SAME_VALUE, UNUSED_READ = "race:same-value", "race:unused-read"

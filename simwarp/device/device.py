@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from simwarp.device.hazards import Hazards
 from simwarp.device.memory import Memory
 from simwarp.device.streams import Timeline
 from simwarp.native.locks import ProcessLock
@@ -18,6 +19,7 @@ class Device:
         self.timeline = Timeline()
         self.running = ProcessLock()
         """Held by a launch or a copy, so that those of several threads take turns."""
+        self.hazards = Hazards(self.timeline, self.running)
 
     def fork(self) -> Device:
         """A device that starts with what this one holds, and changes none of it."""

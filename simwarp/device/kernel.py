@@ -62,16 +62,15 @@ class Kernel(abc.ABC):
         options = current_options()
         stream = options.device.timeline.stream_for(given)
         staging = Staging(args, self._copies_host_arrays)
+        if staging.args is not args:  # copying back may write pinned memory
+            options.device.hazards.overlook_host()
         try:
-            run_kernel(
-                self, grid, block, staging.args, options, shared_bytes, stream, self._opts_in
-            )
+            configuration = options, shared_bytes, stream, self._opts_in
+            run_kernel(self, grid, block, staging.args, *configuration, awaited=staging.host_waits)
         except KernelError:
             staging.copy_back()
             raise
         staging.copy_back()
-        if staging.host_waits:
-            stream.synchronize()
 
     def __call__(self, *args: Any) -> Any:
         raise LaunchError(

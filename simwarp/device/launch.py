@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from simwarp.device.binding import Launchable
 from simwarp.device.compiled import compiling
+from simwarp.device.hazards import Issue
 from simwarp.device.options import Options, record
 from simwarp.device.report import Report
 from simwarp.device.run import Launch
@@ -14,6 +15,7 @@ from simwarp.device.second_run import run_forms
 from simwarp.device.shape import make_shape
 from simwarp.device.streams import Stream
 from simwarp.diagnostics.errors import LaunchError, kernel_error
+from simwarp.diagnostics.findings import Site
 
 
 def run_kernel(
@@ -25,11 +27,17 @@ def run_kernel(
     shared_bytes: int = 0,
     stream: Stream | None = None,
     opts_in: bool = True,
+    launched_at: Callable[[], Site] | None = None,
+    awaited: bool = False,
 ) -> Report:
-    """`opts_in`: the program has asked for more shared memory than a block gets by default."""
-    timeline = options.device.timeline
-    stream = stream or timeline.legacy
-    if stream.timeline is not timeline:
+    """`opts_in`: the program has asked for more shared memory than a block gets by default.
+
+    `awaited`: the host waits for the stream, as it does if none is given.
+    """
+    device = options.device
+    if stream is None:
+        stream, awaited = device.timeline.legacy, True
+    if stream.timeline is not device.timeline:
         raise LaunchError("the stream belongs to another device")
     with compiling():
         binding = kernel._bind(args, options.target)
@@ -37,10 +45,13 @@ def run_kernel(
     shape = make_shape(
         kernel._grid(grid, args), block, shared_bytes, registers, binding, options.target
     )
-    outcome = run_forms(Launch(kernel.name, binding, shape, options, opts_in))
+    issue = Issue(device.hazards, stream, kernel.name, launched_at, awaited)
+    if not options.check:
+        device.hazards.overlook_host()
+    outcome = run_forms(Launch(kernel.name, binding, shape, options, opts_in, issue))
     report = outcome.report
-    timeline.issue(stream, report.timing.microseconds if report.timing else 0.0)
-    record(report, outcome.findings)
-    if outcome.findings:
-        raise kernel_error(outcome.findings, report, outcome.also)
+    findings = [*outcome.findings, *issue.end(report.timing.microseconds if report.timing else 0)]
+    record(report, findings)
+    if findings:
+        raise kernel_error(findings, report, outcome.also)
     return report

@@ -16,6 +16,7 @@ from simwarp.device.compiled import (
     blocks_are_independent,
     encoded_form,
 )
+from simwarp.device.hazards import Issue
 from simwarp.device.options import Options
 from simwarp.device.report import Report
 from simwarp.device.shape import check_resources
@@ -63,6 +64,7 @@ class Launch:
     shape: Shape
     options: Options
     opts_in: bool
+    issue: Issue
 
     def form(self, checked: bool, timed: bool, traced: bool) -> Form:
         machine, program, target = None, self.binding.program, self.options.target
@@ -154,10 +156,11 @@ class Launch:
                 from simwarp.tracing.tracer import Tracer
 
                 tracer = Tracer(execution, options.trace)
+            footprint = self.issue.watch(execution, options.allow) if form.checked else None
             if keep:
                 address_map.visit(keep)
             try:
-                Drive(execution, max_steps, terminal).run()
+                Drive(execution, max_steps, terminal, options.max_work, self.name).run()
             except Stopped as stopped:
                 findings, also = list(stopped.findings), stopped.also
             finally:
@@ -165,6 +168,8 @@ class Launch:
                     _define_written(address_map)
             if checker:
                 findings = checker.finish(findings)
+            if footprint:
+                findings = [*footprint.races(), *findings]
             if aliasing:
                 rules = parse_rules(options.allow)
                 findings += [f for f in aliasing.findings() if not any(r.allows(f) for r in rules)]

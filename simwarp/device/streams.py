@@ -2,6 +2,9 @@
 
 Work runs when it is issued. What CUDA promises of its order is kept beside it, as happens-before:
 a stream, an event, a wait by the host and the legacy default stream give order, and nothing else.
+
+Work is kept in chains, in each of which it is all in order. A stream goes on with any chain whose
+work it follows, so there are no more chains than streams that run side by side.
 """
 
 from __future__ import annotations
@@ -11,7 +14,7 @@ import numbers
 import threading
 import time
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -34,17 +37,25 @@ class Moment:
     floor: int = 0
     """All work up to this number is."""
     latest: Mapping[int, int] = attrs.Factory(dict)
-    """Beyond that, by stream, the last work that is."""
+    """Beyond that, by chain, the last work that is."""
     microseconds: float = 0.0
 
     def __or__(self, other: Moment) -> Moment:
+        if other is self or other is _NOTHING:
+            return self
         floor = max(self.floor, other.floor)
-        pairs = sorted([*self.latest.items(), *other.latest.items()])
-        latest = {stream: number for stream, number in pairs if number > floor}
+        latest = {chain: number for chain, number in self.latest.items() if number > floor}
+        for chain, number in other.latest.items():
+            if number > latest.get(chain, floor):
+                latest[chain] = number
         return Moment(floor, latest, max(self.microseconds, other.microseconds))
 
-    def covers(self, stream: int, number: int) -> bool:
-        return number <= max(self.floor, self.latest.get(stream, 0))
+    def last_in(self, chain: int) -> int:
+        """The chain's work is complete up to this number."""
+        return self.latest.get(chain, self.floor)
+
+    def covers(self, work: Work) -> bool:
+        return work.number <= self.last_in(work.chain)
 
 
 _NOTHING = Moment()
@@ -54,12 +65,13 @@ _NOTHING = Moment()
 class Work:
     """A launch or a copy."""
 
-    stream: int
+    stream: Stream
+    chain: int
     number: int
     end: Moment
 
     def happens_before(self, other: Work) -> bool:
-        return self.number < other.number and other.end.covers(self.stream, self.number)
+        return self.number < other.number and other.end.covers(self)
 
 
 @attrs.define(eq=False)
@@ -68,7 +80,14 @@ class Stream:
     number: int
     blocking: bool
     """Whether it waits for the legacy default stream, and that for it."""
-    tail: Moment = attrs.field(factory=Moment, repr=False)
+    name: str = ""
+    """For messages, such as "a graph's branch"."""
+    tail: Moment = attrs.field(default=_NOTHING, repr=False)
+    chain: int = attrs.field(default=0, repr=False)
+    """Of its last work."""
+
+    def __str__(self) -> str:
+        return self.name or f"stream {self.number}"
 
     def __int__(self) -> int:
         """Its handle."""
@@ -116,14 +135,18 @@ class Timeline:
         self._made = weakref.WeakValueDictionary[int, Stream]()
         self._foreign: dict[int, Stream] = {}
         self._thread = threading.local()
-        self.legacy = self.stream()
-        self._host = self._blocking = self._all = Moment()
+        self.legacy = self.stream(name="the default stream")
+        self.waited = self._blocking = self._all = _NOTHING
         """What the host has waited for, what the blocking streams hold, and what all do."""
         self._issued = 0
+        self._chains = [0]
+        """The number of each one's last work."""
+        self.before_wait: Callable[[Moment], None] | None = None
+        """Is told what the host is about to wait for. The wait is made even if it raises."""
 
-    def stream(self, blocking: bool = True) -> Stream:
+    def stream(self, blocking: bool = True, name: str = "") -> Stream:
         with self._lock:
-            stream = Stream(self, next(self._stream_numbers), blocking)
+            stream = Stream(self, next(self._stream_numbers), blocking, name)
             self._made[int(stream)] = stream
             return stream
 
@@ -131,12 +154,13 @@ class Timeline:
         """The stream with a handle. One that another library made gets a stream of its own."""
         if handle in (0, LEGACY):
             return self.legacy
-        others = self._foreign
+        others, name = self._foreign, ""
         if handle == PER_THREAD:
             others = vars(self._thread).setdefault("streams", {})
+            name = "a thread's default stream"
         with self._lock:
             found = self._made.get(handle) or others.get(handle)
-            return found or others.setdefault(handle, self.stream())
+            return found or others.setdefault(handle, self.stream(name=name))
 
     def stream_for(self, given: Any) -> Stream:
         """What a program means by a `stream` argument."""
@@ -159,7 +183,7 @@ class Timeline:
         with self._lock:
             if stream.tail is self._all and after is _NOTHING:
                 return stream.tail
-            stream.tail |= self._host | after
+            stream.tail |= self.waited | after
             if stream.blocking:
                 stream.tail |= self._blocking if stream is self.legacy else self.legacy.tail
                 self._blocking |= stream.tail
@@ -168,25 +192,42 @@ class Timeline:
     def issue(self, stream: Stream, microseconds: float = 0.0) -> Work:
         with self._lock:
             self._issued += 1
-            begin = self.mark(stream)
+            begin, number = self.mark(stream), self._issued
             if begin is self._all or self._covers_all(begin):  # as when only one stream is in use
-                stream.tail = self._all = Moment(
-                    self._issued, {}, begin.microseconds + microseconds
-                )
+                stream.tail = self._all = Moment(number, {}, begin.microseconds + microseconds)
                 self._blocking = stream.tail if stream.blocking else self._blocking
-                return Work(stream.number, self._issued, stream.tail)
+                stream.chain, self._chains[0] = 0, number
+                return Work(stream, 0, number, stream.tail)
+            stream.chain = self._chain_after(begin, stream.chain)
+            self._chains[stream.chain] = number
             start = max(begin.microseconds, self._all.microseconds if microseconds else 0)
-            done = Moment(0, {stream.number: self._issued}, start + microseconds)
+            done = Moment(0, {stream.chain: number}, start + microseconds)
             self._all |= done
-            return Work(stream.number, self._issued, self.mark(stream, done))
+            return Work(stream, stream.chain, number, self.mark(stream, done))
 
     def _covers_all(self, moment: Moment) -> bool:
         latest = self._all.latest.items()
-        return moment.floor >= self._all.floor and all(moment.covers(*last) for last in latest)
+        return moment.floor >= self._all.floor and all(moment.last_in(c) >= n for c, n in latest)
+
+    def _chain_after(self, begin: Moment, own: int) -> int:
+        chains = self._chains
+        for chain in itertools.chain([own], range(len(chains))):
+            if chains[chain] <= begin.last_in(chain):
+                return chain
+        chains.append(0)
+        return len(chains) - 1
 
     def host_waits(self, moment: Moment) -> None:
+        try:
+            if self.before_wait:
+                self.before_wait(moment)
+        finally:
+            self.host_may_know(moment)
+
+    def host_may_know(self, moment: Moment) -> None:
+        """As after a wait, though it may have learnt so from memory."""
         with self._lock:
-            self._host = moment if moment is self._all else self._host | moment
+            self.waited = moment if moment is self._all else self.waited | moment
 
     def synchronize(self) -> None:
         self.host_waits(self._all)

@@ -1,0 +1,99 @@
+"""Enters a launch's accesses in the ledger, as it runs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from simwarp.checks.footprints.state import SITE_MASK
+from simwarp.checks.roles import roles_of
+from simwarp.device.hazards import Extent, Issue, python_caller
+from simwarp.device.host_memory import allocation_of
+from simwarp.device.stream_races import Entry, Rivals, explain
+from simwarp.diagnostics.findings import Finding
+from simwarp.engine.address_map import NamedRegion
+from simwarp.engine.allocation import Allocation, Residence
+from simwarp.engine.execution import Execution
+
+if TYPE_CHECKING:
+    from simwarp.device.ledger import Ledger
+
+
+def _pinned_under(wrapped: Allocation) -> Allocation | None:
+    """A pinned array is an argument as any host array is."""
+    keeper = wrapped.keeper
+    found = allocation_of(keeper[0].array) if isinstance(keeper, list) else None
+    return found if found and found.residence is not Residence.DEVICE else None
+
+
+class Footprint:
+    """It stays out of the run unless, and until, that reaches memory of the device."""
+
+    def __init__(self, ledger: Ledger, issue: Issue, execution: Execution, allow: Any) -> None:
+        assert issue.work is not None
+        self._ledger, self._allow, self._work = ledger, allow, issue.work
+        self._execution: Execution | None = execution
+        self._name, self._site, self._awaited = issue.name, issue.site, issue.awaited
+        self._host_changes = issue.hazards.host_changes
+        self._entry: Entry | None = None
+        self._rivals = Rivals(self._work.end) if self._work.end.latest else None
+        self._compared: list[Extent] = []
+        self._changed: list[Finding] = []
+        execution.address_map.visit(self._visit)
+
+    def _begin(self) -> Entry:
+        ledger, execution, probe = self._ledger, self._execution, self._ledger.probe
+        assert execution is not None
+        roles = roles_of(execution.encoded, execution.target)
+        site = self._site or python_caller()
+        entry = Entry(self._work, self._work.number, site, self._name, roles, execution.shape, [])
+        ledger.enter(entry, execution.launch.threads)
+        probe.roles, probe.first = roles.address, entry.first  # type: ignore[assignment]
+        entry.salt = probe.salt = roles.address >> 4 & SITE_MASK
+        ledger.attach(execution, roles.has_copies)
+        self._entry = entry
+        return entry
+
+    def _visit(self, region: NamedRegion) -> None:
+        allocation, ledger = region.allocation, self._ledger
+        if allocation is None:
+            return
+        if allocation.residence is Residence.HOST:
+            if not self._host_changes or (allocation := _pinned_under(allocation)) is None:
+                return
+        elif allocation.heap or allocation.freed:
+            return
+        if self._host_changes and allocation in self._host_changes:
+            self._compared.append(Extent(allocation, region.host - allocation.host, region.size))
+            self._changed += self._host_changes.before(self._compared[-1], self._allow, quick=True)
+        if self._awaited and not self._rivals:
+            return
+        entry = self._entry or self._begin()
+        layer, index, array = ledger.layer_for(allocation, self._work), region.index, region.array
+        if self._rivals:
+            layer.rival = ledger.first_rival(allocation, self._rivals)
+        ledger.show(index, layer)
+        layout = None if array is None else (array.shape, array.strides)
+        entry.regions.append((region.host, region.size, region.name, region.item_size, layout))
+
+    def races(self) -> list[Finding]:
+        """After the run."""
+        ledger, probe, self._execution = self._ledger, self._ledger.probe, None
+        if self._entry is None:
+            return []
+        found = []
+        if self._rivals or probe.out_of_memory:
+            rivals = self._rivals or Rivals(self._work.end)
+            found = explain(ledger.races(probe, rivals, self._entry), self._allow)
+        if probe.signalled:
+            ledger.timeline.host_may_know(attrs.evolve(self._work.end, microseconds=0))
+        return found
+
+    def end(self) -> list[Finding]:
+        """After the launch's last run. Gives what the host had changed too soon."""
+        assert self._host_changes is not None
+        if self._entry:
+            for extent in self._compared:
+                self._host_changes.after(extent, self._entry.first)
+        return self._changed
