@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import attrs
+
 from simwarp.device.binding import Launchable
 from simwarp.device.compiled import compiling
 from simwarp.device.hazards import Issue
@@ -15,7 +17,16 @@ from simwarp.device.second_run import run_forms
 from simwarp.device.shape import make_shape
 from simwarp.device.streams import Stream
 from simwarp.diagnostics.errors import LaunchError, kernel_error
-from simwarp.diagnostics.findings import Site
+from simwarp.diagnostics.findings import Finding, Kind, Site
+
+_OF_ARGUMENTS = Kind.OUT_OF_BOUNDS, Kind.USE_AFTER_FREE, Kind.MISALIGNED, Kind.UNINITIALIZED
+"""The kinds whose cause may lie in what the host passed."""
+
+
+def _with_launch(finding: Finding, launched_at: Callable[[], Site]) -> Finding:
+    if finding.kind not in _OF_ARGUMENTS:
+        return finding
+    return attrs.evolve(finding, sites=(*finding.sites, launched_at()))
 
 
 def run_kernel(
@@ -51,6 +62,8 @@ def run_kernel(
     outcome = run_forms(Launch(kernel.name, binding, shape, options, opts_in, issue))
     report = outcome.report
     findings = [*outcome.findings, *issue.end(report.timing.microseconds if report.timing else 0)]
+    if launched_at:
+        findings = [_with_launch(finding, launched_at) for finding in findings]
     record(report, findings)
     if findings:
         raise kernel_error(findings, report, outcome.also)
