@@ -11,6 +11,7 @@ import attrs
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.targets.gates import Architecture
+from simwarp.toolchains.architectures import choose
 
 _SYNONYMS = {
     "I": "include-path isystem system-include",
@@ -68,8 +69,6 @@ _MACRO = r"[^\W\d]\w*(\([\w, .]*\))?"
 _WORD = re.compile(rf"(?:{_QUOTED}|\S)+")
 _OPTION = re.compile(r"""['"]*--?[A-Za-z]""")
 _INPUT_FILE = re.compile(r"""[\w"')/]\s+([\w./~-]*\w\.(?:cuh?|c|cc|cpp|cxx|o|a|so|ptx))(?:\s|$)""")
-_OLDEST = "sm_75"
-"""That CUDA 13 compiles for."""
 STEERS_HEADERS = re.compile(r"_|CUDA|NDEBUG$")
 """The macros that must come before the headers that a compiler includes unasked."""
 
@@ -117,14 +116,8 @@ def read_flags(options: Iterable[str], folders: Iterable[str], architecture: str
         else:
             for item in _listed(name, value, written):
                 flags = _with(flags, name, item, written)
-    return attrs.evolve(flags, architecture=_choose(offered or [architecture], architecture))
-
-
-def _choose(offered: list[str], wanted: str) -> str:
-    """As a driver does: the newest that is not newer than the machine."""
-    machine, *choices = map(_architecture, (wanted, *offered))
-    fitting = [choice for choice in choices if choice.number <= machine.number]
-    return str(max(max(fitting) if fitting else min(choices), _architecture(_OLDEST)))
+    machine, *choices = map(_architecture, (architecture, *offered))
+    return attrs.evolve(flags, architecture=str(choose(choices or [machine], machine)))
 
 
 def _architecture(name: str) -> Architecture:

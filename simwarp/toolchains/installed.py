@@ -22,6 +22,16 @@ def _program(name: str, *last: str) -> str | None:
     return found and os.path.abspath(found)
 
 
+def wheel_folders(inside: str) -> list[str]:
+    """Such as `include`, of NVIDIA's wheels. There are several if they lie in several places."""
+    return [folder for folder in _folders("nvidia", f"cu13/{inside}") if os.path.isdir(folder)]
+
+
+def find_in_wheels(path: str) -> str | None:
+    """A file such as `nvvm/bin/cicc`."""
+    return next(filter(os.path.exists, _folders("nvidia", f"cu13/{path}")), None)
+
+
 def find_nvcc() -> str | None:
     return _program("nvcc")
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterable
-from functools import lru_cache
 
 import attrs
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
+from simwarp.toolchains.libraries import is_library as is_library
 
 MAX_LOG = 20_000
 _MESSAGE = re.compile(
@@ -22,19 +22,6 @@ _FOLLOWED_FROM = re.compile(
     r"\bat line (\d+)(?: of (.+))?$|^(?:In file included| +) from (.+?):(\d+)[:,]", re.MULTILINE
 )
 _USED_BEFORE_SET = re.compile(r'variable "(\w+)" is used before its value is set')
-_LIBRARY = re.compile(
-    r"""/targets/[^/]+/include/ | ^/(usr/local|opt)/cuda[^/]*/(bin/\.\./+)?include/
-      | /CUDA/v[\d.]+/ | /nvidia/[^/]+/(bin/\.\./+)?include/ | ^/usr/(include|lib)/ | /lib/clang/
-      | /include/(cccl|cub|thrust|crt|cooperative_groups|c\+\+|cutlass|cute)/
-      | /triton/language/ | /simwarp/toolchains/include/ | __nv_nvrtc_builtin_header""",
-    re.VERBOSE,
-)
-
-
-@lru_cache(maxsize=4096)
-def is_library(file: str) -> bool:
-    """Whether the file belongs to a toolkit or a well-known library, not to the user."""
-    return _LIBRARY.search(file.replace("\\", "/")) is not None
 
 
 @attrs.frozen

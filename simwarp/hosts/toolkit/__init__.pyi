@@ -1,0 +1,2 @@
+from .folder import toolkit as toolkit
+from .variables import environment as environment

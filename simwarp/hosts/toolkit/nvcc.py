@@ -1,0 +1,134 @@
+"""NVIDIA's nvcc, with its command line changed so that what it builds runs on simwarp."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from simwarp.hosts.toolkit.tool import ASSEMBLER_OPTIONS, CUBIN_FOLDER, VENDORS, become, machine
+
+_SHORT = {
+    "gpu-architecture": "arch",
+    "gpu-code": "code",
+    "generate-code": "gencode",
+    "options-file": "optf",
+    "device-debug": "G",
+    "generate-line-info": "lineinfo",
+    "debug": "g",
+    "dlink-time-opt": "dlto",
+    "ptxas-options": "Xptxas",
+    "compiler-options": "Xcompiler",
+    "linker-options": "Xlinker",
+    "nvlink-options": "Xnvlink",
+    "archive-options": "Xarchive",
+    "output-file": "o",
+}
+_WITH_VALUE = {
+    *("arch", "code", "gencode", "optf", "maxrregcount", "fmad", "cudart", "o", "run-args"),
+    *("Xptxas", "Xcompiler", "Xlinker", "Xnvlink", "Xarchive", "Xfatbin", "Xcudafe", "Xcicc"),
+}
+"""Those that are read here, and those whose value may look like an option."""
+_ARCHITECTURES = ("arch", "code", "gencode")
+_DROPPED = ("dlto", "lto", "gen-opt-lto", "cudart")
+"""Optimisation at link time leaves no PTX."""
+_WHOLE_LISTS = ("native", "all", "all-major")
+_MAX_NESTING = 15
+
+
+class Option(NamedTuple):
+    name: str
+    value: str
+    words: tuple[str, ...]
+    """What stands for it on the new command line."""
+
+
+def _options(arguments: Iterable[str], depth: int = 0) -> Iterator[Option]:
+    for word in (words := iter(arguments)):
+        spelt, equals, value = word.partition("=")
+        name = _SHORT.get(spelt.lstrip("-"), spelt.lstrip("-")) if word[:1] == "-" else ""
+        written = [word]
+        if name in _WITH_VALUE and not equals:
+            written += [value] if (value := next(words, "")) else []
+        if name == "optf" and value and depth < _MAX_NESTING:
+            for file in value.split(","):
+                yield from _options_file(file, depth)
+        else:
+            yield Option(name if value or name not in _WITH_VALUE else "", value, tuple(written))
+
+
+def _options_file(file: str, depth: int) -> Iterator[Option]:
+    """nvcc reads the file itself, unless something in it has to change."""
+    inside: list[Option] = []
+    with suppress(OSError, ValueError), open(file, errors="surrogateescape") as stream:
+        inside = list(_options(shlex.split(stream.read()), depth + 1))
+    if any(option.name in (*_ARCHITECTURES, *_DROPPED) for option in inside):
+        yield from inside
+    else:
+        yield Option("optf", file, ("--options-file", file))
+        yield from (option._replace(words=()) for option in inside)
+
+
+def _architecture(options: list[Option], target: str) -> str | None:
+    """The one to compile for, such as `90a`. None leaves the options for nvcc to refuse."""
+    offered = [option.value for option in options if option.name == "arch"][-1:]
+    for option in options:
+        if option.name == "gencode":
+            virtual = re.search(r"arch=[\"']?(\w*)", option.value)
+            offered.append(virtual[1] if virtual else "")
+    names = {target if name in _WHOLE_LISTS else name.replace("lto_", "sm_") for name in offered}
+    if names == {target}:
+        return target.removeprefix("sm_")
+    if not names:
+        return None
+    # These take longer to import than all the rest.
+    from simwarp.targets.gates import Architecture
+    from simwarp.toolchains.architectures import choose
+
+    own, *known = filter(None, map(Architecture.parse, (target, *names)))
+    return str(choose(known, own)).removeprefix("sm_") if len(known) == len(names) else None
+
+
+def command_line(options: list[Option], target: str, libraries: str) -> list[str]:
+    names = {option.name for option in options}
+    number = _architecture(options, target)
+    dropped = (*_DROPPED, *(_ARCHITECTURES if number else ()))
+    # A later -g of the user's asks for more.
+    first = [] if "g" in names else ["-Xcompiler=-g1"]
+    if names.isdisjoint(("G", "lineinfo")):
+        first.append("-lineinfo")
+    if number and names.isdisjoint(("ptx", "cubin", "ltoir", "optix-ir")):
+        first.append(f"-gencode=arch=compute_{number},code=[sm_{number},compute_{number}]")
+    elif number:
+        first.append(f"-arch={'sm' if 'cubin' in names else 'compute'}_{number}")
+    if re.fullmatch(r"[\w/.+-]+", libraries):  # nvcc hands it to a shell
+        first.append(f"-Xlinker=-rpath={libraries}")
+    return first + [word for each in options if each.name not in dropped for word in each.words]
+
+
+def assembler_options(options: list[Option]) -> list[str]:
+    found = []
+    for option in options:
+        if option.name == "maxrregcount":
+            found.append(f"--maxrregcount={option.value}")
+        elif option.name == "Xptxas":
+            found += re.findall(r"""[^\s,"']+""", option.value)
+        elif option.name == "fmad":
+            found.append(f"--fmad={option.value}")
+    return found
+
+
+def main(root: str, arguments: list[str]) -> None:
+    variables = dict(os.environ)
+    before, after = (
+        shlex.split(variables.pop(f"NVCC_{end}_FLAGS", "")) for end in ("PREPEND", "APPEND")
+    )
+    options = list(_options([*before, *arguments, *after]))
+    variables[ASSEMBLER_OPTIONS] = shlex.join(assembler_options(options))
+    if any(option.name == "cubin" for option in options):
+        variables[CUBIN_FOLDER] = f"{root}/bin:"
+    changed = command_line(options, machine(), f"{root}/lib64")
+    become(f"{root}/{VENDORS}/nvcc", changed, variables)

@@ -1,0 +1,19 @@
+"""Tells the user's files from those of toolkits and libraries."""
+
+import re
+from functools import lru_cache
+
+_LIBRARY = re.compile(
+    r"""/targets/[^/]+/include/ | ^/(usr/local|opt)/cuda[^/]*/(bin/\.\./+)?include/
+      | /CUDA/v[\d.]+/ | /nvidia/[^/]+/(bin/\.\./+)?include/ | ^/usr/(include|lib)/ | /lib/clang/
+      | /include/(cccl|cub|thrust|crt|cooperative_groups|c\+\+|cutlass|cute)/
+      | /triton/language/ | /simwarp/(toolchains|hosts)/include/ | /toolkits/cuda-[0-9a-f]{32}/
+      | __nv_nvrtc_builtin_header""",
+    re.VERBOSE,
+)
+
+
+@lru_cache(maxsize=4096)
+def is_library(file: str) -> bool:
+    """Whether the file belongs to a toolkit or a well-known library, not to the user."""
+    return _LIBRARY.search(file.replace("\\", "/")) is not None
