@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol
 
 import attrs
@@ -11,6 +11,21 @@ from simwarp.diagnostics.findings import Index3
 from simwarp.engine.address_map import Pointer
 from simwarp.ir import Program, Variable
 from simwarp.targets import Target
+
+PointerNames = Mapping[int, tuple[str, int]]
+"""For pointers that are given as numbers, by offset: a name, and the size of an element or 0."""
+
+
+class RawParameters(bytes):
+    """The arguments of a launch as a program packs them, at a kernel's `parameter_places`."""
+
+    cooperative = False
+
+
+class CooperativeParameters(RawParameters):
+    """Of a cooperative launch. In any other, a grid barrier traps."""
+
+    cooperative = True
 
 
 @attrs.frozen(eq=False)
@@ -23,6 +38,8 @@ class AsWritten:
     more_pointers: Sequence[Pointer] = ()
     restricted: Collection[int] = ()
     """The offsets of the `__restrict__` parameters."""
+    names: PointerNames = attrs.Factory(dict)
+    """With the members of structures, which only debug information tells."""
 
 
 @attrs.frozen(eq=False)
@@ -45,6 +62,7 @@ class Binding:
     """The architecture, such as `sm_90a`, lets static shared memory pass 48 KB."""
     as_written: Callable[[], AsWritten | str] | None = None
     """If the program is an optimiser's work: compiles the other form, or says why it cannot."""
+    names: PointerNames = attrs.Factory(dict)
 
 
 class Launchable(Protocol):

@@ -21,4 +21,8 @@ def choose(offered: Collection[Architecture], machine: Architecture) -> Architec
 
     older = [code for code in offered if code.number <= machine.number]
     fitting = [code for code in older if runs_on(code, machine)] or older
-    return max(max(fitting, key=newness) if fitting else min(offered), _OLDEST)
+    return max(fitting, key=newness) if fitting else min(offered)
+
+
+def to_compile_for(offered: Collection[Architecture], machine: Architecture) -> Architecture:
+    return max(choose(offered, machine), _OLDEST)

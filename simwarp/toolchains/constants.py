@@ -16,7 +16,7 @@ import attrs
 from simwarp.toolchains.messages import Rejected
 from simwarp.toolchains.request import Compiled
 
-_PROBE = "#undef __constant__\n#define __constant__ __location__(constant) {}\n"
+REDEFINITION = "#undef __constant__\n#define __constant__ __location__(constant) {}\n"
 _ZERO_IN_PTX = re.compile(
     r"^(?:\.visible |\.weak )?\.const [^=;]*?([\w$]+)(?:\[\d*\])*;", re.MULTILINE
 )
@@ -29,11 +29,11 @@ _BARE_DECLARATOR = re.compile(r"(?:[\w>*,]\s+|[*,>])(\w+)\s*(?:\[[^]]*\]\s*)*(?=
 
 
 def with_unset_constants(compiled: Compiled, probe: Callable[[str], object]) -> Compiled:
-    """`probe` runs the front end with some text before the source. Few sources need it."""
+    """`probe` runs the front end with a qualifier added to `__constant__`. Few sources need it."""
 
     def complaints(qualifier: str) -> str:
         try:
-            probe(_PROBE.format(qualifier))
+            probe(qualifier)
         except Rejected as rejected:
             return rejected.log
         return ""

@@ -15,9 +15,8 @@ _SECTION = struct.Struct("<4xI16xQQ24x")
 
 def _table(header: bytes) -> tuple[int, int]:
     """The offset and the size of the sections' headers."""
-    (offset,), (count,) = (
-        struct.unpack_from(*field) for field in (("<Q", header, _TABLE_AT), ("<H", header, _COUNT_AT))
-    )
+    (offset,) = struct.unpack_from("<Q", header, _TABLE_AT)
+    (count,) = struct.unpack_from("<H", header, _COUNT_AT)
     return offset, count * _SECTION.size
 
 

@@ -11,7 +11,7 @@ import attrs
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.targets.gates import Architecture
-from simwarp.toolchains.architectures import choose
+from simwarp.toolchains.architectures import to_compile_for
 
 _SYNONYMS = {
     "I": "include-path isystem system-include",
@@ -117,7 +117,7 @@ def read_flags(options: Iterable[str], folders: Iterable[str], architecture: str
             for item in _listed(name, value, written):
                 flags = _with(flags, name, item, written)
     machine, *choices = map(_architecture, (architecture, *offered))
-    return attrs.evolve(flags, architecture=str(choose(choices or [machine], machine)))
+    return attrs.evolve(flags, architecture=str(to_compile_for(choices or [machine], machine)))
 
 
 def _architecture(name: str) -> Architecture:

@@ -14,7 +14,7 @@ import attrs
 from simwarp.diagnostics.errors import CompileError
 from simwarp.toolchains import cache as results
 from simwarp.toolchains import installed, process
-from simwarp.toolchains.constants import with_unset_constants
+from simwarp.toolchains.constants import REDEFINITION, with_unset_constants
 from simwarp.toolchains.device_part import device_part
 from simwarp.toolchains.flags import STEERS_HEADERS
 from simwarp.toolchains.headers import FOLDER, library_stand_in
@@ -128,8 +128,8 @@ class _Job:
         arguments = ["-ptx", _PREPROCESSED, "-o", _PTX, *self.arguments, *options]
         return self._nvcc.run(arguments, self._scratch)
 
-    def probe(self, prologue: str) -> None:
-        self.compile(self.preprocess(prologue)[0], "--fdevice-syntax-only")
+    def probe(self, qualifier: str) -> None:
+        self.compile(self.preprocess(REDEFINITION.format(qualifier))[0], "--fdevice-syntax-only")
 
     def _unlinked(self, log: str) -> str:
         return _LINK.sub(lambda match: self._links[match[1]], log)

@@ -25,7 +25,7 @@ import attrs
 from simwarp.diagnostics.errors import CompileError
 from simwarp.toolchains import cache as results
 from simwarp.toolchains import installed, process
-from simwarp.toolchains.constants import with_unset_constants
+from simwarp.toolchains.constants import REDEFINITION, with_unset_constants
 from simwarp.toolchains.flags import STEERS_HEADERS
 from simwarp.toolchains.headers import FOLDER, HOST_ONLY, STANDARD, library_stand_in
 from simwarp.toolchains.messages import Rejected, messages
@@ -92,10 +92,12 @@ def compile_with_nvrtc(request: Request, survey: Survey) -> Compiled:
         raise CompileError(f"NVRTC makes no PTX with {' '.join(request.flags.unknown)}")
     probing = [*options, f"--pre-include={_PROBE_HEADER}", "--fdevice-syntax-only"]
     warnings, read = messages(answer["log"], "warning"), _users_headers(answer["read"] or [])
-    compiled = with_unset_constants(
-        Compiled(answer["ptx"], answer["symbols"], warnings, read=read),
-        lambda probe: _call(request, probing, headers | {_PROBE_HEADER: probe.encode()}),
-    )
+
+    def probe(qualifier: str) -> None:
+        _call(request, probing, headers | {_PROBE_HEADER: REDEFINITION.format(qualifier).encode()})
+
+    compiled = Compiled(answer["ptx"], answer["symbols"], warnings, read=read)
+    compiled = with_unset_constants(compiled, probe)
     if (files := {} if earlier else _files(request, answer["read"], started)) is not None:
         results.write(entry, _Entry(compiled, files))
     return compiled

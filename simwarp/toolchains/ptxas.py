@@ -24,6 +24,7 @@ _USAGE = {
     "spill_store_bytes": r"(\d+) bytes spill stores",
     "spill_load_bytes": r"(\d+) bytes spill loads",
     "static_shared_bytes": r"(\d+) bytes smem",
+    "stack_bytes": r"(\d+) bytes stack frame",
 }
 
 
@@ -33,6 +34,7 @@ class Usage:
     spill_store_bytes: int
     spill_load_bytes: int
     static_shared_bytes: int
+    stack_bytes: int = 0
 
 
 @attrs.frozen

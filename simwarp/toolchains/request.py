@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import attrs
 
+from simwarp.toolchains.carried import Carried
 from simwarp.toolchains.flags import Flags
 from simwarp.toolchains.messages import Message
 
@@ -26,6 +27,8 @@ class Request:
     templates: tuple[str, ...] = ()
     history: History = attrs.field(factory=History, eq=False, repr=False)
     """Shared with the requests that are made from this one, and pickled with it."""
+    carried: Carried | None = attrs.field(default=None, repr=False)
+    """Of PTX from a build: all that compiling it again needs."""
 
     def unoptimised(self) -> Request:
         """The same source as `-G` compiles it: as written, and with debug information."""

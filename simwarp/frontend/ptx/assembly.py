@@ -49,6 +49,10 @@ class Assembly:
         ]
         return problems, verdict.kernels.get(kernel.name)
 
+    def usage(self, kernel: Routine, target: Target) -> Usage | None:
+        """Whatever it costs to find out."""
+        return self._assembler.assemble(self._machine(target), kernel.name).kernels.get(kernel.name)
+
     def _machine(self, target: Target) -> str:
         """The target's, unless the module needs another."""
         own, machine = map(Architecture.parse, (self._outline.architecture, target.architecture))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.ptx.externals import EXTERNALS, call_external
+from simwarp.frontend.ptx.linking import BUILD_TOGETHER
 from simwarp.frontend.ptx.lowering import Lowering, expect_operands, lowers
 from simwarp.frontend.ptx.names import FunctionName
 from simwarp.frontend.ptx.symbols import Refusal, Register, Slot, cell_widths
@@ -136,13 +137,16 @@ def _fits(routine: Routine, outputs: Sequence[Reg], inputs: Sequence[Reg]) -> bo
 def _call_directly(
     lowering: Lowering, name: str, results: Sequence[Node], arguments: Sequence[Node]
 ) -> None:
-    routine, shown = lowering.linker.outline.routine(name), FunctionName.of(name).name
+    routine, shown = lowering.linker.routine(name), FunctionName.of(name).name
     if routine is None or routine.is_kernel:
         raise Refusal(f"{shown} is not a declared function")
     if routine.body is None and name not in EXTERNALS:
-        launches = "cudaLaunch" in name or "cudaCDP" in name or "cudaGetParameter" in name
-        reason = "launching kernels from the device" if launches else "linking"
-        raise Refusal(f"{shown} is not defined in this module, and {reason} is not supported")
+        if name.removeprefix("__").startswith("cuda"):
+            raise Refusal(
+                f"{shown}: launching kernels from the device (dynamic parallelism) and the rest "
+                "of the device's runtime API are not supported"
+            )
+        raise Refusal(f"{shown} is not defined in this module. {BUILD_TOGETHER}")
     inputs: list[Reg] = []
     for argument, declared in zip(arguments, routine.parameters):
         inputs += _cells(lowering, argument) or [
@@ -165,7 +169,7 @@ def _call_indirectly(
     linker = lowering.linker
     outputs, inputs = _registers(lowering, results), _registers(lowering, arguments)
     targets = _targets(lowering, operands[-1])
-    listed = map(linker.outline.routine, targets.items) if targets and targets.items else None
+    listed = map(linker.routine, targets.items) if targets and targets.items else None
     units = [
         linker.unit(routine)
         for routine in listed or linker.pointed_to

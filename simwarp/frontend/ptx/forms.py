@@ -10,6 +10,7 @@ from functools import cached_property
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span, remember_source
 from simwarp.frontend.ptx.linker import Linker
+from simwarp.frontend.ptx.linking import LinkSet
 from simwarp.frontend.ptx.names import demangle
 from simwarp.frontend.ptx.outline import parse_outline
 from simwarp.frontend.ptx.scanner import Text
@@ -28,11 +29,14 @@ class Forms:
         file: str,
         fmad: bool,
         relative: Linker | None,
+        link_set: LinkSet | None = None,
     ) -> None:
         """`file` names the PTX, and `relative` has the variables of the module that it joins."""
         self._request, self._file, self._fmad = request, file, fmad
+        self._link_set = link_set
         self.debug = DebugForm(request, compiled)
         self.are_two = request is not None and not request.flags.debug
+        self.is_from_a_build = request is not None and request.carried is not None
         self.loaded = self._linker(compiled, file, relative, optimised=self.are_two)
 
     @cached_property
@@ -56,6 +60,8 @@ class Forms:
             # The compiler puts its working folder before the name that text was given.
             if self._request is not None and os.path.basename(path) == self._request.file:
                 outline.files[number] = self._request.file
+            elif self.is_from_a_build:
+                outline.files[number] = os.path.normpath(path)
         unset = (
             symbol
             for symbol, variable in outline.variables.items()
@@ -63,7 +69,8 @@ class Forms:
         )
         debug = None if optimised or self._request is None else lambda: self.debug.types
         folded = tuple(_computed_unset(compiled)) if debug else ()
-        return Linker(outline, self._fmad, relative, frozenset(unset), not optimised, debug, folded)
+        facts = frozenset(unset), not optimised, debug, folded
+        return Linker(outline, self._fmad, relative, *facts, self._link_set)
 
 
 def _computed_unset(compiled: Compiled) -> Iterator[Held]:

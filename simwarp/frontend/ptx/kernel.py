@@ -11,11 +11,12 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
+import attrs
 import numpy as np
 
-from simwarp.device.binding import AsWritten, Binding
+from simwarp.device.binding import AsWritten, Binding, PointerNames, RawParameters
 from simwarp.device.kernel import Kernel
-from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.errors import CompileError, LaunchError
 from simwarp.diagnostics.source import Span
 from simwarp.engine.address_map import Pointer
 from simwarp.frontend.ptx.arguments import pack
@@ -25,17 +26,33 @@ from simwarp.frontend.ptx.function import kernel_parameters
 from simwarp.frontend.ptx.linker import Linked, Linker, Problem
 from simwarp.frontend.ptx.names import FunctionName, stable_name
 from simwarp.frontend.ptx.outline import CLUSTER_DIRECTIVES
-from simwarp.frontend.ptx.signature import Parameter, describe
+from simwarp.frontend.ptx.signature import Parameter, describe, pointer_names, pointers_within
 from simwarp.frontend.ptx.special_registers import WORKSPACE
-from simwarp.frontend.ptx.symbols import MAX_PARAMETER_BYTES
+from simwarp.frontend.ptx.symbols import MAX_PARAMETER_BYTES, lay_out
 from simwarp.frontend.ptx.syntax import Routine
 from simwarp.ir import Program
 from simwarp.targets import Target
 from simwarp.targets.features import feature_refusal, instruction_refusal
+from simwarp.targets.gates import Architecture
 from simwarp.toolchains.ptxas import Usage
 from simwarp.version import Version
 
 MAX_LISTED = 100
+
+
+@attrs.frozen
+class Attributes:
+    """What a program may ask of its kernel."""
+
+    registers: int
+    static_shared_bytes: int
+    local_bytes: int
+    constant_bytes: int
+    max_threads: int | None
+    """As its launch bounds say."""
+    ptx_version: int
+    binary_version: int
+    """The numbers of the architectures, such as 90, that the PTX and the machine code are for."""
 
 
 class PtxKernel(Kernel):
@@ -66,28 +83,80 @@ class PtxKernel(Kernel):
         return operator.getitem, self._found_by
 
     @cached_property
-    def _layout(self) -> tuple[tuple[Parameter, ...], int]:
-        placed, size = kernel_parameters(self._routine)
+    def _source(self) -> str:
         start = self._linker.body(self._routine).source
         source = self._debug.request.text if self._debug.request else ""
         if start is not None and self._function.identifier not in source:
             # A name from a file that the PTX points to; which may be anything, even a device.
             readable = start.file in linecache.cache or os.path.isfile(start.file)
             source = "".join(linecache.getlines(start.file)) if readable else ""
-        # Room for a load that the compiler has rounded up.
-        return describe(placed, self._function, source, self._debug), size + -size % 16
+        return source
+
+    @cached_property
+    def _buffer_size(self) -> int:
+        size = kernel_parameters(self._routine)[1]
+        return size + -size % 16  # room for a load that the compiler has rounded up
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        placed, _ = kernel_parameters(self._routine)
+        return describe(placed, self._function, self._source, self._debug)
+
+    @cached_property
+    def parameter_places(self) -> list[tuple[int, int]]:
+        """The offset and the size of each in `RawParameters`, which is CUDA's own layout."""
+        placed, _ = lay_out(self._routine.parameters, 0)
+        return [(each.offset, each.declaration.size) for each in placed]
+
+    @cached_property
+    def _raw_parts(self) -> list[tuple[slice, slice]]:
+        """Of the buffer, and of the raw bytes. Parameters that keep their distance are one part."""
+        parts: dict[int, tuple[int, int]] = {}
+        for (ours, _), (given, size) in zip(_places(self._routine), self.parameter_places):
+            parts[ours - given] = parts.get(ours - given, (given,))[0], given + size
+        return [(slice(a + shift, b + shift), slice(a, b)) for shift, (a, b) in parts.items()]
+
+    @cached_property
+    def _names(self) -> PointerNames:
+        return pointer_names(kernel_parameters(self._routine)[0], self._function, self._source)
 
     @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return self._layout[0]
+    def _max_threads(self) -> int | None:
+        directives = self._routine.directives
+        return math.prod(directives["maxntid"]) if "maxntid" in directives else None
+
+    def usage(self, target: Target) -> Attributes:
+        """From ptxas, whether or not simwarp can run the kernel."""
+        outline, used = self._linker.outline, self._assembly.usage(self._routine, target)
+        if used is None:
+            self._accept(target)  # which raises what ptxas objects to
+            raise CompileError(f"ptxas does not say what {self.name} uses")
+        names = outline.architecture, target.architecture
+        own, machine = filter(None, map(Architecture.parse, names))
+        required = self._routine.directives.get("reqntid")
+        return Attributes(
+            used.registers,
+            used.static_shared_bytes,
+            used.stack_bytes,
+            sum(each.size for each in outline.variables.values() if each.space == "const"),
+            math.prod(required) if required else self._max_threads,
+            own.number,
+            machine.number,
+        )
 
     def _program(self, args: Sequence[Any], target: Target) -> Program:
         return self._accept(target)[0].program
 
     def _bind(self, args: Sequence[Any], target: Target) -> Binding:
         linked, usage = self._accept(target)
-        buffer, pointers = pack(self.name, *self._layout, args)
-        if linked.cooperative:
+        pointers: list[Pointer]
+        if isinstance(args, RawParameters):
+            buffer, pointers, names = self._copied(args), [], self._names
+            cooperative = args.cooperative
+        else:
+            buffer, pointers = pack(self.name, self.parameters, self._buffer_size, args)
+            names, cooperative = {}, linked.cooperative
+        if cooperative and linked.cooperative:
             pointers.append(_workspace())
         directives = self._routine.directives
         x, y, z, *_ = (*directives.get("reqntid", ()), 1, 1, 1)
@@ -96,12 +165,22 @@ class PtxKernel(Kernel):
             buffer,
             pointers,
             required_block=(x, y, z) if "reqntid" in directives else None,
-            max_threads=math.prod(directives["maxntid"]) if "maxntid" in directives else None,
-            cooperative=linked.cooperative,
+            max_threads=self._max_threads,
+            cooperative=cooperative,
             registers=usage.registers if usage else None,
             large_static_shared=self._linker.outline.architecture.endswith("a"),
             as_written=partial(self._as_written, target) if self._forms.are_two else None,
+            names=names,
         )
+
+    def _copied(self, raw: RawParameters) -> bytearray:
+        buffer = bytearray(self._buffer_size)
+        for ours, given in self._raw_parts:
+            if len(raw) < given.stop:
+                needed = sum(self.parameter_places[-1])
+                raise LaunchError(f"{self.name} takes {needed} bytes of arguments, not {len(raw)}")
+            buffer[ours] = raw[given]
+        return buffer
 
     def _as_written(self, target: Target) -> AsWritten | str:
         if target not in self._written:
@@ -122,10 +201,11 @@ class PtxKernel(Kernel):
             return str(error).partition("\n")[0]
         for span, reason in _problems(linker, linked, target):
             return f"{span}: {reason}"
-        own = set(linked.program.variables).difference(self._linker.persistent_variables().values())
         lacks_workspace = linked.cooperative and not self._accept(target)[0].cooperative
         restricted = {each.offset for each in self.parameters if each.is_restricted}
-        return AsWritten(linked.program, own, (_workspace(),) * lacks_workspace, restricted)
+        names = dict(pointers_within(self.parameters)) if self._forms.is_from_a_build else {}
+        more = (_workspace(),) * lacks_workspace
+        return AsWritten(linked.program, linked.own_variables, more, restricted, names)
 
     def _accept(self, target: Target) -> tuple[Linked, Usage | None]:
         if target in self._accepted:

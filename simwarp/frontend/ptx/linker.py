@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import re
-import threading
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import attrs
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
-from simwarp.engine.heap import ALIGNMENT, HEAP_BYTES
 from simwarp.frontend.ptx.body import Body, parse_body
 from simwarp.frontend.ptx.constants import constant
 from simwarp.frontend.ptx.declarations import OPAQUE
 from simwarp.frontend.ptx.frame import WIDEST_ACCESS
 from simwarp.frontend.ptx.function import lower_function
+from simwarp.frontend.ptx.linking import BUILD_TOGETHER, LinkSet
 from simwarp.frontend.ptx.names import FunctionName, stable_name, variable_name
 from simwarp.frontend.ptx.outline import Outline
 from simwarp.frontend.ptx.symbols import Refusal
@@ -41,6 +40,8 @@ Problem = tuple[Span, str]
 class Unit:
     """A function, and what lowering it found out."""
 
+    linker: Linker
+    """Of the file that it is in."""
     routine: Routine
     caller: Span | None
     """The user's line that stands for lines of a library."""
@@ -60,6 +61,8 @@ class Linked:
     spellings: dict[str, Span]
     """Each instruction that is used, with the first place."""
     cooperative: bool
+    own_variables: set[Variable]
+    """Those of its files that no relative has."""
 
 
 class Linker:
@@ -72,24 +75,23 @@ class Linker:
         starts_unset: bool = True,
         debug: Callable[[], DebugTypes] | None = None,
         computed_unset: tuple[Held, ...] = (),
+        link_set: LinkSet | None = None,
     ) -> None:
         """A `relative` was compiled from the same source, and shares its named variables. `unset`
-        has the symbols of the constants that the source gives no initialiser. The last two are
-        for what `-G` made."""
+        has the symbols of the constants that the source gives no initialiser. `debug` and
+        `computed_unset` are for what `-G` made. A relative's `link_set` is this one's too."""
         self.starts_unset, self._debug = starts_unset, debug
         self.computed_unset = computed_unset
         self.outline = outline
         self._fmad = fmad
         self._relative = relative
-        self._lock: threading.RLock = relative._lock if relative else threading.RLock()
+        self._link_set: LinkSet = relative._link_set if relative else link_set or LinkSet()
+        self._lock, self.heap = self._link_set.lock, self._link_set.heap
         self._unset = unset
-        self.heap: Variable = (
-            relative.heap if relative else Variable("the heap", Space.GLOBAL, HEAP_BYTES, ALIGNMENT)
-        )
         self._bodies: dict[Routine, Body] = {}
         self._units: dict[tuple[Routine, Span | None], Unit] = {}
         self._variables: dict[Declaration, Variable] = {}
-        self._unfilled: list[Declaration] = []
+        self._own_variables: set[Variable] = set()
         self._linked: dict[Routine, Linked] = {}
 
     @cached_property
@@ -107,10 +109,11 @@ class Linker:
         seen = set(units)
         for unit in units:
             if not unit.lowered:
-                self._lower(unit)
+                unit.linker._lower(unit)
             units += [callee for callee in dict.fromkeys(unit.callees) if callee not in seen]
             seen.update(unit.callees)
-        variables = tuple(self.persistent_variables().values())
+        files = dict.fromkeys(unit.linker for unit in units)
+        variables = dict.fromkeys(v for each in files for v in each.persistent_variables().values())
         spellings: dict[str, Span] = {}
         for unit in reversed(units):
             spellings.update(unit.spellings)
@@ -121,7 +124,7 @@ class Linker:
         return Linked(
             Program(
                 units[0].function,
-                variables,
+                tuple(variables),
                 self._fmad,
                 replicates=is_triton,
                 starts_unset=self.starts_unset,
@@ -130,6 +133,7 @@ class Linker:
             [problem for unit in units for problem in unit.problems],
             spellings,
             any(unit.cooperative for unit in units),
+            {variable for each in files for variable in each._own_variables & variables.keys()},
         )
 
     def _lower(self, unit: Unit) -> None:
@@ -147,6 +151,8 @@ class Linker:
 
     def unit(self, routine: Routine, caller: Span | None = None) -> Unit:
         """A function of a library is lowered once for each of the user's lines that calls it."""
+        if self.outline.routines.get(routine.name) is not routine:
+            return self._link_set.homes[routine].unit(routine, caller)
         if caller is not None:
             source = self.body(routine).source
             in_ptx = caller.file == self.outline.text.file
@@ -155,11 +161,28 @@ class Linker:
             else:
                 caller = attrs.evolve(caller, callers=())  # inlining adds them
         if (routine, caller) not in self._units:
-            function = Function(
-                FunctionName.of(routine.name).name, address=code_address(stable_name(routine.name))
-            )
-            self._units[routine, caller] = Unit(routine, caller, function)
+            address = code_address(self._link_set.unique_name(self._relative or self, routine.name))
+            function = Function(FunctionName.of(routine.name).name, address=address)
+            self._units[routine, caller] = Unit(self, routine, caller, function)
         return self._units[routine, caller]
+
+    def routine(self, name: str) -> Routine | None:
+        """The definition that counts, which may be another file's."""
+        own = self.outline.routine(name)
+        if own and own.body is not None and not self.outline.public.get(own.name):
+            return own
+        # Weak definitions are all alike, so this file's will do.
+        strong_only = own is not None and own.body is not None
+        home = self._link_set.home_of(name, strong_only, as_written=self._is_second_form)
+        found = home.outline.routine(name) if home else None
+        if home is None or found is None:
+            return own
+        self._link_set.homes[found] = home
+        return found
+
+    @property
+    def _is_second_form(self) -> bool:
+        return self._relative is not None and self._debug is not None
 
     def symbol(self, name: str) -> Variable | Function | None:
         if name in self.outline.variables:
@@ -170,26 +193,42 @@ class Linker:
     @cached_property
     def pointed_to(self) -> list[Routine]:
         """The functions whose address is taken anywhere in the module."""
+        files = self._link_set.linkers(self._is_second_form) or [self]
+        found = {routine: each for each in files for routine in each._pointed_to_here()}
+        self._link_set.homes = found | self._link_set.homes
+        return list({self.unit(each).function.address: each for each in found}.values())
+
+    def _pointed_to_here(self) -> list[Routine]:
         names = set(_MOVED_NAME.findall(self.outline.text.content))
         for variable in self.outline.variables.values():
             names.update(value.text for _, value in variable.initial if isinstance(value, Name))
-        routines = dict.fromkeys(map(self.outline.routine, sorted(names)))
+        routines = dict.fromkeys(map(self.routine, sorted(names)))
         return [each for each in routines if each and each.body and not each.is_kernel]
 
     def variable(self, declaration: Declaration) -> Variable:
         """Its initial value is filled in later, since variables may point at each other."""
         if declaration in self._variables:
             return self._variables[declaration]
-        variable = self._inherited(declaration) or _new_variable(
-            declaration, declaration.name in self._unset
-        )
+        shared = self._of_another_file(declaration) or self._inherited(declaration)
+        variable = shared or _new_variable(declaration, declaration.name in self._unset)
         if variable.space is Space.SHARED and self._debug and self._relative:
             variable.align = max(variable.align, WIDEST_ACCESS)
         if variable.space is not Space.LOCAL:
             self._variables[declaration] = variable
-        if declaration.initial and not self._inherited(declaration):
-            self._unfilled.append(declaration)
+        if shared is None:
+            self._own_variables.add(variable)
+            if declaration.initial:
+                self._link_set.unfilled.append(partial(self._fill, declaration))
         return variable
+
+    def _of_another_file(self, declaration: Declaration) -> Variable | None:
+        name = declaration.name
+        if not (declaration.extern or self.outline.public.get(name)):
+            return None
+        home = self._link_set.home_of(name)
+        if home is None or home in (self, self._relative) or name not in home.outline.variables:
+            return None
+        return home.variable(home.outline.variables[name])
 
     def _inherited(self, declaration: Declaration) -> Variable | None:
         name = declaration.name
@@ -205,10 +244,7 @@ class Linker:
         """The module's global and constant variables, by symbol, with their initial values."""
         with self._lock:
             variables = self._module_variables
-            while self._unfilled:
-                last = len(self._unfilled) - 1
-                self._fill(self._unfilled[last])
-                del self._unfilled[last]
+            self._link_set.fill()
             return variables
 
     @cached_property
@@ -216,7 +252,8 @@ class Linker:
         return {
             name: self.variable(declaration)
             for name, declaration in self.outline.variables.items()
-            if declaration.space != "shared" and _obstacle(declaration) is None
+            if declaration.space != "shared"
+            and (_obstacle(declaration) is None or self._of_another_file(declaration))
         }
 
     def _fill(self, declaration: Declaration) -> None:
@@ -254,7 +291,7 @@ def _obstacle(declaration: Declaration) -> str | None:
     if declaration.type is OPAQUE:
         return f"{name}: textures and surfaces are not supported"
     if declaration.extern and declaration.space != "shared":
-        return f"{name} is defined in another file, and linking is not supported"
+        return f"{name} is defined in another file. {BUILD_TOGETHER}"
     if declaration.size > MAX_VARIABLE_BYTES:
         return f"{name} has {declaration.size} bytes; the limit is {MAX_VARIABLE_BYTES}"
     return None

@@ -10,9 +10,14 @@ import pycxxfilt
 
 MAX_MANGLED = 4096
 _ANONYMOUS = re.compile(r"\(anonymous namespace\)::|_INTERNAL_\w+::")
+_MADE_PUBLIC = re.compile(r"__nv_static_(\d{1,4})_")
+"""Separate compilation puts it, and so many characters for the file, before a static name."""
 
 
 def demangle(symbol: str) -> str | None:
+    if private := _MADE_PUBLIC.match(symbol):
+        symbol = symbol[private.end() + int(private[1]) + 1 :]
+        return demangle(symbol) or symbol
     if not symbol.startswith("_Z") or len(symbol) > MAX_MANGLED:
         return None
     try:

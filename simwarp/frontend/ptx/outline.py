@@ -36,6 +36,8 @@ class Outline:
     variables: dict[str, Declaration] = attrs.Factory(dict)
     aliases: dict[str, str] = attrs.Factory(dict)
     files: dict[int, str] = attrs.Factory(dict)
+    public: dict[str, bool] = attrs.Factory(dict)
+    """What it defines for other files too, and whether another's definition takes its place."""
 
     @cached_property
     def erases_groups(self) -> bool:
@@ -51,14 +53,16 @@ def parse_outline(text: Text) -> Outline:
     scanner = Scanner(text)
     outline = _header(scanner)
     while scanner.kind != "end":
-        extern = False
+        linkage, defined = set(), []
         while scanner.token in LINKAGES:
-            extern |= scanner.take() == ".extern"
+            linkage.add(scanner.take())
         if scanner.token in (".entry", ".func"):
-            _add_routine(outline, _routine(scanner))
+            _add_routine(outline, routine := _routine(scanner))
+            defined += [routine.name] * (routine.body is not None)
         elif scanner.token in SPACES:
-            for variable in declarations(scanner, extern):
+            for variable in declarations(scanner, ".extern" in linkage):
                 _add_variable(outline, variable)
+                defined += [variable.name] * (not variable.extern)
         elif scanner.accept(".alias"):
             alias = scanner.name()
             scanner.expect(",")
@@ -69,6 +73,8 @@ def parse_outline(text: Text) -> Outline:
             scanner.skip_braces()
         elif not shared_directive(scanner, outline):
             raise scanner.unexpected("a kernel, a function or a variable")
+        if linkage:
+            outline.public |= dict.fromkeys(defined, ".visible" not in linkage)
     return outline
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -113,9 +113,7 @@ def describe(
     for place, parameter in enumerate(placed):
         declaration, name = parameter.declaration, spelt[place].name
         if len(mangled) == len(placed):
-            c_type = re.sub(
-                r" (?=[*&])", "", " ".join(_QUALIFIERS.sub(" ", mangled[place]).split())
-            )
+            c_type = _unqualified(mangled[place])
             type = known_type(c_type)
         else:
             written, type = debug.declared(function, placed)[place]
@@ -127,9 +125,56 @@ def describe(
         if declaration.pointer or re.search(r"[*&]$|\(\*\)", c_type):
             is_pointer = True
         ptx_type = "" if declaration.shape or declaration.vector > 1 else declaration.type.name
-        name = name or re.sub(r".*_param_(\d+)$", r"argument \1", declaration.name)
+        name = name or _numbered(parameter)
         facts = name, parameter.offset, declaration.size, ptx_type, c_type, is_pointer
         parameters.append(
             Parameter(*facts, type, partial(from_debug, place), spelt[place].is_restricted)
         )
     return tuple(parameters)
+
+
+def _unqualified(c_type: str) -> str:
+    return re.sub(r" (?=[*&])", "", " ".join(_QUALIFIERS.sub(" ", c_type).split()))
+
+
+def _numbered(parameter: KernelParameter) -> str:
+    return re.sub(r".*_param_(\d+)$", r"argument \1", parameter.declaration.name)
+
+
+def pointer_names(
+    placed: Sequence[KernelParameter], function: FunctionName, source: str
+) -> dict[int, tuple[str, int]]:
+    """For each parameter that may be a pointer, what is known without compiling anything."""
+    spelt = written_parameters(source, function.identifier, len(placed))
+    mangled = function.parameter_types or ()
+    types = mangled if len(mangled) == len(placed) else [each.type for each in spelt]
+    return {
+        parameter.offset: (
+            written.name or _numbered(parameter),
+            _item_size(known_type(_unqualified(c_type))),
+        )
+        for parameter, written, c_type in zip(placed, spelt, types)
+        if parameter.declaration.size == 8
+    }
+
+
+def _item_size(pointer: CType | None) -> int:
+    element = pointer.element if pointer and pointer.kind == "pointer" else None
+    while element and element.kind == "array":
+        element = element.element
+    return element.size if element else 0
+
+
+def pointers_within(parameters: Iterable[Parameter]) -> Iterator[tuple[int, tuple[str, int]]]:
+    """The offset, name and element size of each pointer, those in structures too."""
+
+    def within(name: str, offset: int, type: CType) -> Iterator[tuple[int, tuple[str, int]]]:
+        if type.kind == "pointer":
+            yield offset, (name, _item_size(type))
+        for part in type.parts():
+            dot = "." * part.name.isidentifier()
+            yield from within(name + dot + part.name, offset + part.offset, part.type)
+
+    for parameter in parameters:
+        if parameter.size >= 8 and parameter.type:
+            yield from within(parameter.name, parameter.offset, parameter.type)

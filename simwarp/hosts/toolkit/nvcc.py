@@ -86,10 +86,10 @@ def _architecture(options: list[Option], target: str) -> str | None:
         return None
     # These take longer to import than all the rest.
     from simwarp.targets.gates import Architecture
-    from simwarp.toolchains.architectures import choose
+    from simwarp.toolchains.architectures import to_compile_for
 
     own, *known = filter(None, map(Architecture.parse, (target, *names)))
-    return str(choose(known, own)).removeprefix("sm_") if len(known) == len(names) else None
+    return None if len(known) < len(names) else str(to_compile_for(known, own)).removeprefix("sm_")
 
 
 def command_line(options: list[Option], target: str, libraries: str) -> list[str]:

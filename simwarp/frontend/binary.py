@@ -1,0 +1,97 @@
+"""The device code of a built program or library, by the symbols that its host code registers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import attrs
+
+from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.source import remember_source
+from simwarp.frontend.module import UnknownName
+from simwarp.frontend.ptx.assembly import Assembly
+from simwarp.frontend.ptx.forms import Forms
+from simwarp.frontend.ptx.kernel import PtxKernel
+from simwarp.frontend.ptx.linking import LinkSet
+from simwarp.ir import Variable
+from simwarp.native.store import digest
+from simwarp.targets.features import module_refusal
+from simwarp.toolchains import Compiled, Request, carried, cicc
+from simwarp.toolchains.flags import Flags
+from simwarp.version import Version
+
+_NO_FUSION = re.compile(r"--?fmad[= ]false")
+
+
+class Binary:
+    """The PTX of one file, or of several that are linked. It is read at the first use."""
+
+    def __init__(self, texts: Callable[[], Sequence[str]], heap: Variable | None = None) -> None:
+        self._texts = texts
+        self._link_set = LinkSet(heap)
+        self._assemblies: dict[Forms, Assembly] = {}
+        self._kernels: dict[str, PtxKernel] = {}
+
+    def load(self) -> dict[Forms, Assembly]:
+        """Raises `CompileError` if the PTX is missing or wrong."""
+        with self._link_set.lock:
+            if not self._assemblies:
+                self._assemblies = dict(_file(text, self._link_set) for text in self._texts())
+                self._link_set.files = list(self._assemblies)
+            return self._assemblies
+
+    def kernel_symbols(self) -> list[str]:
+        routines = (r for file in self.load() for r in file.loaded.outline.routines.values())
+        return list({each.name: None for each in routines if each.is_kernel and each.body})
+
+    def kernel_by_symbol(self, symbol: str) -> PtxKernel:
+        with self._link_set.lock:
+            if symbol not in self._kernels:
+                self._kernels[symbol] = self._kernel(symbol)
+            return self._kernels[symbol]
+
+    def __getitem__(self, symbol: str) -> PtxKernel:
+        return self.kernel_by_symbol(symbol)
+
+    def _kernel(self, symbol: str) -> PtxKernel:
+        files, home = self.load(), self._link_set.home_of(symbol)
+        for file, assembly in files.items():
+            routine = file.loaded.outline.routines.get(symbol)
+            if routine and routine.is_kernel and routine.body and home in (None, file.loaded):
+                return PtxKernel(file, routine, assembly, (self, symbol))
+        raise UnknownName(f"the module has no kernel {symbol}")
+
+    def variable_by_symbol(self, symbol: str) -> Variable:
+        for file in self.load():
+            if found := file.loaded.persistent_variables().get(symbol):
+                return found
+        raise UnknownName(f"the module has no variable {symbol}")
+
+
+def _file(text: str, link_set: LinkSet) -> tuple[Forms, Assembly]:
+    ptx, source = carried.split(text)
+    compiled, request, name = Compiled(ptx), None, f"module-{digest(ptx.encode())[:8]}.ptx"
+    fmad = source is None or not _NO_FUSION.search(" ".join(source.assembler_options))
+    if source is not None:
+        compiled, request = _with_source(ptx, source)
+        name = f"{source.file}.ptx"
+    forms = Forms(compiled, request, name, fmad, None, link_set)
+    outline = forms.loaded.outline
+    if reason := module_refusal(Version.parse(outline.version), outline.architecture):
+        raise CompileError(reason, outline.text.span(compiled.ptx.find(".target")))
+    return forms, Assembly(outline, request)
+
+
+def _with_source(ptx: str, source: carried.Carried) -> tuple[Compiled, Request]:
+    for path, text in source.texts.items():
+        remember_source(path, text)
+    flags = Flags(debug=cicc.is_as_written(source), ptxas=tuple(source.assembler_options))
+    request = Request(source.file, source.texts.get(source.file, ""), flags, carried=source)
+    compiled = cicc.with_its_unset_constants(ptx, source)
+    if flags.debug:
+        # The binary has lost the warnings, and the comments that mark inline assembly.
+        with suppress(CompileError):
+            compiled = attrs.evolve(cicc.compile_as_written(source), unset=compiled.unset)
+    return compiled, request
