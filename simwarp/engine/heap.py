@@ -14,7 +14,8 @@ from simwarp.ir.addresses import GRANULE_BITS
 HEAP_BYTES = 8 << 20
 """CUDA's default."""
 ALIGNMENT = 16
-_FIRST_GRANULE, _END_GRANULE = 2 * HEAP_BYTES >> GRANULE_BITS, 1 << 20
+_END_GRANULE = 1 << 20
+MAX_HEAP_BYTES = _END_GRANULE << GRANULE_BITS >> 3
 _LINE = 128
 
 
@@ -33,16 +34,21 @@ class HeapBlock:
 
 @attrs.define
 class Heap:
+    size: int = HEAP_BYTES
     _live: set[HeapBlock] = attrs.Factory(set)
     _by_granule: dict[int, HeapBlock] = attrs.Factory(dict)
     """Freed ones too."""
-    _gaps: list[tuple[int, int]] = attrs.Factory(lambda: [(0, HEAP_BYTES)])
-    _next_granule: int = _FIRST_GRANULE
+    _gaps: list[tuple[int, int]] = attrs.Factory(lambda self: [(0, self.size)], takes_self=True)
+    _next_granule: int = attrs.Factory(lambda self: self._first_granule, takes_self=True)
     _freed: bool = False
+
+    @property
+    def _first_granule(self) -> int:
+        return max(self.size, HEAP_BYTES) * 2 >> GRANULE_BITS
 
     def copy(self) -> Heap:
         own = set(self._live), dict(self._by_granule), list(self._gaps)
-        return Heap(*own, self._next_granule, self._freed)
+        return Heap(self.size, *own, self._next_granule, self._freed)
 
     def _take_bytes(self, size: int) -> int | None:
         for place, (start, end) in enumerate(self._gaps):
@@ -52,14 +58,14 @@ class Heap:
         if not self._freed:
             return None
         taken = sorted((block.offset, block.end) for block in self._live)
-        gaps = zip([0, *(end for _, end in taken)], [*(start for start, _ in taken), HEAP_BYTES])
+        gaps = zip([0, *(end for _, end in taken)], [*(start for start, _ in taken), self.size])
         self._gaps, self._freed = [gap for gap in gaps if gap[0] < gap[1]], False
         return self._take_bytes(size)
 
     def _take_granules(self, count: int) -> range | None:
         for _ in range(_END_GRANULE // count):
             if self._next_granule + count > _END_GRANULE:
-                self._next_granule = _FIRST_GRANULE
+                self._next_granule = self._first_granule
             granules = range(self._next_granule, self._next_granule + count)
             self._next_granule = granules.stop
             if self._live.isdisjoint(map(self._by_granule.get, granules)):
