@@ -15,7 +15,7 @@ from simwarp.checks.footprints.state import ATOMIC, FLAG, FOLLOWS, LEAVES, READ,
 from simwarp.checks.plan import prepared
 from simwarp.diagnostics.source import Span
 from simwarp.engine.encode import Encoded
-from simwarp.ir.effects import Access, AsyncCopy, Atomic, Cached, Fence, Order, Scope, Store
+from simwarp.ir.effects import Access, AsyncCopy, Atomic, Cached, Fence, Order, Scope, Spin, Store
 from simwarp.native.structs import address_of
 from simwarp.targets import Target
 
@@ -44,7 +44,10 @@ def _of_atomic(pc: int, does: Atomic, flow: Dataflow, fenced: bool) -> int:
         return _SET_FLAG | _POLL * is_used
     if fenced:
         return 1 << LEAVES + FLAG | _POLL * is_used
-    return 1 << LEAVES + ATOMIC | _POLL if pc in flow.waits else _UPDATE
+    # Not only in the loop itself: a compiler may take the first test out of it.
+    others = (instruction.opcode.does for instruction in flow.flat.instructions)
+    polls = pc in flow.flag_reads and any(isinstance(each, Spin) and each.waits for each in others)
+    return 1 << LEAVES + ATOMIC | _POLL if polls else _UPDATE
 
 
 def _role(pc: int, flow: Dataflow, fenced: bool) -> int:

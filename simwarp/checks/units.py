@@ -30,6 +30,12 @@ def usage_hooks() -> dict[str, int]:
     return {"on_event": entries["step_all"], "on_step": entries["follow_loads"]}
 
 
+def footprint_hooks() -> dict[str, int]:
+    """For races between streams."""
+    names = "on_access", "on_event", "touch_box", "release"
+    return entry_points("simwarp.checks.footprints.hooks", *names)
+
+
 def _load(number: int) -> int:
     """Called by native code, which no exception can pass through."""
     try:
@@ -58,5 +64,6 @@ def raise_any_failure() -> None:
 
 def load_all() -> None:
     hooks()
+    footprint_hooks()
     for module, names in LAZY_UNITS.items():
         _unit(module, *names)

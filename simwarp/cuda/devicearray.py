@@ -25,6 +25,7 @@ from simwarp.device.device_array import (
 from simwarp.device.device_array import DeviceRecord as DeviceRecord
 from simwarp.device.dlpack import from_tensor, is_tensor
 from simwarp.device.host_memory import host_bytes
+from simwarp.device.options import current_device
 from simwarp.engine.allocation import Residence
 
 
@@ -71,7 +72,9 @@ def is_cuda_array(obj: Any) -> bool:
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> DeviceArray:
-    """A device array on the same memory."""
+    """A device array on the same memory. With `sync`, the host waits for the array's stream."""
+    if sync and isinstance(obj, DeviceArray | HostVisibleArray) and obj.stream:
+        current_device().timeline.stream_for(obj.stream).synchronize()
     found = share_with_device(from_tensor(obj)) if is_tensor(obj) else reachable(obj)
     if found is None:
         raise TypeError(f"a {type(obj).__name__} is not on the device: use cuda.to_device")
@@ -83,7 +86,7 @@ def auto_device(
 ) -> tuple[DeviceArray, bool]:
     """The object on the device, and whether it had to be copied there."""
     if is_cuda_array(obj):
-        return as_cuda_array(obj), False
+        return as_cuda_array(obj, sync=False), False
     return to_device(obj, stream, copy), True
 
 
@@ -124,6 +127,7 @@ def _for_host(kind: Any, residence: Residence, layout: tuple[Any, ...], stream: 
     shape, dtype, strides, order = layout
     fresh = allocate_array(shape, dtype, strides, order, residence=residence)
     array = kind(fresh.shape, fresh.dtype, host_bytes(fresh._allocation), 0, fresh.strides)
+    current_device().hazards.compare_at_waits(fresh._allocation)
     if stream:
         array.stream = stream
     return array

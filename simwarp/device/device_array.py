@@ -6,12 +6,12 @@ import ctypes
 import math
 import operator
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from simwarp.device.copies import Side, copying
 from simwarp.device.dlpack import from_tensor, is_tensor
 from simwarp.device.host_memory import allocation_of
 from simwarp.device.options import current_device
@@ -20,17 +20,6 @@ from simwarp.engine.allocation import Allocation, Residence
 from simwarp.native.structs import address_of
 
 Order = Literal["C", "F"]
-
-
-@contextmanager
-def _copying(stream: Any, host_waits: bool) -> Iterator[None]:
-    device = current_device()
-    queue = device.timeline.stream_for(stream)
-    with device.running:
-        yield
-        queue.timeline.issue(queue)
-    if host_waits:
-        queue.synchronize()
 
 
 class DeviceArray:
@@ -148,7 +137,7 @@ class DeviceArray:
             value = source
         if value.ndim > part.ndim:
             raise ValueError(f"Can't assign {value.ndim}-D array to {part.ndim}-D self")
-        with _copying(part.stream, not part.stream):
+        with copying(part.stream, not part.stream, _side(value), _side(part)):
             part._assign(value)
 
     __getitem__, __setitem__ = getitem, setitem
@@ -163,7 +152,7 @@ class DeviceArray:
             _require_alike(self._array, ary, same_layout=ary.flags.forc)
         stream = stream or self.stream
         # Only a copy into page-locked memory returns before it is complete.
-        with _copying(stream, not stream or allocation_of(ary) is None):
+        with copying(stream, not stream or allocation_of(ary) is None, _side(self), (ary, None)):
             if ary is None:
                 return self._array.copy(order="K")
             ary[...] = self._array.reshape(ary.shape)
@@ -185,10 +174,13 @@ class DeviceArray:
             source_core = source
         _require_alike(core, source_core, same_layout=on_device is not None)
         source_core, stream = source_core.reshape(core.shape), stream or self.stream
-        with _copying(stream, not stream and on_device is None):
-            self._viewing(core)._assign(
-                source_core if on_device is None else on_device._viewing(source_core)
-            )
+        value = source_core if on_device is None else on_device._viewing(source_core)
+        # With no stream, only a copy within the device's own memory returns before it is complete.
+        is_within = on_device is not None and all(
+            each._allocation.residence is Residence.DEVICE for each in (self, on_device)
+        )
+        with copying(stream, not stream and not is_within, _side(value, core), _side(self)):
+            self._viewing(core)._assign(value)
 
     def bind(self, stream: Any = 0) -> DeviceArray:
         return _viewed(self._array, self._allocation, stream)
@@ -232,7 +224,7 @@ class DeviceArray:
         if axes is not None and set(axes) != {0, 1}:
             raise ValueError(f"invalid axes list {axes!r}")
         result = device_array(self.shape[::-1], self.dtype, stream=self.stream)
-        with _copying(self.stream, False):
+        with copying(self.stream, False, _side(self), _side(result)):
             result._assign(self._viewing(self._array.T))
         return result
 
@@ -298,6 +290,14 @@ class DeviceRecord(DeviceArray):
         if key not in (self.dtype.names or ()):
             raise KeyError(key)
         return self._viewing(self._array[key], stream)
+
+
+def _side(value: Any, like: NDArray[Any] | None = None) -> Side:
+    """The host first rearranges an array of its own that is not packed, or not `like` the other."""
+    if isinstance(value, DeviceArray):
+        return value._array, value._allocation
+    is_alike = like is None or value.flags.c_contiguous == like.flags.c_contiguous
+    return value if value.flags.forc and is_alike else None, None
 
 
 def _viewed(array: NDArray[Any], allocation: Allocation, stream: Any = 0) -> DeviceArray:
@@ -409,7 +409,7 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
     layout = host.shape, host.dtype.newbyteorder("="), strides, order_like(host)
     array = allocate_array(*layout, stream, unwritten=not copy)
     if copy:
-        with _copying(stream, not stream):
+        with copying(stream, not stream, _side(host, array._array), _side(array)):
             array._array[...] = host
     return array
 

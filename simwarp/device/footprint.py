@@ -9,22 +9,16 @@ import attrs
 from simwarp.checks.footprints.state import SITE_MASK
 from simwarp.checks.roles import roles_of
 from simwarp.device.hazards import Extent, Issue, python_caller
-from simwarp.device.host_memory import allocation_of
 from simwarp.device.stream_races import Entry, Rivals, explain
 from simwarp.diagnostics.findings import Finding
 from simwarp.engine.address_map import NamedRegion
-from simwarp.engine.allocation import Allocation, Residence
+from simwarp.engine.allocation import Residence
 from simwarp.engine.execution import Execution
 
 if TYPE_CHECKING:
     from simwarp.device.ledger import Ledger
 
-
-def _pinned_under(wrapped: Allocation) -> Allocation | None:
-    """A pinned array is an argument as any host array is."""
-    keeper = wrapped.keeper
-    found = allocation_of(keeper[0].array) if isinstance(keeper, list) else None
-    return found if found and found.residence is not Residence.DEVICE else None
+_HOST = Residence.HOST
 
 
 class Footprint:
@@ -56,20 +50,20 @@ class Footprint:
         return entry
 
     def _visit(self, region: NamedRegion) -> None:
-        allocation, ledger = region.allocation, self._ledger
-        if allocation is None:
+        if (allocation := region.allocation) is None:
             return
-        if allocation.residence is Residence.HOST:
-            if not self._host_changes or (allocation := _pinned_under(allocation)) is None:
+        if allocation.residence is _HOST:
+            if not self._host_changes or (allocation := self._host_changes.under(region)) is None:
                 return
         elif allocation.heap or allocation.freed:
             return
-        if self._host_changes and allocation in self._host_changes:
-            self._compared.append(Extent(allocation, region.host - allocation.host, region.size))
-            self._changed += self._host_changes.before(self._compared[-1], self._allow, quick=True)
+        if self._host_changes and allocation.residence is not Residence.DEVICE:
+            extents = [Extent(allocation, region.host - allocation.host, region.size)]
+            self._changed += self._host_changes.before(extents, self._allow, quick=True)
+            self._compared += extents
         if self._awaited and not self._rivals:
             return
-        entry = self._entry or self._begin()
+        entry, ledger = self._entry or self._begin(), self._ledger
         layer, index, array = ledger.layer_for(allocation, self._work), region.index, region.array
         if self._rivals:
             layer.rival = ledger.first_rival(allocation, self._rivals)
@@ -87,13 +81,11 @@ class Footprint:
             rivals = self._rivals or Rivals(self._work.end)
             found = explain(ledger.races(probe, rivals, self._entry), self._allow)
         if probe.signalled:
-            ledger.timeline.host_may_know(attrs.evolve(self._work.end, microseconds=0))
+            ledger.timeline.host_may_know(attrs.evolve(self._work.stream.tail, microseconds=0))
         return found
 
     def end(self) -> list[Finding]:
         """After the launch's last run. Gives what the host had changed too soon."""
-        assert self._host_changes is not None
-        if self._entry:
-            for extent in self._compared:
-                self._host_changes.after(extent, self._entry.first)
+        if self._host_changes and self._entry:
+            self._host_changes.after(self._compared, self._entry.first)
         return self._changed

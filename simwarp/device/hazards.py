@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from simwarp.device.ledger import Ledger
 
 FREES = "frees"
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep, contextmanager.__code__.co_filename
 
 
 @attrs.frozen
@@ -57,10 +58,7 @@ def _host_site(file: str, line: int) -> Site:
 def python_caller() -> Callable[[], Site]:
     """The line of the program that has called into simwarp."""
     frame = sys._getframe(1)
-    while frame.f_back and (
-        frame.f_code.co_filename.startswith(_PACKAGE)
-        or frame.f_globals.get("__name__") == "contextlib"
-    ):
+    while frame.f_code.co_filename.startswith(_OURS) and frame.f_back:
         frame = frame.f_back
     return partial(_host_site, frame.f_code.co_filename, frame.f_lineno)
 
@@ -147,10 +145,16 @@ class Hazards:
         Each run of them is an allocation, the offsets of its start and end, whether unfinished work
         writes there, and whether the last such work is a kernel. The runs do not overlap.
         """
-        if self.is_empty or not self.ledger.host_visible:
+        if self.is_empty:
             return ()
         with self.running:
-            return self.ledger.unfinished()
+            return self.ledger.unfinished() if self.ledger.host_visible else ()
+
+    def wait(self, moment: Moment) -> list[Finding]:
+        """The host waits. Gives what it had changed too soon, where that is compared."""
+        found = self.host_changes.at_wait(moment) if self.host_changes else []
+        self.timeline.host_may_know(moment)
+        return found
 
     def compare_at_waits(self, allocation: Allocation) -> None:
         """For memory in which the host's accesses cannot be trapped: what it changes is seen."""
@@ -189,11 +193,7 @@ class Issue:
 
     def end(self, microseconds: float) -> list[Finding]:
         """Gives what the host changed too soon, if that shows now."""
-        timeline, changes = self.hazards.timeline, self.hazards.host_changes
         if microseconds or not self.work:
-            timeline.issue(self.stream, microseconds)
-        found = self.footprint.end() if changes and self.footprint else []
-        if self.awaited:
-            found += changes.at_wait(self.stream.tail) if changes else ()
-            timeline.host_may_know(self.stream.tail)
-        return found
+            self.work = self.hazards.timeline.issue(self.stream, microseconds)
+        found = self.footprint.end() if self.footprint else []
+        return found + self.hazards.wait(self.stream.tail) if self.awaited else found

@@ -6,7 +6,7 @@ Pages that such work touches are copied, and compared at the wait or before the 
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 
 from simwarp.checks.footprints.state import ATOMIC, READ, WRITE
 from simwarp.device.hazards import Extent, Hazards, python_caller, raise_any
+from simwarp.device.host_memory import allocation_of
 from simwarp.device.ledger import bytes_of, pages_of, runs
 from simwarp.device.options import current_options
 from simwarp.device.stream_races import CHANGED
 from simwarp.device.streams import Moment
 from simwarp.diagnostics.findings import Finding
+from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.allocation import Allocation
 
 _QUICK_PAGES = 256
@@ -44,8 +46,14 @@ class HostChanges:
     def add(self, allocation: Allocation) -> None:
         self._allocations.add(allocation)
 
-    def __contains__(self, allocation: Allocation) -> bool:
-        return allocation in self._allocations
+    def under(self, region: NamedRegion) -> Allocation | None:
+        """A pinned array is an argument as any host array is, perhaps in a tensor's wrapping."""
+        for allocation in allocation_of(region.array), *self._kept:
+            if allocation is None or allocation not in self._allocations:
+                continue
+            if 0 <= region.host - allocation.host <= allocation.size - region.size:
+                return allocation
+        return None
 
     def overlook(self) -> None:
         with self._hazards.running:
@@ -71,29 +79,35 @@ class HostChanges:
         )
         return found
 
-    def before(self, extent: Extent, allow: Any, quick: bool = False) -> list[Finding]:
+    def before(self, extents: Sequence[Extent], allow: Any, quick: bool = False) -> list[Finding]:
         """For the bytes that some work is about to touch. The caller holds the device."""
-        allocation, found = extent.allocation, list[Finding]()
-        if kept := self._kept.get(allocation):
-            pages = pages_of(allocation, extent.offset, extent.end)
-            if not quick or np.count_nonzero(kept.pages[pages]) <= _QUICK_PAGES:
-                found = self._compare(allocation, kept.pages[pages], pages.start, allow)
-            kept.pages[pages] = False
+        found = []
+        for extent in extents:
+            if kept := self._kept.get(extent.allocation):
+                pages = pages_of(extent.allocation, extent.offset, extent.end)
+                if not quick or np.count_nonzero(kept.pages[pages]) <= _QUICK_PAGES:
+                    found += self._compare(extent.allocation, kept.pages[pages], pages.start, allow)
+                kept.pages[pages] = False
         return found
 
-    def after(self, extent: Extent, first_stamp: int = 0) -> None:
+    def after(self, extents: Sequence[Extent], first_stamp: int = 1) -> None:
         """Of many pages, only those are kept that were touched from this stamp on."""
+        with self._hazards.running:
+            for extent in extents:
+                if extent.allocation in self._allocations:
+                    self._keep(extent, first_stamp)
+
+    def _keep(self, extent: Extent, first_stamp: int) -> None:
         allocation, ledger = extent.allocation, self._hazards.ledger
         pages = pages_of(allocation, extent.offset, extent.end)
-        with self._hazards.running:
-            stamps = ledger.last_stamps(allocation, ledger.timeline.waited, _RACING)[pages]
-            wanted = stamps > (first_stamp - 1 if np.count_nonzero(stamps) > _QUICK_PAGES else 0)
-            if wanted.any():
-                kept = self._kept.get(allocation) or _Kept(allocation)
-                self._kept[allocation], kept.pages[pages] = kept, wanted & (stamps != 0)
-                for start, end in runs(kept.pages[pages]):
-                    part = bytes_of(allocation, pages.start + start, pages.start + end)
-                    kept.bytes[part] = allocation.storage[part]
+        stamps = ledger.last_stamps(allocation, ledger.timeline.waited, _RACING)[pages]
+        wanted = stamps >= (first_stamp if np.count_nonzero(stamps) > _QUICK_PAGES else 1)
+        if wanted.any():
+            kept = self._kept.get(allocation) or _Kept(allocation)
+            self._kept[allocation], kept.pages[pages] = kept, wanted
+            for start, end in runs(wanted):
+                part = bytes_of(allocation, pages.start + start, pages.start + end)
+                kept.bytes[part] = allocation.storage[part]
 
     def at_wait(self, moment: Moment) -> list[Finding]:
         """In the pages whose work is all complete at that moment."""

@@ -7,15 +7,27 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from simwarp import passes
-from simwarp.device.array_arguments import Staging
+from simwarp.device.array_arguments import ArgHint, Staging
 from simwarp.device.binding import Binding
 from simwarp.device.compiled import compiling
+from simwarp.device.device_array import reachable
 from simwarp.device.launch import run_kernel
 from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import KernelError, LaunchError, without_our_frames
 from simwarp.ir import Program
 from simwarp.targets import Target
+
+
+def _copies_an_array(arg: Any) -> bool:
+    """With no stream, Numba's copy of a pinned array is synchronous too."""
+    if isinstance(arg, tuple):
+        return any(map(_copies_an_array, arg))
+    if isinstance(arg, ArgHint):
+        return _copies_an_array(arg.value)
+    return isinstance(arg, np.ndarray) and reachable(arg) is None
 
 
 class Kernel(abc.ABC):
@@ -24,6 +36,8 @@ class Kernel(abc.ABC):
     """Whether `kernel[...]` may ask for more shared memory than a block gets by default."""
     _copies_host_arrays = False
     """Whether `kernel[...]` gives each host array memory of its own, as Numba does."""
+    _reads_status = False
+    """Whether `kernel[...]` ends with a copy in the default stream, as Numba's `debug` does."""
 
     @abc.abstractmethod
     def _bind(self, args: Sequence[Any], target: Target) -> Binding:
@@ -32,10 +46,6 @@ class Kernel(abc.ABC):
     def _program(self, args: Sequence[Any], target: Target) -> Program:
         """The code for such arguments. A kernel whose code does not depend on them ignores them."""
         return self._bind(args, target).program
-
-    def _grid(self, grid: Any, args: Sequence[Any]) -> Any:
-        """For front ends whose users give the grid in another form."""
-        return grid
 
     @without_our_frames
     def listing(self, *args: Any) -> str:
@@ -62,15 +72,20 @@ class Kernel(abc.ABC):
         options = current_options()
         stream = options.device.timeline.stream_for(given)
         staging = Staging(args, self._copies_host_arrays)
-        if staging.args is not args:  # copying back may write pinned memory
-            options.device.hazards.overlook_host()
+        awaited = staging.host_waits
+        if options.device.hazards.host_changes:  # only then can a wait for the default stream show
+            awaited = awaited or (not given and _copies_an_array(args))
+            if staging.args is not args:  # copying back may write pinned memory
+                options.device.hazards.overlook_host()
         try:
             configuration = options, shared_bytes, stream, self._opts_in
-            run_kernel(self, grid, block, staging.args, *configuration, awaited=staging.host_waits)
+            run_kernel(self, grid, block, staging.args, *configuration, awaited=awaited)
         except KernelError:
             staging.copy_back()
             raise
         staging.copy_back()
+        if self._reads_status:
+            options.device.timeline.legacy.synchronize()
 
     def __call__(self, *args: Any) -> Any:
         raise LaunchError(

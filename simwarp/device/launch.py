@@ -9,7 +9,7 @@ import attrs
 
 from simwarp.device.binding import Launchable
 from simwarp.device.compiled import compiling
-from simwarp.device.hazards import Issue
+from simwarp.device.hazards import Issue, python_caller
 from simwarp.device.options import Options, record
 from simwarp.device.report import Report
 from simwarp.device.run import Launch
@@ -53,10 +53,9 @@ def run_kernel(
     with compiling():
         binding = kernel._bind(args, options.target)
     registers = options.registers or binding.registers
-    shape = make_shape(
-        kernel._grid(grid, args), block, shared_bytes, registers, binding, options.target
-    )
-    issue = Issue(device.hazards, stream, kernel.name, launched_at, awaited)
+    shape = make_shape(grid, block, shared_bytes, registers, binding, options.target)
+    site = launched_at or (None if awaited else python_caller())
+    issue = Issue(device.hazards, stream, kernel.name, site, awaited)
     if not options.check:
         device.hazards.overlook_host()
     outcome = run_forms(Launch(kernel.name, binding, shape, options, opts_in, issue))

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from simwarp.checks.footprints import state
 from simwarp.checks.footprints.state import PAGE_BITS, SITE_BITS, TABLES, TOUCHED, Box, Layer, Probe
+from simwarp.checks.units import footprint_hooks
 from simwarp.device.footprint import Footprint
 from simwarp.device.hazards import Extent, Issue
 from simwarp.device.stream_races import Entry, Race, Rivals, explain
@@ -30,7 +31,7 @@ from simwarp.engine.allocation import Allocation, Residence
 from simwarp.engine.execution import Execution
 from simwarp.engine.state import Watcher
 from simwarp.native.structs import view_array
-from simwarp.native.units import callable_at, entry_points
+from simwarp.native.units import callable_at
 
 _FEWEST_SWEPT = 2048
 _CELLS_PER_ENTRY = 256
@@ -40,11 +41,6 @@ _NUMBER, _FIRST = attrgetter("number"), attrgetter("first")
 
 _Pages = tuple[int, int, bool, bool]
 Unfinished = tuple[Allocation, int, int, bool, bool]
-
-
-def hooks() -> dict[str, int]:
-    names = "on_access", "on_event", "touch_box", "release"
-    return entry_points("simwarp.checks.footprints.hooks", *names)
 
 
 def skew(allocation: Allocation) -> int:
@@ -92,7 +88,7 @@ class Ledger:
         self._entries: list[Entry] = []
         self._sweep_at = _FEWEST_SWEPT
         self._first, self._block_threads = 1 << SITE_BITS, 1
-        self._native = hooks()
+        self._native = footprint_hooks()
         self._touch_box = callable_at(self._native["touch_box"], 5)
         self._release = callable_at(self._native["release"], 1)
         # The host's accesses may be judged while a launch is under way.
@@ -175,6 +171,7 @@ class Ledger:
                 after |= (seen := attrs.evolve(work.end, microseconds=0))
                 if later.work:
                     self.timeline.mark(later.work.stream, seen)
+                    later.work = attrs.evolve(later.work, end=later.work.end | seen)
                 else:
                     self.timeline.host_may_know(seen)
         found = []

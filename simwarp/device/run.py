@@ -11,7 +11,7 @@ from simwarp import passes
 from simwarp.checks import Checker
 from simwarp.checks.aliasing import Aliasing
 from simwarp.checks.allow import parse_rules
-from simwarp.device.binding import AsWritten, Binding
+from simwarp.device.binding import AsWritten, Binding, PointerNames
 from simwarp.device.compiled import (
     blocks_are_independent,
     encoded_form,
@@ -53,6 +53,7 @@ class Form:
     checked: bool
     timed: bool
     traced: bool
+    names: PointerNames
     workers: int = 1
     restricted: Collection[int] = ()
 
@@ -75,7 +76,8 @@ class Launch:
         recipe = passes.Recipe(checked, traced, passes.enabled.get(), machine)
         encoded = encoded_form(program, recipe, target.warp_size)
         check_resources(encoded, self.shape, self.binding, target, self.opts_in)
-        form = Form(encoded, self.shape, self.binding.pointers, checked, timed, traced)
+        pointers, names = self.binding.pointers, self.binding.names
+        form = Form(encoded, self.shape, pointers, checked, timed, traced, names)
         workers = min(self.options.workers, self.shape.blocks)
         if (
             workers == 1
@@ -106,6 +108,7 @@ class Launch:
             checked=True,
             timed=False,
             traced=False,
+            names=written.names or self.binding.names,
             restricted=written.restricted,
         )
 
@@ -121,6 +124,7 @@ class Launch:
         address_map = AddressMap(
             encoded, options.device.memory, form.pointers, binding.parameters, shape.shared_bytes
         )
+        address_map.name(form.names)
         checker = aliasing = nans = timer = tracer = also = None
         findings: list[Finding] = []
         if form.timed:
@@ -147,7 +151,9 @@ class Launch:
             if form.checked:
                 checker = Checker(execution, options.allow, binding.program.replicates)
             if form.restricted:
-                aliasing = Aliasing(execution, form.pointers, form.restricted)
+                names = {offset: name for offset, (name, _) in form.names.items()}
+                names |= {pointer.offset: pointer.name for pointer in form.pointers}
+                aliasing = Aliasing(execution, names, form.restricted)
             if options.nans and keep is None:
                 from simwarp.checks.nans.finder import NanFinder
 

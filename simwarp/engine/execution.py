@@ -176,8 +176,8 @@ class Execution:
     def watch(self, watcher: Watcher) -> None:
         """Hangs a watcher on the engine, which must have a single worker, and gives it its bit."""
         (worker,) = self.workers
-        watcher.fill(bit=1 << len(self._watchers), next=worker.watchers)
-        worker.fill(watchers=watcher)
+        watcher.bit, watcher.next = 1 << len(self._watchers), worker.watchers
+        worker.watchers = ctypes.addressof(watcher)  # type: ignore[assignment]
         self._watchers.append(watcher)
 
     def counts(self) -> NDArray[np.int64]:

@@ -87,7 +87,8 @@ def _tables(layer: Layer, kind: int) -> Int64s:
 
 @rare
 def _make_table(probe: Probe, layer: Layer, tables: Int64s, table: int) -> int:
-    tables[table] = calloc((layer.size >> _cell_bits(table)) + 1, 8)
+    if not probe.out_of_memory:  # no other table may be without its `TOUCHED`
+        tables[table] = calloc((layer.size >> _cell_bits(table)) + 1, 8)
     probe.out_of_memory |= int(tables[table] == 0)
     return tables[table]
 
@@ -98,8 +99,8 @@ def _put(probe: Probe, layer: Layer, tables: Int64s, table: int, place: int, sta
         at(Int64s, tables[table])[place >> _cell_bits(table)] = stamp
 
 
-@inlined
-def _mark(
+@rare
+def _mark_any(
     probe: Probe, layer: Layer, tables: Int64s, start: int, end: int, stamp: int, shift: int
 ) -> None:
     """From `stamp`'s on, each thread accesses the next 2**shift bytes."""
@@ -126,6 +127,23 @@ def _mark(
         else:
             _put(probe, layer, tables, LINES, place, own)
             place = stop
+
+
+@inlined
+def _mark(
+    probe: Probe, layer: Layer, tables: Int64s, start: int, end: int, stamp: int, shift: int
+) -> None:
+    """As `_mark_any`, with less to decide for whole lines, and for a few words."""
+    table = LINES if (start | end) & 63 == 0 else WORDS
+    is_short = (start ^ end - 1) >> (PAGE_BITS if table == LINES else 6) == 0
+    if not (is_short & ((start | end) & 3 == 0) & (tables[table] != 0)):
+        _mark_any(probe, layer, tables, start, end, stamp, shift)
+        return
+    at(Int64s, tables[TOUCHED])[start >> PAGE_BITS] = stamp
+    cells, bits, place = at(Int64s, tables[table]), _cell_bits(table), start
+    while place < end:
+        cells[place >> bits] = stamp + (place - start >> shift << SITE_BITS)
+        place += 1 << bits
 
 
 @rare
@@ -168,7 +186,7 @@ def _judge(
     warp: Warp,
     instr: Instr,
 ) -> None:
-    """As `_mark`. A copy has no warp."""
+    """As `_mark_any`. A copy has no warp."""
     for kind in each_bit((role >> RACES_WITH | role >> FOLLOWS) & _ALL_KINDS):
         tables, place = _tables(rival, kind), start
         while (place < end) & (tables[TOUCHED] != 0):
@@ -258,6 +276,15 @@ def _access(probe: Probe, layer: Layer, warp: Warp, instr: Instr, lanes: int) ->
     follow &= lanes & lanes << 1 & ~(repeat << 1)
     first, shift = _first_stamp(probe, warp, instr.pc), lowest(instr.size)
     skew = worker.region.host - layer.origin
+    tables = _tables(layer, lowest(role | 1 << KINDS - 1))
+    is_plain = (role & _ALL_KINDS != 0) & (address(layer.rival) == 0) & (tables[WORDS] != 0)
+    if is_plain & (follow == 0) & (instr.size == 4):  # a gather or a scatter of words
+        words, pages = at(Int64s, tables[WORDS]), at(Int64s, tables[TOUCHED])
+        for lane in each_lane(lanes & ~repeat):
+            start, stamp = worker.offsets[lane] + skew, first + (lane << SITE_BITS)
+            if words[start >> 2] < probe.first:  # loads miss the cache together, stores in turn
+                words[start >> 2] = pages[start >> PAGE_BITS] = stamp
+        return
     for lane in each_lane(lanes & ~repeat & ~follow):
         size = lowest(~shift_right(shift_right(follow, lane), 1)) + 1 << shift
         start, stamp = worker.offsets[lane] + skew, first + (lane << SITE_BITS)

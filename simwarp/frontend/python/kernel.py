@@ -130,7 +130,7 @@ class PythonKernel(Jitted, Kernel):
         self.name: str = function.__name__
         self.overloads = _Overloads()
         self._device, self._debug, self._fmad = device, debug, fmad
-        self._max_threads = max_threads
+        self._max_threads, self._reads_status = max_threads, debug
         self._programs: dict[Hashable, tuple[Program, bool]] = {}
         self._signature = inspect.signature(function, follow_wrapped=False)
         parameters = self._signature.parameters.values()
