@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 import simwarp
-from simwarp.cli import demo, run, targets, warmup
+from simwarp.cli import demo, exec, run, targets, warmup
 from simwarp.cli.status import Status, status_after
 from simwarp.diagnostics.errors import SimwarpError
 
@@ -19,7 +19,8 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(metavar="COMMAND")
     for name, summary, configure in [
         ("demo", "run a bundled program, or list them", demo.configure),
-        ("run", "run a kernel of a .cu or .ptx file, or a Python script", run.configure),
+        ("run", "run a CUDA program, one kernel of a file, or a Python script", run.configure),
+        ("exec", "run a command that builds for simwarp, or runs on it", exec.configure),
         ("targets", "list the machines that can be simulated", targets.configure),
         ("warmup", "compile the engine now", warmup.configure),
     ]:
@@ -34,14 +35,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _perform(argv)
     except SystemExit as stop:
         words = sys.argv[1:] if argv is None else list(argv)
-        if stop.code and words[:1] == ["run"]:
+        if stop.code and words[:1] in (["run"], ["exec"]):
             run.remove_earlier_outputs(words[1:])
         raise
 
 
 def _perform(argv: Sequence[str] | None) -> int:
     parser = _parser()
-    arguments = parser.parse_args(argv, argparse.Namespace(owns_process=argv is None))
+    words = sys.argv[1:] if argv is None else list(argv)
+    arguments = parser.parse_args(words, argparse.Namespace(owns_process=argv is None, words=words))
     if "command" not in arguments:
         parser.print_help()
         return Status.BAD_INPUT

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import enum
 import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
+from simwarp.cli.launch_table import LaunchTable
 from simwarp.cli.outputs import Outputs
 from simwarp.cli.status import Status
 from simwarp.device.report import Report
@@ -15,9 +17,16 @@ from simwarp.diagnostics.findings import Finding
 from simwarp.diagnostics.tally import Tally
 
 
+class Shows(enum.Enum):
+    FINDINGS = enum.auto()
+    EACH_REPORT = enum.auto()
+    TABLE = enum.auto()
+    """Of the timed launches, at the end, with the report of the longest."""
+
+
 class Collector:
-    def __init__(self, outputs: Outputs, shows_reports: bool) -> None:
-        self._outputs, self._shows_reports = outputs, shows_reports
+    def __init__(self, outputs: Outputs, shows: Shows) -> None:
+        self._outputs, self._shows, self._table = outputs, shows, LaunchTable()
         self._stderr = sys.stderr  # a script may redirect it
         self._lock = threading.RLock()
         self._tally = Tally()
@@ -34,8 +43,10 @@ class Collector:
             if traced and not isinstance(self._shown, KernelError):
                 self._shown = KernelError(findings, report) if findings else report
             self._add(findings)
-            if self._shows_reports and report:
+            if report and self._shows is Shows.EACH_REPORT:
                 self.say(report)
+            elif report and self._shows is Shows.TABLE:
+                self._table.add(report)
 
     def raised(self, error: KernelError) -> None:
         """It may come from a launch that nobody observed, as on another machine."""
@@ -52,6 +63,8 @@ class Collector:
         """Takes the program's own status, writes the outputs, and gives the command's status."""
         with self._lock:
             findings = list(self._tally)
+            if self._table.longest:
+                self.say(f"{self._table}\n\nThe longest launch:\n{self._table.longest}")
             for finding in findings:
                 if (launches := self._tally.launches_with(finding)) > 1:
                     place = f" at {finding.sites[0].span}" if finding.sites else ""

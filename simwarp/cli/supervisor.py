@@ -16,7 +16,7 @@ from simwarp.diagnostics.errors import KernelError, SimwarpError
 
 
 def _prepare_child() -> None:
-    simwarp.replace_numba_cuda()
+    simwarp.serve()
 
 
 class Supervisor:
@@ -24,14 +24,14 @@ class Supervisor:
         self._collector, self._files, self._settings = collector, files, settings
         self._process = os.getpid()
         self._stack = ExitStack()
-        self._hear_children: Callable[[], None] = lambda: None
+        self.hear_children: Callable[[], None] = lambda: None
         self._failure: int = Status.SUCCESS
 
     def run(self, program: Callable[[], int]) -> int:
         """The program gives its status. However it ends, what was found is shown and written."""
         with self._stack as stack:
             stack.enter_context(self._files.watched())
-            self._hear_children = stack.enter_context(including_child_processes(_prepare_child))
+            self.hear_children = stack.enter_context(including_child_processes(_prepare_child))
             stack.enter_context(options_in_all_threads(self._collector.observe, **self._settings))
             self._files.check()
             status = 1
@@ -49,7 +49,7 @@ class Supervisor:
             status: int = status_after(error)
         else:
             status = Status.FINDINGS
-            self._hear_children()
+            self.hear_children()
             self._collector.raised(error)
         self._failure = max(self._failure, status)
         return status
@@ -57,7 +57,7 @@ class Supervisor:
     def finish(self, status: int) -> int:
         if os.getpid() != self._process:  # a fork, whose launches the parent hears of
             return status
-        self._hear_children()
+        self.hear_children()
         self._stack.close()
         self._files.remove_stale()  # the script may be leaving by `os._exit`
         interrupted = self._failure == Status.INTERRUPTED

@@ -45,6 +45,9 @@ class _HostAddresses:
         self._starts[first:last] = [allocation.address]
         self._by_start[allocation.address] = allocation
 
+    def remove(self, allocation: Allocation) -> None:
+        del self._by_start[allocation.address]
+
     def find(self, address: int) -> Allocation | None:
         """The one that the address is in, or at the end of."""
         place = bisect.bisect_right(self._starts, address)
@@ -77,6 +80,11 @@ class Memory:
         place = address, address_of(storage), storage.size, storage
         with self._lock:
             return self._enter(Allocation(*place, residence, exposed=True))
+
+    def unmap(self, allocation: Allocation) -> None:
+        """Its bytes are the host's alone again."""
+        with self._lock:
+            self._mapped.remove(allocation)
 
     def free(self, allocation: Allocation, site: Callable[[], Site]) -> None:
         """Drops its bytes. A later use of its address is a finding, which names the site."""
@@ -177,6 +185,10 @@ class Memory:
                 "cuda.to_device(x.copy_to_host()) while this device is in use"
             )
         return found
+
+    def forget_variables(self) -> None:
+        """Each starts anew when it is next used."""
+        self._variables.clear()
 
     def placed(self, variable: Variable) -> Allocation | None:
         """None until the variable is first used."""

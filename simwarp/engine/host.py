@@ -77,7 +77,7 @@ class _Thread:
         arena = address_map.memory.variable(heap)
         if arena.undefined is None:
             arena.undefined = np.zeros(arena.size, np.uint8)
-        arena.heap = arena.heap or Heap()
+        arena.heap = arena.heap or Heap(arena.size)
         address_map.reach(arena.address)  # so that a snapshot sees it first
         if (block := arena.heap.take(size)) is None:
             return 0

@@ -1,0 +1,112 @@
+"""Runs a command so that it, and all that it starts, builds for simwarp and runs on it."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from simwarp.cli.status import Status
+from simwarp.device.mailbox import VARIABLE
+from simwarp.device.options import current_options
+from simwarp.diagnostics.errors import SimwarpError
+from simwarp.hosts import toolkit
+from simwarp.hosts.standin.session import Session
+
+_HEARING_SECONDS = 0.05
+_PATIENCE_SECONDS = 3
+_SET_PARENT_DEATH_SIGNAL = 1
+_STARTUP = Path(toolkit.__file__).parent.parent / "startup"
+"""Its `sitecustomize` serves the command's Python processes."""
+
+
+class _Terminated(KeyboardInterrupt):
+    pass
+
+
+class Commands:
+    """To be used under a `Supervisor`, whose mailbox the programs report to."""
+
+    def __init__(self, hear_children: Callable[[], None]) -> None:
+        self._hear_children = hear_children
+        self.session = Session(Path(os.environ[VARIABLE]))
+        python_path = filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")])
+        self._environment = {
+            **os.environ,
+            **toolkit.environment(current_options().target),
+            **self.session.environment,
+            "PYTHONPATH": os.pathsep.join(python_path),
+        }
+
+    def run(self, command: Sequence[str], output: IO[str] | None = None, **more: str) -> int:
+        """Gives its status as a shell would. `more` are variables for its environment."""
+        with self.session.leading(), _stopping_on_signals():
+            child = _start(command, self._environment | more, output)
+            try:
+                while not _has_ended(child, _HEARING_SECONDS):
+                    self._hear_children()
+            except BaseException as error:
+                _stop(child, signal.SIGTERM if isinstance(error, _Terminated) else signal.SIGINT)
+                raise
+        status = child.returncode
+        if status < 0 and -status not in (signal.SIGPIPE, signal.SIGINT):
+            self._hear_children()
+            name = os.path.basename(command[0])
+            print(f"simwarp: {name} was ended by a signal: {signal.strsignal(-status)}", file=sys.stderr)
+        return Status.BAD_INPUT if self.session.has_refused else 128 - status if status < 0 else status
+
+
+def _start(
+    command: Sequence[str], environment: Mapping[str, str], output: IO[str] | None
+) -> subprocess.Popen[bytes]:
+    prctl = ctypes.CDLL(None).prctl
+    try:
+        return subprocess.Popen(
+            command,
+            env=environment,
+            stdout=output,
+            close_fds=False,  # make hands its children a pipe
+            preexec_fn=lambda: prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL),
+        )
+    except OSError as error:
+        hint = f": write ./{command[0]}" * ("/" not in command[0] and os.path.isfile(command[0]))
+        raise SimwarpError(f"cannot run {command[0]}: {error.strerror}{hint}") from None
+
+
+def _has_ended(child: subprocess.Popen[bytes], seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(seconds)
+    return child.returncode is not None
+
+
+def _stop(child: subprocess.Popen[bytes], first: int) -> None:
+    """A terminal has sent it Ctrl-C already, and it may be tidying up."""
+    with suppress(KeyboardInterrupt):
+        if not _has_ended(child, 0.2):
+            child.send_signal(first)
+            _has_ended(child, _PATIENCE_SECONDS)
+    child.kill()
+    child.wait()
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    """As when a CI job reaches its time limit: the findings so far are still written."""
+
+    def stop(*_: object) -> None:
+        raise _Terminated
+
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

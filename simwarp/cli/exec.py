@@ -1,0 +1,37 @@
+"""`simwarp exec`"""
+
+from __future__ import annotations
+
+import argparse
+
+from simwarp.cli import options
+
+_EPILOG = """\
+examples:
+  simwarp exec nvcc -o add add.cu
+  simwarp exec --json findings.json ./add
+  simwarp exec make test
+  simwarp exec sh -c 'cmake -B build && cmake --build build && ctest --test-dir build'
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog, parser.formatter_class = _EPILOG, argparse.RawDescriptionHelpFormatter
+    parser.usage = "simwarp exec [options] COMMAND [arguments]"
+    parser.add_argument("file", metavar="COMMAND", help="such as nvcc, make, ctest or ./a.out")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="of the command")
+    options.add_launch_options(parser)
+    parser.set_defaults(command=_exec)
+
+
+def _exec(arguments: argparse.Namespace) -> int:
+    options.restore_dashes(arguments)
+    with options.claimed(arguments) as (files, outputs):
+        from simwarp.cli.collector import Collector, Shows
+        from simwarp.cli.command import Commands
+        from simwarp.cli.supervisor import Supervisor
+
+        collector = Collector(outputs, Shows.TABLE)
+        supervisor = Supervisor(collector, files, options.settings(arguments))
+        command = [arguments.file, *arguments.arguments]
+        return supervisor.run(lambda: Commands(supervisor.hear_children).run(command))

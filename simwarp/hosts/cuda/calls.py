@@ -1,0 +1,76 @@
+"""Serves a program's calls from the table, with CUDA's rules for errors."""
+
+from __future__ import annotations
+
+import io
+from contextlib import suppress
+
+from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.findings import Site
+from simwarp.hosts.cuda import copies, devices, events, launches, memory, streams  # noqa: F401
+from simwarp.hosts.cuda.context import Call, Context
+from simwarp.hosts.cuda.errors import Reported
+from simwarp.hosts.cuda.guard import Guard
+from simwarp.hosts.cuda.statuses import Statuses
+from simwarp.hosts.standin.catalog import RUNTIME
+from simwarp.hosts.standin.process import BadPointer, Process
+from simwarp.hosts.standin.request import Request, numbers
+from simwarp.hosts.standin.table import Failure, Function, NotServed, function
+
+
+class Calls:
+    def __init__(self, process: Process, output: io.StringIO | None) -> None:
+        self.context = cuda = Context(process, output)
+        self._statuses, self._guard = cuda.part(Statuses), cuda.part(Guard)
+
+    def serve(self, request: Request) -> int:
+        cuda, symbol = self.context, request.symbol
+        if symbol == "exit":
+            self.finish()
+            return 0
+        if symbol == "fault":
+            cuda.call = Call(cuda.process, "", request.thread, request.stack)
+            return self._guard.on_fault(numbers(request.words))
+        called = function(symbol)
+        cuda.call = Call(cuda.process, called.name, request.thread, request.stack, called.per_thread)
+        if cuda.process.is_this_one:  # each test may have its own
+            cuda.refresh_options()
+        try:
+            return self._perform(called, request.words)
+        except BadPointer as bad:
+            failure = Failure(called.library.invalid_value, f"nothing is at {bad.args[0]:#x}")
+        except Failure as raised:
+            failure = raised
+        finally:
+            if cuda.has_new_work:
+                cuda.has_new_work = False
+                self._guard.update()
+        self._statuses.failed(failure, is_last_error=called.library is RUNTIME)
+        return failure.status
+
+    def _perform(self, called: Function, words: bytes) -> int:
+        cuda, entry = self.context, called.entry
+        if entry is None:
+            raise NotServed(f"{called.name} is not implemented")
+        if cuda.fault and entry.needs_context:
+            raise Reported(cuda.fault)
+        result = entry.serve(cuda, *called.arguments(cuda.process, words))
+        return cuda.process.constant(result.encode()) if isinstance(result, str) else result or 0
+
+    def fail(self, status: int) -> int:
+        self._statuses.failed(Reported(status), is_last_error=True)
+        return status
+
+    def explain(self, error: SimwarpError) -> str:
+        """Why the program cannot go on, and where it was."""
+        call = self.context.call
+        site = [call.site("")] if call.stack and not call.name.startswith("__cudaR") else []
+        return "\n".join(map(str, [f"simwarp: {error}", *map(_plainly, site)]))
+
+    def finish(self) -> None:
+        with suppress(Failure):
+            self._statuses.report_unread()
+
+
+def _plainly(site: Site) -> Site:
+    return Site.on_host(site.span, "launches it") if "__cudaLaunch" in site.action else site

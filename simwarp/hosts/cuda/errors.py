@@ -1,0 +1,47 @@
+"""The statuses that the runtime and the driver share, by number."""
+
+from __future__ import annotations
+
+import enum
+
+from simwarp.hosts.standin.table import Failure
+
+
+class Error(enum.IntEnum):
+    INVALID_VALUE = 1
+    OUT_OF_MEMORY = 2
+    NOT_INITIALIZED = 3
+    INVALID_PITCH = 12
+    INVALID_SYMBOL = 13
+    INVALID_CHANNEL_DESCRIPTOR = 20
+    INVALID_DIRECTION = 21
+    INVALID_DEVICE_FUNCTION = 98
+    INVALID_DEVICE = 101
+    INVALID_IMAGE = 200
+    INVALID_CONTEXT = 201
+    UNSUPPORTED_LIMIT = 215
+    INVALID_PTX = 218
+    FILE_NOT_FOUND = 301
+    INVALID_HANDLE = 400
+    ILLEGAL_STATE = 401
+    NOT_FOUND = 500
+    ILLEGAL_ADDRESS = 700
+    OUT_OF_RESOURCES = 701
+    LAUNCH_TIMEOUT = 702
+    ASSERT = 710
+    ALREADY_REGISTERED = 712
+    NOT_REGISTERED = 713
+    MISALIGNED_ADDRESS = 716
+    LAUNCH_FAILURE = 719
+    COOPERATIVE_LAUNCH_TOO_LARGE = 720
+    NOT_PERMITTED = 800
+    NOT_SUPPORTED = 801
+
+
+class Reported(Failure):
+    """A failure that is a finding already."""
+
+
+def require(holds: object, reason: str = "", status: int = Error.INVALID_VALUE) -> None:
+    if not holds:
+        raise Failure(status, reason)

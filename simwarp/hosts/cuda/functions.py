@@ -1,0 +1,138 @@
+"""A kernel's attributes and its occupancy."""
+
+from __future__ import annotations
+
+import bisect
+
+from simwarp.engine.occupancy import most_registers, resident_blocks, shared_without_opt_in
+from simwarp.hosts.cuda.context import Context
+from simwarp.hosts.cuda.errors import require
+from simwarp.hosts.cuda.modules import Function, Modules
+from simwarp.hosts.standin.declarations import constant, enumerator
+from simwarp.hosts.standin.pointer import Pointer
+from simwarp.hosts.standin.table import NotServed, api
+from simwarp.targets import Target
+
+_DYNAMIC_SHARED_LIMIT, _CARVEOUT = 8, 9
+
+
+def threads_that_registers_allow(function: Function, target: Target) -> int:
+    registers, warps = function.kernel.usage(target).registers, target.max_threads_per_block
+    warps //= target.warp_size
+    while target.timing and warps > 1 and registers > most_registers(target, warps):
+        warps -= 1
+    return warps * target.warp_size
+
+
+def most_threads(function: Function, target: Target) -> int:
+    allowed = threads_that_registers_allow(function, target)
+    return min(allowed, function.kernel.usage(target).max_threads or allowed)
+
+
+def most_dynamic_shared(function: Function, target: Target) -> int:
+    if function.dynamic_shared_limit is not None:
+        return function.dynamic_shared_limit
+    return max(shared_without_opt_in(target) - function.kernel.usage(target).static_shared_bytes, 0)
+
+
+def active_blocks(function: Function, target: Target, threads: int, dynamic_bytes: int) -> int:
+    """On one multiprocessor."""
+    usage = function.kernel.usage(target)
+    if threads > threads_that_registers_allow(function, target):
+        return 0
+    if dynamic_bytes > most_dynamic_shared(function, target):
+        return 0
+    shared = usage.static_shared_bytes + dynamic_bytes
+    return resident_blocks(target, threads, shared, usage.registers)
+
+
+def described(function: Function, target: Target) -> dict[str, int]:
+    """The members of `cudaFuncAttributes`."""
+    usage = function.kernel.usage(target)
+    return {
+        "maxThreadsPerBlock": most_threads(function, target),
+        "sharedSizeBytes": usage.static_shared_bytes,
+        "constSizeBytes": usage.constant_bytes,
+        "localSizeBytes": usage.local_bytes,
+        "numRegs": usage.registers,
+        "ptxVersion": usage.ptx_version,
+        "binaryVersion": usage.binary_version,
+        "cacheModeCA": 0,
+        "maxDynamicSharedSizeBytes": most_dynamic_shared(function, target),
+        "preferredShmemCarveout": function.carveout,
+    }
+
+
+@api("cudaFuncGetAttributes")
+def attributes(cuda: Context, result: Pointer, handle: int) -> None:
+    result.set(described(cuda.part(Modules).function(handle), cuda.target))
+
+
+@api("cuFuncGetAttribute")
+def attribute(cuda: Context, result: Pointer, number: int, handle: int) -> None:
+    """The driver numbers them in the order of `described`. The rest are about clusters."""
+    require(0 <= number < constant("CU_FUNC_ATTRIBUTE_MAX"), f"there is no attribute {number}")
+    values = list(described(cuda.part(Modules).function(handle), cuda.target).values())
+    result.set(values[number] if number < len(values) else 0)
+
+
+@api("cudaFuncSetAttribute", "cuFuncSetAttribute")
+def set_attribute(cuda: Context, handle: int, number: int, value: int) -> None:
+    function, target = cuda.part(Modules).function(handle), cuda.target
+    if number == _DYNAMIC_SHARED_LIMIT:
+        most = target.max_shared_per_block - function.kernel.usage(target).static_shared_bytes
+        require(0 <= value <= most, f"the kernel can have {most} bytes of dynamic shared memory")
+        function.dynamic_shared_limit = value
+    elif number == _CARVEOUT:
+        require(-1 <= value <= 100, "the carve-out is a percentage")
+        function.carveout = value
+    else:
+        name = enumerator("enum cudaFuncAttribute", number)
+        require(name and number < constant("cudaFuncAttributeMax"), f"{number} cannot be set")
+        raise NotServed(f"{name}: thread-block clusters are not supported")
+
+
+@api(
+    *("cudaFuncSetCacheConfig", "cuFuncSetCacheConfig"),
+    *("cudaFuncSetSharedMemConfig", "cuFuncSetSharedMemConfig"),
+)
+def prefer(cuda: Context, handle: int) -> None:
+    """The driver is free to pass over such a preference."""
+    cuda.part(Modules).function(handle)
+
+
+@api("cudaFuncGetParamInfo", "cuFuncGetParamInfo")
+def parameter(cuda: Context, handle: int, place: int, offset: Pointer, size: Pointer) -> None:
+    places = cuda.part(Modules).function(handle).kernel.parameter_places
+    require(place < len(places), f"the kernel has {len(places)} parameters")
+    offset.set(places[place][0])
+    size.set_if_given(places[place][1])
+
+
+@api("cudaFuncGetName", "cuFuncGetName")
+def name(cuda: Context, result: Pointer, handle: int) -> None:
+    result.set(cuda.process.constant(cuda.part(Modules).function(handle).symbol.encode()))
+
+
+@api(
+    "cudaOccupancyMaxActiveBlocksPerMultiprocessor",
+    "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+    "cuOccupancyMaxActiveBlocksPerMultiprocessor",
+    "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+)
+def occupancy(cuda: Context, result: Pointer, handle: int, threads: int, shared: int) -> None:
+    function = cuda.part(Modules).function(handle)
+    require(threads > 0, "a block needs a thread")
+    result.set(active_blocks(function, cuda.target, threads, shared))
+
+
+@api("cudaOccupancyAvailableDynamicSMemPerBlock", "cuOccupancyAvailableDynamicSMemPerBlock")
+def shared_available(cuda: Context, result: Pointer, handle: int, blocks: int, threads: int) -> None:
+    function, target = cuda.part(Modules).function(handle), cuda.target
+    require(threads > 0 and 0 < blocks <= active_blocks(function, target, threads, 0))
+    sizes = range(most_dynamic_shared(function, target) + 1)
+
+    def is_too_much(size: int) -> bool:
+        return active_blocks(function, target, threads, size) < blocks
+
+    result.set(bisect.bisect_left(sizes, True, key=is_too_much) - 1)

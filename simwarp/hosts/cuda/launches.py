@@ -1,0 +1,163 @@
+"""Launches, and what a kernel's fault does to the program."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import attrs
+
+from simwarp.device.binding import CooperativeParameters, RawParameters
+from simwarp.device.launch import run_kernel
+from simwarp.device.streams import Stream
+from simwarp.diagnostics.errors import KernelError, LaunchError
+from simwarp.diagnostics.findings import Index3, Kind
+from simwarp.hosts.cuda import functions
+from simwarp.hosts.cuda.allocations import Allocations
+from simwarp.hosts.cuda.context import Call, Context
+from simwarp.hosts.cuda.errors import Error, require
+from simwarp.hosts.cuda.modules import Function, Modules
+from simwarp.hosts.cuda.queues import Queues
+from simwarp.hosts.standin.declarations import address_in, constant
+from simwarp.hosts.standin.pointer import Pointer
+from simwarp.hosts.standin.table import Failure, NotServed, api
+
+_FAULTS = {
+    Kind.OUT_OF_BOUNDS: Error.ILLEGAL_ADDRESS,
+    Kind.USE_AFTER_FREE: Error.ILLEGAL_ADDRESS,
+    Kind.READ_ONLY: Error.ILLEGAL_ADDRESS,
+    Kind.STACK_OVERFLOW: Error.ILLEGAL_ADDRESS,
+    Kind.MISALIGNED: Error.MISALIGNED_ADDRESS,
+    Kind.ASSERTION: Error.ASSERT,
+    Kind.DEADLOCK: Error.LAUNCH_TIMEOUT,
+    Kind.MAX_STEPS: Error.LAUNCH_TIMEOUT,
+}
+"""Any other finding that ends a launch gives `cudaErrorLaunchFailure`."""
+
+
+@attrs.frozen
+class KernelLaunch:
+    call: Call
+    function: Function
+    grid: Index3
+    block: Index3
+    shared_bytes: int
+    parameters: bytes
+    is_cooperative: bool = False
+
+    def check(self, cuda: Context) -> None:
+        """Fails as the driver does."""
+        target, threads, function = cuda.target, math.prod(self.block), self.function
+        for name, sizes, limits in [
+            ("grid", self.grid, target.max_grid),
+            ("block", self.block, target.max_block),
+        ]:
+            if not all(0 < size <= limit for size, limit in zip(sizes, limits)):
+                reason = f"the {name} is {sizes}, and must be from (1, 1, 1) to {limits}"
+                raise Failure(Error.INVALID_VALUE, reason)
+        most = function.kernel.usage(target).max_threads or target.max_threads_per_block
+        require(threads <= most, f"a block has {threads} threads, and the limit is {most}")
+        most = functions.threads_that_registers_allow(function, target)
+        reason = f"a block has {threads} threads, and there are registers for {most}"
+        require(threads <= most, reason, Error.OUT_OF_RESOURCES)
+        most = functions.most_dynamic_shared(function, target)
+        require(
+            self.shared_bytes <= most,
+            f"{self.shared_bytes} bytes of dynamic shared memory are over the {most} that the "
+            "kernel may have until cudaFuncSetAttribute allows more",
+        )
+        if self.is_cooperative:
+            most = functions.active_blocks(function, target, threads, self.shared_bytes)
+            most *= target.multiprocessors
+            reason = f"at most {most} of these blocks can be resident"
+            require(math.prod(self.grid) <= most, reason, Error.COOPERATIVE_LAUNCH_TOO_LARGE)
+
+    def run(self, cuda: Context, stream: Stream) -> None:
+        parameters: Any = CooperativeParameters if self.is_cooperative else RawParameters
+        kernel = self.function.kernel
+        try:
+            run_kernel(
+                *(kernel, self.grid, self.block, parameters(self.parameters), cuda.options),
+                shared_bytes=self.shared_bytes,
+                stream=stream,
+                launched_at=self.call.later(f"launches {kernel.name}"),
+            )
+        except LaunchError as error:
+            raise Failure(Error.INVALID_VALUE, str(error)) from None
+        except KernelError as error:
+            cuda.found(error)
+            if error.report.stopped:
+                faults = (_FAULTS[each.kind] for each in error.findings if each.kind in _FAULTS)
+                cuda.coming_fault = next(faults, Error.LAUNCH_FAILURE)
+        finally:
+            cuda.part(Allocations).after_launch()
+
+
+def gather(cuda: Context, function: Function, arguments: Pointer) -> bytes:
+    """The parameters, from an array of pointers to them."""
+    places = function.kernel.parameter_places
+    if not places:
+        return b""
+    packed = memoryview(bytearray(sum(places[-1])))
+    for (offset, size), address in zip(places, arguments.several(len(places))):
+        cuda.process.read_into(address, packed[offset : offset + size])
+    return bytes(packed)
+
+
+def index3(given: Any) -> Index3:
+    return given.x, given.y, given.z
+
+
+def submit(cuda: Context, stream: int, launch: KernelLaunch) -> None:
+    launch.check(cuda)
+    cuda.part(Queues).submit(stream, launch)
+
+
+@api("__cudaLaunchKernel", "cudaLaunchKernel")
+def launch(
+    cuda: Context,
+    handle: int,
+    grid: Any,
+    block: Any,
+    arguments: Pointer,
+    shared_bytes: int,
+    stream: int,
+    *,
+    is_cooperative: bool = False,
+) -> None:
+    function = cuda.part(Modules).function(handle)
+    shape = index3(grid), index3(block), shared_bytes
+    parameters = gather(cuda, function, arguments)
+    submit(cuda, stream, KernelLaunch(cuda.call, function, *shape, parameters, is_cooperative))
+
+
+@api("cudaLaunchCooperativeKernel")
+def launch_cooperatively(
+    cuda: Context, handle: int, grid: Any, block: Any, arguments: Pointer, shared: int, stream: int
+) -> None:
+    launch(cuda, handle, grid, block, arguments, shared, stream, is_cooperative=True)
+
+
+def asks_to_cooperate(attributes: list[Any]) -> bool:
+    """Of a launch's attributes, which the runtime and the driver lay out alike. Those that are not
+    looked at are hints, or allow an overlap that a GPU need not give."""
+    values = {each.id: each.val for each in attributes}
+    cluster = values.get(constant("cudaLaunchAttributeClusterDimension"))
+    if cluster and math.prod(index3(cluster.clusterDim)) > 1:
+        raise NotServed("thread-block clusters are not supported")
+    for name in ("ProgrammaticEvent", "LaunchCompletionEvent", "DeviceUpdatableKernelNode"):
+        if constant(f"cudaLaunchAttribute{name}") in values:
+            raise NotServed(f"cudaLaunchAttribute{name} is not implemented")
+    cooperative = values.get(constant("cudaLaunchAttributeCooperative"))
+    return bool(cooperative and cooperative.cooperative)
+
+
+@api("cudaLaunchKernelExC")
+def launch_configured(cuda: Context, given: Pointer, handle: int, arguments: Pointer) -> None:
+    config = given.get()
+    attributes = Pointer.of(cuda.process, address_in(config.attrs), "cudaLaunchAttribute")
+    launch(
+        *(cuda, handle, config.gridDim, config.blockDim, arguments),
+        *(config.dynamicSmemBytes, address_in(config.stream)),
+        is_cooperative=asks_to_cooperate(attributes.several(config.numAttrs)),
+    )

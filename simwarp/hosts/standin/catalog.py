@@ -1,0 +1,46 @@
+"""The libraries that have stand-ins."""
+
+from __future__ import annotations
+
+import attrs
+
+
+@attrs.frozen
+class Library:
+    file: str
+    headers: tuple[str, ...]
+    """They declare its functions, in C."""
+    prefixes: tuple[str, ...]
+    package: str
+    """The module or package whose `api` functions serve it."""
+    invalid_value: int
+    """Its status for a pointer that cannot be followed."""
+    not_supported: int
+    has_versions: bool = True
+    """Whether the vendor's gives its symbols a version, named as the file is."""
+    source: str = ""
+    """C for the functions that need no device."""
+
+
+RUNTIME = Library(
+    "libcudart.so.13",
+    ("cuda_runtime_api.h",),
+    ("cuda", "__cuda"),
+    "simwarp.hosts.cuda",
+    invalid_value=1,
+    not_supported=801,
+    source="cudart.c",
+)
+DRIVER = Library(
+    "libcuda.so.1", ("cuda.h",), ("cu",), "simwarp.hosts.cuda", 1, 801, has_versions=False
+)
+LIBRARIES = (
+    RUNTIME,
+    Library("libnvrtc.so.13", ("nvrtc.h",), ("nvrtc",), "simwarp.hosts.cuda", 3, 11),
+    DRIVER,
+)
+"""A function is in the first whose prefix it has."""
+
+
+def library_of(function: str) -> Library | None:
+    return next((each for each in LIBRARIES if function.startswith(each.prefixes)), None)

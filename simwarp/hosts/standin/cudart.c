@@ -1,0 +1,103 @@
+/* What the runtime does without the device: the calls that nvcc generates, and plain functions. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "shim.h"
+
+typedef uint64_t Word;
+typedef struct { unsigned x, y, z; } Dimensions;
+typedef struct { int x, y, z, w, kind; } Channels;
+
+#define DEFER(...) simwarp_defer(__func__, (Word[]){__VA_ARGS__}, sizeof (Word[]){__VA_ARGS__})
+
+/* A module's handle is the address of its binary's wrapper. */
+Word __cudaRegisterFatBinary(Word wrapper) { return DEFER(wrapper), wrapper; }
+void __cudaRegisterFatBinaryEnd(Word module) {}
+void __cudaUnregisterFatBinary(Word module) { simwarp_forget(module); }
+void __cudaRegisterFunction(Word module, Word stub, Word unused, Word name) { DEFER(module, stub, name); }
+void __cudaRegisterVar(Word module, Word shadow, Word unused, Word name) { DEFER(module, shadow, name); }
+void __cudaRegisterManagedVar(Word module, Word pointer, Word unused, Word name) { DEFER(module, pointer, name); }
+void __cudaRegisterHostVar(void) {}
+void __cudaRegisterUnifiedTable(void) {}
+int __cudaGetKernel(Word* kernel, Word stub) { return *kernel = stub, 0; }
+
+/* The arguments of a launch are evaluated between these two, and may hold launches. */
+enum { DEEPEST = 8, INVALID_CONFIGURATION = 9, MISSING_CONFIGURATION = 52 };
+static __thread int depth;
+static __thread struct {
+  Dimensions grid, block;
+  Word shared_bytes, stream;
+  Frames frames;
+} configurations[DEEPEST];
+
+unsigned __cudaPushCallConfiguration(Dimensions grid, Dimensions block, Word shared_bytes, Word stream) {
+  if (depth == DEEPEST) return INVALID_CONFIGURATION;
+  __typeof__(*configurations)* top = &configurations[depth++];
+  top->grid = grid, top->block = block, top->shared_bytes = shared_bytes, top->stream = stream;
+  simwarp_take_frames(&top->frames); /* the launch itself is called from generated code */
+  return 0;
+}
+
+int __cudaPopCallConfiguration(Dimensions* grid, Dimensions* block, Word* shared_bytes, Word* stream) {
+  if (!depth) return MISSING_CONFIGURATION;
+  __typeof__(*configurations)* top = &configurations[--depth];
+  *grid = top->grid, *block = top->block, *shared_bytes = top->shared_bytes, *stream = top->stream;
+  simwarp_called_from(&top->frames);
+  return 0;
+}
+
+Channels cudaCreateChannelDesc(int x, int y, int z, int w, int kind) { return (Channels){x, y, z, w, kind}; }
+
+/* The system fails a call that is given a protected page, and sends no signal. So these touch their
+   buffers first, which reports a race and lifts the protection. */
+static void touch(const void* buffer, size_t size, int writing) {
+  for (size_t done = 0; simwarp_guarding && buffer && done < size;) {
+    char* byte = (char*)buffer + done;
+    if (writing) __atomic_fetch_or(byte, 0, __ATOMIC_RELAXED);
+    else (void)*(volatile char*)byte;
+    done += 4096 - (Word)byte % 4096;
+  }
+}
+
+#define NEXT(function)                          \
+  static __typeof__(function)* next;            \
+  if (!next) next = dlsym(RTLD_NEXT, #function)
+
+ssize_t read(int file, void* buffer, size_t size) {
+  NEXT(read);
+  return touch(buffer, size, 1), next(file, buffer, size);
+}
+
+ssize_t write(int file, const void* buffer, size_t size) {
+  NEXT(write);
+  return touch(buffer, size, 0), next(file, buffer, size);
+}
+
+ssize_t pread(int file, void* buffer, size_t size, off_t offset) {
+  NEXT(pread);
+  return touch(buffer, size, 1), next(file, buffer, size, offset);
+}
+
+ssize_t pwrite(int file, const void* buffer, size_t size, off_t offset) {
+  NEXT(pwrite);
+  return touch(buffer, size, 0), next(file, buffer, size, offset);
+}
+
+ssize_t writev(int file, const struct iovec* parts, int count) {
+  NEXT(writev);
+  for (int n = 0; n < count; n++) touch(parts[n].iov_base, parts[n].iov_len, 0);
+  return next(file, parts, count);
+}
+
+size_t fread(void* buffer, size_t size, size_t count, FILE* stream) {
+  NEXT(fread);
+  return touch(buffer, size * count, 1), next(buffer, size, count, stream);
+}
+
+size_t fwrite(const void* buffer, size_t size, size_t count, FILE* stream) {
+  NEXT(fwrite);
+  return touch(buffer, size * count, 0), next(buffer, size, count, stream);
+}
