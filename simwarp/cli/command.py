@@ -58,8 +58,13 @@ class Commands:
         if status < 0 and -status not in (signal.SIGPIPE, signal.SIGINT):
             self._hear_children()
             name = os.path.basename(command[0])
-            print(f"simwarp: {name} was ended by a signal: {signal.strsignal(-status)}", file=sys.stderr)
-        return Status.BAD_INPUT if self.session.has_refused else 128 - status if status < 0 else status
+            print(
+                f"simwarp: {name} was ended by a signal: {signal.strsignal(-status)}",
+                file=sys.stderr,
+            )
+        return (
+            Status.BAD_INPUT if self.session.has_refused else 128 - status if status < 0 else status
+        )
 
 
 def _start(

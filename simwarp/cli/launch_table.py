@@ -41,7 +41,7 @@ class LaunchTable:
     def __str__(self) -> str:
         rows = sorted(self._rows.items(), key=lambda item: -item[1].cycles)
         total = sum(row.cycles for _, row in rows)
-        cells = [("kernel", "grid", "block", "launches", "cycles each", "total us", "share")]
+        cells: list[tuple[str, ...]] = [("kernel", "grid", "block", "launches", "cycles each", "total us", "share")]
         cells += [
             (
                 name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "...",
@@ -54,6 +54,8 @@ class LaunchTable:
             for (name, *shapes), row in rows[:_MOST_ROWS]
         ]
         first, *widths = (max(map(len, column)) for column in zip(*cells))
-        lines = ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells]
+        lines = [
+            "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells
+        ]
         more = [f"and {len(rows) - _MOST_ROWS} more"] * (len(rows) > _MOST_ROWS)
         return "\n".join([*lines, *more])

@@ -70,5 +70,3 @@ def claimed(arguments: argparse.Namespace) -> Iterator[tuple[Files, Outputs]]:
         yield files, outputs
     finally:
         files.remove_stale()
-
-

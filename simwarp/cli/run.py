@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Sequence
+from contextlib import suppress
 
 from simwarp.cli import options
 from simwarp.cli.arrays import SavedArrays
-from simwarp.cli.files import Files, paths_in
+from simwarp.cli.files import Files
 from simwarp.cli.outputs import Outputs
 from simwarp.diagnostics.errors import SimwarpError
 
@@ -47,7 +45,9 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("-k", "--kernel", metavar="NAME", help="needed if the file has several")
     add("-g", "--grid", type=_extents, default=(1,), metavar="X[,Y[,Z]]", help="default: 1")
     add("-b", "--block", type=_extents, metavar="X[,Y[,Z]]")
-    add("--shared-bytes", type=options.natural, default=0, metavar="N", help="dynamic shared memory")
+    add(
+        "--shared-bytes", type=options.natural, default=0, metavar="N", help="dynamic shared memory"
+    )
     add("-o", "--save", metavar="PATH", help="keep the arrays, in a .npz file or a folder")
     add("--list", action="store_true", help="only list the kernels and their parameters")
     add("-D", "--define", action="append", default=[], metavar="NAME[=VALUE]")

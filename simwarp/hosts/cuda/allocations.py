@@ -14,7 +14,7 @@ from simwarp.hosts.card import card_of
 from simwarp.hosts.cuda.context import Call, Context, Part
 from simwarp.hosts.cuda.errors import Error, require
 from simwarp.hosts.standin.process import BadPointer
-from simwarp.hosts.standin.table import Failure, NotServed
+from simwarp.hosts.standin.table import NotServed
 from simwarp.ir.addresses import MAX_ALLOCATION
 from simwarp.native.structs import aligned_bytes, view_array
 
@@ -43,7 +43,9 @@ class Allocations(Part):
         cuda, room = self.cuda, card_of(self.cuda.target).memory_bytes - self.device_bytes
         require(size <= room, f"{size} bytes are more than the {room} free", Error.OUT_OF_MEMORY)
         if size > MAX_ALLOCATION:
-            raise NotServed(f"{size} bytes are over the limit of {MAX_ALLOCATION} for an allocation")
+            raise NotServed(
+                f"{size} bytes are over the limit of {MAX_ALLOCATION} for an allocation"
+            )
         try:
             if residence is Residence.DEVICE:
                 allocation = cuda.device.memory.allocate_unwritten(size)
@@ -108,7 +110,9 @@ class Allocations(Part):
                 changed = allocation.storage != np.frombuffer(before, np.uint8)
                 edges = np.flatnonzero(np.diff(changed, prepend=False, append=False)).tolist()
                 for start, end in zip(edges[::2], edges[1::2]):
-                    self.cuda.process.write(allocation.address + start, allocation.storage[start:end])
+                    self.cuda.process.write(
+                        allocation.address + start, allocation.storage[start:end]
+                    )
 
     def to_free(self, address: int, *residences: Residence) -> Allocation:
         """What a call that frees is given. Anything else is a finding."""

@@ -113,7 +113,7 @@ def _rows(target: Target) -> list[Row]:
 @cache
 def attributes(target: Target) -> dict[int, int]:
     """By number, which is the same for the runtime and the driver."""
-    found = {}
+    found: dict[int, int] = {}
     for _, names, values in _rows(target):
         stem, *ends = names.split()
         found |= {constant(f"cudaDevAttr{stem}{end}"): v for end, v in zip(ends or [""], values)}

@@ -99,7 +99,7 @@ class Located:
         if is_watched and allocation.undefined is None and np.any(undefined):
             allocation.undefined = np.zeros(allocation.size, np.uint8)
         if (marks := self.undefined) is not None:
-            marks[...] = undefined if is_watched else 0
+            marks[...] = undefined if is_watched and undefined is not None else 0
             if not is_watched and marks.size == allocation.size:
                 allocation.undefined = None
 

@@ -32,7 +32,9 @@ class Calls:
             cuda.call = Call(cuda.process, "", request.thread, request.stack)
             return self._guard.on_fault(numbers(request.words))
         called = function(symbol)
-        cuda.call = Call(cuda.process, called.name, request.thread, request.stack, called.per_thread)
+        cuda.call = Call(
+            cuda.process, called.name, request.thread, request.stack, called.per_thread
+        )
         if cuda.process.is_this_one:  # each test may have its own
             cuda.refresh_options()
         try:

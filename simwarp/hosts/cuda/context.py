@@ -20,9 +20,7 @@ from simwarp.diagnostics.source import Span
 from simwarp.hosts.cuda.errors import Error, Reported
 from simwarp.hosts.standin.process import Process
 from simwarp.hosts.standin.request import numbers
-from simwarp.hosts.standin.table import Failure
 from simwarp.targets import Target
-
 
 
 @attrs.frozen
@@ -139,5 +137,3 @@ class Context:
             self.process.write(copy, text)
             self.process.run("simwarp_print", copy, len(text))
             self.process.run("free", copy)
-
-

@@ -127,7 +127,9 @@ def occupancy(cuda: Context, result: Pointer, handle: int, threads: int, shared:
 
 
 @api("cudaOccupancyAvailableDynamicSMemPerBlock", "cuOccupancyAvailableDynamicSMemPerBlock")
-def shared_available(cuda: Context, result: Pointer, handle: int, blocks: int, threads: int) -> None:
+def shared_available(
+    cuda: Context, result: Pointer, handle: int, blocks: int, threads: int
+) -> None:
     function, target = cuda.part(Modules).function(handle), cuda.target
     require(threads > 0 and 0 < blocks <= active_blocks(function, target, threads, 0))
     sizes = range(most_dynamic_shared(function, target) + 1)

@@ -14,7 +14,7 @@ import attrs
 
 from simwarp.device.hazards import Extent
 from simwarp.diagnostics.findings import Finding, Kind, Site
-from simwarp.engine.allocation import Allocation, Residence
+from simwarp.engine.allocation import Allocation
 from simwarp.hosts.cuda.context import Context, Part
 from simwarp.hosts.standin.process import PAGE
 from simwarp.hosts.standin.request import numbers
@@ -103,14 +103,19 @@ class Guard(Part):
             if found and abs(value - found.address - found.size // 2) < found.size + _NEAR:
                 cuda.report([self._stray(found, _VERBS[writes])])
                 return False
-        cuda.say(f"the program gets {signal.Signals(number).name}", f"{_VERBS[writes]} {address:#x}")
+        cuda.say(
+            f"the program gets {signal.Signals(number).name}", f"{_VERBS[writes]} {address:#x}"
+        )
         return False
 
     def _stray(self, allocation: Allocation, verb: str) -> Finding:
         what = f"{allocation.residence.name.lower()} memory"
         site = self.cuda.call.site(f"{verb} {what}")
         if allocation.freed:
-            message, cure = f"the host {verb} {what} that has been freed", "free it after its last use"
+            message, cure = (
+                f"the host {verb} {what} that has been freed",
+                "free it after its last use",
+            )
             return Finding(Kind.USE_AFTER_FREE, message, (site, allocation.freed()), cure)
         message = f"the host {verb} device memory, which only kernels and copies can reach"
         cure = "copy it with cudaMemcpy, or allocate it with cudaMallocManaged"
@@ -120,10 +125,14 @@ class Guard(Part):
         """Only the first touch of a page is seen, unless that is a read and a write follows."""
         cuda, page = self.cuda, offset - offset % PAGE
         byte = Extent(allocation, min(offset, allocation.size - 1), 1)
-        found = cuda.device.hazards.host_access(byte, writes == 1, lambda: Site.on_host(cuda.call.span))
+        found = cuda.device.hazards.host_access(
+            byte, writes == 1, lambda: Site.on_host(cuda.call.span)
+        )
         cuda.report(found)
         if found:
             self._protect(allocation, [(0, allocation.size, _ANY_ACCESS)])
         else:
-            self._protect(allocation, [(page, page + PAGE, _ANY_ACCESS if writes else mmap.PROT_READ)])
+            self._protect(
+                allocation, [(page, page + PAGE, _ANY_ACCESS if writes else mmap.PROT_READ)]
+            )
         return True

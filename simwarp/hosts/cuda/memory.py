@@ -27,7 +27,9 @@ _NO_DEVICE = -2
 def live_allocation(cuda: Context, address: int) -> Allocation | None:
     """The one that holds a byte."""
     found = cuda.device.memory.find(address)
-    return found if found and not found.freed and 0 <= address - found.address < found.size else None
+    return (
+        found if found and not found.freed and 0 <= address - found.address < found.size else None
+    )
 
 
 def _allocate(cuda: Context, result: Pointer, size: int, where: Residence, flags: int = 0) -> None:

@@ -84,7 +84,9 @@ class Modules(Part):
 @api("__cudaRegisterFatBinary", needs_context=False)
 def register_binary(cuda: Context, wrapper: int) -> None:
     modules = cuda.part(Modules)
-    modules.binaries[wrapper] = load_registered(cuda.process.read, wrapper, cuda.target, modules.heap)
+    modules.binaries[wrapper] = load_registered(
+        cuda.process.read, wrapper, cuda.target, modules.heap
+    )
 
 
 @api("__cudaRegisterFunction", "__cudaRegisterVar", needs_context=False)

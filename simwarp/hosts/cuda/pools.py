@@ -126,7 +126,9 @@ def _value(cuda: Context, attribute: int, address: int) -> Pointer:
 @api("cudaMemPoolGetAttribute", "cuMemPoolGetAttribute")
 def attribute(cuda: Context, handle: int, attribute: int, address: int) -> None:
     pool = cuda.part(Handles).get(handle, Pool)
-    values = pool.settings | dict.fromkeys(_CURRENT, pool.used) | dict.fromkeys(_HIGHEST, pool.highest)
+    values = (
+        pool.settings | dict.fromkeys(_CURRENT, pool.used) | dict.fromkeys(_HIGHEST, pool.highest)
+    )
     require(attribute in values, f"there is no attribute {attribute}")
     _value(cuda, attribute, address).set(values[attribute])
 

@@ -82,7 +82,9 @@ def priority_range(cuda: Context, least: Pointer, greatest: Pointer) -> None:
 @api("cudaStreamSetAttribute", "cuStreamSetAttribute")
 def set_attribute(cuda: Context, stream: int, attribute: int, value: Pointer) -> None:
     """They are hints to the caches and the scheduler, and change no result."""
-    cuda.part(Queues).named(stream).attributes[attribute] = bytes(ffi().buffer(ffi().addressof(value.get())))
+    cuda.part(Queues).named(stream).attributes[attribute] = bytes(
+        ffi().buffer(ffi().addressof(value.get()))
+    )
 
 
 @api("cudaStreamGetAttribute", "cuStreamGetAttribute")

@@ -85,7 +85,9 @@ class Fill:
     def run(self, cuda: Context, stream: Stream) -> None:
         place = locate(cuda, self.call, self.box, "writes", on_device=True)
         element = np.frombuffer(self.pattern, np.uint8)
-        place.write(element if element.size == 1 else np.tile(element, self.box.width // element.size))
+        place.write(
+            element if element.size == 1 else np.tile(element, self.box.width // element.size)
+        )
         awaited = self.is_synchronous and place.residence is Residence.PINNED
         issue(cuda, self.call, stream, [], [place], awaited)
 

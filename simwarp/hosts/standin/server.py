@@ -103,15 +103,17 @@ def main() -> None:
     try:
         signal.signal(signal.SIGTERM, _stop)
         threading.Thread(target=_watch_the_program, daemon=True).start()
-        threading.Thread(target=_watch_the_command, args=(session, program.pid), daemon=True).start()
+        threading.Thread(
+            target=_watch_the_command, args=(session, program.pid), daemon=True
+        ).start()
         program.answer(0)
         try:
             while True:
                 program.answer(calls.serve(program.next_request()))
         except Exception as error:
             session.refuse()
-            known = isinstance(error, SimwarpError)
-            print(calls.explain(error) if known else traceback.format_exc(), file=sys.stderr)
+            told = calls.explain(error) if isinstance(error, SimwarpError) else traceback.format_exc()
+            print(told, file=sys.stderr)
             calls.context.flush_output()
             program.run("simwarp_leave", _REFUSED)
     except _Gone:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from simwarp.diagnostics.errors import SimwarpError
+from simwarp.hosts import standin
 from simwarp.hosts.toolkit.tool import CUBIN_FOLDER, VENDORS
 from simwarp.native import store
 from simwarp.resources import PACKAGE, cache_folder
@@ -143,7 +144,7 @@ def _libraries() -> _Plan:
     # Only code that launches kernels from kernels takes anything from it. It links, and is refused.
     device_runtime = installed.find_in_wheels("lib/libcudadevrt.a")
     plan["lib64/libcudadevrt.a"] = _Link(device_runtime) if device_runtime else _EMPTY_ARCHIVE
-    for library in [Path(installed.find_in_wheels("lib/libcudart.so.13") or "")]:
+    for library in standin.libraries().glob("lib*.so.*"):
         stem = library.name.partition(".")[0]
         for name in (library.name, f"{stem}.so", f"{stem}_static.so", f"stubs/{stem}.so"):
             plan[f"lib64/{name}"] = _Link(str(library))
