@@ -41,7 +41,9 @@ class LaunchTable:
     def __str__(self) -> str:
         rows = sorted(self._rows.items(), key=lambda item: -item[1].cycles)
         total = sum(row.cycles for _, row in rows)
-        cells: list[tuple[str, ...]] = [("kernel", "grid", "block", "launches", "cycles each", "total us", "share")]
+        cells: list[tuple[str, ...]] = [
+            ("kernel", "grid", "block", "launches", "cycles each", "total us", "share")
+        ]
         cells += [
             (
                 name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "...",

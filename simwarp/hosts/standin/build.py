@@ -16,7 +16,7 @@ from simwarp.resources import cache_folder
 from simwarp.toolchains import installed
 
 DECLARATIONS = "declarations"
-SHIM = "libsimwarp.so"
+SHIM = "libsimwarp.so.1"
 SOURCES = Path(__file__).parent
 OWN_HEADERS = SOURCES.parent / "include"
 

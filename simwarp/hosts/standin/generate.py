@@ -155,7 +155,11 @@ def _versions(scratch: Path, library: Library) -> list[str]:
 def _compile(scratch: Path, file: str, *arguments: str) -> None:
     """Never unloaded, since threads and signal handlers may be in it."""
     options = "-shared", "-fPIC", "-w", "-U_FORTIFY_SOURCE", "-funwind-tables", f"-I{SOURCES}"
-    linking = f"-Wl,--as-needed,-z,nodelete,-soname,{file},-rpath,$ORIGIN", "-o", f"built/{file}"
+    linking = (
+        f"-Wl,--as-needed,-z,nodelete,-soname,{file},-rpath,$ORIGIN:$ORIGIN/..",
+        "-o",
+        f"built/{file}",
+    )
     inputs = [word for each in arguments for word in _in_its_language(each)]
     _run_compiler(scratch, *options, *linking, *inputs)
 

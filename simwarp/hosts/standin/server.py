@@ -112,7 +112,9 @@ def main() -> None:
                 program.answer(calls.serve(program.next_request()))
         except Exception as error:
             session.refuse()
-            told = calls.explain(error) if isinstance(error, SimwarpError) else traceback.format_exc()
+            told = (
+                calls.explain(error) if isinstance(error, SimwarpError) else traceback.format_exc()
+            )
             print(told, file=sys.stderr)
             calls.context.flush_output()
             program.run("simwarp_leave", _REFUSED)

@@ -163,7 +163,7 @@ static void start_server(void) {
   server = ends[0];
   /* The greeting: what the server needs to call any other function here. */
   uint64_t facts[] = {getpid(), files[SHARED], (uint64_t)dlsym, (uint64_t)malloc,
-                      (uint64_t)dlopen("libsimwarp.so", RTLD_NOW | RTLD_NOLOAD)};
+                      (uint64_t)dlopen("libsimwarp.so.1", RTLD_NOW | RTLD_NOLOAD)};
   deliver(&(Request){0}, "hello", facts, sizeof facts);
   simwarp_guard(0);
 }
