@@ -287,3 +287,76 @@ def test_marked():
 def test_a_finding_outside_any_test_fails_the_run(run, tests):
     status, output = run(KERNELS + UNSEEN + tests, "--simwarp")
     assert status == 1 and "error[race]" in output, output
+
+
+SIZES = (
+    KERNELS
+    + """
+import simwarp.device.terminal
+
+@cuda.jit
+def count(x, rounds):
+    total = 0
+    for i in range(rounds):
+        total = total * 3 + i
+    x[cuda.grid(1)] = total
+
+def counted(blocks, rounds):
+    count[blocks, 32](np.zeros(32 * blocks), rounds)
+"""
+)
+
+
+def test_large_launches_skip_and_each_finding_is_listed_once_with_xdist(run):
+    tests = """
+def test_small():
+    counted(2, 100)
+
+def test_many_blocks():
+    counted(10_000, 1000)
+
+def test_one_long_block():
+    try:
+        counted(1, 10**9)
+    except Exception as error:
+        raise RuntimeError("the library's own") from error
+
+@pytest.mark.simwarp(max_work=None)
+def test_exempt():
+    counted(100, 1000)
+
+@pytest.mark.parametrize("size", [32, 33, 34])
+def test_rotate(size):
+    rotate[1, 32](np.zeros(size))
+
+def test_meant():
+    with pytest.raises(simwarp.KernelError):
+        lanes[1, 1](np.zeros(0))
+"""
+    options = "-p", "xdist", "-n2", "-rs", "--simwarp-max-work=1e5"
+    status, output = run(SIZES + tests, *options)
+    assert status == 1 and "3 failed, 3 passed, 2 skipped" in output, output
+    needed = re.search(r"100,000 warp instructions, and count needs about ([\d,]+) for its", output)
+    # Each of the 1,000 rounds takes a few instructions.
+    assert 1e7 <= int(needed[1].replace(",", "")) <= 1e8
+    assert re.search(r"test_kernels.py:\d+: simwarp: .* needs more for its 1 block\n", output)
+    summary = output.partition("findings by kernel")[2].splitlines()[1:5]
+    assert summary[0] == "rotate" and summary[1].startswith("  test_kernels.py:9: race: ")
+    assert summary[2] == "      in test_kernels.py::test_rotate[32] and 2 other tests"
+    assert summary[3].startswith("===")
+
+
+def test_by_default_only_a_launch_in_which_no_block_finishes_is_stopped(run, tmp_path):
+    (tmp_path / "early.py").write_text("import simwarp.pytest_plugin as p; p.MAX_STEPS = 100_000")
+    tests = """
+simwarp.device.terminal.FIRST_LINE_SECONDS = 0
+
+def test_large():
+    counted(300, 1000)
+
+def test_endless():
+    endless[1, 1](np.zeros(2))
+"""
+    _, output = run(SIZES + tests, "--simwarp", "-p", "early")
+    assert "1 failed, 1 passed" in output and "max-steps" in output, output
+    assert re.search(r"simwarp: \S+::test_large: count has run \d+ of 300 blocks in \d+ s", output)

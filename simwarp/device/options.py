@@ -20,6 +20,7 @@ from simwarp.device.mailbox import VARIABLE, Mailbox
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.diagnostics.findings import Finding
+from simwarp.engine.drive import StepsPerBlock
 from simwarp.targets import Target, get_target
 
 KEPT_REPORTS = 1000
@@ -70,6 +71,8 @@ def _checked(name: str, value: Any) -> Any:
             return whole_number(name, value, 0, 2**64 - 1)
         case "workers":
             return whole_number(name, value, 1, MAX_WORKERS)
+        case "max_steps" if isinstance(value, StepsPerBlock):
+            return value
         case "max_steps" | "max_work" | "registers":
             return None if value is None else whole_number(name, value, 1)
         case "allow":

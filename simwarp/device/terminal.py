@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 MAX_OUTPUT = 1 << 24
@@ -12,6 +14,19 @@ MAX_PRINTS_IF_LIMITED = 250_000
 """Prints, in a launch that has `max_steps`. Each costs as much as thousands of steps, so an endless
 loop would take hours to reach that limit. A GPU's buffer holds no more."""
 _PROGRESS_AFTER_SECONDS = 1.0
+FIRST_LINE_SECONDS = 10.0
+"""The wait for each further line of progress is twice as long, up to a minute."""
+_listeners: list[Callable[[str], None]] = []
+
+
+@contextmanager
+def progress_in_lines(listener: Callable[[str], None]) -> Iterator[None]:
+    """For launches that can draw no bar, because standard error is no terminal."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
 
 
 class Terminal:
@@ -22,6 +37,7 @@ class Terminal:
         self._pieces: list[str] = []
         self._room = MAX_OUTPUT
         self._bar: Any = None
+        self._next_line = FIRST_LINE_SECONDS
 
     def __enter__(self) -> Self:
         return self
@@ -50,10 +66,23 @@ class Terminal:
         if not self._quiet:
             sys.stdout.write(text)
 
+    def _tell(self, finished_blocks: int, waited: float) -> None:
+        self._next_line = waited + min(waited, 60)
+        text = (
+            f"{self._name} has run {finished_blocks:,} of {self._blocks:,} blocks in {waited:.0f} s"
+        )
+        if finished_blocks:
+            text += f", and needs about {waited * (self._blocks / finished_blocks - 1):.0f} s more"
+        _listeners[-1](text)
+
     def progress(self, finished_blocks: int) -> None:
         if self._bar is None:
             waited = time.perf_counter() - self._began
-            if waited < _PROGRESS_AFTER_SECONDS or not (sys.stderr and sys.stderr.isatty()):
+            if waited < min(_PROGRESS_AFTER_SECONDS, self._next_line):
+                return
+            if not (sys.stderr and sys.stderr.isatty()):
+                if _listeners and waited >= self._next_line:
+                    self._tell(finished_blocks, waited)
                 return
             from rich.console import Console
             from rich.markup import escape

@@ -23,6 +23,10 @@ class TooMuchWork(SimwarpError):
     """A launch was given up for its size, which is no fault. Its outputs are partly written."""
 
 
+class StepsPerBlock(int):
+    """As `max_steps`, it ends a launch only if no block finishes within so many."""
+
+
 class Output(Protocol):
     @property
     def is_full(self) -> bool: ...
@@ -45,7 +49,17 @@ class Drive:
         self._max_work, self._name = max_work, name
         self._reviews = [max_work // _SAMPLE, max_work] if max_work else []
         """Counts of steps, so that the verdict does not depend on the host's speed."""
+        self._limit, self._finished_at_limit = max_steps or 0, 0
         self._cancelled = False
+
+    def _steps_left(self) -> int:
+        workers = self.execution.workers
+        steps = sum([worker.steps for worker in workers])
+        if steps > self._limit and isinstance(self.max_steps, StepsPerBlock):
+            finished = sum([worker.finished_blocks for worker in workers])
+            if finished > self._finished_at_limit:
+                self._limit, self._finished_at_limit = steps + self.max_steps, finished
+        return self._limit + 1 - steps
 
     def _steps_to_review(self) -> int:
         """Raises `TooMuchWork` if the launch is over its limit, or is heading for twice that."""
@@ -71,7 +85,7 @@ class Drive:
         while not self._cancelled:
             allowed = size
             if self.max_steps is not None:
-                allowed = min(size, self.max_steps + 1 - sum([w.steps for w in workers]))
+                allowed = min(size, self._steps_left())
                 if allowed <= 0:
                     return
             if self._max_work and worker is workers[0]:
