@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.diagnostics.errors import LaunchError
+from simwarp.engine.allocation import Allocation
 
 
 def is_device_tensor(value: Any) -> bool:
@@ -80,10 +81,15 @@ def from_tensor(tensor: Any) -> NDArray[Any]:
         ) from None
 
 
-def to_torch(array: NDArray[Any], storage: NDArray[np.uint8], offset: int) -> Any:
+def to_torch(
+    array: NDArray[Any], storage: NDArray[np.uint8], offset: int, allocation: Allocation | None
+) -> Any:
     """A tensor on the same memory as an array, which starts at this offset in `storage`."""
     torch, size = sys.modules["torch"], array.itemsize
     whole = torch.from_numpy(storage[offset % size :]).untyped_storage()
     steps = [stride // size for stride in array.strides]
     empty = torch.empty(0, dtype=getattr(torch, array.dtype.name), device="cpu")
-    return empty.set_(whole, offset // size, array.shape, steps)
+    tensor = empty.set_(whole, offset // size, array.shape, steps)
+    if allocation and hasattr(tensor, "__simwarp_place__"):
+        tensor.__simwarp_place__(allocation)
+    return tensor

@@ -189,7 +189,9 @@ def _rebuilt(view: _View, spans: list[NDArray[np.uint8]], allocations: list[Allo
         return view.kind(array, allocation) if allocation else share_with_device(array)
     if issubclass(view.kind, np.ndarray):
         return array.view(view.kind)
-    return array[()] if issubclass(view.kind, np.void) else to_torch(array, storage, view.offset)
+    if issubclass(view.kind, np.void):
+        return array[()]
+    return to_torch(array, storage, view.offset, allocation)
 
 
 def _words(span: _Span) -> NDArray[np.uint64]:

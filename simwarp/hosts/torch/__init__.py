@@ -13,7 +13,7 @@ from simwarp.device.dlpack import is_device_tensor as is_on_device
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts.torch.current import current_stream
 
-__all__ = ["current_stream", "install", "is_on_device"]
+__all__ = ["current_stream", "install", "is_on_device", "is_served"]
 
 _OLDEST = "2.13"
 _PARTS = (
@@ -23,6 +23,7 @@ _PARTS = (
     "gradients",
     "custom_operators",
     "generators",
+    "ordering",
     "streams",
     "runtime",
     "mode",
@@ -33,11 +34,17 @@ def _refuse() -> None:
     raise SimwarpError(f'the "cuda" device needs PyTorch {_OLDEST} or later')
 
 
+def is_served() -> bool:
+    import torch
+
+    return bool(torch.__version__ >= _OLDEST)  # which compares as a version
+
+
 @functools.cache
 def install() -> None:
     import torch
 
-    if torch.__version__ < _OLDEST:  # which compares as a version
+    if not is_served():
         torch.cuda._lazy_init = _refuse
         return
     for part in _PARTS:

@@ -13,6 +13,8 @@ class _Current(threading.local):
 
 
 current = _Current()
+side_streams: list[Stream] = []
+"""PyTorch never destroys one, so a handle stays good."""
 
 
 def current_stream() -> Stream:

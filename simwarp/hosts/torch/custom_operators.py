@@ -2,30 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
-from simwarp.hosts.torch.mode import as_in_the_program, step_into
-from simwarp.hosts.torch.placement import is_on_device
+from simwarp.hosts.torch.mode import OperatorMode, as_in_the_program, step_into
+from simwarp.hosts.torch.placement import as_on_host, is_on_device
 from simwarp.hosts.torch.rules import CUSTOM, RULES, tensors_in
 
+NATIVE: dict[str, Callable[..., Any]] = {}
+"""By name, those whose kernels are an extension's C++, with what calls into that extension."""
+
 _Key = torch._C.DispatchKey
-
-
-def _has_kernel(operator: Any, key: Any) -> bool:
-    name = operator.name()
-    return bool(
-        torch._C._dispatch_has_kernel(name)
-        and torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
-    )
-
-
-def _overloads(function: Any) -> list[Any]:
-    if isinstance(function, torch._ops.OpOverloadPacket):
-        return [getattr(function, name) for name in function.overloads()]
-    return [function]
 
 
 def _is_for_the_gpu(args: Any, kwargs: Any) -> bool:
@@ -34,28 +24,48 @@ def _is_for_the_gpu(args: Any, kwargs: Any) -> bool:
     return any(map(is_on_device, tensors_in(values))) or any(d.type == "cuda" for d in devices)
 
 
-class _CudaKernels(TorchDispatchMode):  # type: ignore[misc]
-    """It acts below autograd, where the dispatcher would choose the CPU's kernel."""
+def _kernel(operator: Any, key: Any) -> Callable[..., Any]:
+    return partial(operator.redispatch, torch._C.DispatchKeySet(key))
 
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # which would be imported, for seconds
+
+class _CudaKernels(OperatorMode):
+    """It acts below autograd, where the dispatcher would choose the CPU's kernel."""
 
     def __torch_dispatch__(self, operator: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if operator.namespace == "aten":
-            with torch._C.DisableTorchFunction():
+        if operator.namespace in ("aten", "profiler"):
+            with as_on_host():
                 return operator(*args, **kwargs)
-        key = _Key.CUDA if _is_for_the_gpu(args, kwargs) else _Key.CPU
+        kernel = _kernel(operator, _Key.CUDA if _is_for_the_gpu(args, kwargs) else _Key.CPU)
         with as_in_the_program():
-            return operator.redispatch(torch._C.DispatchKeySet(key), *args, **kwargs)
+            native = NATIVE.get(operator.name())
+            return native(kernel, *args, **kwargs) if native else kernel(*args, **kwargs)
+
+
+def _overload(function: Any, args: Any, kwargs: Any) -> Any:
+    if not isinstance(function, torch._ops.OpOverloadPacket):
+        return function
+    with as_on_host():
+        name = torch._C._jit_resolve_packet(function._qualified_op_name, *args, **kwargs)
+    return getattr(function, name)
 
 
 def _call(function: Any, *args: Any, **kwargs: Any) -> Any:
     if not _is_for_the_gpu(args, kwargs):
         return step_into(function, *args, **kwargs)
-    with _CudaKernels():
+    operator = _overload(function, args, kwargs)
+    has = partial(torch._C._dispatch_has_kernel_for_dispatch_key, operator.name())
+    if not torch._C._dispatch_has_kernel(operator.name()):  # it is TorchScript's alone
         return step_into(function, *args, **kwargs)
+    if torch.is_autocast_enabled("cuda") and has(_Key.AutocastCUDA):
+        with as_in_the_program():
+            return _kernel(operator, _Key.AutocastCUDA)(*args, **kwargs)
+    native = NATIVE.get(operator.name())
+    if native and has(_Key.CompositeImplicitAutograd) and not has(_Key.CUDA):  # above autograd
+        with as_in_the_program():
+            return native(operator, *args, **kwargs)
+    with _CudaKernels():
+        return step_into(operator, *args, **kwargs)
 
 
 def install() -> None:

@@ -19,7 +19,7 @@ from simwarp.hosts.torch.placement import (
     host_address,
     is_on_device,
     lend,
-    place_storage,
+    place_in,
     storage_of,
 )
 from simwarp.hosts.torch.rules import rule
@@ -87,7 +87,7 @@ def _from_dlpack(capsule: Any) -> Any:
         place.data += allocation.host - allocation.address
     place.kind = _DL_CPU
     tensor = import_as_it_says(capsule)
-    place_storage(storage_of(tensor), known=allocation)
+    place_in(tensor, allocation)
     return tensor
 
 
@@ -96,9 +96,8 @@ def from_interface(source: Any) -> Any:
     found = from_cuda_array_interface(source.__cuda_array_interface__)
     with as_on_host():
         tensor = torch.from_numpy(np.asarray(found._array))
-    storage = storage_of(tensor)
-    place_storage(storage, known=found._allocation if found.size else None)
-    storage._simwarp_source = source
+    place_in(tensor, found._allocation if found.size else None)
+    storage_of(tensor)._simwarp_source = source
     return tensor
 
 

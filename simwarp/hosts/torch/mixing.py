@@ -15,6 +15,13 @@ _FOLLOW_THE_FIRST = {
     *("lstm", "gru", "rnn_tanh", "rnn_relu", "broadcast_tensors"),
 }
 """Their other tensors may be, or must be, on the host."""
+_HOST_WAITS = {
+    *("item", "tolist", "__bool__", "__int__", "__float__", "__complex__", "__index__"),
+    *("_local_scalar_dense", "is_nonzero", "equal", "allclose", "nonzero", "argwhere"),
+    *("masked_select", "_unique2", "unique_dim", "unique_consecutive", "bincount"),
+    *("repeat_interleave", "tensor", "new_tensor", "as_tensor", "asarray"),
+}
+"""For a result, or for its size, or for a copy from pageable memory."""
 _INDEXING = {"__getitem__", "__setitem__", "index", "index_put", "index_put_", "_index_put_impl_"}
 
 
@@ -59,8 +66,10 @@ def _judge_indexing(name: str, args: Any) -> None:
         raise mixed_devices()
 
 
-def judge(name: str, args: Any, tensors: list[Any], placed: list[bool]) -> bool:
-    """Whether the call runs on the device. Raises the error that it would on a GPU."""
+def runs_on_device(
+    name: str, is_pointwise: bool, args: Any, tensors: list[Any], placed: list[bool]
+) -> bool:
+    """Raises the error that the call would on a GPU. A tensor of no axes may stand for a number."""
     if name in _INDEXING and len(args) > 1:
         _judge_indexing(name, args)
         return placed[0]
@@ -68,25 +77,25 @@ def judge(name: str, args: Any, tensors: list[Any], placed: list[bool]) -> bool:
         return placed[0]
     if name.startswith(("_foreach_", "_fused_", "_amp_")):
         return True
-    if name.endswith("_") and not name.endswith("__") and not placed[0]:
-        is_legal = all(not tensor.dim() for tensor, there in zip(tensors, placed) if there)
-        if is_legal and name in ("fill_", "masked_fill_", "index_fill_", "resize_"):
-            return False
+    if name in ("stack", "cat"):
         raise mixed_devices()
-    if not any(tensor.dim() for tensor, there in zip(tensors, placed) if not there):
-        if name in ("stack", "cat"):
-            raise mixed_devices()
-        return True
-    is_sizing = name in ("view", "reshape", "narrow", "expand", "repeat", "select", "topk", "roll")
-    if is_sizing and all(_is_a_count(tensor) for tensor, there in zip(tensors, placed) if there):
-        return False
-    raise mixed_devices()
+    others = [tensor for tensor, there in zip(tensors, placed) if there != placed[0]]
+    if not any(tensor.dim() for tensor in others):
+        is_operand = is_pointwise and any(map(is_on_device, tensors_in(args)))
+        if placed[0] or not is_operand or name.startswith(("masked_fill", "fill")):
+            return placed[0]
+    on_host = [tensor for tensor, there in zip(tensors, placed) if not there]
+    if any(tensor.dim() for tensor in on_host) or (name.endswith("_") and name[-2] != "_"):
+        raise mixed_devices()
+    return True
 
 
 def makes_host_wait(name: str, args: Any, on_device: bool, placed: list[bool]) -> bool:
     """It reads the device's values on the host, copies from the host, or counts a mask."""
     if not on_device:
         return any(placed)
+    if name in _HOST_WAITS:
+        return True
     if name == "where":
         return len(args) == 1
     if name not in _INDEXING or len(args) < 2:

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode, redispatch_function
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from simwarp.hosts.torch.operators import Operator
 from simwarp.hosts.torch.rules import CUSTOM, RULES
@@ -35,6 +36,14 @@ class _Mode(TorchFunctionMode):  # type: ignore[misc]
             if result is not NotImplemented:
                 return result
         return (_plans.get(function) or _plan(function))(*args, **kwargs)
+
+
+class OperatorMode(TorchDispatchMode):  # type: ignore[misc]
+    """Sees operators as the dispatcher does. One is on only during a call that needs it."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # which would be imported, for seconds
 
 
 MODE = _Mode()

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch.utils._device import DeviceContext, _device_constructors
 
-from simwarp.hosts.torch import autocast, generators, mixing
-from simwarp.hosts.torch.current import current_stream
+from simwarp.hosts.torch import autocast, generators, mixing, substitutes
+from simwarp.hosts.torch.ordering import host_waits, judge, may_race
 from simwarp.hosts.torch.placement import (
     CPU,
     as_on_host,
@@ -21,17 +21,17 @@ from simwarp.hosts.torch.placement import (
 )
 from simwarp.hosts.torch.rules import names_the_gpu, tensors_in
 
-UNWRITTEN = {
+_UNWRITTEN = {
     *("empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided")
 }
-_HOST_WAITS = {
-    *("item", "tolist", "__bool__", "__int__", "__float__", "__complex__", "__index__"),
-    *("_local_scalar_dense", "is_nonzero", "equal", "allclose", "nonzero", "argwhere"),
-    *("masked_select", "_unique2", "unique_dim", "unique_consecutive", "bincount"),
-    *("repeat_interleave", "tensor", "new_tensor", "as_tensor", "asarray"),
+_READ_ALL = {
+    *("item", "tolist", "__bool__", "__float__", "__int__", "equal", "allclose", "contiguous"),
+    *("matmul", "mm", "bmm", "linear", "dot", "cat", "stack", "softmax", "log_softmax", "cumsum"),
+    *("zero_", "fill_", "float", "half", "bfloat16", "double", "__eq__"),
 }
-"""For a result, or for its size, or for a copy from pageable memory."""
+"""With the pointwise operators and the reductions, they touch every element of their tensors."""
 _FACTORIES = {function.__name__ for function in _device_constructors()}
+_COMPARISONS = {"__eq__", "__and__", "__or__", "__xor__", "where"}
 _AUGMENTED = {f"__i{name}__" for name in ("and", "or", "xor", "lshift", "rshift", "div", "mod")}
 
 
@@ -51,13 +51,18 @@ def _tags(name: str) -> set[Any]:
 class Operator:
     def __init__(self, function: Any, name: str, checks_devices: bool = True) -> None:
         self.function, self.name, self._checks_devices = function, name, checks_devices
+        self._on_device = substitutes.for_device(function, name)
         tags = _tags(name)
+        self._is_pointwise = torch.Tag.pointwise in tags or name in _COMPARISONS
         self._is_factory = name in _FACTORIES
         self._is_random = torch.Tag.nondeterministic_seeded in tags
         self._changes_first = (name.endswith("_") and not name.endswith("__")) or (
             name in _AUGMENTED or name == "__setitem__"
         )
         self._writes = torch.Tag.inplace_view not in tags
+        self._reads_all = name in _READ_ALL or bool(
+            tags & {torch.Tag.pointwise, torch.Tag.reduction}
+        )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         tensors = [*tensors_in(args), *tensors_in(kwargs.values())]
@@ -71,7 +76,9 @@ class Operator:
                 kwargs["device"] = CPU
         elif (on_device := any(placed)) and self._checks_devices and not all(placed):
             with as_on_host():
-                on_device = mixing.judge(self.name, args, tensors, placed)
+                on_device = mixing.runs_on_device(
+                    self.name, self._is_pointwise, args, tensors, placed
+                )
         if pinned := kwargs.get("pin_memory"):
             if on_device:
                 raise RuntimeError("Only dense CPU tensors can be pinned")
@@ -82,14 +89,18 @@ class Operator:
             return self.function(*args, **kwargs)
         with as_on_host():
             result = self._run(args, kwargs) if on_device else self.function(*args, **kwargs)
-            if self.name in _HOST_WAITS or mixing.makes_host_wait(
-                self.name, args, on_device, placed
+            changed = self._note_changes(args, kwargs)
+            made = self._place(result, storages, args, on_device) if on_device or pinned else []
+            waits = mixing.makes_host_wait(self.name, args, on_device, placed)
+            if (
+                self._reads_all
+                and may_race()
+                and not (tensors and result is tensors[0] and not changed)
             ):
-                current_stream().synchronize()
-            self._note_changes(args, kwargs)
-            if on_device or pinned:
-                self._place(result, storages, args, on_device)
-        if on_device and self.name in UNWRITTEN and kwargs.get("out") is None:
+                judge(tensors, changed + made, waits)
+            if waits:
+                host_waits()
+        if on_device and self.name in _UNWRITTEN and kwargs.get("out") is None:
             mark_unwritten(result)
         return result
 
@@ -100,28 +111,33 @@ class Operator:
 
     def _draw(self, *args: Any, **kwargs: Any) -> Any:
         if not self._is_random or kwargs.get("generator") is not None:
-            return self.function(*args, **kwargs)
+            return self._on_device(*args, **kwargs)
         with generators.drawing_on_device():
-            return self.function(*args, **kwargs)
+            return self._on_device(*args, **kwargs)
 
-    def _note_changes(self, args: Any, kwargs: Any) -> None:
+    def _note_changes(self, args: Any, kwargs: Any) -> list[Any]:
         changed = [kwargs["out"]] if "out" in kwargs else []
         if self._changes_first:
             first = args[0] if args else next(iter(kwargs.values()))
             changed.append(mixing.assigned_part(*args[:2]) if self.name == "__setitem__" else first)
-        for tensor in tensors_in(changed):
+        changed = list(tensors_in(changed))
+        for tensor in changed:
             follow_resize(storage_of(tensor))
             if self._writes:
                 mark_written(tensor)
+        return changed
 
-    def _place(self, result: Any, given: list[Any], args: Any, on_device: bool) -> None:
-        """A result that shares an argument's storage is where that is."""
+    def _place(self, result: Any, given: list[Any], args: Any, on_device: bool) -> list[Any]:
+        """Gives the new tensors. One that shares an argument's storage is where that is."""
         results = list(tensors_in((result,)))
         if self.name == "_pack_padded_sequence":
             del results[1]  # the sizes of the batches stay on the host
         if self.name.startswith("_foreach_") and isinstance(args[0], list | tuple):
             results = [r for r, source in zip(results, given) if holds_device_memory(source)]
         known = {id(storage) for storage in given}
-        for storage in map(storage_of, results):
-            if id(storage) not in known:
+        made = []
+        for tensor in results:
+            if id(storage := storage_of(tensor)) not in known:
                 place_storage(storage, on_device)
+                made.append(tensor)
+        return made

@@ -113,9 +113,14 @@ def is_on_device(tensor: Any) -> bool:
     return holds_device_memory(storage_of(tensor))
 
 
-def place_storage(storage: Any, on_device: bool = True, known: Allocation | None = None) -> None:
+def place_storage(storage: Any, on_device: bool = True) -> None:
     if storage is not None and not hasattr(storage, _ATTRIBUTE):
-        setattr(storage, _ATTRIBUTE, Placement(on_device, storage.nbytes(), known))
+        setattr(storage, _ATTRIBUTE, Placement(on_device, storage.nbytes()))
+
+
+def place_in(tensor: Any, allocation: Allocation | None) -> None:
+    """For a tensor on bytes of the device's. One that has no elements needs no allocation."""
+    setattr(storage_of(tensor), _ATTRIBUTE, Placement(True, 0, allocation))
 
 
 def place(tensor: Any, on_device: bool = True) -> Any:
@@ -191,21 +196,37 @@ def _layout(tensor: Any, storage: Any, allocation: Allocation) -> tuple[int, lis
 
 def device_view(tensor: Any) -> tuple[NDArray[Any], Allocation] | None:
     """The tensor as a kernel's argument. None if it is not on the device."""
+    with as_on_host():
+        return _view(tensor, numpy_type(tensor)) if is_on_device(tensor) else None
+
+
+def view_of_bytes(tensor: Any) -> tuple[NDArray[Any], Allocation] | None:
+    """With elements of no type. None for pageable memory."""
+    with as_on_host():
+        return _view(tensor, f"V{tensor.itemsize}") if placement_of(storage_of(tensor)) else None
+
+
+def has_plain_layout(tensor: Any) -> bool:
+    """Whether its strides say where its elements are."""
+    with as_on_host():
+        is_wrapper = torch._C._functorch.is_functorch_wrapped_tensor(
+            tensor
+        ) or torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
+        return tensor.layout is torch.strided and not (is_wrapper or tensor.is_nested)
+
+
+def _view(tensor: Any, dtype: Any) -> tuple[NDArray[Any], Allocation]:
     storage = storage_of(tensor)
-    if not holds_device_memory(storage):
-        return None
     allocation = allocation_of(storage)
     whole = np.asarray(_Bytes(allocation.host, allocation.size, storage))
-    with as_on_host():
-        offset, strides = _layout(tensor, storage, allocation)
-        return np.ndarray(tensor.shape, numpy_type(tensor), whole, offset, strides), allocation
+    offset, strides = _layout(tensor, storage, allocation)
+    return np.ndarray(tensor.shape, dtype, whole, offset, strides), allocation
 
 
 def mark_unwritten(tensor: Any) -> None:
     """For a new tensor, whose storage is its own."""
     with as_on_host():
-        is_real = type(tensor) is torch.Tensor and torch._C._has_storage(tensor)
-        if not is_real or tensor.is_nested or not tensor.numel():
+        if not (has_plain_layout(tensor) and tensor.numel()):
             return
         allocation = allocation_of(storage_of(tensor))
         fill_unwritten(allocation.storage, tensor.itemsize)
@@ -231,7 +252,7 @@ def mark_written(tensor: Any) -> None:
     if not (allocation := _marked(storage)):
         return
     with as_on_host():
-        if torch._C._functorch.is_functorch_wrapped_tensor(tensor) or tensor.is_nested:
+        if not has_plain_layout(tensor):
             return mark_storage_written(storage)
         offset, strides = _layout(tensor, storage, allocation)
         shape = *tensor.shape, tensor.itemsize

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from simwarp.hosts.torch.current import current_stream
+from simwarp.hosts.torch.ordering import host_waits
 from simwarp.hosts.torch.placement import (
     CUDA,
     device_address,
@@ -42,7 +42,7 @@ def _copy(storage: Any, source: Any, non_blocking: bool | None = False) -> Any:
     _Base.copy_(storage, source, non_blocking)
     mark_storage_written(storage)
     if holds_device_memory(storage) != holds_device_memory(source) and not non_blocking:
-        current_stream().synchronize()
+        host_waits()
     return storage
 
 

@@ -9,14 +9,12 @@ import torch
 
 from simwarp.device import streams
 from simwarp.device.options import current_device, current_options
-from simwarp.hosts.torch.current import current
+from simwarp.hosts.torch.current import current, side_streams
 from simwarp.hosts.torch.placement import CUDA
 from simwarp.hosts.torch.rules import diverted, names_the_gpu, refusal
 
 _CUDA_TYPE = 1
 """In `c10::DeviceType`."""
-_made: list[streams.Stream] = []
-"""PyTorch never destroys a stream, so a handle stays good."""
 
 
 class Stream(torch.Stream):  # type: ignore[misc]
@@ -30,8 +28,8 @@ class Stream(torch.Stream):  # type: ignore[misc]
         if device is not None and not names_the_gpu(device):
             raise ValueError(f"Expected a cuda device, but got: {device}")
         if stream_id is None:
-            _made.append(current_device().timeline.stream(blocking=False))
-            stream_id = int(_made[-1])
+            side_streams.append(made := current_device().timeline.stream(blocking=False))
+            stream_id = int(made)
         self: Self = super().__new__(
             cls, stream_id=stream_id, device_index=0, device_type=_CUDA_TYPE
         )

@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-from simwarp.hosts.torch.current import current_stream
 from simwarp.hosts.torch.exchange import from_interface
 from simwarp.hosts.torch.operators import Operator, default_device
+from simwarp.hosts.torch.ordering import host_waits, judge, may_race
 from simwarp.hosts.torch.placement import (
     CPU,
     CUDA,
@@ -20,10 +20,11 @@ from simwarp.hosts.torch.placement import (
     mark_unwritten,
     mark_written,
     place,
+    place_in,
     placement_of,
     storage_of,
 )
-from simwarp.hosts.torch.rules import RULES, names_the_gpu, rule
+from simwarp.hosts.torch.rules import RULES, names_the_gpu, rule, tensors_in
 
 _ANSWERS = {
     "device.__get__": CUDA,
@@ -122,9 +123,15 @@ def moved(
         if crosses and result.grad_fn:
             result.grad_fn.register_hook(_own_storage)
         is_pinned = crosses and non_blocking and not there and result.is_cpu
+    if result is tensor:
+        return tensor
+    if there or is_pinned:
+        place(result, there)
+    if (here or there) and may_race():
+        judge([tensor], [result], crosses and not non_blocking)
     if crosses and not non_blocking:
-        current_stream().synchronize()
-    return place(result, there) if there or is_pinned else result
+        host_waits()
+    return result
 
 
 @rule("to")
@@ -135,6 +142,11 @@ def _to(function: Any, tensor: Any, *args: Any, copy: bool = False, **kwargs: An
         args = kwargs.pop("other"), *args
     device, dtype, non_blocking, memory_format = _parse_to(None, *args, **kwargs)
     return moved(tensor, device, dtype, non_blocking, copy, memory_format)
+
+
+@rule("_to_copy")
+def _to_copy(_: Any, tensor: Any, layout: Any = None, pin_memory: Any = None, **given: Any) -> Any:
+    return moved(tensor, copy=True, **given)
 
 
 @rule("cuda")
@@ -167,8 +179,11 @@ def _copy(
         source = moved(source, CUDA if there else CPU, non_blocking=True)
     result = function(tensor, source, non_blocking, **named)
     mark_written(tensor)
-    if crosses and not (non_blocking and placement_of(storage_of(tensor))):
-        current_stream().synchronize()
+    is_awaited = crosses and not (non_blocking and placement_of(storage_of(tensor)))
+    if (there or crosses) and may_race():
+        judge(tensors_in([source]), [tensor], is_awaited)
+    if is_awaited:
+        host_waits()
     return result
 
 
@@ -274,6 +289,7 @@ def _type(_: Any, tensor: Any, dtype: Any = None, non_blocking: bool = False, **
 def install() -> None:
     torch.Tensor.__simwarp_is_on_device__ = is_on_device
     torch.Tensor.__simwarp_view__ = device_view
+    torch.Tensor.__simwarp_place__ = place_in
     for name in (f"{kind}Tensor" for kind in _LEGACY_TYPES):
         on_host = getattr(torch, name)
         members = {"on_host": on_host, "dtype": on_host.dtype, "is_cuda": True}

@@ -1,15 +1,19 @@
 """What PyTorch does with "cuda" tensors. Run as a script, it prints the outcome of each case as JSON.
 
-`recorded.json` is its output on a real GPU. A case is some statements and a last expression.
+`recorded.json` is its output on a real GPU, and `extension.json` that with the argument `extension`.
+A case is some statements and a last expression.
 """
 
 # ruff: noqa: E501, F401
+import contextlib
 import copy
 import io
 import json
 import pickle
+import sys
 import threading
 import warnings
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -166,6 +170,22 @@ c.narrow(0, 0, i0), c.repeat(i0), c.unsqueeze(i0)
 g.tensor_split(torch.tensor([1]))
 g.repeat_interleave(torch.tensor([1, 1, 2]))
 torch.clamp(g, max=c0)
+torch.maximum(g, c0), torch.lerp(g, g, c0), g ** c0, c0 ** g, torch.where(c0 > 1, g, g)
+torch.addcmul(g, g, c0)
+g0 == c0, torch.equal(g0, g0)
+torch.allclose(g0, c0)
+torch.equal(g0, c0)
+g.masked_scatter(g > 1, c)
+g.index_add(0, i, c[:2])
+g.index_put((ci,), g0), g.index_put((i,), c0)
+c.masked_fill(c > 1, g0)
+F.pad(c, (0, i0)), c.sum(i0 - 1), torch.topk(c, i0)[0], c.split(i0)[0], c.view(i0, 3)
+torch.add(c, c, alpha=g0)
+torch.add(g, g, alpha=c0), torch.arange(c0, device="cuda"), torch.full_like(c, g0), torch.full_like(g, c0)
+torch.isin(g, c)
+torch.bucketize(g, c)
+torch.broadcast_tensors(g, c0)
+torch.meshgrid(g, c, indexing="ij")
 torch.searchsorted(g, c)
 torch._foreach_add([g, c], 1)
 torch._foreach_add([g], [c])
@@ -206,6 +226,9 @@ copy.deepcopy(nn.Linear(2, 2).cuda())(m).device
 n = nn.Linear(2, 2).cuda(); s = []; n.register_full_backward_hook(lambda _, a, b: s.append((a[0].device, b[0].device))); n(m.requires_grad_()).sum().backward(); s
 nn.LSTM(2, 2).cuda()(m)[0].device, nn.TransformerEncoderLayer(2, 1, 4).cuda()(m).device
 nn.TransformerEncoderLayer(2, 2, 4, batch_first=True).cuda().eval().requires_grad_(False)(m[None]).device
+torch.mm(h, h, out_dtype=torch.float32), torch.bmm(h[None], h[None], out_dtype=torch.float32)
+within(nn.attention.sdpa_kernel(nn.attention.SDPBackend.EFFICIENT_ATTENTION), lambda: F.scaled_dot_product_attention(*[torch.ones(1, 1, 2, 8).cuda()] * 3).sum())
+F.layer_norm(h, (2,), h[0], h[0]), F.rms_norm(h, (2,)), h.softmax(0, dtype=torch.float32), h.fmod(3), torch.fft.rfft(m).real
 torch.compile(lambda x: x + 1, backend="eager")(g)
 """
 OPERATORS = """
@@ -261,6 +284,21 @@ a = torch.accelerator; a.is_available(), a.current_accelerator(), a.device_count
 torch.accelerator.current_stream().device, torch.get_device_module().__name__
 torch.backends.cuda.matmul.allow_tf32 = False; torch.backends.cudnn.benchmark = False; 1
 """
+WAITS = """
+waits(g0.item), waits(g.tolist), waits(g.cpu), waits(c.cuda), waits(lambda: repr(g)), waits(lambda: bool(g0))
+waits(lambda: g + g), waits(g.half), waits(g.clone), waits(lambda: g + c0), waits(lambda: torch.ones(2).sum())
+waits(lambda: c.cuda(non_blocking=True)), waits(lambda: g.to("cpu", non_blocking=True))
+waits(lambda: g.copy_(c)), waits(lambda: c.copy_(g)), waits(lambda: g.copy_(g + 1))
+waits(lambda: torch.tensor([1], device="cuda")), waits(lambda: g.new_tensor([1])), waits(lambda: torch.tensor(g))
+waits(g.nonzero), waits(g.unique), waits(lambda: g[g > 1]), waits(lambda: torch.where(g > 1)), waits(i.bincount)
+waits(lambda: g[i]), waits(lambda: g[ci]), waits(lambda: g[[0]]), waits(lambda: g[i0]), waits(lambda: g[:i0]), waits(lambda: g[1:])
+waits(lambda: g.__setitem__(0, 1)), waits(lambda: g.__setitem__(slice(2), 1)), waits(lambda: g.__setitem__(i, 1)), waits(lambda: g.__setitem__(i, g0))
+waits(lambda: g.__setitem__(g > 1, 0)), waits(lambda: g.__setitem__(slice(3), c)), waits(lambda: g.view(1, 3).narrow(1, 0, i0))
+waits(lambda: g.equal(g + 1)), waits(lambda: g.allclose(g)), waits(lambda: g.masked_select(g > 1))
+waits(lambda: g.repeat_interleave(2)), waits(lambda: i.repeat_interleave(i)), waits(lambda: F.one_hot(i)), waits(lambda: torch.zeros(i0, device="cuda"))
+waits(m.inverse), waits(lambda: torch.linalg.svd(m)), waits(lambda: torch.linalg.solve(m, m)), waits(lambda: torch.normal(g, g))
+waits(lambda: torch.multinomial(g, 1)), waits(g.sort), waits(g.median), waits(g.max), waits(lambda: g.histc(2)), waits(m.to_sparse)
+"""
 AUTOCAST = """
 m @ m, F.linear(m, m), torch.einsum("ij,jk", m, m), F.conv1d(m, m[..., None]), m.double() @ m.double()
 m.cpu() @ m.cpu(), h + h, h + m, h.relu(), F.gelu(h), F.silu(h), h.sigmoid(), h.tanh(), h.sqrt(), h.mean()
@@ -281,6 +319,27 @@ within(torch.autocast("cuda", enabled=False), lambda: within(torch.autocast("cpu
 (InFloat.apply(h),)
 m.requires_grad_(); (m @ m).sum().backward(); (m.grad,)
 p = nn.Parameter(g); s = torch.amp.GradScaler(); o = torch.optim.SGD([p], 1); s.scale(p.sum()).backward(); s.step(o); s.update(); (p,)
+"""
+EXTENSION = """
+x.scaled(g, 2), x.scaled(h.t(), factor=3), x.scaled(g.bfloat16(), 2), x.scaled(g[1:].double(), 2)
+x.scaled(c, 2)
+x.scaled(i, 2)
+x.scaled(g[:0], 2)
+x.scale_into(g[:2], m[1], 5, 0); m
+x.row_sums(m, True), x.row_sums(m.t(), True)
+x.from_a_temporary(g) is g, g
+x.operators([g, g], None), x.operators([g, g[:1]], g0)[0]
+x.operators([g, c], None)
+within(torch.inference_mode(), lambda: x.operators([g, g], None))
+x.on_a_side_stream(g), cuda.current_stream() == cuda.default_stream()
+s = cuda.Stream(); x.stream(), within(s, x.stream) == s.cuda_stream
+d = x.describe(g[1:]); d[:2], d[2] == g.data_ptr() + 4, d[3], x.describe(c)[:2]
+g.requires_grad_(); x.square(g).sum().backward(); g.grad, x.square(c)
+within(torch.autocast("cuda"), lambda: x.square(h))
+o = x.Holder(g); o.times(2), o.held is g
+torch.ops.probe.scaled(g, 4), torch.ops.probe.scale_into(g[:2], m[0], 5, 0), m
+torch.ops.probe.scaled(c, 4)
+in_thread(lambda: x.scaled(g, 2))
 """
 
 
@@ -411,6 +470,18 @@ def drawn(function):
     return first.equal(function()), first.equal(second), moved
 
 
+def waits(function):
+    """Whether the host waits for the stream."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            function()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    return any("called a synchronizing" in str(each.message) for each in caught)
+
+
 def shown(value, values=True):
     if isinstance(value, torch.Tensor):
         numbers = value.detach().double().cpu().numpy().round(3).tolist() if values else ""
@@ -432,12 +503,23 @@ def outcome(case, autocast):
             exec(statements, names)
             return {"gives": shown(eval(last, names), values=not autocast)}
     except Exception as error:
+        with contextlib.suppress(Exception):  # CUDA may give the same error to the next call
+            torch.ones(1, device="cuda")
         return {"raises": type(error).__name__, "says": str(error).partition("\n")[0]}
+
+
+def extension():
+    from torch.utils.cpp_extension import load
+
+    return load("probe", [str(Path(__file__).with_name("extension.cu"))])
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    groups = CREATION, ATTRIBUTES, TRANSFERS, MIXING, AUTOGRAD, OPERATORS, RANDOM, RUNTIME, AUTOCAST
+    groups = CREATION, ATTRIBUTES, TRANSFERS, MIXING, AUTOGRAD, OPERATORS, RANDOM, RUNTIME
+    groups += WAITS, AUTOCAST
+    if sys.argv[1:] == ["extension"]:
+        groups, x = [EXTENSION], extension()
     cases = [(case, group is AUTOCAST) for group in groups for case in group.strip().splitlines()]
     lines = [f"{json.dumps(case[0])}: {json.dumps(outcome(*case))}" for case in cases]
     print("{\n" + ",\n".join(lines) + "\n}")
