@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-
-import attrs
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import remember_source
@@ -18,8 +15,7 @@ from simwarp.frontend.ptx.linking import LinkSet
 from simwarp.ir import Variable
 from simwarp.native.store import digest
 from simwarp.targets.features import module_refusal
-from simwarp.toolchains import Compiled, Request, carried, cicc
-from simwarp.toolchains.flags import Flags
+from simwarp.toolchains import Compiled, again, carried
 from simwarp.version import Version
 
 _NO_FUSION = re.compile(r"--?fmad[= ]false")
@@ -40,6 +36,8 @@ class Binary:
             if not self._assemblies:
                 self._assemblies = dict(_file(text, self._link_set) for text in self._texts())
                 self._link_set.files = list(self._assemblies)
+                for assembly in (all_of_them := list(self._assemblies.values())):
+                    assembly.linked_with = all_of_them
             return self._assemblies
 
     def kernel_symbols(self) -> list[str]:
@@ -75,23 +73,12 @@ def _file(text: str, link_set: LinkSet) -> tuple[Forms, Assembly]:
     compiled, request, name = Compiled(ptx), None, f"module-{digest(ptx.encode())[:8]}.ptx"
     fmad = source is None or not _NO_FUSION.search(" ".join(source.assembler_options))
     if source is not None:
-        compiled, request = _with_source(ptx, source)
+        for path, content in source.texts.items():
+            remember_source(path, content)
+        compiled, request = again.as_if_compiled_here(ptx, source)
         name = f"{source.file}.ptx"
     forms = Forms(compiled, request, name, fmad, None, link_set)
     outline = forms.loaded.outline
     if reason := module_refusal(Version.parse(outline.version), outline.architecture):
         raise CompileError(reason, outline.text.span(compiled.ptx.find(".target")))
     return forms, Assembly(outline, request)
-
-
-def _with_source(ptx: str, source: carried.Carried) -> tuple[Compiled, Request]:
-    for path, text in source.texts.items():
-        remember_source(path, text)
-    flags = Flags(debug=cicc.is_as_written(source), ptxas=tuple(source.assembler_options))
-    request = Request(source.file, source.texts.get(source.file, ""), flags, carried=source)
-    compiled = cicc.with_its_unset_constants(ptx, source)
-    if flags.debug:
-        # The binary has lost the warnings, and the comments that mark inline assembly.
-        with suppress(CompileError):
-            compiled = attrs.evolve(cicc.compile_as_written(source), unset=compiled.unset)
-    return compiled, request

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from simwarp.targets.gates import Architecture
 
-_OLDEST = Architecture(75, "")
+OLDEST = Architecture(75, "")
 """That CUDA 13 compiles for."""
 
 
@@ -25,4 +25,4 @@ def choose(offered: Collection[Architecture], machine: Architecture) -> Architec
 
 
 def to_compile_for(offered: Collection[Architecture], machine: Architecture) -> Architecture:
-    return max(choose(offered, machine), _OLDEST)
+    return max(choose(offered, machine), OLDEST)

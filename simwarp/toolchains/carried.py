@@ -10,7 +10,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cramjam
 
@@ -27,7 +27,7 @@ class Carried(NamedTuple):
 
     file: str
     program: str
-    """Preprocessed, with whole paths in its line markers."""
+    """For cicc it is preprocessed, with whole paths in its line markers."""
     options: Sequence[str]
     """Of the compiler proper: cicc's, without those that name files, or NVRTC's."""
     assembler_options: Sequence[str]
@@ -35,6 +35,8 @@ class Carried(NamedTuple):
     """The user's files, by their paths."""
     module_id: str = ""
     """What nvcc makes the names of a file's private symbols from."""
+    nvrtc: dict[str, Any] | None = None
+    """If NVRTC compiled it: the rest of what the program gave it."""
 
 
 def decoded(content: bytes) -> str:

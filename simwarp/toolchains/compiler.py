@@ -6,7 +6,7 @@ import re
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
-from simwarp.toolchains import cicc, installed, nvrtc
+from simwarp.toolchains import again, installed, nvrtc
 from simwarp.toolchains.headers import HOST_ONLY, library_stand_in
 from simwarp.toolchains.messages import Rejected
 from simwarp.toolchains.nvcc import Nvcc, compile_with_nvcc
@@ -36,7 +36,7 @@ def compile_cxx(request: Request) -> Compiled:
     Every form of a source is compiled from the headers as they were when it was first compiled.
     """
     if request.carried:
-        return cicc.compile_as_written(request.carried)
+        return again.compile_as_written(request.carried)
     history, key = request.history, (request.flags, request.templates)
     if key in history.results:
         return history.results[key]

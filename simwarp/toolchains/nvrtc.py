@@ -33,8 +33,6 @@ from simwarp.toolchains.request import Compiled, Request
 from simwarp.toolchains.survey import Survey
 
 _PACKAGES = ("cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-cccl", "nvidia-cuda-runtime")
-_LIST_HEADERS = "--fdevice-time-trace=trace"
-"""With `-G` it also makes NVRTC 13.0 optimise, which erases faults."""
 _FIXED_WIDTH = re.compile(r"u?int(_least|_fast)?(\d+|ptr|max)_t")
 _PROBE_HEADER, _MACROS_HEADER = "simwarp_probe.h", "simwarp_macros.h"
 
@@ -85,7 +83,7 @@ def compile_with_nvrtc(request: Request, survey: Survey) -> Compiled:
     if known is not None and known.files == results.contents(known.files):
         return known.compiled
     started = time.time_ns()
-    answer = _call(request, options + [_LIST_HEADERS] * (earlier is None), headers)
+    answer = _call(request, options, headers, lists_headers=earlier is None)
     if request.flags.debug and earlier is None:
         answer = _call(request, options, headers) | {"read": answer["read"]}
     if not answer["ptx"]:
@@ -160,28 +158,34 @@ def is_for_kernels_in_thrust(name: str) -> bool:
     return re.match(r"thrust/(complex|functional|pair|swap|tuple)", name) is not None
 
 
-def _call(request: Request, options: list[str], headers: dict[str, bytes]) -> dict[str, Any]:
+def _call(
+    request: Request, options: list[str], headers: dict[str, bytes], lists_headers: bool = False
+) -> dict[str, Any]:
+    source = {"file": request.file, "text": request.text, "templates": request.templates}
+    answer = run_job(source | {"options": options, "headers": headers}, lists_headers)
+    if answer["status"]:
+        raise Rejected(answer["log"])
+    return answer
+
+
+def run_job(job: dict[str, Any], lists_headers: bool) -> dict[str, Any]:
+    """With `-G`, listing the headers also makes NVRTC 13.0 optimise, which erases faults."""
     with tempfile.TemporaryDirectory() as scratch:
-        job = {
-            "path": [os.path.abspath(folder) for folder in sys.path],
-            "file": request.file,
-            "text": request.text,
-            "options": options,
-            "templates": request.templates,
-            "headers": headers,
+        trace = [f"--fdevice-time-trace={scratch}/trace"] * lists_headers
+        job = job | {
+            "options": [*job["options"], *trace],
+            "path": [*map(os.path.abspath, sys.path)],
         }
         script = str(Path(__file__).with_name("nvrtc_process.py"))
         status, said = process.run(
             "NVRTC", [sys.executable, "-P", script], scratch, pickle.dumps(job)
         )
         if status:
-            stopped = f"NVRTC stopped on {request.file}, with status {status}"
+            stopped = f"NVRTC stopped on {job['file']}, with status {status}"
             raise CompileError(f"{stopped}\n{said[-1000:]}")
         answer: dict[str, Any] = json.loads(Path(scratch, "answer.json").read_bytes())
     if "missing" in answer:
         raise _missing(answer["missing"])
-    if "ptx" not in answer:
-        raise Rejected(answer["log"])
     return answer
 
 

@@ -10,16 +10,21 @@ from pathlib import Path
 from typing import Any
 
 
+def _bytes(program: Any, get_size: Any, get_bytes: Any) -> bytearray:
+    buffer = bytearray(get_size(program)[1] or 0)
+    if buffer:
+        get_bytes(program, buffer)
+    return buffer
+
+
 def _text(program: Any, get_size: Any, get_text: Any) -> str:
-    buffer = bytearray(get_size(program)[1])
-    get_text(program, buffer)
-    return buffer.rstrip(b"\0").decode(errors="replace")
+    return _bytes(program, get_size, get_text).rstrip(b"\0").decode(errors="replace")
 
 
-def _headers_read() -> list[str] | None:
+def _headers_read(scratch: Path) -> list[str] | None:
     """From its time trace, the only report in which NVRTC lists them."""
     try:
-        events = json.loads(Path("trace.json").read_bytes())["traceEvents"]
+        events = json.loads((scratch / "trace.json").read_bytes())["traceEvents"]
     except (OSError, ValueError):
         return None
     return [
@@ -27,7 +32,7 @@ def _headers_read() -> list[str] | None:
     ] or None
 
 
-def _compile(job: dict[str, Any]) -> dict[str, Any]:
+def _compile(job: dict[str, Any], scratch: Path) -> dict[str, Any]:
     try:
         from cuda.bindings import nvrtc
 
@@ -36,24 +41,28 @@ def _compile(job: dict[str, Any]) -> dict[str, Any]:
         return {"missing": str(error)}
     options = list(map(os.fsencode, job["options"]))
     headers, names = list(job["headers"].values()), list(map(os.fsencode, job["headers"]))
-    _, program = nvrtc.nvrtcCreateProgram(
-        job["text"].encode(), os.fsencode(job["file"]), len(names), headers, names
-    )
+    text, file = job["text"].encode(errors="surrogateescape"), os.fsencode(job["file"])
+    _, program = nvrtc.nvrtcCreateProgram(text, file, len(names), headers, names)
     for template in job["templates"]:
         nvrtc.nvrtcAddNameExpression(program, template.encode())
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
     log = _text(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
     if status:
-        return {"log": log or status.name}
+        return {"status": int(status), "log": log or status.name}
     symbols = {
         template: (nvrtc.nvrtcGetLoweredName(program, template.encode())[1] or b"").decode()
         for template in job["templates"]
     }
     ptx = _text(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)
-    return {"log": log, "ptx": ptx, "symbols": symbols, "read": _headers_read()}
+    cubin = _bytes(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN).hex()
+    made = {"ptx": ptx, "cubin": cubin, "symbols": symbols, "read": _headers_read(scratch)}
+    return {"status": 0, "log": log, **made}
 
 
 if __name__ == "__main__":
     given = pickle.load(sys.stdin.buffer)
     sys.path[:] = given["path"]
-    Path("answer.json").write_text(json.dumps(_compile(given)))
+    own_folder = Path.cwd()
+    if os.path.isdir(given.get("folder", "")):  # where a program's relative paths start
+        os.chdir(given["folder"])
+    (own_folder / "answer.json").write_text(json.dumps(_compile(given, own_folder)))

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+
+import attrs
 
 from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.linker import Problem
@@ -13,6 +16,7 @@ from simwarp.targets import Target
 from simwarp.targets.gates import Architecture
 from simwarp.toolchains import Request
 from simwarp.toolchains.messages import is_library
+from simwarp.toolchains.nvlink import linked_usage
 from simwarp.toolchains.ptxas import Assembler, Usage
 
 MAX_ASSEMBLED_BYTES = 512 << 10
@@ -27,7 +31,9 @@ class Assembly:
     """For one module. `request` is the C++ that it was compiled from."""
 
     def __init__(self, outline: Outline, request: Request | None) -> None:
-        self._outline = outline
+        self._outline, self._options = outline, request.flags.ptxas if request else ()
+        self.linked_with: Sequence[Assembly] = ()
+        """All the files of its link, itself among them."""
         self._whole = _is_assembled_whole(outline)
         self._assembler = Assembler(outline.text.content, request, self._whole)
 
@@ -52,6 +58,13 @@ class Assembly:
     def usage(self, kernel: Routine, target: Target) -> Usage | None:
         """Whatever it costs to find out."""
         return self._assembler.assemble(self._machine(target), kernel.name).kernels.get(kernel.name)
+
+    def with_callees(self, own: Usage, kernel: Routine, target: Target) -> Usage:
+        """For a kernel that calls into other files, of which the assembler sees one at a time."""
+        files = [(each._outline.text.content, each._options) for each in self.linked_with]
+        linked = linked_usage(files, self._machine(target))
+        registers, stack = linked.get(kernel.name, (own.registers, own.stack_bytes))
+        return attrs.evolve(own, registers=registers, stack_bytes=stack)
 
     def _machine(self, target: Target) -> str:
         """The target's, unless the module needs another."""

@@ -131,6 +131,8 @@ class PtxKernel(Kernel):
         if used is None:
             self._accept(target)  # which raises what ptxas objects to
             raise CompileError(f"ptxas does not say what {self.name} uses")
+        if len(self._assembly.linked_with) > 1 and self._linker.link(self._routine).spans_files:
+            used = self._assembly.with_callees(used, self._routine, target)
         names = outline.architecture, target.architecture
         own, machine = filter(None, map(Architecture.parse, names))
         required = self._routine.directives.get("reqntid")
@@ -203,7 +205,11 @@ class PtxKernel(Kernel):
             return f"{span}: {reason}"
         lacks_workspace = linked.cooperative and not self._accept(target)[0].cooperative
         restricted = {each.offset for each in self.parameters if each.is_restricted}
-        names = dict(pointers_within(self.parameters)) if self._forms.is_from_a_build else {}
+        names: dict[int, tuple[str, int]] = {}
+        if self._forms.is_from_a_build:
+            placed, _ = kernel_parameters(self._routine)
+            declared = self._debug.declared(self._function, placed)
+            names = {**self._names, **dict(pointers_within(placed, declared))}
         more = (_workspace(),) * lacks_workspace
         return AsWritten(linked.program, linked.own_variables, more, restricted, names)
 
@@ -224,6 +230,8 @@ class PtxKernel(Kernel):
             problems, usage = self._assembly.judge(routine, target, linked.cooperative)
         if problems:
             raise _listed(self.name, problems)
+        if usage and linked.spans_files:
+            usage = self._assembly.with_callees(usage, routine, target)
         self._accepted[target] = linked, usage
         return linked, usage
 

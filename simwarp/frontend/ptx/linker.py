@@ -63,6 +63,7 @@ class Linked:
     cooperative: bool
     own_variables: set[Variable]
     """Those of its files that no relative has."""
+    spans_files: bool
 
 
 class Linker:
@@ -134,6 +135,7 @@ class Linker:
             spellings,
             any(unit.cooperative for unit in units),
             {variable for each in files for variable in each._own_variables & variables.keys()},
+            len(files) > 1,
         )
 
     def _lower(self, unit: Unit) -> None:

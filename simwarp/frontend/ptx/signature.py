@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -165,7 +165,9 @@ def _item_size(pointer: CType | None) -> int:
     return element.size if element else 0
 
 
-def pointers_within(parameters: Iterable[Parameter]) -> Iterator[tuple[int, tuple[str, int]]]:
+def pointers_within(
+    placed: Sequence[KernelParameter], declared: Sequence[Declared]
+) -> Iterator[tuple[int, tuple[str, int]]]:
     """The offset, name and element size of each pointer, those in structures too."""
 
     def within(name: str, offset: int, type: CType) -> Iterator[tuple[int, tuple[str, int]]]:
@@ -175,6 +177,6 @@ def pointers_within(parameters: Iterable[Parameter]) -> Iterator[tuple[int, tupl
             dot = "." * part.name.isidentifier()
             yield from within(name + dot + part.name, offset + part.offset, part.type)
 
-    for parameter in parameters:
-        if parameter.size >= 8 and parameter.type:
-            yield from within(parameter.name, parameter.offset, parameter.type)
+    for parameter, (name, type) in zip(placed, declared):
+        if type is not None:
+            yield from within(name or _numbered(parameter), parameter.offset, type)

@@ -42,12 +42,14 @@ LIBRARIES =+ $(_SPACE_) "-L$(TOP)/lib64/stubs" "-L$(TOP)/lib64"
 _HOST_COMPILER = """\
 #!/bin/sh
 # Runs the next compiler of this name, with line tables unless a later option says otherwise.
-rest=":$PATH:"
-while case $rest in *":${0%/*}:"*) ;; *) false ;; esac; do
-  rest="${rest%%":${0%/*}:"*}:${rest#*":${0%/*}:"}"
+others=
+set -f
+IFS=:
+for folder in $PATH; do
+  case $folder in */host-compilers | */host-compilers/) ;; *) others=$others:$folder ;; esac
 done
-rest=${rest#:}
-PATH=${rest%:}
+unset IFS
+PATH=${others#:}
 case " $* " in *" -E "*) exec "${0##*/}" "$@" ;; esac
 exec "${0##*/}" -g1 "$@"
 """

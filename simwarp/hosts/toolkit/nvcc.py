@@ -72,8 +72,13 @@ def _options_file(file: str, depth: int) -> Iterator[Option]:
         yield from (option._replace(words=()) for option in inside)
 
 
-def _architecture(options: list[Option], target: str) -> str | None:
-    """The one to compile for, such as `90a`. None leaves the options for nvcc to refuse."""
+def _architectures(options: list[Option], target: str) -> tuple[str, str] | None:
+    """Those to make PTX and machine code for, such as `80` and `90`. None leaves the options for
+    nvcc to refuse.
+
+    Machine code is for the target, as a driver would make it. So objects link even if different
+    architectures were picked from their lists.
+    """
     offered = [option.value for option in options if option.name == "arch"][-1:]
     for option in options:
         if option.name == "gencode":
@@ -81,31 +86,36 @@ def _architecture(options: list[Option], target: str) -> str | None:
             offered.append(virtual[1] if virtual else "")
     names = {target if name in _WHOLE_LISTS else name.replace("lto_", "sm_") for name in offered}
     if names == {target}:
-        return target.removeprefix("sm_")
-    if not names:
-        return None
+        return target.removeprefix("sm_"), target.removeprefix("sm_")
     # These take longer to import than all the rest.
     from simwarp.targets.gates import Architecture
-    from simwarp.toolchains.architectures import to_compile_for
+    from simwarp.toolchains.architectures import OLDEST, to_compile_for
 
     own, *known = filter(None, map(Architecture.parse, (target, *names)))
-    return None if len(known) < len(names) else str(to_compile_for(known, own)).removeprefix("sm_")
+    if len(known) < len(names):
+        return None
+    chosen = to_compile_for(known or [OLDEST], own)  # the oldest is nvcc's default
+    real = chosen if chosen.suffix else max(chosen, own)
+    return str(chosen).removeprefix("sm_"), str(real).removeprefix("sm_")
 
 
 def command_line(options: list[Option], target: str, libraries: str) -> list[str]:
     names = {option.name for option in options}
-    number = _architecture(options, target)
-    dropped = (*_DROPPED, *(_ARCHITECTURES if number else ()))
     # A later -g of the user's asks for more.
     first = [] if "g" in names else ["-Xcompiler=-g1"]
     if names.isdisjoint(("G", "lineinfo")):
         first.append("-lineinfo")
-    if number and names.isdisjoint(("ptx", "cubin", "ltoir", "optix-ir")):
-        first.append(f"-gencode=arch=compute_{number},code=[sm_{number},compute_{number}]")
-    elif number:
-        first.append(f"-arch={'sm' if 'cubin' in names else 'compute'}_{number}")
+    if picked := _architectures(options, target):
+        ptx, real = picked
+        if "cubin" in names:
+            first.append(f"-arch=sm_{ptx}")
+        elif not names.isdisjoint(("ptx", "ltoir", "optix-ir")):
+            first.append(f"-arch=compute_{ptx}")
+        else:
+            first.append(f"-gencode=arch=compute_{ptx},code=[sm_{real},compute_{ptx}]")
     if re.fullmatch(r"[\w/.+-]+", libraries):  # nvcc hands it to a shell
         first.append(f"-Xlinker=-rpath={libraries}")
+    dropped = (*_DROPPED, *(_ARCHITECTURES if picked else ()))
     return first + [word for each in options if each.name not in dropped for word in each.words]
 
 
