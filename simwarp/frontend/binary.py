@@ -69,7 +69,10 @@ class Binary:
 
 
 def _file(text: str, link_set: LinkSet) -> tuple[Forms, Assembly]:
-    ptx, source = carried.split(text)
+    try:
+        ptx, source = carried.split(text)
+    except ValueError:
+        raise CompileError("the source that the PTX carries is damaged: build it again") from None
     compiled, request, name = Compiled(ptx), None, f"module-{digest(ptx.encode())[:8]}.ptx"
     fmad = source is None or not _NO_FUSION.search(" ".join(source.assembler_options))
     if source is not None:

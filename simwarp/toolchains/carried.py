@@ -19,6 +19,7 @@ from simwarp.toolchains.libraries import is_library
 _SECTION = ".section .debug_simwarp_1\n"
 """It ends in the version of the format."""
 _ROW_BYTES = 512
+_SEPARATORS = str.maketrans("{,", "  ")
 _LINE_MARKER = re.compile(r'^(# \d+ )"([^<].*)"', re.MULTILINE)
 
 
@@ -69,11 +70,14 @@ def as_section(carried: Carried) -> str:
 
 
 def split(ptx: str) -> tuple[str, Carried | None]:
-    """The PTX as the compiler made it, and what it carries."""
+    """The PTX as the compiler made it, and what it carries. `ValueError` if that is damaged."""
     code, found, section = ptx.partition(_SECTION)
     if not found:
         return ptx, None
     digits, _, rest = section.partition("}")
-    data = bytes.fromhex(re.sub(r"\.b64|0x|[{,]", "", digits))
-    packed = data[8 : 8 + int.from_bytes(data[:8])]
-    return code + rest, Carried(*json.loads(bytes(cramjam.zstd.decompress(packed))))
+    try:
+        data = bytes.fromhex(digits.replace(".b64", "").replace("0x", "").translate(_SEPARATORS))
+        packed = data[8 : 8 + int.from_bytes(data[:8])]
+        return code + rest, Carried(*json.loads(bytes(cramjam.zstd.decompress(packed))))
+    except cramjam.DecompressionError as error:
+        raise ValueError(error) from None

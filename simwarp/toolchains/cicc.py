@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -14,8 +15,10 @@ from simwarp.toolchains.request import Compiled
 
 _DEBUG = ("--debug_mode", "-g", "-O0")
 """What nvcc makes of `-G`."""
-_DROPPED = (*_DEBUG, "-generate-line-info", "-w", "--promote_warnings")
-"""The warnings are wanted, and must stop nothing."""
+_DROPPED = re.compile(
+    r"--debug_mode|-g|-generate-line-info|-O\d|--Ofast-compile=.*|-w|--promote_warnings"
+)
+"""Nothing is to be optimised. The warnings are wanted, and must stop nothing."""
 _CONSTANT = "__attribute__((constant))"
 
 
@@ -45,7 +48,7 @@ def probe(carried: Carried, qualifier: str) -> None:
 
 def _run(carried: Carried, program: str, *more: str) -> Compiled:
     compiler = _find()
-    options = [option for option in carried.options if option not in _DROPPED]
+    options = [option for option in carried.options if not _DROPPED.fullmatch(option)]
     options += ["--orig_src_path_name", carried.file, "--module_id_file_name", "source.module_id"]
     options += ["--include_file_name", "source.fatbin.c", "--gen_c_file_name", "source.c"]
     options += ["--stub_file_name", "source.stub.c", "--gen_device_file_name", "source.gpu"]

@@ -93,7 +93,8 @@ def read_image(read: Read, address: int, target: Target) -> list[str]:
         if named and (own := Architecture.parse(named[1])) and not runs_on(own, machine):
             raise NoKernelImage(
                 f"the code was built for {own}, which {target.name} ({machine}) does not run. "
-                f"Build it with -arch={machine}. {_other_target(own)}".strip()
+                f"Build it with -arch={machine}, or with NVCC_APPEND_FLAGS=-arch=native in the "
+                f"environment. {_other_target(own)}".strip()
             )
     return texts
 

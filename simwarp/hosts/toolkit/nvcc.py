@@ -46,7 +46,11 @@ class Option(NamedTuple):
     """What stands for it on the new command line."""
 
 
-def _options(arguments: Iterable[str], depth: int = 0) -> Iterator[Option]:
+def read_options(arguments: Iterable[str], depth: int = 0) -> list[Option]:
+    return list(_options(arguments, depth))
+
+
+def _options(arguments: Iterable[str], depth: int) -> Iterator[Option]:
     for word in (words := iter(arguments)):
         spelt, equals, value = word.partition("=")
         name = _SHORT.get(spelt.lstrip("-"), spelt.lstrip("-")) if word[:1] == "-" else ""
@@ -64,7 +68,7 @@ def _options_file(file: str, depth: int) -> Iterator[Option]:
     """nvcc reads the file itself, unless something in it has to change."""
     inside: list[Option] = []
     with suppress(OSError, ValueError), open(file, errors="surrogateescape") as stream:
-        inside = list(_options(shlex.split(stream.read()), depth + 1))
+        inside = read_options(shlex.split(stream.read()), depth + 1)
     if any(option.name in (*_ARCHITECTURES, *_DROPPED) for option in inside):
         yield from inside
     else:
@@ -136,7 +140,7 @@ def main(root: str, arguments: list[str]) -> None:
     before, after = (
         shlex.split(variables.pop(f"NVCC_{end}_FLAGS", "")) for end in ("PREPEND", "APPEND")
     )
-    options = list(_options([*before, *arguments, *after]))
+    options = read_options([*before, *arguments, *after])
     variables[ASSEMBLER_OPTIONS] = shlex.join(assembler_options(options))
     if any(option.name == "cubin" for option in options):
         variables[CUBIN_FOLDER] = f"{root}/bin:"
