@@ -52,6 +52,7 @@ def _run(carried: Carried, program: str, *more: str) -> Compiled:
     options += ["--orig_src_path_name", carried.file, "--module_id_file_name", "source.module_id"]
     options += ["--include_file_name", "source.fatbin.c", "--gen_c_file_name", "source.c"]
     options += ["--stub_file_name", "source.stub.c", "--gen_device_file_name", "source.gpu"]
+    options += [] if carried.module_id else ["--gen_module_id_file"]
     variables = {"NVVMIR_LIBRARY_DIR": str(Path(compiler).parents[1] / "libdevice"), "LC_ALL": "C"}
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "source.ii").write_bytes(encoded(program))

@@ -32,6 +32,7 @@ def main(root: str, arguments: list[str]) -> None:
     source = arguments[arguments.index("-o") - 1]
     options.remove(source)
     program, texts = carried.with_whole_paths(carried.decoded(Path(source).read_bytes()))
+    module_id = Path(files["--module_id_file_name"])  # made only if a name needs it
     section = carried.as_section(
         carried.Carried(
             os.path.abspath(files["--orig_src_path_name"]),
@@ -39,7 +40,7 @@ def main(root: str, arguments: list[str]) -> None:
             options,
             shlex.split(os.environ.get(ASSEMBLER_OPTIONS, "")),
             texts,
-            carried.decoded(Path(files["--module_id_file_name"]).read_bytes()),
+            carried.decoded(module_id.read_bytes()) if module_id.is_file() else "",
         )
     )
     output.write_bytes(code + section.encode())

@@ -78,7 +78,7 @@ def test_files_share_public_names_and_keep_private_ones(linked):
 def test_the_source_is_judged_as_it_was_written(linked, kernel, number, kind, text):
     found = finding(linked, kernel, number)
     assert found.kind == kind
-    assert any(text in site.span.text for site in found.sites)
+    assert text in str(found)
 
 
 def test_a_constant_that_is_set_to_zero_is_set(linked):

@@ -23,8 +23,8 @@ extern "C" __global__ void in_struct(Span span) {
 
 extern "C" __global__ void constants(int* x, int i) { x[0] = i ? never_set : zero; }
 
-extern "C" __global__ void unset(int* x, int i) {
-  int sum;
+extern "C" __global__ void unset(float* x, int i) {
+  float sum;
   sum += x[i];  // before it is set
   x[0] = sum;
 }
