@@ -28,9 +28,8 @@ _LOCATION = re.compile(r"^\s*\.loc\s.*\n", re.MULTILINE)
 
 class Compiler(CUDABackend):  # type: ignore[misc]
     def __init__(self, target: GPUTarget) -> None:
-        self._named = target
-        self._planned, self._lowered = min(target.arch, PLANNED_FOR), min(target.arch, LOWERED_FOR)
-        super().__init__(GPUTarget(target.backend, self._planned, target.warp_size))
+        self._named, self._lowered = target, min(target.arch, LOWERED_FOR)
+        super().__init__(GPUTarget(target.backend, min(target.arch, PLANNED_FOR), target.warp_size))
         self.binary_ext = "simwarp"
         """The PTX once more, with the tags of `masked_loads`."""
 
@@ -40,7 +39,9 @@ class Compiler(CUDABackend):  # type: ignore[misc]
     def parse_options(self, given: dict[str, Any]) -> Any:
         if (given.get("num_ctas") or 1) > 1:
             raise CompileError("num_ctas: thread-block clusters are not supported")
-        return super().parse_options({"arch": f"sm{self._lowered}", **given})
+        asked = given.get("arch") or triton.knobs.runtime.override_arch or f"sm{self._lowered}"
+        arch = min(self._parse_arch(asked), self._lowered)
+        return super().parse_options(given | {"arch": f"sm{arch}"})
 
     def add_stages(self, stages: dict[str, Any], options: Any, language: Any) -> None:
         if language == Language.GLUON:
@@ -49,13 +50,13 @@ class Compiler(CUDABackend):  # type: ignore[misc]
         del stages["cubin"]
         stages[self.binary_ext] = _tagged
 
-    def make_ttir(self, module: Any, metadata: dict[str, Any], options: Any, _: int) -> Any:
-        return super().make_ttir(module, metadata, options, self._planned)
+    def make_ttir(self, module: Any, metadata: dict[str, Any], options: Any, arch: int) -> Any:
+        return super().make_ttir(module, metadata, options, min(arch, PLANNED_FOR))
 
-    def make_ttgir(self, module: Any, metadata: dict[str, Any], options: Any, _: int) -> Any:
+    def make_ttgir(self, module: Any, metadata: dict[str, Any], options: Any, arch: int) -> Any:
         metadata[_TAGS] = masked_loads.find_tags(module)
-        module = super().make_ttgir(module, metadata, options, self._planned)
-        target = libtriton.ir.builder(module.context).get_string_attr(f"cuda:{self._lowered}")
+        module = super().make_ttgir(module, metadata, options, min(arch, PLANNED_FOR))
+        target = libtriton.ir.builder(module.context).get_string_attr(f"cuda:{arch}")
         module.set_attr("ttg.target", target)
         return module
 
