@@ -62,10 +62,18 @@ def test_a_pruned_config_is_not_run():
     assert total(tuner((256, 32), **how), n=32) == 32
 
 
-def test_autotune_passes_over_clusters_and_says_so():
+def test_autotune_passes_over_clusters_and_says_so(capsys):
     configs = [triton.Config({"B": 256}, num_ctas=2), triton.Config({"B": 32})]
-    with pytest.warns(UserWarning, match="num_ctas"):
-        assert total(triton.autotune(configs, [], reset_to_zero=["out"])(add_up)) == 1024
+    assert total(triton.autotune(configs, [], reset_to_zero=["out"])(add_up)) == 1024
+    assert "passes over a config of add_up: num_ctas" in capsys.readouterr().err
+
+
+def test_autotune_tries_no_more_once_its_work_is_spent(capsys):
+    work = simwarp.launch(add_up, 1, None, (np.ones(1024, "i4"), np.zeros(1, "i4"), 1024, 32))
+    tuned = tuner((32, 32, 256), reset_to_zero=["out"])
+    tuned.configs[1].num_stages = 2
+    assert total(tuned, max_work=work.warp_instructions * 3 // 2) == 1024
+    assert tuned.best_config.kwargs == {"B": 32} and "first 2 of" in capsys.readouterr().err
 
 
 def test_hooks_see_the_arguments_as_they_were_given():

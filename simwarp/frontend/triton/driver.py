@@ -13,6 +13,7 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 from triton.backends.nvidia.compiler import CUDABackend
 from triton.backends.nvidia.driver import ty_to_cpp
+from triton.runtime.autotuner import Autotuner
 from triton.runtime.driver import DriverConfig, driver
 
 from simwarp.device.launch import run_kernel
@@ -137,7 +138,7 @@ class Driver(DriverBase):  # type: ignore[misc]
         return torch.device("cpu")
 
     def get_benchmarker(self) -> Callable[..., Sequence[float]]:
-        return tuning.time_candidate
+        return tuning.Benchmarker()
 
     def launch(
         self,
@@ -176,6 +177,7 @@ def _lead_triton_here() -> None:
     """Triton has one driver for a process, and one compiler for "cuda". None of this changes what
     it does while another driver is active."""
     active, cache_key = DriverConfig.active.fget, compilation.get_cache_key
+    prune = Autotuner.prune_configs
 
     def prefer(own: type, theirs: Any) -> None:
         def new(cls: type, *_: Any, **__: Any) -> Any:
@@ -188,6 +190,12 @@ def _lead_triton_here() -> None:
             return backend.cache_key(source, options, env_vars)
         return cache_key(source, backend, options, env_vars)
 
+    def start_tuning(tuner: Any, named: Any) -> Any:
+        if Driver.is_active() and isinstance(tuner.do_bench, tuning.Benchmarker):
+            tuner.do_bench.start(tuner.base_fn.__name__)
+        return prune(tuner, named)
+
+    Autotuner.prune_configs = start_tuning
     DriverConfig.active = property(lambda self: _in_context.get() or active(self))
     prefer(Compiler, CUDABackend)
     prefer(_CompiledKernel, compilation.CompiledKernel)

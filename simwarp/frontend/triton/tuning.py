@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 import math
-import warnings
+import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from simwarp.device.options import current_options, options
 from simwarp.device.streams import Event
 from simwarp.diagnostics.errors import CompileError
+
+TUNING_WORK = 50_000_000
+"""The warp instructions after which no more candidates are tried, unless `max_work` is set."""
+
+
+@cache
+def say_once(note: str) -> None:
+    print(f"simwarp: {note}", file=sys.stderr)
 
 
 def simulated_milliseconds(call: Callable[[], Any]) -> float:
@@ -26,10 +35,35 @@ def simulated_milliseconds(call: Callable[[], Any]) -> float:
     return round(start.milliseconds_until(end), 9)
 
 
-def time_candidate(call: Callable[[], Any], *, quantiles: Sequence[float], **_: Any) -> list[float]:
-    """One run says all that many would. It is checked, since a GPU runs every candidate too."""
-    try:
-        return [simulated_milliseconds(call)] * len(quantiles)
-    except CompileError as error:
-        warnings.warn(f"autotune passes over a config: {error}", stacklevel=1)
-        return [math.inf] * len(quantiles)
+class Benchmarker:
+    """For one autotuner. One run says all that many would, and it is checked, since a GPU runs
+    every candidate too. A run is never cut short, which could leave a lock held."""
+
+    def __init__(self) -> None:
+        self.start("a kernel")
+
+    def start(self, name: str) -> None:
+        self._name, self._spent, self._tried = name, 0, 0
+
+    def __call__(
+        self, call: Callable[[], Any], *, quantiles: Sequence[float], **_: Any
+    ) -> list[float]:
+        return [self._milliseconds(call)] * len(quantiles)
+
+    def _milliseconds(self, call: Callable[[], Any]) -> float:
+        work = current_options().max_work or TUNING_WORK
+        if self._spent > work:
+            say_once(
+                f"autotune chooses among the first {self._tried} of the configs of {self._name}: "
+                f"it may run {work:,} warp instructions, and --max-work allows more"
+            )
+            return math.inf
+        self._tried += 1
+        try:
+            with options() as run:
+                milliseconds = simulated_milliseconds(call)
+        except CompileError as error:
+            say_once(f"autotune passes over a config of {self._name}: {error}")
+            return math.inf
+        self._spent += sum(report.warp_instructions for report in run.reports)
+        return milliseconds

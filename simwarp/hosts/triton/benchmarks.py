@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,16 +12,12 @@ from simwarp.device.options import current_options, options
 from simwarp.device.report import Report
 from simwarp.engine.drive import TooMuchWork
 from simwarp.frontend.triton.driver import driving
-from simwarp.frontend.triton.tuning import simulated_milliseconds
+from simwarp.frontend.triton.tuning import say_once, simulated_milliseconds
 from simwarp.hosts.triton.driver import ProgramsDriver
 
 TABLE_WORK = 20_000_000
 """The warp instructions that one table of `perf_report` may run, unless `max_work` is set."""
 _run_table = testing.Mark._run
-
-
-class UntimedWarning(UserWarning):
-    """A benchmark's figure is NaN."""
 
 
 def do_bench(
@@ -41,8 +36,7 @@ def do_bench(
     with options(check=False, nans=False):
         milliseconds = simulated_milliseconds(fn) if first.reports else 0
     if not milliseconds:
-        message = "do_bench gives NaN: no kernel was timed, and PyTorch's own operators never are"
-        warnings.warn(message, UntimedWarning, stacklevel=1)
+        say_once("do_bench gives NaN where it times no kernel: PyTorch's operators run on the CPU")
     return testing._summarize_statistics([milliseconds or math.nan], quantiles, return_mode)
 
 
@@ -76,11 +70,10 @@ def _run_affordable(mark: Any, benchmark: Any, *arguments: Any, **named: Any) ->
         except TooMuchWork:
             spent = True
             place = ", ".join(f"{name}={point[name]}" for name in benchmark.x_names)
-            message = (
+            say_once(
                 f"{benchmark.plot_name or 'the table'} is NaN from {place} on: it may run "
                 f"{work:,} warp instructions, and --max-work allows more"
             )
-            warnings.warn(message, UntimedWarning, stacklevel=1)
             return math.nan
 
     with driving(driver):
