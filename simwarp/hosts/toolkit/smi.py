@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
-from itertools import pairwise
+import uuid
 from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
@@ -38,13 +38,17 @@ def describe(target: Target) -> str:
     """The fields of `--query-gpu`, or none for another vendor's machine."""
     if target.vendor != "nvidia":
         return "{}"
-    digest, memory = target.digest(), 80 << 10
+    from simwarp.hosts.card import card_of  # nvidia-smi itself starts without it
+
+    card = card_of(target)
+    memory = card.memory_bytes >> 20
     fields = {
-        "name": f"NVIDIA {target.name.upper()} (simulated by simwarp)",
-        "uuid": "GPU-" + "-".join(digest[a:b] for a, b in pairwise((0, 8, 12, 16, 20, 32))),
+        "name": card.name,
+        "uuid": f"GPU-{uuid.UUID(bytes=card.uuid)}",
         "compute_cap": f"{target.version.major}.{target.version.minor}",
         "memory.total": memory,
         "memory.free": memory,
+        **dict.fromkeys(("clocks.current.memory", "clocks.max.memory"), card.memory_khz // 1000),
     }
     for clock in ("current.sm", "current.graphics", "max.sm", "max.graphics"):
         fields[f"clocks.{clock}"] = target.clock_mhz

@@ -1,0 +1,58 @@
+"""Whole builds, and the programs that they make."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+EXEC = f"'{sys.executable}' -m simwarp exec"
+PROJECT = """
+cmake_minimum_required(VERSION 3.24)
+project(linked LANGUAGES CXX CUDA)
+find_package(CUDAToolkit REQUIRED)
+set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_library(two STATIC two.cu)
+add_library(one SHARED one.cu)
+set_target_properties(two PROPERTIES CUDA_ARCHITECTURES "75;80-real;100")
+set_target_properties(one PROPERTIES CUDA_ARCHITECTURES native)
+target_link_libraries(one PRIVATE two)
+add_executable(app app.cpp)
+target_link_libraries(app one CUDA::cudart_static)
+enable_testing()
+add_test(NAME app COMMAND app)
+"""
+APP = """
+#include <cuda_runtime.h>
+void launch_across(int* x);
+int main(int count, char**) {
+  int *x, got[8];
+  cudaMalloc(&x, 4 * sizeof(int));
+  launch_across(x);
+  cudaMemcpy(got, x, 4 * count * sizeof(int), cudaMemcpyDeviceToHost);
+  return got[3] != 140;
+}"""
+
+
+def test_a_program_calls_nvrtc(shell, tmp_path):
+    shutil.copy(HERE / "compiles_at_run_time.cpp", tmp_path / "x.cpp")
+    assert shell(f"g++ -std=c++17 x.cpp -lnvrtc; {EXEC} ./a.out", tmp_path).splitlines() == [
+        "NVRTC_ERROR_COMPILATION",
+        "bad.cu(1): error",
+        "NVRTC_ERROR_INVALID_PROGRAM",
+        "_Z5timesILi7EEvPi, ELF",
+    ]
+
+
+@pytest.mark.slow
+def test_cmake_builds_and_tests_libraries_with_separate_compilation(shell, tmp_path):
+    folder = shutil.copytree(HERE / "linked", tmp_path / "a project")
+    (folder / "CMakeLists.txt").write_text(PROJECT)
+    (folder / "app.cpp").write_text(APP)
+    with open(folder / "one.cu", "a") as source:
+        source.write("void launch_across(int* x) { across<<<1, 1>>>(x, 0); }")
+    script = "cmake -B build && cmake --build build && ctest --test-dir build"
+    assert "100% tests passed" in shell(f"{EXEC} sh -c '{script}'", folder)
+    assert "app.cpp:8" in shell(f"{EXEC} build/app twice-as-much", folder, status=1)
