@@ -171,9 +171,10 @@ def _call(
 def run_job(job: dict[str, Any], lists_headers: bool) -> dict[str, Any]:
     """With `-G`, listing the headers also makes NVRTC 13.0 optimise, which erases faults."""
     with tempfile.TemporaryDirectory() as scratch:
-        trace = [f"--fdevice-time-trace={scratch}/trace"] * lists_headers
+        # For its own cache it would start the driver, which may be a stand-in or a real one.
+        more = ["--no-cache", *[f"--fdevice-time-trace={scratch}/trace"] * lists_headers]
         job = job | {
-            "options": [*job["options"], *trace],
+            "options": [*job["options"], *more],
             "path": [*map(os.path.abspath, sys.path)],
         }
         script = str(Path(__file__).with_name("nvrtc_process.py"))
