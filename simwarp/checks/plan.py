@@ -30,6 +30,7 @@ from simwarp.ir.effects import (
     Order,
     ProxyFence,
     Pure,
+    Route,
     Scope,
     Spread,
     Store,
@@ -78,6 +79,7 @@ def _access_facts(pc: int, instruction: Instruction, does: Access, flow: Dataflo
         observes = any(reg in flow.uses.readers for reg in instruction.outputs)
         facts |= strong | state.WRITES | state.UPDATES | state.OBSERVES * observes
         return facts | _BY_UPDATE.get(does.update, 0)
+    facts |= state.FETCHES * (does.route in (Route.TEXEL, Route.NEIGHBOUR))
     if does.order is Order.VOLATILE or does.cached is Cached.NOWHERE:
         facts |= state.VOLATILE | state.COHERENT
     if does.cached is Cached.IN_L2:

@@ -89,6 +89,8 @@ class Races(Evidence):
         both = earlier.facts & later.facts
         if earlier.flags & state.IN_FLIGHT:
             return "wait for the copy first, and then synchronize if another thread issued it"
+        if (earlier.facts | later.facts) & state.FETCHES:
+            return "a texture shows what earlier launches wrote: write elsewhere, or fetch later"
         if both & state.STRONG:
             sizes = {access.facts & state.FORM for access in (earlier, later)}
             if earlier.block != later.block and (earlier.facts | later.facts) & state.NARROW:
@@ -114,6 +116,8 @@ class Races(Evidence):
         first, second = ("write" if access.writes else "read" for access in (earlier, later))
         if earlier.flags & state.IN_FLIGHT:
             problem = f"{second} of {element} while an asynchronous copy still {first}s it"
+        elif later.facts & state.FETCHES:
+            problem = f"texture fetch of {element} after a write in the same launch"
         else:
             between = _BETWEEN[self._width(earlier, later)]
             problem = f"{second} of {element} with no order after a {first}, between {between}"

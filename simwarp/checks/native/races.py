@@ -15,6 +15,7 @@ from simwarp.checks.native.stamps import (
     width_of,
 )
 from simwarp.checks.native.state import (
+    FETCHES,
     FLAG_BITS,
     FURTHEST,
     IN_FLIGHT,
@@ -131,6 +132,9 @@ def touch(m: Monitor, offset: int, size: int, me: int, new: int, judging: int) -
             return
         cell = cell_in(page, place)
         strangers = classify(address(cell), me, who, m.access.low, m.access.span, m.access.inside)
+        if fact & FETCHES:  # no order helps it
+            strangers |= int(cell[LAST_WRITE] != 0) << 4 + LAST_WRITE
+            strangers |= int(cell[LAST_UPDATE] != 0) << 4 + LAST_UPDATE
         for conflict in each_bit(strangers >> 4 & judging):
             judge(m, cell[conflict], me, place, cell_width(page))
         if m.usage:

@@ -14,6 +14,7 @@ from simwarp.checks.native.state import (
     ACQUIRES,
     COHERENT,
     COMPARES,
+    FETCHES,
     FOLLOWS_OBSERVER,
     FORM,
     FORM_SHIFT,
@@ -154,8 +155,8 @@ def _in_causality_order(m: Monitor, old: int, new: int, new_fact: int) -> bool:
 def is_race(m: Monitor, old: int, new: int) -> bool:
     """PTX "Conflict and Data-races": two accesses that conflict race, unless they are morally
     strong or in causality order. Nothing orders an asynchronous copy until it has been waited
-    for."""
-    if old & IN_FLIGHT:
+    for, and nothing orders a write before a texture fetch of the same launch."""
+    if old & IN_FLIGHT or m.facts[pc_of(m, new)] & FETCHES:
         return True
     if _ordered_by_syncwarp(m, old, new) or _ordered_by_lockstep(m, old, new):
         return False

@@ -14,7 +14,7 @@ FAMILIES = {
     "thread-block clusters": "barrier.cluster mapa getctarank clusterlaunchcontrol st.async "
     "red.async",
     "bulk stores": "st.bulk",
-    "textures and surfaces": "tex tld4 txq istypep suld sust sured suq",
+    "texture and surface references": "istypep",
     "addresses that span several GPUs": "multimem",
 }
 

@@ -104,7 +104,7 @@ def test_all_that_a_kernel_lacks_is_listed_with_lines():
         "wgmma.fence.sync.aligned;": "wgmma",
         "tcgen05.fence::before_thread_sync;": "tcgen05",
         "mov.u32 r1, %cluster_ctarank;": "clusters",
-        "tex.1d.v4.f32.s32 {r1, r2, r3, r4}, [d1, {r1}];": "textures",
+        "tex.2dms.v4.f32.s32 {r1, r2, r3, r4}, [d1, {r1, r1, r1, r1}];": "multisample",
         "frobnicate.b32 r1;": "frobnicate.b32",
         "call elsewhere;": "elsewhere",
     }
