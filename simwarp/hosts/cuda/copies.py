@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from simwarp.hosts.cuda import transfers
+from simwarp.hosts.cuda.arrays import array_of, box_in_array
 from simwarp.hosts.cuda.boxes import Box
 from simwarp.hosts.cuda.context import Context
 from simwarp.hosts.cuda.devices import check_device
@@ -13,7 +14,7 @@ from simwarp.hosts.cuda.modules import Modules
 from simwarp.hosts.cuda.transfers import DEFAULT, DEVICE_TO_DEVICE, DEVICE_TO_HOST, HOST_TO_DEVICE
 from simwarp.hosts.standin.declarations import address_in
 from simwarp.hosts.standin.pointer import Pointer
-from simwarp.hosts.standin.table import NotServed, api
+from simwarp.hosts.standin.table import api
 
 MaybeStream = int | None
 
@@ -80,11 +81,26 @@ def box_in(pitched: Any, position: Any, width: int, rows: int, slices: int) -> B
 
 
 def boxes_of(cuda: Context, given: Any) -> tuple[Box, Box]:
-    """The destination and the source of a `cudaMemcpy3DParms`."""
-    if given.dstArray or given.srcArray:
-        raise NotServed("a 3D copy of an array is not implemented")
-    size = given.extent.width, given.extent.height, given.extent.depth
-    return box_in(given.dstPtr, given.dstPos, *size), box_in(given.srcPtr, given.srcPos, *size)
+    """The destination and the source of a `cudaMemcpy3DParms`. An array makes x count its
+    elements."""
+    sides = [
+        (array_of(cuda, address_in(array)) if array else None, pitched, position)
+        for array, pitched, position in (
+            (given.dstArray, given.dstPtr, given.dstPos),
+            (given.srcArray, given.srcPtr, given.srcPos),
+        )
+    ]
+    texels = {array.image.format.size for array, _, _ in sides if array} or {1}
+    require(len(texels) == 1, "the two arrays' elements differ in size")
+    texel, boxes = texels.pop(), []
+    size = given.extent.width * texel, given.extent.height, given.extent.depth
+    for array, pitched, at in sides:
+        if array:
+            require(not pitched.ptr, "one side has both an array and a pointer")
+            boxes.append(box_in_array(array, (at.x * texel, at.y, at.z), size))
+        else:
+            boxes.append(box_in(pitched, at, *size))
+    return boxes[0], boxes[1]
 
 
 @api("cudaMemcpy3D", "cudaMemcpy3DAsync")
