@@ -98,8 +98,9 @@ class _Job:
             given = {**self.given, **{k: v for k, v in point.items() if k in _LAUNCH_AXES}}
             with options(device=device):
                 call = {k: v(watched) if _varies(v) else v for k, v in given.items()}
+                parcel = Parcel.of(call["args"])  # a tensor gets its allocation when first used
             with options(device=fork):
-                call["args"] = Parcel.of(call["args"]).open(fork.memory)
+                call["args"] = parcel.open(fork.memory)
                 report = launch(**call)
                 result = self.result and self.result(*call["args"])
             return Row(point, report, None, result), watched.unread
