@@ -10,10 +10,12 @@ from simwarp.engine.address_map import AddressMap, NamedRegion
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.engine.state import Join, Path, Warp, Worker
 from simwarp.ir import Space
-from simwarp.ir.addresses import PACKED_BITS, SPACING
+from simwarp.ir.addresses import FIRST_PERSISTENT, GRANULE_BITS, PACKED_BITS, SPACING
 from simwarp.native.structs import view
 
 _MOST_SITES = 8
+_HOSTS = range(1 << 46, FIRST_PERSISTENT)
+"""Where a 64-bit system puts a program's heap, stack and libraries."""
 
 
 def _nearest(address_map: AddressMap, address: int, pc: int) -> NamedRegion | None:
@@ -24,7 +26,8 @@ def _nearest(address_map: AddressMap, address: int, pc: int) -> NamedRegion | No
 
     nearest = address_map.near(address) or min(address_map.regions, key=distance)
     packed = nearest.space in (Space.SHARED, Space.LOCAL)
-    is_near = distance(nearest) < (1 << PACKED_BITS << 8 if packed else SPACING // 2)
+    reach = 1 << PACKED_BITS << 8 if packed else SPACING // 2
+    is_near = distance(nearest) < (1 << GRANULE_BITS if nearest.start in _HOSTS else reach)
     if (roots := address_map.roots_of(pc)) and not (is_near and nearest.start == 0):
         return min(roots, key=distance)
     return nearest if is_near else None
@@ -39,13 +42,14 @@ def bad_access(
     access = f"{'write' if writing else 'read'} of {size} byte{'s' * (size != 1)}"
     if region is None or region.start == 0:
         where = "through a null pointer" if region else "where nothing is allocated"
+        cure = "check where the pointer comes from"
+        if address in _HOSTS:
+            where = (
+                "which is like the host's addresses, and is not device, managed or pinned memory"
+            )
+            cure = "copy the data to the device, and pass the device's pointer"
         message = f"{access} at address {address:#x}, {where}"
-        return (
-            Kind.OUT_OF_BOUNDS,
-            message,
-            "check where the pointer comes from",
-            f"{verb} {address:#x}",
-        )
+        return Kind.OUT_OF_BOUNDS, message, cure, f"{verb} {address:#x}"
     offset = (address - region.start + (1 << 63)) % (1 << 64) - (1 << 63)
     element, space = region.element(offset), region.space_name
     if not region.origins:

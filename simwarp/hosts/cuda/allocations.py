@@ -9,7 +9,7 @@ import numpy as np
 
 from simwarp.device.streams import Moment
 from simwarp.diagnostics.findings import Kind
-from simwarp.engine.allocation import Allocation, Residence
+from simwarp.engine.allocation import Allocation, Residence, fill_unwritten
 from simwarp.hosts.card import card_of
 from simwarp.hosts.cuda.context import Call, Context, Part
 from simwarp.hosts.cuda.errors import Error, require
@@ -23,6 +23,13 @@ _FREED_BY = {
     Residence.MANAGED: "cudaFree",
     Residence.PINNED: "cudaFreeHost",
 }
+
+
+def _unwrite(allocation: Allocation) -> None:
+    """Left until the first use, since that is mostly a copy into all of it."""
+    allocation.before_use = None
+    fill_unwritten(allocation.storage)
+    allocation.undefined = np.full(allocation.size, 0xFF, np.uint8)
 
 
 class Allocations(Part):
@@ -48,8 +55,8 @@ class Allocations(Part):
             )
         try:
             if residence is Residence.DEVICE:
-                allocation = cuda.device.memory.allocate_unwritten(size)
-                allocation.exposed = True
+                allocation = cuda.device.memory.allocate(size)
+                allocation.exposed, allocation.before_use = True, partial(_unwrite, allocation)
                 self.device_bytes += size
             else:
                 allocation = self.shared(size, residence)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple, NoReturn
 
 import attrs
@@ -14,10 +15,12 @@ from simwarp.engine.allocation import Allocation, Residence
 from simwarp.hosts.cuda.allocations import Allocations
 from simwarp.hosts.cuda.context import Call, Context
 from simwarp.hosts.cuda.errors import Error, Reported
+from simwarp.hosts.standin.blocks import smaller_block
 from simwarp.hosts.standin.process import BadPointer
 from simwarp.ir.addresses import FIRST_PERSISTENT
 
 Bytes = NDArray[np.uint8]
+_IN_BYTES = "give sizes in bytes, both here and in the allocation"
 
 
 class Box(NamedTuple):
@@ -67,6 +70,10 @@ class Located:
             return []
         return [Extent(self.allocation, self.box.address - self.allocation.address, *self.box[1:])]
 
+    def _prepare(self) -> None:
+        if self.residence is Residence.DEVICE and self.allocation and self.allocation.before_use:
+            self.allocation.before_use()
+
     def _part(self, whole: Bytes) -> Bytes:
         assert self.allocation is not None
         return self.box.within(whole, self.box.address - self.allocation.address)
@@ -74,12 +81,14 @@ class Located:
     @property
     def undefined(self) -> Bytes | None:
         """The bits that nothing has written."""
+        self._prepare()
         marks = self.allocation.undefined if self.allocation else None
         return None if marks is None else self._part(marks)
 
     def read(self) -> Bytes:
         """In the box's shape. It may be a view."""
         if self.allocation and not self.is_remote:
+            self._prepare()
             return self._part(self.allocation.storage)
         try:
             self.cuda.process.read(self.box.address + self.box.span - 1, 1)  # before making room
@@ -94,6 +103,12 @@ class Located:
         allocation = self.allocation
         if allocation is None or self.is_remote:
             return self._write_remotely(np.broadcast_to(data, self.box.shape))
+        if (
+            allocation.residence is Residence.DEVICE
+            and math.prod(self.box.shape) == allocation.size
+        ):
+            allocation.before_use = None
+        self._prepare()
         self._part(allocation.storage)[...] = data
         is_watched = allocation.residence is Residence.DEVICE and undefined is not None
         if is_watched and allocation.undefined is None and np.any(undefined):
@@ -139,6 +154,9 @@ def locate(cuda: Context, call: Call, box: Box, verb: str, on_device: bool = Fal
             where = where if box.address else "through a null pointer"
             cure = "check the order of the arguments, the direction, and the pointer's allocation"
             _refuse(cuda, call, f"{what} {where}", cure)
+        if (size := smaller_block(cuda.process, box.address, box.span)) is not None:
+            message = f"{what} of a block of the host's heap, which has at most {size}"
+            _refuse(cuda, call, message, _IN_BYTES)
         return Located(cuda, call, box, None, True)
     if found.freed:
         message, sites = f"{what} of memory that has been freed", (call.site(), found.freed())
@@ -147,7 +165,7 @@ def locate(cuda: Context, call: Call, box: Box, verb: str, on_device: bool = Fal
     if not 0 <= offset <= found.size - box.span and not found.heap:
         name = found.name or f"an allocation of {found.residence.name.lower()} memory"
         message = f"{what} from byte {offset} of {name}, which has {found.size}"
-        _refuse(cuda, call, message, "give sizes in bytes, both here and in the allocation")
+        _refuse(cuda, call, message, _IN_BYTES)
     if found.heap:
         message = f"{what} of a block from a kernel's malloc, which only kernels can reach"
         _refuse(cuda, call, message, "have a kernel copy it to memory from cudaMalloc")

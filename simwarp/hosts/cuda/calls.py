@@ -6,7 +6,6 @@ import io
 from contextlib import suppress
 
 from simwarp.diagnostics.errors import SimwarpError
-from simwarp.diagnostics.findings import Site
 from simwarp.hosts.cuda import copies, devices, events, launches, memory, streams  # noqa: F401
 from simwarp.hosts.cuda.context import Call, Context
 from simwarp.hosts.cuda.errors import Reported
@@ -53,7 +52,9 @@ class Calls:
     def _perform(self, called: Function, words: bytes) -> int:
         cuda, entry = self.context, called.entry
         if entry is None:
-            raise NotServed(f"{called.name} is not implemented")
+            raise NotServed(
+                f"{called.name} is not implemented: the program must do without it here"
+            )
         if cuda.fault and entry.needs_context:
             raise Reported(cuda.fault)
         result = entry.serve(cuda, *called.arguments(cuda.process, words))
@@ -66,13 +67,9 @@ class Calls:
     def explain(self, error: SimwarpError) -> str:
         """Why the program cannot go on, and where it was."""
         call = self.context.call
-        site = [call.site("")] if call.stack and not call.name.startswith("__cudaR") else []
-        return "\n".join(map(str, [f"simwarp: {error}", *map(_plainly, site)]))
+        action = "launches it" if "Launch" in call.name else ""
+        return f"simwarp: {error}" + (f"\n{call.site(action)}" if call.stack else "")
 
     def finish(self) -> None:
         with suppress(Failure):
             self._statuses.report_unread()
-
-
-def _plainly(site: Site) -> Site:
-    return Site.on_host(site.span, "launches it") if "__cudaLaunch" in site.action else site

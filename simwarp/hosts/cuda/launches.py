@@ -33,6 +33,7 @@ _FAULTS = {
     Kind.MAX_STEPS: Error.LAUNCH_TIMEOUT,
 }
 """Any other finding that ends a launch gives `cudaErrorLaunchFailure`."""
+_RUNS_ALONE = "a kernel runs when it is launched, so it cannot wait for the host or for later work"
 
 
 @attrs.frozen
@@ -89,6 +90,8 @@ class KernelLaunch:
             if error.report.stopped:
                 faults = (_FAULTS[each.kind] for each in error.findings if each.kind in _FAULTS)
                 cuda.coming_fault = next(faults, Error.LAUNCH_FAILURE)
+            if any(each.kind is Kind.DEADLOCK for each in error.findings):
+                cuda.say(_RUNS_ALONE, f"launches {kernel.name}")
         finally:
             cuda.part(Allocations).after_launch()
 

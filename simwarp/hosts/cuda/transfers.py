@@ -11,6 +11,7 @@ from simwarp.hosts.cuda.boxes import Box, Located, locate
 from simwarp.hosts.cuda.context import Call, Context
 from simwarp.hosts.cuda.errors import Error, require
 from simwarp.hosts.cuda.queues import Queues
+from simwarp.hosts.cuda.unwritten import unwritten_in
 
 HOST_TO_HOST, HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE, DEFAULT = range(5)
 
@@ -30,7 +31,7 @@ def issue(
         work = cuda.device.timeline.issue(stream)
         cuda.report(cuda.device.hazards.copy(work, read, written, call.later(), awaited))
     if awaited:
-        cuda.wait(work.end)
+        cuda.wait(cuda.device.timeline.mark(stream))
 
 
 def check_pitches(*boxes: Box) -> None:
@@ -54,6 +55,8 @@ class Copy:
         destination = locate(cuda, self.call, self.destination, "writes", to_device)
         source = locate(cuda, self.call, self.source, "reads", from_device)
         destination.write(source.read(), source.undefined)
+        if cuda.options.check and destination.residence in (Residence.HOST, Residence.PINNED):
+            cuda.report(unwritten_in(source))
         sides = {source.residence, destination.residence}
         awaited = (
             (self.is_synchronous and sides != {Residence.DEVICE})

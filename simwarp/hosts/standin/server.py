@@ -121,6 +121,7 @@ def main() -> None:
     except _Gone:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         calls.finish()
+        session.tidy_if_abandoned()
         with suppress(OSError):
             print(sys.stdout.getvalue(), end="", file=real_output, flush=True)
 

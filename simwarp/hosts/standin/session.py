@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -38,6 +39,7 @@ class Session:
             try:
                 yield
             finally:
+                print("ended", file=own)
                 own.close()
                 deadline = time.monotonic() + _GRACE_SECONDS
                 while time.monotonic() < deadline:
@@ -54,6 +56,13 @@ class Session:
     def wait_for_the_command(self) -> None:
         with suppress(FileNotFoundError), (self.folder / "command").open() as command:
             fcntl.flock(command, fcntl.LOCK_SH)
+
+    def tidy_if_abandoned(self) -> None:
+        """A command that is killed cannot remove its folder."""
+        with suppress(OSError), (self.folder / "command").open() as command:
+            fcntl.flock(command, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            if not command.read():
+                shutil.rmtree(self.folder, ignore_errors=True)
 
     def refuse(self) -> None:
         """A build tool may hide the status of a program that simwarp could not run."""

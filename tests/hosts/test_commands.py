@@ -1,0 +1,132 @@
+"""`simwarp run` and `simwarp exec` on whole programs: their outputs, and how they end."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import ENVIRONMENT, SIMWARP, build, needs_nvcc, simwarp
+
+pytestmark = needs_nvcc
+
+
+@pytest.fixture(scope="module")
+def tasks(tmp_path_factory):
+    return build(Path(__file__).parent / "programs" / "tasks.cu", tmp_path_factory.mktemp("tasks"))
+
+
+def kinds(ran):
+    return [finding["kind"] for finding in ran.findings]
+
+
+def test_the_host_may_use_threads(tasks):
+    ran = simwarp("exec", tasks, "threads")
+    assert (ran.status, ran.output, ran.findings) == (0, f"{4 * 5 * 2 * 32}\n", [])
+
+
+def test_events_read_the_time_in_the_table_of_launches(tasks):
+    ran = simwarp("exec", "--timing", tasks, "events")
+    name, grid, block, launches, _, microseconds, share = ran.errors.splitlines()[1].split()
+    assert (name, grid, block, launches, share) == ("count", "4", "64", "3", "100%")
+    assert ran.output == f"{microseconds}\n"
+
+
+def test_a_finding_counts_though_a_script_hides_the_status(tasks, tmp_path):
+    page, sarif = tmp_path / "page.html", tmp_path / "findings.sarif"
+    ran = simwarp("exec", "--html", page, "--sarif", sarif, "sh", "-c", '"$0" race; true', tasks)
+    assert (ran.status, kinds(ran)) == (1, ["race"])
+    assert "racy" in page.read_text()
+    assert [r["ruleId"] for r in json.loads(sarif.read_text())["runs"][0]["results"]] == ["race"]
+
+
+def test_options_reach_the_program(tasks):
+    assert simwarp("exec", "--allow", "race@tasks.cu:11", tasks, "race").status == 0
+
+
+def test_a_missing_function_is_named_with_its_line(tasks):
+    ran = simwarp("exec", "sh", "-c", '"$0" missing; true', tasks)
+    assert (ran.status, ran.findings) == (2, None)
+    assert re.search(r"cudaIpcGetMemHandle is not implemented.*\n.*tasks\.cu:39", ran.errors)
+    assert ran.output.endswith("began\n")
+
+
+def test_a_crash_keeps_the_output_and_the_findings(tasks):
+    ran = simwarp("exec", tasks, "crash")
+    assert (ran.status, kinds(ran)) == (1, ["race"])
+    assert ran.output.endswith("began\n") and "Aborted" in ran.errors
+
+
+def processes_using(folder):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            found += [path.parent.name] * (os.fsencode(folder) in path.read_bytes())
+        except OSError:
+            continue
+    return found
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_program_leaves_nothing_behind(tasks, tmp_path, stop):
+    scratch, report = tmp_path / "scratch", tmp_path / "findings.json"
+    scratch.mkdir()
+    with subprocess.Popen(
+        [*SIMWARP, "exec", "--json", report, "sh", "-c", '"$0" hang; true', tasks],
+        env=os.environ | ENVIRONMENT | {"TMPDIR": str(scratch)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as command:
+        while not report.exists() and command.poll() is None:
+            time.sleep(0.05)
+        command.send_signal(stop)
+        output = command.communicate(timeout=60)[0]  # the pipe ends with its last holder
+    assert command.returncode == (-stop if stop == signal.SIGKILL else 130)
+    assert "began\n" in output
+    assert [each["kind"] for each in json.loads(report.read_text())["findings"]] == ["race"]
+    assert processes_using(scratch) == []
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_program_outside_the_command_says_how_to_run_it(tasks):
+    done = subprocess.run([tasks, "race"], capture_output=True, text=True)
+    assert done.returncode == 2 and "simwarp exec" in done.stderr
+
+
+def test_a_compile_error_is_the_compilers_own(tmp_path):
+    (tmp_path / "wrong.cu").write_text("int main() { return nothing; }\n")
+    ran = simwarp("run", "wrong.cu", cwd=tmp_path)
+    assert (ran.status, ran.output, ran.findings) == (2, "", None)
+    assert 'wrong.cu(1): error: identifier "nothing" is undefined' in ran.errors
+
+
+def test_what_follows_two_dashes_is_the_programs(tmp_path):
+    source = tmp_path / "echo $HOME it's.cu"
+    source.write_text(
+        "\ufeff#include <cstdio>\r\n"
+        "int main(int, char** words) { while (*++words) puts(*words); return puts(TEXT), N; }\r\n"
+    )
+    ran = simwarp("run", source, "-DN=5", '-DTEXT="`a`,$b"', "--", "--json", "--", "a b")
+    assert (ran.status, ran.output) == (5, "--json\n--\na b\n`a`,$b\n"), ran.errors
+
+
+def test_a_missing_command_is_named():
+    ran = simwarp("exec", "no-such-command")
+    assert ran.status == 2 and "cannot run no-such-command" in ran.errors
+
+
+def test_python_under_the_command_has_simwarp_as_its_gpu(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import numpy as np\nfrom numba import cuda\n"
+        "@cuda.jit\ndef racy(x):\n    x[0] = cuda.grid(1)\n"
+        "try:\n    racy[1, 32](np.zeros(1))\nexcept Exception:\n    pass\n"
+    )
+    ran = simwarp("exec", sys.executable, tmp_path / "script.py")
+    assert (ran.status, kinds(ran)) == (1, ["race"])

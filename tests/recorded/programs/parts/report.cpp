@@ -1,0 +1,3 @@
+#include "../common.h"
+
+void report(const float* device, int n) { show_device("values", device, n); }

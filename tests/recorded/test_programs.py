@@ -1,0 +1,32 @@
+"""Whole programs print what they printed on a GPU, and have no finding."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import needs_nvcc, simwarp
+
+FOLDER = Path(__file__).parent / "programs"
+RECORDED = json.loads((FOLDER / "recorded.json").read_text())
+QUICK = ("first_program", "errors", "streams")
+
+
+def header(source, name):
+    found = re.search(rf"^// {name}: (.*)$", source.read_text(), re.MULTILINE)
+    return shlex.split(found[1]) if found else []
+
+
+@needs_nvcc
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in RECORDED]
+)
+def test_a_program_prints_what_it_did_on_a_gpu(name):
+    source = FOLDER / f"{name}.cu"
+    options = [f"--compiler-option={option}" for option in header(source, "nvcc")]
+    ran = simwarp("run", *options, source.name, "--", *header(source, "args"), cwd=FOLDER)
+    assert ran.output.splitlines() == RECORDED[name]["output"], ran.errors
+    assert not ran.findings
+    assert ran.status == RECORDED[name]["status"]
