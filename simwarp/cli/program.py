@@ -15,7 +15,7 @@ from simwarp.diagnostics.errors import SimwarpError
 _NAMES_AN_ARCHITECTURE = re.compile(r"-(arch|gencode|-gpu-architecture|-generate-code)\b")
 _PLAIN_PATH = re.compile(r"[\w /.+-]+")
 _PLAIN_MACRO = re.compile(r"\w+(=[\w.+-]*)?")
-"""nvcc splits its arguments at commas and hands them to a shell, so other text goes by other ways."""
+"""nvcc splits its arguments at commas and hands them to a shell, so other text goes round it."""
 
 
 def run_program(arguments: argparse.Namespace, commands: Commands) -> int:

@@ -1,4 +1,4 @@
-"""The table of functions agrees with the headers, and cffi's reading of them with the compiler's."""
+"""The table agrees with the headers, and cffi's reading of them with the compiler's."""
 
 import inspect
 import subprocess
