@@ -132,6 +132,10 @@ class Ledger:
                     is_live[firsts.searchsorted(stamps, "right") - 1] = True
                     read += len(cells)
         self._entries = [entry for entry, live in zip(self._entries, is_live.tolist()) if live]
+        alike: dict[Any, Any] = {}
+        for entry in self._entries:  # those of a loop then take half the room
+            entry.shape = alike.setdefault(entry.shape, entry.shape)
+            entry.regions = alike.setdefault(regions := tuple(entry.regions), regions)
         self._sweep_at = 2 * len(self._entries) + _FEWEST_SWEPT + read // _CELLS_PER_ENTRY
 
     def layer_for(self, allocation: Allocation, work: Work) -> OwnedLayer:

@@ -3,6 +3,7 @@
 import gc
 import tracemalloc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
@@ -372,3 +373,22 @@ def test_history_is_bounded_and_loses_no_race(device, monkeypatch):
         tracemalloc.stop()
     with race("in stream 1"):
         first.copy_to_host()
+
+
+def test_host_threads_with_streams_of_their_own(device):
+    shared, results = zeros(), zeros((4, 64))
+
+    def work(number):
+        with simwarp.options(device=device):
+            stream, host, own = cuda.per_thread_default_stream(), pinned(), zeros()
+            for turn in range(20):
+                host[:] = turn
+                own.copy_to_device(host, stream)
+                consume[1, 64, stream](shared, results[number])
+                consume[1, 64, stream](own, results[number])
+                results[number].copy_to_host(host, stream)
+                stream.synchronize()
+            return host[0]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(4))) == [20] * 4
