@@ -64,7 +64,10 @@ class Values(Evidence):
             is_heap = region.allocation is None
             cure += f": a new {'block from malloc' if is_heap else 'device array'} holds no values"
         elif region.space == Space.CONST:
-            cure = f"it has no initialiser: set it through module.symbol({region.name!r})"
+            cure = (
+                "it has no initialiser: set it with cudaMemcpyToSymbol, "
+                f"or from Python through module.symbol({region.name!r})"
+            )
         else:
             cure += f": {region.space_name} memory starts with no values"
         return Finding(
