@@ -1,4 +1,4 @@
-"""Whole programs print what they printed on a GPU, and have no finding."""
+"""Whole programs print what they printed on a GPU, and have no finding but those that they list."""
 
 import json
 import re
@@ -11,7 +11,11 @@ from tests.support.programs import needs_nvcc, simwarp
 
 FOLDER = Path(__file__).parent / "programs"
 RECORDED = json.loads((FOLDER / "recorded.json").read_text())
-QUICK = ("first_program", "errors", "streams")
+RECORDED |= {
+    path.stem: {"status": 0, "output": path.read_text().splitlines()}
+    for path in sorted(FOLDER.glob("*.txt"))
+}
+QUICK = ("first_program", "statuses", "streams")
 
 
 def header(source, name):
@@ -28,5 +32,7 @@ def test_a_program_prints_what_it_did_on_a_gpu(name):
     options = [f"--compiler-option={option}" for option in header(source, "nvcc")]
     ran = simwarp("run", *options, source.name, "--", *header(source, "args"), cwd=FOLDER)
     assert ran.output.splitlines() == RECORDED[name]["output"], ran.errors
-    assert not ran.findings
-    assert ran.status == RECORDED[name]["status"]
+    if header(source, "findings"):
+        assert sorted({each["kind"] for each in ran.findings}) == header(source, "findings")
+    else:
+        assert (ran.status, ran.findings or []) == (RECORDED[name]["status"], [])

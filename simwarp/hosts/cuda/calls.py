@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import sys
 from contextlib import suppress
 
 from simwarp.diagnostics.errors import SimwarpError
@@ -16,6 +17,11 @@ from simwarp.hosts.standin.process import BadPointer, Process
 from simwarp.hosts.standin.request import Request, numbers
 from simwarp.hosts.standin.table import Failure, Function, NotServed, function
 
+_LOST_OUTPUT = (
+    "simwarp: the program ends without waiting for the device, as with cudaDeviceSynchronize. "
+    "So a GPU loses this output:"
+)
+
 
 class Calls:
     def __init__(self, process: Process, output: io.StringIO | None) -> None:
@@ -25,6 +31,8 @@ class Calls:
     def serve(self, request: Request) -> int:
         cuda, symbol = self.context, request.symbol
         if symbol == "exit":
+            if lost := cuda.take_output():
+                print(_LOST_OUTPUT, lost, sep="\n", end="", file=sys.stderr)
             self.finish()
             return 0
         if symbol == "fault":

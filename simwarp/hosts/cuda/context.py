@@ -128,11 +128,17 @@ class Context:
             self.fault = 0 if self.process.is_this_one else status
             raise Reported(status)
 
+    def take_output(self) -> str:
+        """What kernels have printed since the host last waited."""
+        if not (self._output and self._output.tell()):
+            return ""
+        text = self._output.getvalue()
+        self._output.seek(0)
+        self._output.truncate()
+        return text
+
     def flush_output(self) -> None:
-        if self._output and self._output.tell():
-            text = self._output.getvalue().encode(errors="surrogateescape")
-            self._output.seek(0)
-            self._output.truncate()
+        if text := self.take_output().encode(errors="surrogateescape"):
             copy = self.process.run("malloc", len(text))
             self.process.write(copy, text)
             self.process.run("simwarp_print", copy, len(text))

@@ -17,7 +17,7 @@ from simwarp.hosts.standin.table import Failure, NotServed, api
 VERSION = 13000
 _MAP_HOST, _DEVICE_FLAGS = 8, 0xFF
 _HEAP_SIZE = 2
-_LIMITS = {0: 1024, 1: 8650752, _HEAP_SIZE: 8 << 20, 4: 2048, 5: 64, 6: 9830400}
+_LIMITS = {0: 1024, 1: 8650752, _HEAP_SIZE: 8 << 20, 4: 2048, 5: 64, 6: 9830400, 7: 232448}
 """By `cudaLimit`, as an H100 starts."""
 _PCI_BUS = "0000:00:00.0"
 
@@ -83,8 +83,9 @@ def has_peer(cuda: Context, result: Pointer, device: int, peer: int) -> None:
 
 
 @api("cudaDeviceEnablePeerAccess", "cudaDeviceDisablePeerAccess")
-def use_peer(cuda: Context) -> None:
-    raise Failure(Error.INVALID_DEVICE, "there is one device")
+def use_peer(cuda: Context, peer: int) -> None:
+    check_device(peer)
+    raise Failure(constant("cudaErrorPeerAccessUnsupported"), "there is one device")
 
 
 @api("cudaSetDeviceFlags")
@@ -131,10 +132,11 @@ def set_limit(cuda: Context, which: int, value: int) -> None:
 
 @api("cudaDeviceReset", needs_context=False)
 def reset(cuda: Context) -> None:
-    """A kernel's fault outlasts it."""
+    """After a kernel's fault, the process cannot have the device again."""
     with suppress(Failure):
         cuda.part(Queues).synchronize()
     cuda.reset()
+    cuda.fault = cuda.fault and constant("cudaErrorDevicesUnavailable")
 
 
 @api(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
-
 from simwarp.engine.occupancy import most_registers, resident_blocks, shared_without_opt_in
 from simwarp.hosts.cuda.context import Context
 from simwarp.hosts.cuda.errors import require
@@ -132,9 +130,7 @@ def shared_available(
 ) -> None:
     function, target = cuda.part(Modules).function(handle), cuda.target
     require(threads > 0 and 0 < blocks <= active_blocks(function, target, threads, 0))
-    sizes = range(most_dynamic_shared(function, target) + 1)
-
-    def is_too_much(size: int) -> bool:
-        return active_blocks(function, target, threads, size) < blocks
-
-    result.set(bisect.bisect_left(sizes, True, key=is_too_much) - 1)
+    # The driver leaves out what it reserves for each block.
+    share = target.shared_per_multiprocessor // blocks
+    share -= function.kernel.usage(target).static_shared_bytes
+    result.set(min(share, most_dynamic_shared(function, target)))

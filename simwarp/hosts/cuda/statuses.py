@@ -35,7 +35,7 @@ class Statuses(Part):
 
     def read(self) -> int:
         self._unread.pop(self.cuda.call.thread, None)
-        return self.cuda.fault or self.last.get(self.cuda.call.thread, 0)
+        return self.last.get(self.cuda.call.thread, 0)
 
     def report_unread(self) -> None:
         unread, self._unread = self._unread, {}

@@ -123,7 +123,7 @@ def main() -> None:
         calls.finish()
         session.tidy_if_abandoned()
         with suppress(OSError):
-            print(sys.stdout.getvalue(), end="", file=real_output, flush=True)
+            print(calls.context.take_output(), end="", file=real_output, flush=True)
 
 
 if __name__ == "__main__":
