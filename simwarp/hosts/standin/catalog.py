@@ -34,9 +34,15 @@ RUNTIME = Library(
 DRIVER = Library(
     "libcuda.so.1", ("cuda.h",), ("cu",), "simwarp.hosts.cuda", 1, 801, has_versions=False
 )
+BLAS = Library("libcublas.so.13", ("simwarp_cublas.h",), ("cublas",), "simwarp.hosts.blas", 7, 15)
+RAND = Library(
+    "libcurand.so.10", ("simwarp_curand.h",), ("curand",), "simwarp.hosts.rand", 104, 103
+)
 LIBRARIES = (
     RUNTIME,
     Library("libnvrtc.so.13", ("nvrtc.h",), ("nvrtc",), "simwarp.hosts.cuda", 3, 11),
+    BLAS,
+    RAND,
     DRIVER,
 )
 """A function is in the first whose prefix it has."""

@@ -1,0 +1,1 @@
+"""cuBLAS, computed on the host with NumPy."""

@@ -1,0 +1,152 @@
+"""Vectors and matrices in a program's memory, and the checked reading and writing of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.diagnostics.findings import Finding, Kind
+from simwarp.hosts.cuda.boxes import Box, Bytes, Located, locate
+from simwarp.hosts.cuda.context import Call, Context
+from simwarp.hosts.cuda.libraries import locate_on_host
+
+Array: TypeAlias = NDArray[Any]
+Element: TypeAlias = np.dtype[Any]
+Mask: TypeAlias = NDArray[np.bool_] | bool
+"""The elements of a matrix that a routine touches."""
+POINTER_MODE = "pass a pointer to host memory, or set CUBLAS_POINTER_MODE_DEVICE"
+
+
+@attrs.frozen
+class Operand:
+    """A matrix, stored by columns. A vector is a matrix of one row."""
+
+    name: str
+    address: int
+    element: Element
+    rows: int = 1
+    columns: int = 1
+    step: int = 1
+    """In elements, from a column to the next. If it is negative, the last column comes first."""
+    stride: int | None = 0
+    """In elements, between those of a batch. With None, the address is of a list of pointers."""
+    is_on_host: bool = False
+
+    @property
+    def box(self) -> Box:
+        width, pitch = (n * self.element.itemsize for n in (self.rows, abs(self.step)))
+        if width == pitch:
+            return Box(self.address, width * self.columns)
+        return Box(self.address, width, self.columns, pitch)
+
+    def cells(self, data: Bytes) -> Bytes:
+        """A view of its box's bytes, by row, column and byte."""
+        by_columns = data.reshape(self.columns, self.rows, self.element.itemsize)
+        return by_columns[:: -1 if self.step < 0 else 1].swapaxes(0, 1)
+
+
+def _widened(values: Array) -> Array:
+    return values.astype(np.complex128 if values.dtype.kind == "c" else np.float64)
+
+
+class Access:
+    """What one run of a routine touches. Values are doubles until they are written."""
+
+    def __init__(self, cuda: Context, call: Call) -> None:
+        self._cuda, self._call = cuda, call
+        self.reads: list[Located] = []
+        self.writes: list[Located] = []
+        self.is_awaited = False
+        self._reported: set[tuple[Kind, str]] = set()
+
+    def _report(self, kind: Kind, operand: Operand, what: str, cure: str) -> None:
+        """Once for a whole batch."""
+        if self._cuda.options.check and (kind, operand.name) not in self._reported:
+            self._reported.add((kind, operand.name))
+            message = f"{self._call.name} {what}"
+            self._cuda.report([Finding(kind, message, (self._call.site(),), cure)])
+
+    def _locate(self, operand: Operand, verb: str) -> Located:
+        if operand.is_on_host:
+            return locate_on_host(self._cuda, operand.box, verb, POINTER_MODE)
+        verb = f"{verb} {operand.name},"
+        place = locate(self._cuda, self._call, operand.box, verb, on_device=True)
+        if operand.address % (size := operand.element.itemsize):
+            what = f"{verb} whose address is not a multiple of {size}"
+            self._report(Kind.MISALIGNED, operand, what, "offset the pointer by whole elements")
+        return place
+
+    def _stored(self, operand: Operand, used: Mask) -> Array:
+        if not operand.rows * operand.columns:
+            return np.zeros((operand.rows, operand.columns), operand.element)
+        self.reads.append(place := self._locate(operand, "reads"))
+        if (marks := place.undefined) is not None and marks.any():
+            unset = operand.cells(marks).any(axis=2) & used
+            if unset.any():
+                column, row = divmod(int(unset.T.argmax()), operand.rows)
+                index = f"{row}, {column}" if operand.rows > 1 else column
+                what = f"uses {operand.name}({index}), which nothing has written"
+                self._report(Kind.UNINITIALIZED, operand, what, "write it first")
+        return operand.cells(place.read()).view(operand.element)[..., 0]
+
+    def read(self, operand: Operand, used: Mask = True) -> Array:
+        """What is not `used` is zero."""
+        values = _widened(self._stored(operand, used))
+        return values if used is True else np.where(used, values, 0)
+
+    def write(self, operand: Operand, values: Any, changed: Mask = True) -> None:
+        values = np.broadcast_to(values, (operand.rows, operand.columns))
+        if operand.element.kind == "i":  # it wraps round
+            values = values.astype(np.int64)
+        cells = values.astype(operand.element)[..., None].view(np.uint8)
+        self.write_bits(operand, cells, None, changed)
+
+    def read_bits(self, operand: Operand) -> tuple[Bytes, Bytes | None]:
+        """For a routine that only moves elements: its cells, and which bits nothing has written."""
+        self.reads.append(place := self._locate(operand, "reads"))
+        marks = place.undefined
+        return (
+            operand.cells(place.read()).copy(),
+            None if marks is None else operand.cells(marks).copy(),
+        )
+
+    def write_bits(
+        self, operand: Operand, cells: Bytes, marks: Bytes | None, changed: Mask = True
+    ) -> None:
+        if not cells.size:
+            return
+        place, where = self._locate(operand, "writes"), np.asarray(changed)[..., None]
+        data, undefined = place.read().copy(), None
+        np.copyto(operand.cells(data), cells, where=where)
+        if marks is not None or (changed is not True and place.undefined is not None):
+            undefined = np.zeros_like(data) if place.undefined is None else place.undefined.copy()
+            np.copyto(operand.cells(undefined), 0 if marks is None else marks, where=where)
+        place.write(data, undefined)
+        self.writes.append(place)
+        self.is_awaited |= operand.is_on_host
+
+    def keep_apart(self, result: Operand, *inputs: Operand) -> None:
+        """The GPU writes part of a product while it still reads the factors."""
+        for each in inputs:
+            ends = (operand.address + operand.box.span for operand in (result, each))
+            if max(result.address, each.address) < min(ends) and not each.box.is_empty:
+                views = self._locate(result, "writes").read(), self._locate(each, "reads").read()
+                if np.shares_memory(*views):
+                    what = f"writes {result.name} while it reads {each.name}, and they overlap"
+                    self._report(Kind.RACE, each, what, "give the result memory of its own")
+
+    def batch(self, count: int, *operands: Operand) -> Iterator[tuple[Operand, ...]]:
+        for addresses in zip(*(self._addresses(each, count) for each in operands)):
+            yield tuple(attrs.evolve(each, address=at) for each, at in zip(operands, addresses))
+
+    def _addresses(self, operand: Operand, count: int) -> Iterator[int]:
+        if operand.stride is not None:
+            distance = operand.stride * operand.element.itemsize
+            return (operand.address + distance * number for number in range(count))
+        name = f"the pointers to {operand.name}"
+        pointers = Operand(name, operand.address, np.dtype(np.uint64), 1, count)
+        return map(int, self._stored(pointers, True)[0])
