@@ -81,6 +81,13 @@ class Memory:
         with self._lock:
             return self._enter(Allocation(*place, residence, exposed=True))
 
+    def move(self, allocation: Allocation, address: int) -> None:
+        """Gives a new allocation the address of one that has been freed."""
+        with self._lock:
+            del self._slots[allocation.address >> SLOT_BITS]
+            allocation.address = address
+            self._enter(allocation)
+
     def unmap(self, allocation: Allocation) -> None:
         """Its bytes are the host's alone again."""
         with self._lock:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts.cuda import copies, devices, events, launches, memory, streams  # noqa: F401
 from simwarp.hosts.cuda.context import Call, Context
+from simwarp.hosts.cuda.current import Current
 from simwarp.hosts.cuda.errors import Reported
 from simwarp.hosts.cuda.guard import Guard
 from simwarp.hosts.cuda.statuses import Statuses
@@ -27,6 +28,7 @@ class Calls:
     def __init__(self, process: Process, output: io.StringIO | None) -> None:
         self.context = cuda = Context(process, output)
         self._statuses, self._guard = cuda.part(Statuses), cuda.part(Guard)
+        self._current = cuda.part(Current)
 
     def serve(self, request: Request) -> int:
         cuda, symbol = self.context, request.symbol
@@ -63,6 +65,7 @@ class Calls:
             raise NotServed(
                 f"{called.name} is not implemented: the program must do without it here"
             )
+        self._current.admit(called)
         if cuda.fault and entry.needs_context:
             raise Reported(cuda.fault)
         result = entry.serve(cuda, *called.arguments(cuda.process, words))
