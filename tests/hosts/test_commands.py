@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.programs import ENVIRONMENT, SIMWARP, build, needs_nvcc, simwarp
+from tests.support.programs import ENVIRONMENT, ROOT, SIMWARP, build, needs_nvcc, simwarp
 
 pytestmark = needs_nvcc
 
@@ -130,3 +130,12 @@ def test_python_under_the_command_has_simwarp_as_its_gpu(tmp_path):
     )
     ran = simwarp("exec", sys.executable, tmp_path / "script.py")
     assert (ran.status, kinds(ran)) == (1, ["race"])
+
+
+@pytest.mark.slow
+def test_the_readmes_program_runs_and_needs_its_wait(tmp_path):
+    source = re.search(r"```cuda\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    for removed, found in [("", []), ("cudaDeviceSynchronize();", ["race"])]:
+        (tmp_path / "add.cu").write_text(source.replace(removed, ""))
+        ran = simwarp("run", "add.cu", cwd=tmp_path)
+        assert (ran.output, kinds(ran)) == ("1000\n", found)
