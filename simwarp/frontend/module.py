@@ -22,15 +22,18 @@ from simwarp.frontend.ptx.assembly import Assembly
 from simwarp.frontend.ptx.forms import Forms
 from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx.linker import Linker
-from simwarp.frontend.ptx.names import FunctionName, demangle, plain_name, variable_name
+from simwarp.frontend.ptx.names import (
+    LIBRARY_KERNELS,
+    FunctionName,
+    demangle,
+    plain_name,
+    variable_name,
+)
 from simwarp.ir import Variable
 from simwarp.targets.features import module_refusal
 from simwarp.toolchains import Compiled, Request, compile_cxx
 from simwarp.toolchains.messages import show_warnings
 from simwarp.version import Version
-
-_LIBRARY_KERNELS = ("_ZN3cub", "_ZN6thrust")
-"""How the symbols start of the kernels that a program's calls of CUB and Thrust bring in."""
 
 
 class UnknownName(LaunchError, KeyError):
@@ -71,7 +74,7 @@ class Module(Mapping[str, Kernel]):
         for symbol, routine in outline.routines.items():
             if routine.is_kernel and routine.body is not None and symbol not in self._kernels:
                 asked_for = request is None or symbol in compiled.symbols.values()
-                if not asked_for and symbol.startswith(_LIBRARY_KERNELS):
+                if not asked_for and symbol.startswith(LIBRARY_KERNELS):
                     continue
                 found_by = self, keys.get(symbol, symbol)
                 self._functions[symbol] = FunctionName.of(symbol)

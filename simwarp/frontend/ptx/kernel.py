@@ -24,7 +24,7 @@ from simwarp.frontend.ptx.assembly import Assembly
 from simwarp.frontend.ptx.forms import Forms
 from simwarp.frontend.ptx.function import kernel_parameters
 from simwarp.frontend.ptx.linker import Linked, Linker, Problem
-from simwarp.frontend.ptx.names import FunctionName, stable_name
+from simwarp.frontend.ptx.names import FunctionName, is_all_library, stable_name
 from simwarp.frontend.ptx.outline import CLUSTER_DIRECTIVES
 from simwarp.frontend.ptx.signature import Parameter, describe, pointer_names, pointers_within
 from simwarp.frontend.ptx.special_registers import WORKSPACE
@@ -75,6 +75,8 @@ class PtxKernel(Kernel):
         self._accepted: dict[Target, tuple[Linked, Usage | None]] = {}
         self._written: dict[Target, AsWritten | str] = {}
         self.name = self._function.name
+        # With none of the user's code there is nothing to judge as written, and that is slow.
+        self._has_two_forms = forms.are_two and not is_all_library(routine.name)
 
     def __repr__(self) -> str:
         return f"<kernel {self._function.signature}>"
@@ -171,7 +173,7 @@ class PtxKernel(Kernel):
             cooperative=cooperative,
             registers=usage.registers if usage else None,
             large_static_shared=self._linker.outline.architecture.endswith("a"),
-            as_written=partial(self._as_written, target) if self._forms.are_two else None,
+            as_written=partial(self._as_written, target) if self._has_two_forms else None,
             names=names,
         )
 

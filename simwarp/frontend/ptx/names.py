@@ -9,9 +9,16 @@ import attrs
 import pycxxfilt
 
 MAX_MANGLED = 4096
+LIBRARY_KERNELS = ("_ZN3cub", "_ZN6thrust")
+"""How the symbols start of the kernels that a program's calls of CUB and Thrust bring in."""
 _ANONYMOUS = re.compile(r"\(anonymous namespace\)::|_INTERNAL_\w+::")
 _MADE_PUBLIC = re.compile(r"__nv_static_(\d{1,4})_")
 """Separate compilation puts it, and so many characters for the file, before a static name."""
+_OUTERMOST = re.compile(r"(?<![\w:])[A-Za-z_]\w*")
+_NOT_THE_USERS = re.compile(
+    r"cub|thrust|cuda|std|void|bool|true|false|(un)?signed|const|volatile|restrict|decltype|nullptr"
+    r"|u?(char|short|int|long|longlong|float|double)[1-4]?|__(half|nv_bfloat16|int128)"
+)
 
 
 def demangle(symbol: str) -> str | None:
@@ -31,6 +38,14 @@ def stable_name(symbol: str) -> str:
     """The same in every form of a source: an unnamed namespace gets a new symbol in each."""
     is_unstable = "_GLOBAL__N_" in symbol or "_INTERNAL_" in symbol
     return f"unnamed {demangle(symbol) or symbol}" if is_unstable else symbol
+
+
+def is_all_library(symbol: str) -> bool:
+    """Whether it is a kernel of CUB or Thrust that is given no type or function of the user's."""
+    text = demangle(symbol) if symbol.startswith(LIBRARY_KERNELS) else None
+    if text is None or "(*" in text:
+        return False
+    return all(map(_NOT_THE_USERS.fullmatch, _OUTERMOST.findall(text)))
 
 
 def split_outside_brackets(text: str, separator: str) -> list[str]:

@@ -13,6 +13,7 @@ from simwarp.device.binding import RawParameters
 from simwarp.device.launch import run_kernel
 from simwarp.device.options import current_options
 from simwarp.frontend.module import UnknownName
+from simwarp.frontend.ptx.names import demangle, is_all_library
 from simwarp.hosts.cuda import images
 from simwarp.targets import get_target
 from simwarp.toolchains.nvrtc_programs import compile_program
@@ -176,3 +177,18 @@ def test_what_nvrtc_makes_has_both_forms_and_lines(tmp_path):
         assert (Path(span.file).name, span.text) == ("peek.h", headers["peek.h"])
     failed = compile_program("k.cu", "nothing", {}, [], [], str(tmp_path))
     assert (failed.status, failed.log[:14]) == (6, "k.cu(1): error")
+
+
+@pytest.mark.parametrize(
+    ("symbol", "expected"),
+    [
+        ("_ZN3cub6KernelIPKfN4cuda3std4plusIvEELi4EEEvT_", True),
+        ("_ZN3cub6KernelIP5PointN4cuda3std4plusIvEEEEvT_", False),
+        ("_ZN6thrust6KernelIPFiiEEEvT_", False),  # a pointer to a function
+        ("_ZN3cub6KernelIZ4mainEUliE_EEvT_", False),  # a lambda
+        ("_Z6kernelPf", False),
+    ],
+)
+def test_a_librarys_kernel_is_judged_as_written_if_it_has_the_users_code(symbol, expected):
+    assert demangle(symbol)
+    assert is_all_library(symbol) is expected
