@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from simwarp.device.host_changes import HostChanges
     from simwarp.device.ledger import Ledger
 
-FREES = "frees"
+FREES, ALLOCATES = "frees", "allocates"
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep, contextmanager.__code__.co_filename
 
 
@@ -103,13 +103,14 @@ class Hazards:
         writes: Sequence[Extent],
         site: Callable[[], Site],
         awaited: bool = False,
+        verb: str = "",
     ) -> list[Finding]:
         """For a copy, a memset or a library's call. If the host is about to wait for it, so that
         it is `awaited`, it need not be remembered."""
         if (awaited and self.has_nothing_to_judge(work)) or not (options := _options()).check:
             return []
         with self.running:
-            return self.ledger.copy(work, reads, writes, site, awaited, options.allow)
+            return self.ledger.copy(work, reads, writes, site, awaited, verb, options.allow)
 
     def free(
         self, after: Moment, allocation: Allocation, site: Callable[[], Site]

@@ -225,9 +225,10 @@ class Ledger:
         writes: Sequence[Extent],
         site: Callable[[], Site],
         awaited: bool,
+        verb: str,
         allow: Any,
     ) -> list[Finding]:
-        entry, probe = Entry(work, work.number, site), self._box_probe
+        entry, probe = Entry(work, work.number, site, verb), self._box_probe
         self.enter(entry)
         probe.first, probe.clash_count = entry.first, 0
         rivals = Rivals(work.end | self.timeline.waited if work.end.latest else work.end)

@@ -12,7 +12,7 @@ from simwarp.checks.allow import SAME_VALUE, parse_rules
 from simwarp.checks.footprints import state
 from simwarp.checks.footprints.state import SITE_BITS, SITE_MASK, Clash
 from simwarp.checks.roles import Roles
-from simwarp.device.hazards import FREES
+from simwarp.device.hazards import ALLOCATES, FREES
 from simwarp.device.streams import Moment, Work
 from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.engine.address_map import NamedRegion
@@ -33,7 +33,7 @@ class Entry:
     number: int
     site: Callable[[], Site]
     name: str = ""
-    """The kernel's, or the host's verb."""
+    """The kernel's, or the verb for a copy or the host."""
     roles: Roles | None = None
     shape: Shape | None = None
     regions: Any = ()
@@ -41,6 +41,10 @@ class Entry:
     first: int = 0
     """Its least stamp."""
     salt: int = 0
+
+    @property
+    def allocates(self) -> bool:
+        return self.roles is None and self.name == ALLOCATES
 
     def pc(self, stamp: int) -> int:
         return stamp - self.salt & SITE_MASK
@@ -67,7 +71,7 @@ class Entry:
         if self.work is None:
             when = " by this line" * (self.name == CHANGED)
             return attrs.evolve(host, action=_joined(host.action, f"{self.name} {element}{when}"))
-        does = f"{_VERBS[kind]} {element}"
+        does = f"{ALLOCATES} it" if self.allocates else f"{_VERBS[kind]} {element}"
         if self.roles is None or self.shape is None:
             action = _joined(host.action or "issues a copy", f"{does} in {self.work.stream}")
             return attrs.evolve(host, action=action)
@@ -113,10 +117,13 @@ class Race:
         assert self.earlier.work is not None
         first, stream = _NOUNS[self.clash.kind], self.earlier.work.stream
         first = f"{'an' if self.clash.kind == state.ATOMIC else 'a'} {first} in {stream}"
+        first = f"its allocation in {stream}" if self.earlier.allocates else first
         if self.later.work:
             own = self.later.work.stream
             cure = f"record an event in {stream} and let {own} wait for it, or use one stream"
-            if not (own.blocking and stream.blocking) and own.timeline.legacy in (own, stream):
+            if own.number == stream.number:  # two branches of a graph
+                cure = "add an edge between the two nodes; in a capture, an event makes one"
+            elif not (own.blocking and stream.blocking) and own.timeline.legacy in (own, stream):
                 cure += ": the default stream gives no order to a non-blocking one"
             return f"{_NOUNS[kind]} of {element} in {own} with no order after {first}", cure
         if self.later.name == FREES:
@@ -148,7 +155,7 @@ def explain(races: Sequence[Race], allow: Any) -> list[Finding]:
         return []
     rules, by_lines = parse_rules(allow), dict[object, list[tuple[Finding, bool]]]()
     for race in races:
-        finding, alike = race.finding(), bool(race.clash.alike)
+        finding, alike = race.finding(), bool(race.clash.alike) and not race.earlier.allocates
         if not any(rule.allows(finding, SAME_VALUE * alike) for rule in rules):
             lines = frozenset((site.file, site.line) for site in finding.sites)
             by_lines.setdefault(lines, []).append((finding, alike))

@@ -14,11 +14,15 @@ from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx.linking import LinkSet
 from simwarp.ir import Variable
 from simwarp.native.store import digest
+from simwarp.targets import Target
 from simwarp.targets.features import module_refusal
 from simwarp.toolchains import Compiled, again, carried
+from simwarp.toolchains.ptxas import Assembler
 from simwarp.version import Version
 
 _NO_FUSION = re.compile(r"--?fmad[= ]false")
+_IN_THE_DRIVER = re.compile(r"vprintf|malloc|free|(__|cuda)\w+")
+_SPECIFIC_TARGET = re.compile(r"^\s*\.target\s+(sm_\d+[af])", re.MULTILINE)
 
 
 class Binary:
@@ -66,6 +70,35 @@ class Binary:
             if found := file.loaded.persistent_variables().get(symbol):
                 return found
         raise UnknownName(f"the module has no variable {symbol}")
+
+    def managed_symbols(self) -> list[str]:
+        found = []
+        for outline in (file.loaded.outline for file in self.load()):
+            text = outline.text.content
+            for name, variable in outline.variables.items():
+                if ".managed" in text[variable.position : text.find(";", variable.position)]:
+                    found.append(name)
+        return found
+
+    def undefined_functions(self) -> list[str]:
+        """Those that a file uses, and that neither another nor the driver has."""
+        return [
+            name
+            for outline in (file.loaded.outline for file in self.load())
+            for name, routine in outline.routines.items()
+            if routine.body is None
+            and name not in outline.aliases
+            and not _IN_THE_DRIVER.fullmatch(name)
+            and self._link_set.home_of(name) is None
+            and len(re.findall(rf"(?<!\w){re.escape(name)}(?![\w$])", outline.text.content)) > 1
+        ]
+
+    @staticmethod
+    def assembler_errors(ptx: str, target: Target) -> str:
+        """As the driver's log has them."""
+        own = _SPECIFIC_TARGET.search(ptx)
+        verdict = Assembler(ptx, None, False).parse(own[1] if own else target.architecture)
+        return "\n".join(f"ptxas, line {line}: {text}" for line, text in verdict.errors)
 
 
 def _file(text: str, link_set: LinkSet) -> tuple[Forms, Assembly]:

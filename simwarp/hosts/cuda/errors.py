@@ -22,6 +22,7 @@ class Error(enum.IntEnum):
     UNSUPPORTED_LIMIT = 215
     INVALID_PTX = 218
     FILE_NOT_FOUND = 301
+    OPERATING_SYSTEM = 304
     INVALID_HANDLE = 400
     ILLEGAL_STATE = 401
     LOSSY_QUERY = 402
@@ -48,6 +49,7 @@ class Error(enum.IntEnum):
     CAPTURED_EVENT = 907
     CAPTURE_WRONG_THREAD = 908
     UPDATE_FAILURE = 910
+    UNKNOWN = 999
 
 
 class Reported(Failure):

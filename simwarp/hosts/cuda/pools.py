@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import attrs
 
+from simwarp.device.hazards import ALLOCATES, Extent
 from simwarp.device.streams import Stream
 from simwarp.engine.allocation import Allocation, Residence
 from simwarp.hosts.cuda.allocations import Allocations
+from simwarp.hosts.cuda.capture import Captures
 from simwarp.hosts.cuda.context import Call, Context, Part
 from simwarp.hosts.cuda.devices import check_device
 from simwarp.hosts.cuda.errors import require
+from simwarp.hosts.cuda.graph import Graph
 from simwarp.hosts.cuda.handles import Handles
 from simwarp.hosts.cuda.queues import Queues
 from simwarp.hosts.standin.declarations import constant
@@ -32,19 +35,60 @@ class Pools(Part):
     def __init__(self, cuda: Context) -> None:
         super().__init__(cuda)
         self.default = self.current = cuda.part(Handles).add(Pool())
+        self.of_graphs = Pool()
+        self.reserved: dict[int, Allocate] = {}
+        """What graphs allocate, by its address."""
         self._owners: dict[Allocation, Pool] = {}
         cuda.part(Allocations).on_free.append(self._give_back)
 
-    def allocate(self, size: int, handle: int) -> Allocation:
-        pool = self.cuda.part(Handles).get(handle, Pool)
+    def allocate(self, call: Call, stream: Stream, size: int, pool: Pool, address: int = 0) -> int:
+        """It counts as a write, so that a use which does not follow it is a race."""
+        device = self.cuda.device
         allocation = self.cuda.part(Allocations).allocate(size, Residence.DEVICE)
+        allocation = self._moved(allocation, address) if address else allocation
         self._owners[allocation], pool.used = pool, pool.used + size
         pool.highest = max(pool.highest, pool.used)
-        return allocation
+        with device.running:
+            work, whole = device.timeline.issue(stream), Extent(allocation, 0, size)
+            device.hazards.copy(work, [], [whole], call.later(), verb=ALLOCATES)
+        return allocation.address
+
+    def _moved(self, fresh: Allocation, address: int) -> Allocation:
+        if fresh.before_use:
+            fresh.before_use()
+        moved = self.cuda.device.memory.map(fresh.storage, Residence.DEVICE, address)
+        flags, moved.undefined = self.cuda.part(Allocations).flags, fresh.undefined
+        flags[moved] = flags.pop(fresh)
+        return moved
+
+    def reserve(self, size: int) -> Allocate:
+        """An address for each launch of a graph. Until the first, its memory counts as freed."""
+        memory, call = self.cuda.device.memory, self.cuda.call
+        place = memory.allocate(0)
+        memory.free(place, call.later("allocates it, but only when its graph is launched"))
+        return self.reserved.setdefault(place.address, Allocate(call, place.address, size))
+
+    def handle_for(self, allocation: Allocation) -> int:
+        pool = self._owners.get(allocation, self.of_graphs)
+        return 0 if pool is self.of_graphs else id(pool)
 
     def _give_back(self, allocation: Allocation) -> None:
         if pool := self._owners.pop(allocation, None):
             pool.used -= allocation.size
+
+
+@attrs.define(eq=False)
+class Allocate:
+    """In a graph."""
+
+    call: Call
+    address: int
+    size: int
+    freed_by: set[Graph] = attrs.Factory(set)
+
+    def run(self, cuda: Context, stream: Stream) -> None:
+        pools = cuda.part(Pools)
+        pools.allocate(self.call, stream, self.size, pools.of_graphs, self.address)
 
 
 @attrs.frozen
@@ -58,12 +102,27 @@ class Free:
         allocations.free(allocation, cuda.device.timeline.mark(stream), self.call)
 
 
+def free_in(cuda: Context, graph: Graph, address: int) -> Free:
+    """For a new node of the graph."""
+    found = cuda.part(Pools).reserved.get(address)
+    require(found, "a graph can free only what a graph allocates")
+    assert found is not None
+    require(graph not in found.freed_by, "the graph frees it already")
+    found.freed_by.add(graph)
+    return Free(cuda.call, address)
+
+
 @api("cudaMallocFromPoolAsync", "cuMemAllocFromPoolAsync")
-def allocate_from(cuda: Context, result: Pointer, size: int, pool: int, stream: int) -> None:
-    cuda.part(Queues).named(stream)
+def allocate_from(cuda: Context, result: Pointer, size: int, pool: int, handle: int) -> None:
+    stream, pools = cuda.part(Queues).named(handle).stream, cuda.part(Pools)
+    source = cuda.part(Handles).get(pool, Pool)
     result.set(0)
-    if size:
-        result.set(cuda.part(Pools).allocate(size, pool).address)
+    cuda.part(Captures).check_implicit(stream)
+    if size and stream in cuda.part(Captures).of:
+        cuda.part(Queues).submit(handle, later := pools.reserve(size))
+        result.set(later.address)
+    elif size:
+        result.set(pools.allocate(cuda.call, stream, size, source))
 
 
 @api("cudaMallocAsync", "cuMemAllocAsync")
@@ -74,7 +133,9 @@ def allocate(cuda: Context, result: Pointer, size: int, stream: int) -> None:
 @api("cudaFreeAsync", "cuMemFreeAsync")
 def free(cuda: Context, address: int, stream: int) -> None:
     if address:
-        cuda.part(Queues).submit(stream, Free(cuda.call, address))
+        capture = cuda.part(Captures).of.get(cuda.part(Queues).named(stream).stream)
+        work = free_in(cuda, capture.graph, address) if capture else Free(cuda.call, address)
+        cuda.part(Queues).submit(stream, work)
 
 
 @api("cudaDeviceGetDefaultMemPool", "cuDeviceGetDefaultMemPool")
@@ -141,3 +202,25 @@ def set_attribute(cuda: Context, handle: int, attribute: int, address: int) -> N
     else:
         require(attribute in _HIGHEST and not value, "only a high-water mark can be set, to 0")
         pool.highest = pool.used
+
+
+@api("cudaDeviceGetGraphMemAttribute", "cuDeviceGetGraphMemAttribute")
+def graph_attribute(cuda: Context, device: int, attribute: int, address: int) -> None:
+    check_device(device)
+    pool = cuda.part(Pools).of_graphs
+    values = pool.used, pool.highest, pool.used, pool.highest
+    require(0 <= attribute < len(values), f"there is no attribute {attribute}")
+    Pointer.of(cuda.process, address, "uint64_t").set(values[attribute])
+
+
+@api("cudaDeviceSetGraphMemAttribute", "cuDeviceSetGraphMemAttribute")
+def set_graph_attribute(cuda: Context, device: int, attribute: int, address: int) -> None:
+    check_device(device)
+    pool, value = cuda.part(Pools).of_graphs, Pointer.of(cuda.process, address, "uint64_t").get()
+    require(attribute in (1, 3) and not value, "only a high-water mark can be set, to 0")
+    pool.highest = pool.used
+
+
+@api("cudaDeviceGraphMemTrim", "cuDeviceGraphMemTrim")
+def trim_graph_memory(cuda: Context, device: int) -> None:
+    check_device(device)

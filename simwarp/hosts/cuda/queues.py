@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import Protocol
 
 import attrs
 
 from simwarp.device.streams import LEGACY, PER_THREAD, Stream
+from simwarp.hosts.cuda.capture import Captures
 from simwarp.hosts.cuda.context import Call, Context, Part
-from simwarp.hosts.cuda.errors import Error
+from simwarp.hosts.cuda.current import Current, DriverContext
+from simwarp.hosts.cuda.errors import Error, require
+from simwarp.hosts.cuda.graph import PLAIN_EDGE
 from simwarp.hosts.cuda.handles import Handles
+from simwarp.hosts.standin.catalog import DRIVER, library_of
 from simwarp.hosts.standin.table import Failure
 
 _PATIENCE_SECONDS = 10
+_NO_STREAM = -1
 
 
 class Operation(Protocol):
@@ -28,6 +34,7 @@ class Queue:
     flags: int = 0
     priority: int = 0
     attributes: dict[int, bytes] = attrs.Factory(dict)
+    context: DriverContext | None = None
 
 
 class Queues(Part):
@@ -37,9 +44,13 @@ class Queues(Part):
         self._threads: dict[int, Stream] = {}
         self._callback: tuple[int, Call] | None = None
         """A host function that has not returned yet: its thread, and where it was issued."""
+        self._captures = cuda.part(Captures)
+        self._held: list[Operation] = []
 
     def named(self, handle: int) -> Queue:
         cuda, timeline = self.cuda, self.cuda.device.timeline
+        if handle <= PER_THREAD and library_of(cuda.call.name) is DRIVER:
+            cuda.part(Current).context()
         if handle == PER_THREAD or (not handle and cuda.call.per_thread):
             if cuda.call.thread not in self._threads:
                 self._threads[cuda.call.thread] = timeline.stream(name="a thread's default stream")
@@ -56,9 +67,34 @@ class Queues(Part):
 
     def forbid_in_capture(self) -> None:
         """For a call that CUDA does not allow while a stream is captured."""
+        self._captures.forbid_unsafe()
 
     def submit(self, handle: int, operation: Operation) -> None:
-        self.run(self.named(handle).stream, operation)
+        if handle == _NO_STREAM:
+            return self._held.append(operation)
+        stream = self.named(handle).stream
+        if capture := self._captures.of.get(stream):
+            capture.check_valid()
+            if getattr(operation, "is_synchronous", False):
+                self._captures.forbid_in(stream)
+            capture.tails[stream] = {
+                capture.graph.add(operation, capture.tails[stream]): PLAIN_EDGE
+            }
+        else:
+            self._captures.check_implicit(stream)
+            self.run(stream, operation)
+
+    def refused(self, handle: int, failure: Failure) -> Failure:
+        """Work that is not valid spoils the capture that it was meant for."""
+        if handle != _NO_STREAM and (capture := self._captures.of.get(self.named(handle).stream)):
+            self._captures.spoil(failure.status, f"has failed: {failure.reason}", capture)
+        return failure
+
+    def operation_of(self, issue: Callable[[int], object]) -> Operation:
+        """What a function would put in the stream that it is given. So a node obeys its rules."""
+        issue(_NO_STREAM)
+        require(self._held, "the node would do nothing")
+        return self._held.pop()
 
     def run(self, stream: Stream, operation: Operation) -> None:
         """Nothing runs after a kernel that faulted."""
@@ -69,6 +105,8 @@ class Queues(Part):
 
     def synchronize(self, handle: int | None = None) -> None:
         """The host waits for one stream, or for all."""
+        if handle is not None and self._captures.of:
+            self._captures.forbid_in(self.named(handle).stream)
         self.await_callback()
         timeline = self.cuda.device.timeline
         self.cuda.wait(None if handle is None else timeline.mark(self.named(handle).stream))

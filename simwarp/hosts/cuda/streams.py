@@ -5,7 +5,9 @@ from __future__ import annotations
 import attrs
 
 from simwarp.device.streams import Stream
+from simwarp.hosts.cuda.capture import Captures
 from simwarp.hosts.cuda.context import Call, Context
+from simwarp.hosts.cuda.current import Current
 from simwarp.hosts.cuda.errors import require
 from simwarp.hosts.cuda.guard import Guard
 from simwarp.hosts.cuda.handles import Handles
@@ -23,6 +25,7 @@ def create_with_priority(cuda: Context, result: Pointer, flags: int, priority: i
     require(not flags & ~_NON_BLOCKING, "the flags are not valid")
     stream = cuda.device.timeline.stream(blocking=not flags)
     queue = Queue(stream, flags, min(max(priority, _GREATEST_PRIORITY), _LEAST_PRIORITY))
+    queue.context = next(reversed(cuda.part(Current).stack), None)
     result.set(cuda.part(Handles).add(queue, int(stream)))
 
 
@@ -44,11 +47,13 @@ def destroy(cuda: Context, stream: int) -> None:
 @api("cudaStreamSynchronize", "cuStreamSynchronize", "cudaStreamQuery", "cuStreamQuery")
 def synchronize(cuda: Context, stream: int) -> None:
     """Work runs when it is issued, so a query always finds it done, and orders as a wait does."""
+    cuda.part(Captures).forbid_unsafe()
     cuda.part(Queues).synchronize(stream)
 
 
 @api("cudaDeviceSynchronize", "cuCtxSynchronize", "cuCtxSynchronize_v2")
 def synchronize_all(cuda: Context) -> None:
+    cuda.part(Captures).forbid_in(None)
     cuda.part(Queues).synchronize()
 
 
@@ -123,6 +128,7 @@ def add_callback(cuda: Context, stream: int, function: int, data: int, flags: in
     """Unlike a host function, it is called after a fault too, with the error."""
     require(function and not flags)
     queues = cuda.part(Queues)
+    cuda.part(Captures).forbid_in(queues.named(stream).stream)
     if cuda.coming_fault:
         queues.call_back(cuda.call, function, stream, cuda.coming_fault, data)
     else:
