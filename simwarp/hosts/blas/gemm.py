@@ -17,7 +17,6 @@ from simwarp.hosts.blas.operands import Access, Array, Element, Operand
 from simwarp.hosts.cuda.context import Context
 from simwarp.hosts.standin.declarations import enumerator
 from simwarp.hosts.standin.table import NotServed
-from simwarp.targets.gates import Architecture
 
 _ELEMENTS: dict[str, Element] = {
     "R_16F": np.dtype(np.float16),
@@ -51,23 +50,18 @@ def _to_tf32(values: Array) -> Array:
     return rounded
 
 
-_ROUNDINGS: dict[str, tuple[str, Callable[[Array], Array]]] = {
-    "32F_FAST_TF32": ("sm_80", _to_tf32),
-    "32F_FAST_16BF": ("sm_80", lambda values: values.astype(ml_dtypes.bfloat16)),
-    "32F_FAST_16F": ("sm_70", lambda values: values.astype(np.float16)),
+_ROUNDINGS: dict[str, Callable[[Array], Array]] = {
+    "32F_FAST_TF32": _to_tf32,
+    "32F_FAST_16BF": lambda values: values.astype(ml_dtypes.bfloat16),
+    "32F_FAST_16F": lambda values: values.astype(np.float16),
 }
-"""What tensor cores do to inputs in single precision, and the first architecture that has them."""
+"""What tensor cores do to inputs in single precision."""
 
 
-def _as_multiplied(job: Job, compute: str, values: Array) -> Array:
-    if compute not in _ROUNDINGS:
-        return values
-    since, rounded = _ROUNDINGS[compute]
-    own, first = map(Architecture.parse, (job.cuda.target.architecture, since))
-    if own is None or first is None or own < first:
-        return values
-    for part in (values.real, values.imag) if values.dtype.kind == "c" else (values,):
-        part[...] = rounded(part)
+def _as_multiplied(compute: str, values: Array) -> Array:
+    if rounded := _ROUNDINGS.get(compute):
+        for part in (values.real, values.imag) if values.dtype.kind == "c" else (values,):
+            part[...] = rounded(part)
     return values
 
 
@@ -95,7 +89,7 @@ def _multiply(
     if compute_type == "32F" and job.handle.math_mode & ~NO_REDUCED_REDUCTION == _TF32_MATH:
         compute_type = "32F_FAST_TF32"
     is_single = operands[0].element in (np.float32, np.complex64)
-    rounded = partial(_as_multiplied, job, compute_type if is_single else "")
+    rounded = partial(_as_multiplied, compute_type if is_single else "")
 
     def product(access: Access, a: Operand, b: Operand, c: Operand) -> Array:
         access.keep_apart(c, a, b)

@@ -70,7 +70,7 @@ def getrf(
     operands = (
         _matrices(job, "A", a, n, n, lda),
         _pivots(pivots, n),
-        _integers("info", info, bool(info)),
+        _integers("info", info, 1 if info else 0),
     )
 
     def compute(access: Access) -> None:
