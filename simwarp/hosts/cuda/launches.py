@@ -112,7 +112,10 @@ def index3(given: Any) -> Index3:
 
 
 def submit(cuda: Context, stream: int, launch: KernelLaunch) -> None:
-    launch.check(cuda)
+    try:
+        launch.check(cuda)
+    except Failure as failure:
+        raise cuda.part(Queues).refused(stream, failure) from None
     cuda.part(Queues).submit(stream, launch)
 
 

@@ -45,21 +45,14 @@ class Pools(Part):
         """It counts as a write, so that a use which does not follow it is a race."""
         device = self.cuda.device
         allocation = self.cuda.part(Allocations).allocate(size, Residence.DEVICE)
-        allocation = self._moved(allocation, address) if address else allocation
+        if address:
+            device.memory.move(allocation, address)
         self._owners[allocation], pool.used = pool, pool.used + size
         pool.highest = max(pool.highest, pool.used)
         with device.running:
             work, whole = device.timeline.issue(stream), Extent(allocation, 0, size)
             device.hazards.copy(work, [], [whole], call.later(), verb=ALLOCATES)
         return allocation.address
-
-    def _moved(self, fresh: Allocation, address: int) -> Allocation:
-        if fresh.before_use:
-            fresh.before_use()
-        moved = self.cuda.device.memory.map(fresh.storage, Residence.DEVICE, address)
-        flags, moved.undefined = self.cuda.part(Allocations).flags, fresh.undefined
-        flags[moved] = flags.pop(fresh)
-        return moved
 
     def reserve(self, size: int) -> Allocate:
         """An address for each launch of a graph. Until the first, its memory counts as freed."""

@@ -25,7 +25,7 @@ def create_with_priority(cuda: Context, result: Pointer, flags: int, priority: i
     require(not flags & ~_NON_BLOCKING, "the flags are not valid")
     stream = cuda.device.timeline.stream(blocking=not flags)
     queue = Queue(stream, flags, min(max(priority, _GREATEST_PRIORITY), _LEAST_PRIORITY))
-    queue.context = next(reversed(cuda.part(Current).stack), None)
+    queue.context = cuda.part(Current).context()
     result.set(cuda.part(Handles).add(queue, int(stream)))
 
 

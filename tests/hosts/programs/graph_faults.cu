@@ -1,0 +1,82 @@
+// Each planted fault has a twin with the edge or the event that it lacks.
+#include <cstdio>
+
+__global__ void fill(int* x) { x[threadIdx.x] = 1; }             // FAULT race
+__global__ void twice(int* x) { x[threadIdx.x] *= 2; }           // FAULT race
+__global__ void fill_in_order(int* x) { x[threadIdx.x] = 1; }
+__global__ void twice_in_order(int* x) { x[threadIdx.x] *= 2; }
+__global__ void too_soon(int* x) { x[threadIdx.x] = 1; }         // FAULT race
+__global__ void too_late(int* x) { x[threadIdx.x] = 1; }         // FAULT use-after-free
+
+cudaStream_t a, b;
+cudaEvent_t event;
+cudaGraph_t graph;
+cudaGraphExec_t runnable;
+int *x, *pinned;
+
+void join(cudaStream_t to, cudaStream_t from) {
+  cudaEventRecord(event, from);
+  cudaStreamWaitEvent(to, event);
+}
+
+void launch() {
+  cudaGraphInstantiate(&runnable, graph);
+  cudaGraphLaunch(runnable, a);
+  cudaGraphLaunch(runnable, b);  // it follows the first launch
+  cudaStreamSynchronize(b);
+}
+
+void two_kernels(void (*first)(int*), void (*second)(int*), int edges) {
+  cudaGraphNode_t nodes[2];
+  void* arguments[] = {&x};
+  cudaKernelNodeParams one = {(void*)first, 1, 32, 0, arguments}, two = one;
+  two.func = (void*)second;
+  cudaGraphCreate(&graph, 0);
+  cudaGraphAddKernelNode(nodes, graph, nullptr, 0, &one);
+  cudaGraphAddKernelNode(nodes + 1, graph, nodes, edges, &two);
+  launch();
+}
+
+void forked(bool is_ordered) {
+  cudaStreamBeginCapture(a, cudaStreamCaptureModeGlobal);
+  join(b, a);
+  if (is_ordered) {
+    cudaMemsetAsync(x, 0, 128, a);
+    join(b, a);
+    cudaMemcpyAsync(pinned, x, 128, cudaMemcpyDefault, b);
+  } else {
+    cudaMemsetAsync(x, 0, 128, a);                          // FAULT race
+    cudaMemcpyAsync(pinned, x, 128, cudaMemcpyDefault, b);  // FAULT race
+  }
+  join(a, b);
+  cudaStreamEndCapture(a, &graph);
+  launch();
+}
+
+void allocations() {
+  int *early, *ordered, *own;
+  cudaMallocAsync(&ordered, 128, a);
+  join(b, a);
+  fill_in_order<<<1, 32, 0, b>>>(ordered);
+  cudaMallocAsync(&early, 128, a);  // FAULT race
+  too_soon<<<1, 32, 0, b>>>(early);
+  cudaDeviceSynchronize();
+  cudaStreamBeginCapture(a, cudaStreamCaptureModeGlobal);
+  cudaMallocAsync(&own, 128, a);
+  fill_in_order<<<1, 32, 0, a>>>(own);
+  cudaFreeAsync(own, a);  // FAULT use-after-free
+  cudaStreamEndCapture(a, &graph);
+  launch();
+  too_late<<<1, 32>>>(own);
+}
+
+int main() {
+  cudaStreamCreate(&a), cudaStreamCreate(&b), cudaEventCreate(&event);
+  cudaMalloc(&x, 128), cudaMallocHost(&pinned, 128);
+  two_kernels(fill_in_order, twice_in_order, 1);
+  two_kernels(fill, twice, 0);
+  forked(true);
+  forked(false);
+  allocations();
+  puts("all returned");
+}

@@ -1,0 +1,44 @@
+"""What the driver and graphs find or refuse. Their statuses are among the recorded programs."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from simwarp.toolchains import installed
+from tests.support.programs import build, named, needs_nvcc, planted, simwarp
+
+PROGRAMS = Path(__file__).parent / "programs"
+pytestmark = needs_nvcc
+
+
+def test_a_missing_edge_or_event_is_a_race(tmp_path):
+    source = PROGRAMS / "graph_faults.cu"
+    ran = simwarp("exec", build(source, tmp_path))
+    faults, found = set(planted(source)), [*map(named, ran.findings)]
+    assert faults - set().union(*found) == set()
+    assert [each for each in found if len(each & faults) < 2] == []
+    assert "add an edge" in ran.errors and "its allocation in stream" in ran.errors
+    assert (ran.status, ran.output) == (1, "all returned\n")
+
+
+@pytest.mark.slow
+def test_what_is_not_served_is_named(tmp_path):
+    program = build(PROGRAMS / "driver_refusals.cu", tmp_path, "-lcuda")
+    for task, words in [
+        ("conditional", "conditional nodes"),
+        ("device", "a graph from the device"),
+        ("wait", "cuStreamWaitValue32 waits for a value that is not there"),
+    ]:
+        ran = simwarp("exec", program, task)
+        assert ran.status == 2 and words in ran.errors, ran.errors
+
+
+def test_a_program_with_the_static_runtime_is_told_to_build_again(tmp_path):
+    (tmp_path / "main.c").write_text("int cudaFree(void*); int main() { return cudaFree(0); }")
+    runtime = installed.find_in_wheels("lib/libcudart_static.a")
+    command = [installed.find_host_compiler(), "-xc", "main.c", "-xnone", runtime]
+    subprocess.run([*command, "-ldl", "-lrt", "-lpthread"], cwd=tmp_path, check=True)
+    ran = simwarp("exec", tmp_path / "a.out")
+    assert ran.status == 2
+    assert "static CUDA runtime" in ran.errors and "simwarp exec make -B" in ran.errors
