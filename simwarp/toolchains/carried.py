@@ -52,10 +52,10 @@ def with_whole_paths(program: str) -> tuple[str, dict[str, str]]:
     """A preprocessed program that means the same in any folder, and the user's files in it."""
     texts, spelt = {}, {}
     for name in {name for _, name in _LINE_MARKER.findall(program)}:
-        path = os.path.abspath(re.sub(r"\\(.)", r"\1", name))
+        path = os.path.abspath(found := re.sub(r"\\(.)", r"\1", name))
         spelt[name] = re.sub(r'["\\]', r"\\\g<0>", path)
-        if not is_library(path) and os.path.isfile(path):
-            with open(path, encoding="utf-8-sig", errors="replace") as stream:
+        if not is_library(path) and os.path.isfile(found):
+            with open(found, encoding="utf-8-sig", errors="replace") as stream:
                 texts[path] = stream.read()
     whole = _LINE_MARKER.sub(lambda marker: f'{marker[1]}"{spelt[marker[2]]}"', program)
     return whole, dict(sorted(texts.items()))

@@ -105,6 +105,8 @@ def _architectures(options: list[Option], target: str) -> tuple[str, str] | None
 
 def command_line(options: list[Option], target: str, libraries: str) -> list[str]:
     names = {option.name for option in options}
+    if not names.isdisjoint(("ltoir", "optix-ir")):  # simwarp loads neither
+        return [word for option in options for word in option.words]
     # A later -g of the user's asks for more.
     first = [] if "g" in names else ["-Xcompiler=-g1"]
     if names.isdisjoint(("G", "lineinfo")):
@@ -113,7 +115,7 @@ def command_line(options: list[Option], target: str, libraries: str) -> list[str
         ptx, real = picked
         if "cubin" in names:
             first.append(f"-arch=sm_{ptx}")
-        elif not names.isdisjoint(("ptx", "ltoir", "optix-ir")):
+        elif "ptx" in names:
             first.append(f"-arch=compute_{ptx}")
         else:
             first.append(f"-gencode=arch=compute_{ptx},code=[sm_{real},compute_{ptx}]")
@@ -136,7 +138,8 @@ def assembler_options(options: list[Option]) -> list[str]:
 
 
 def main(root: str, arguments: list[str]) -> None:
-    variables = dict(os.environ)
+    # The compilers name files from PWD, and a path through a link would not be the carried one.
+    variables = os.environ | {"PWD": os.getcwd()}
     before, after = (
         shlex.split(variables.pop(f"NVCC_{end}_FLAGS", "")) for end in ("PREPEND", "APPEND")
     )
