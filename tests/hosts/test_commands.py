@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -139,3 +140,18 @@ def test_the_readmes_program_runs_and_needs_its_wait(tmp_path):
         (tmp_path / "add.cu").write_text(source.replace(removed, ""))
         ran = simwarp("run", "add.cu", cwd=tmp_path)
         assert (ran.output, kinds(ran)) == ("1000\n", found)
+
+
+def test_a_long_launch_shows_its_progress_on_a_terminal(tasks):
+    ours, theirs = os.openpty()
+    environment = os.environ | ENVIRONMENT | {"TERM": "xterm"}
+    with subprocess.Popen(
+        [*SIMWARP, "exec", tasks, "hang"], env=environment, stdout=subprocess.DEVNULL, stderr=theirs
+    ) as command:
+        os.close(theirs)
+        shown = b""
+        while b"blocks" not in shown and select.select([ours], [], [], 120)[0]:
+            shown += os.read(ours, 4096)
+        command.terminate()
+    os.close(ours)
+    assert b"endless" in shown

@@ -76,6 +76,23 @@ def bus(cuda: Context, result: Pointer, room: int, device: int) -> None:
     result.set_text(_PCI_BUS, room)
 
 
+@api("cudaDeviceGetByPCIBusId", "cuDeviceGetByPCIBusId", needs_context=False)
+def on_bus(cuda: Context, result: Pointer, name: Pointer) -> None:
+    require(not name.text().strip("0:."), "no device is there", Error.INVALID_DEVICE)
+    result.set(0)
+
+
+@api("cudaSetValidDevices", needs_context=False)
+def choose_among(cuda: Context, devices: Pointer, count: int) -> None:
+    require(count >= 0)
+    check_device(*devices.several(count))
+
+
+@api("cudaDeviceGetSharedMemConfig", "cuCtxGetSharedMemConfig")
+def bank_width(cuda: Context, result: Pointer) -> None:
+    result.set(constant("cudaSharedMemBankSizeFourByte"))
+
+
 @api("cudaDeviceCanAccessPeer", "cuDeviceCanAccessPeer", needs_context=False)
 def has_peer(cuda: Context, result: Pointer, device: int, peer: int) -> None:
     check_device(device, peer)

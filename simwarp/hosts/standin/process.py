@@ -7,6 +7,7 @@ import bisect
 import ctypes
 import mmap
 import os
+from collections import deque
 from typing import Any
 
 import attrs
@@ -19,6 +20,8 @@ PAGE = mmap.PAGESIZE
 _GAP = 1 << 16
 """Between shared blocks, so that an index that is too large lands in none."""
 _WINDOW = 1 << 36
+_MOST_PROTECTED = 4096
+"""Freed blocks. The system limits a process's mappings, and each of these takes two."""
 _FAILED = 2**64 - 1
 
 
@@ -47,6 +50,7 @@ class Process(abc.ABC):
         self._windows: list[_Window] = []
         self._last: _Window | None = None
         self._used = 0
+        self._freed = deque[tuple[int, int]]()
         self._constants: dict[bytes, int] = {}
 
     @abc.abstractmethod
@@ -148,6 +152,9 @@ class Process(abc.ABC):
     def unshare(self, address: int, size: int) -> None:
         """Gives the pages back to the system. The program faults if it touches them."""
         self.protect(address, size, 0)
+        self._freed.append((address, size))
+        if len(self._freed) > _MOST_PROTECTED:
+            self.protect(*self._freed.popleft(), mmap.PROT_READ | mmap.PROT_WRITE)
         window, start = self._shared_place(address)
         window.mapping.madvise(mmap.MADV_REMOVE, start, size + -size % PAGE)
 
