@@ -111,7 +111,7 @@ def set_flags(cuda: Context, flags: int) -> None:
     cuda.part(Settings).flags = flags
 
 
-@api("cudaGetDeviceFlags", "cuCtxGetFlags")
+@api("cudaGetDeviceFlags")
 def flags(cuda: Context, result: Pointer) -> None:
     result.set(cuda.part(Settings).flags | _MAP_HOST)
 

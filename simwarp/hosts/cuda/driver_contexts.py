@@ -177,6 +177,11 @@ def api_version(cuda: Context, handle: int, result: Pointer) -> None:
     result.set(_API_VERSION)
 
 
+@api("cuCtxGetFlags")
+def flags(cuda: Context, result: Pointer) -> None:
+    result.set(cuda.part(Settings).flags)
+
+
 @api("cuCtxSetFlags")
 def set_flags(cuda: Context, flags: int) -> None:
     devices.set_flags(cuda, flags)

@@ -37,6 +37,15 @@ def allocate(cuda: Context, result: Pointer, size: int) -> None:
     memory.allocate(cuda, result, size)
 
 
+@api("cuMemAllocPitch")
+def allocate_rows(
+    cuda: Context, result: Pointer, pitch: Pointer, width: int, rows: int, item_size: int
+) -> None:
+    require(width and rows, "the size is 0")
+    require(item_size in (4, 8, 16), "an element has 4, 8 or 16 bytes")
+    memory.allocate_rows(cuda, result, pitch, width, rows)
+
+
 @api("cuMemAllocManaged")
 def allocate_managed(cuda: Context, result: Pointer, size: int, flags: int) -> None:
     require(size, "the size is 0")

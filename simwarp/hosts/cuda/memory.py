@@ -61,7 +61,7 @@ def allocate_pinned_plainly(cuda: Context, result: Pointer, size: int) -> None:
     allocate_pinned(cuda, result, size)
 
 
-@api("cudaMallocPitch", "cuMemAllocPitch")
+@api("cudaMallocPitch")
 def allocate_rows(cuda: Context, result: Pointer, pitch: Pointer, width: int, rows: int) -> None:
     pitch.set(rounded_up(width, PITCH) % 2**64)
     allocate(cuda, result, rounded_up(width, PITCH) * rows)
