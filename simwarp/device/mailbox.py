@@ -17,6 +17,7 @@ import attrs
 
 from simwarp.device.report import Report
 from simwarp.diagnostics.findings import Finding
+from simwarp.diagnostics.source import remember_source, remembered_sources
 
 VARIABLE = "SIMWARP_MAILBOX"
 """In the environment, it names the folder of the parent."""
@@ -82,6 +83,8 @@ class Mailbox:
         if not findings and not (report and (report.timing or report.trace is not None)):
             return
         path = self.folder / f"{time.time_ns():020}-{os.getpid()}-{threading.get_ident()}"
+        sites = [site for finding in findings for site in finding.sites]
+        sources = remembered_sources(s.file for site in sites for s in (site.span, *site.callers))
         brief = None
         if report:
             timing = report.timing and attrs.evolve(report.timing, timeline=None)
@@ -93,11 +96,13 @@ class Mailbox:
                     self._last_trace.unlink(missing_ok=True)
                 self._last_trace = path.with_suffix(".traced")
                 self._has_failing_trace = bool(findings)
-            self._put(path.with_suffix(".launch"), _pickled((brief, tuple(findings))))
+            self._put(path.with_suffix(".launch"), _pickled((brief, tuple(findings), sources)))
 
     def take_launches(self) -> Iterator[tuple[Report | None, Sequence[Finding]]]:
         for path in sorted(self.folder.glob("*.launch")):
-            report, findings = pickle.loads(self._get(path))
+            report, findings, sources = pickle.loads(self._get(path))
+            for file, text in sources.items():  # as they were built, whatever is on disk now
+                remember_source(file, text)
             path.unlink()
             with suppress(FileNotFoundError):
                 report = pickle.loads(self._get(path.with_suffix(".traced")))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+from collections.abc import Iterable
 
 import attrs
 
@@ -50,3 +51,13 @@ NOWHERE = Span("<unknown>", 0)
 def remember_source(file: str, text: str) -> None:
     """Lets spans quote source that is not, or may not stay, on disk under this name."""
     linecache.cache[file] = (len(text), None, [line + "\n" for line in text.split("\n")], file)
+
+
+def remembered_sources(files: Iterable[str]) -> dict[str, str]:
+    """Those that were given to `remember_source`, for another process to quote."""
+    entries = {file: linecache.cache.get(file, ()) for file in files}
+    return {
+        file: "".join(entry[2])
+        for file, entry in entries.items()
+        if len(entry) == 4 and entry[1] is None
+    }

@@ -46,6 +46,17 @@ def test_a_program_calls_nvrtc(shell, tmp_path):
     ]
 
 
+def test_a_finding_quotes_the_source_as_it_was_built(shell, tmp_path):
+    source = tmp_path / "x.cu"
+    source.write_text(
+        "__global__ void k(int* x) { int dropped = x[1]; }\n"
+        "int main() { int* x; cudaMalloc(&x, 4); k<<<1, 1>>>(x); cudaDeviceSynchronize(); }"
+    )
+    shell("nvcc -w x.cu", tmp_path)
+    source.write_text("edited since")
+    assert "int dropped = x[1];" in shell(f"{EXEC} ./a.out", tmp_path, status=1)
+
+
 @pytest.mark.slow
 def test_cmake_builds_and_tests_libraries_with_separate_compilation(shell, tmp_path):
     folder = shutil.copytree(HERE / "linked", tmp_path / "a project")
