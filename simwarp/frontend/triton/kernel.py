@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -17,6 +17,7 @@ from simwarp.device.kernel import Kernel
 from simwarp.diagnostics.errors import CompileError, LaunchError
 from simwarp.frontend.module import Module
 from simwarp.frontend.ptx.arguments import Packed
+from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.triton import masked_loads
 from simwarp.ir import Program
 from simwarp.targets import Target
@@ -24,7 +25,7 @@ from simwarp.toolchains import Compiled
 from simwarp.toolchains.ptxas import Assembler, Usage
 
 _SCRATCH_POINTERS = (None, None)
-"""Triton appends two. They serve tensor maps and its profiler."""
+"""Triton appends two, for tensor maps and its profiler. An `ir_override` may declare fewer."""
 _SCALARS: dict[str, str] = {
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
     **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
@@ -104,9 +105,10 @@ class TritonKernel(Kernel):
         self._for_checking: dict[Program, Program | None] = {}
 
     @cached_property
-    def _kernel(self) -> Kernel:
+    def _kernel(self) -> PtxKernel:
         file = f"{self.name}-{zlib.crc32(self._ptx.encode()):08x}.ptx"
-        return Module(Compiled(self._ptx), file, self._metadata.enable_fp_fusion)[self.name]
+        module = Module(Compiled(self._ptx), file, self._metadata.enable_fp_fusion)
+        return cast(PtxKernel, module[self.name])
 
     @cached_property
     def usage(self) -> Usage:
@@ -120,7 +122,8 @@ class TritonKernel(Kernel):
         return self._ptx.partition("\n.target ")[2].split()[0].rstrip(",")
 
     def _bind(self, args: Sequence[Parameter], target: Target) -> Binding:
-        binding = self._kernel._bind([*args, *_SCRATCH_POINTERS], target)
+        given = [*args, *_SCRATCH_POINTERS][: max(len(self._kernel.parameters), len(args))]
+        binding = self._kernel._bind(given, target)
         names = [each.name for each in args if each.array is not None]
         if binding.program not in self._for_checking:
             self._for_checking[binding.program] = masked_loads.for_checking(binding.program)
