@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.device.device_array import reachable, share_with_device, to_device
+from simwarp.device.device_array import DeviceArray, reachable, share_with_device, to_device
 from simwarp.device.dlpack import from_tensor, is_device_tensor, is_tensor
 from simwarp.device.host_memory import allocation_of
 from simwarp.engine.allocation import Allocation, Residence
@@ -100,10 +100,12 @@ class Staging:
         """A copy back to pageable memory returns only when it is complete."""
         self._returning: list[tuple[NDArray[Any], NDArray[Any]]] = []
         arrays = [each for each in args if type(each) not in (int, float)]
+        if all(type(each) is DeviceArray for each in arrays):
+            return
         if all(type(each) is np.ndarray and each.base is None for each in arrays) and len(
             {*map(id, arrays)}
         ) == len(arrays):
-            self.host_waits = bool(arrays)  # the usual case: each owns its bytes
+            self.host_waits = True  # the usual case: each owns its bytes
             return
         given = list(_leaves(args))
         values = [each.value if isinstance(each, ArgHint) else each for each in given]

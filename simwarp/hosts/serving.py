@@ -14,6 +14,7 @@ from simwarp.cuda.replace import replace_numba_cuda
 
 _HOSTS = {
     "torch": "simwarp.hosts.torch",
+    "torch.utils.cpp_extension": "simwarp.hosts.torch.extensions",
     "triton": "simwarp.hosts.triton",
 }
 """By library, the package whose `install` runs once that has been imported. Such a package must not

@@ -1,5 +1,6 @@
 """PyTorch's "cuda" device. Each test has a process of its own, since serving cannot be undone."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+RECORDED = ROOT / "tests/recorded/torch"
 pytest.importorskip("torch")
 
 
@@ -15,6 +17,51 @@ def python(*arguments, **variables):
     variables |= {"PYTHONPATH": str(ROOT), "PYTEST_ADDOPTS": ""}
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+
+def differences(recording, *arguments, **variables):
+    """An error must be of the same class. Its words may differ from one PyTorch to the next."""
+    child = python("-m", "simwarp", "run", RECORDED / "cases.py", *arguments, **variables)
+    assert child.returncode == 0, child.stderr
+    got, wanted = json.loads(child.stdout), json.loads((RECORDED / recording).read_text())
+    assert got.keys() == wanted.keys()
+    return {
+        case: (got[case], outcome)
+        for case, outcome in wanted.items()
+        if got[case] | {"says": ""} != outcome | {"says": ""}
+    }
+
+
+def test_pytorch_behaves_as_on_an_h100():
+    assert differences("recorded.json") == {}
+
+
+FAULTS = """
+import pytest, torch, simwarp
+simwarp.serve()
+from cases import extension
+x, ones = extension(), torch.ones(4, 4, device="cuda")
+for fault, found in [
+    (lambda: x.scale_into(ones, ones.clone(), 1, 1), "out-of-bounds.*kernels.cu:13"),
+    (lambda: x.scale_into(ones, ones.cpu(), 1, 0), "out-of-bounds.*kernels.cu:13"),
+    (lambda: x.row_sums(ones, False), "uninitialized.*kernels.cu:17"),
+    (lambda: x.row_sums(ones.new_ones(1, 2000), True), "unchecked-error.*kernels.cu"),
+]:
+    with pytest.raises(simwarp.KernelError, match=f"(?s){found}"):
+        fault()
+    assert x.row_sums(ones, True).tolist() == [4] * 4
+assert x.twice(ones).sum().item() == 32
+with pytest.raises(NotImplementedError, match="torch::autograd::Function"):
+    x.twice(ones.requires_grad_())
+"""
+
+
+@pytest.mark.slow
+def test_an_extension_behaves_as_on_an_h100_and_its_faults_are_found(tmp_path):
+    folder = {"TORCH_EXTENSIONS_DIR": str(tmp_path)}
+    assert differences("extension.json", "extension", **folder) == {}
+    child = python("-c", f"import sys; sys.path.append({str(RECORDED)!r})\n{FAULTS}", **folder)
+    assert child.returncode == 0, child.stderr
 
 
 def test_kernels_on_tensors():

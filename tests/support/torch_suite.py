@@ -229,6 +229,23 @@ def test_backward_runs_on_the_stream_of_its_forward():
     assert x.grad.tolist() == [2] * 8
 
 
+@pytest.mark.parametrize("dtype", [torch.half, torch.bfloat16])
+def test_sums_of_16_bit_floats_are_made_in_float32(dtype):
+    """In 16 bits, a sum of ones stops growing at 2,048 or before."""
+    count = 8192
+    x = torch.tensor([[1.0, 3.0]] * count, device="cuda", dtype=dtype)
+    layers = torch.nn.LayerNorm(2), torch.nn.BatchNorm1d(2, momentum=1), torch.nn.GroupNorm(1, 2)
+    for layer in layers:
+        layer.to(x)(x).sum().backward()
+        assert layer.bias.grad.tolist() == [count] * 2
+    assert layers[1].running_mean.tolist() == [1, 3]
+    table = torch.nn.Embedding(1, 2).to(x)
+    table(torch.zeros(count, dtype=torch.long, device="cuda")).sum().backward()
+    assert table.weight.grad.tolist() == [[count] * 2]
+    exact = torch.mm(x.T, x + 2**-6, out_dtype=torch.float32)
+    assert exact[0].tolist() == [count + 128, 3 * count + 128] and (x.T @ x).dtype is dtype
+
+
 def test_properties_follow_the_target():
     with simwarp.options(target="b200"):
         assert torch.cuda.get_device_capability() == (10, 0)

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from simwarp.hosts.torch.mode import OperatorMode, as_in_the_program, step_into
+from simwarp.hosts.torch.operators import Operator
 from simwarp.hosts.torch.placement import as_on_host, is_on_device
 from simwarp.hosts.torch.rules import CUSTOM, RULES, tensors_in
 
@@ -60,6 +61,8 @@ def _call(function: Any, *args: Any, **kwargs: Any) -> Any:
     if torch.is_autocast_enabled("cuda") and has(_Key.AutocastCUDA):
         with as_in_the_program():
             return _kernel(operator, _Key.AutocastCUDA)(*args, **kwargs)
+    if has(_Key.CPU) and not has(_Key.CUDA) and not has(_Key.CompositeExplicitAutograd):
+        return Operator(operator, "")(*args, **kwargs)  # of a library's own CPU build
     native = NATIVE.get(operator.name())
     if native and has(_Key.CompositeImplicitAutograd) and not has(_Key.CUDA):  # above autograd
         with as_in_the_program():

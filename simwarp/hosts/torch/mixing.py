@@ -15,14 +15,8 @@ _FOLLOW_THE_FIRST = {
     *("lstm", "gru", "rnn_tanh", "rnn_relu", "broadcast_tensors"),
 }
 """Their other tensors may be, or must be, on the host."""
-_HOST_WAITS = {
-    *("item", "tolist", "__bool__", "__int__", "__float__", "__complex__", "__index__"),
-    *("_local_scalar_dense", "is_nonzero", "equal", "allclose", "nonzero", "argwhere"),
-    *("masked_select", "_unique2", "unique_dim", "unique_consecutive", "bincount"),
-    *("repeat_interleave", "tensor", "new_tensor", "as_tensor", "asarray"),
-}
-"""For a result, or for its size, or for a copy from pageable memory."""
-_INDEXING = {"__getitem__", "__setitem__", "index", "index_put", "index_put_", "_index_put_impl_"}
+_TAKE_NO_NUMBERS = {"stack", "cat", "equal", "clamp", "clamp_", "clip", "clip_"}
+INDEXING = {"__getitem__", "__setitem__", "index", "index_put", "index_put_", "_index_put_impl_"}
 
 
 def mixed_devices() -> RuntimeError:
@@ -32,7 +26,7 @@ def mixed_devices() -> RuntimeError:
     )
 
 
-def _is_a_count(tensor: Any) -> bool:
+def is_a_count(tensor: Any) -> bool:
     """PyTorch takes it wherever it takes an `int`."""
     return not (tensor.dim() or tensor.is_floating_point() or tensor.is_complex())
 
@@ -40,7 +34,7 @@ def _is_a_count(tensor: Any) -> bool:
 def _is_basic(index: Any) -> bool:
     parts = index if isinstance(index, tuple) else (index,)
     return all(
-        _is_a_count(part) and part.dtype is not torch.bool
+        is_a_count(part) and part.dtype is not torch.bool
         if isinstance(part, torch.Tensor)
         else part is None or part is ... or type(part) in (int, slice)
         for part in parts
@@ -56,6 +50,8 @@ def _judge_indexing(name: str, args: Any) -> None:
     tensor, index, *value = args
     if is_on_device(tensor):
         is_misplaced = any(v.dim() and not is_on_device(v) for v in tensors_in(value))
+    elif value and not isinstance(value[0], torch.Tensor):
+        return
     elif any(is_on_device(part) and part.dim() for part in tensors_in((index,))):
         raise RuntimeError(
             "indices should be either on cpu or on the same device as the indexed tensor (cpu)"
@@ -70,39 +66,24 @@ def runs_on_device(
     name: str, is_pointwise: bool, args: Any, tensors: list[Any], placed: list[bool]
 ) -> bool:
     """Raises the error that the call would on a GPU. A tensor of no axes may stand for a number."""
-    if name in _INDEXING and len(args) > 1:
+    if name in INDEXING and len(args) > 1:
         _judge_indexing(name, args)
         return placed[0]
-    if name in _FOLLOW_THE_FIRST:
+    if name in _FOLLOW_THE_FIRST or name.startswith("_nested_"):
         return placed[0]
     if name.startswith(("_foreach_", "_fused_", "_amp_")):
+        for together in zip(*(each for each in args if isinstance(each, list | tuple))):
+            if len({is_on_device(each) for each in tensors_in(together) if each.dim()}) > 1:
+                raise mixed_devices()
         return True
-    if name in ("stack", "cat"):
+    if name in _TAKE_NO_NUMBERS:
         raise mixed_devices()
     others = [tensor for tensor, there in zip(tensors, placed) if there != placed[0]]
     if not any(tensor.dim() for tensor in others):
         is_operand = is_pointwise and any(map(is_on_device, tensors_in(args)))
-        if placed[0] or not is_operand or name.startswith(("masked_fill", "fill")):
+        if placed[0] or not is_operand or name == "fill_":
             return placed[0]
     on_host = [tensor for tensor, there in zip(tensors, placed) if not there]
     if any(tensor.dim() for tensor in on_host) or (name.endswith("_") and name[-2] != "_"):
         raise mixed_devices()
     return True
-
-
-def makes_host_wait(name: str, args: Any, on_device: bool, placed: list[bool]) -> bool:
-    """It reads the device's values on the host, copies from the host, or counts a mask."""
-    if not on_device:
-        return any(placed)
-    if name in _HOST_WAITS:
-        return True
-    if name == "where":
-        return len(args) == 1
-    if name not in _INDEXING or len(args) < 2:
-        return False
-    parts = args[1] if isinstance(args[1], tuple) else (args[1],)
-    return not all(placed) or any(
-        isinstance(part, list)
-        or (isinstance(part, torch.Tensor) and (part.dtype is torch.bool or not part.dim()))
-        for part in parts
-    )

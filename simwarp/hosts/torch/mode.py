@@ -15,7 +15,8 @@ from torch.overrides import TorchFunctionMode, redispatch_function
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from simwarp.hosts.torch.operators import Operator
-from simwarp.hosts.torch.rules import CUSTOM, RULES
+from simwarp.hosts.torch.placement import mark_written
+from simwarp.hosts.torch.rules import CUSTOM, RULES, tensors_in
 
 _SAME_ON_ANY_DEVICE = {
     *("dim", "size", "stride", "numel", "is_contiguous", "element_size", "storage_offset"),
@@ -91,6 +92,8 @@ def _plan(function: Any) -> Callable[..., Any]:
         plan = partial(RULES[CUSTOM], function)
     elif is_python and (special := RULES.get(f"{function.__module__}.{name}")):
         plan = partial(special, function)
+    elif is_python and function.__module__.startswith("torch.distributed"):
+        plan = partial(_as_writing_all, function)
     elif is_python and not _overrides_a_builtin(function):
         plan = partial(step_into, function)
     elif name in RULES:
@@ -119,6 +122,13 @@ def _enter_for_good(_: int) -> int:
     return 0
 
 
+def _as_writing_all(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """For one whose writes cannot be seen."""
+    for tensor in tensors_in([*args, *kwargs.values()]):
+        mark_written(tensor)
+    return function(*args, **kwargs)
+
+
 def _as_one_operator(kind: Any) -> None:
     """TorchScript makes no calls that a mode could see."""
     call = kind.__call__
@@ -126,7 +136,7 @@ def _as_one_operator(kind: Any) -> None:
 
     def call_and_place(*args: Any, **kwargs: Any) -> Any:
         with torch._C.DisableTorchFunction():
-            return operator(*args, **kwargs)
+            return _as_writing_all(operator, *args, **kwargs)
 
     kind.__call__ = call_and_place
 

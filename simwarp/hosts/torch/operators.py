@@ -20,6 +20,7 @@ from simwarp.hosts.torch.placement import (
     storage_of,
 )
 from simwarp.hosts.torch.rules import names_the_gpu, tensors_in
+from simwarp.hosts.torch.waits import makes_host_wait
 
 _UNWRITTEN = {
     *("empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided")
@@ -31,7 +32,7 @@ _READ_ALL = {
 }
 """With the pointwise operators and the reductions, they touch every element of their tensors."""
 _FACTORIES = {function.__name__ for function in _device_constructors()}
-_COMPARISONS = {"__eq__", "__and__", "__or__", "__xor__", "where"}
+_ALSO_POINTWISE = {"__eq__", "__and__", "__or__", "__xor__", "where", "masked_fill", "masked_fill_"}
 _AUGMENTED = {f"__i{name}__" for name in ("and", "or", "xor", "lshift", "rshift", "div", "mod")}
 
 
@@ -42,7 +43,11 @@ def default_device() -> Any:
 
 
 def _tags(name: str) -> set[Any]:
-    packet = None if name.startswith("__") else getattr(torch.ops.aten, name, None)
+    packet = (
+        None
+        if name.startswith("__") or not name.isidentifier()
+        else getattr(torch.ops.aten, name, None)
+    )
     if not isinstance(packet, torch._ops.OpOverloadPacket):
         return set()
     return {tag for overload in packet.overloads() for tag in getattr(packet, overload).tags}
@@ -53,7 +58,7 @@ class Operator:
         self.function, self.name, self._checks_devices = function, name, checks_devices
         self._on_device = substitutes.for_device(function, name)
         tags = _tags(name)
-        self._is_pointwise = torch.Tag.pointwise in tags or name in _COMPARISONS
+        self._is_pointwise = torch.Tag.pointwise in tags or name in _ALSO_POINTWISE
         self._is_factory = name in _FACTORIES
         self._is_random = torch.Tag.nondeterministic_seeded in tags
         self._changes_first = (name.endswith("_") and not name.endswith("__")) or (
@@ -91,7 +96,7 @@ class Operator:
             result = self._run(args, kwargs) if on_device else self.function(*args, **kwargs)
             changed = self._note_changes(args, kwargs)
             made = self._place(result, storages, args, on_device) if on_device or pinned else []
-            waits = mixing.makes_host_wait(self.name, args, on_device, placed)
+            waits = makes_host_wait(self.name, args, kwargs, on_device, placed)
             if (
                 self._reads_all
                 and may_race()

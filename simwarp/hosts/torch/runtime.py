@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import types
+import uuid
 from typing import Any
 
 import attrs
@@ -10,6 +11,7 @@ import torch
 
 from simwarp.cuda import devices
 from simwarp.device.options import current_device, current_options
+from simwarp.hosts.card import card_of
 from simwarp.hosts.torch.placement import usage
 from simwarp.hosts.torch.rules import check_index, refusal
 
@@ -40,7 +42,9 @@ class Properties:
     shared_memory_per_multiprocessor: int
     clock_rate: int
     gcnArchName: str
-    uuid: str
+    uuid: uuid.UUID
+    memory_bus_width: int
+    memory_clock_rate: int
     is_integrated: int = 0
     is_multi_gpu_board: int = 0
     pci_bus_id: int = 0
@@ -57,12 +61,11 @@ class Properties:
 
 
 def _properties(index: int) -> Properties:
-    target, device = current_options().target, devices.Device()
-    name = f"{target.vendor.upper()} {target.name.upper()} (simwarp)"
+    card, device = card_of(current_options().target), devices.Device()
     return Properties(
-        name,
+        card.name,
         *device.compute_capability,
-        _memory_info()[1],
+        card.memory_bytes,
         device.MULTIPROCESSOR_COUNT,
         device.MAX_THREADS_PER_MULTIPROCESSOR,
         device.MAX_THREADS_PER_BLOCK,
@@ -71,13 +74,15 @@ def _properties(index: int) -> Properties:
         device.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
         device.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
         device.CLOCK_RATE,
-        name,
-        device.uuid.removeprefix("GPU-"),
+        card.name,
+        uuid.UUID(bytes=card.uuid),
+        card.bus_bits,
+        card.memory_khz,
     )
 
 
 def _memory_info(index: int = 0) -> tuple[int, int]:
-    total = devices.Context().get_memory_info().total
+    total = card_of(current_options().target).memory_bytes
     return total - usage.current, total
 
 
@@ -119,6 +124,7 @@ def install() -> None:
         _get_accelerator=lambda check=False: torch.device("cuda"),
         _accelerator_isAllocatorInitialized=lambda: True,
         _accelerator_getMemoryInfo=_memory_info,
+        _scatter=lambda tensor, indexes, *_: [tensor.to(index) for index in indexes],
     )
     for names, function in {
         ("_cuda_getDevice", "_accelerator_getDeviceIndex"): lambda: 0,

@@ -286,7 +286,19 @@ def _type(_: Any, tensor: Any, dtype: Any = None, non_blocking: bool = False, **
     return moved(tensor, CUDA if ".cuda" in name else CPU, dtype, non_blocking, **rest)
 
 
+def _setting_default_type(set_type: Any) -> Any:
+    def set_type_and_device(kind: Any) -> None:
+        is_cuda = ".cuda." in kind if isinstance(kind, str) else isinstance(kind, _LegacyType)
+        set_type(
+            kind.replace(".cuda", "") if isinstance(kind, str) else getattr(kind, "on_host", kind)
+        )
+        torch.set_default_device(CUDA if is_cuda else None)
+
+    return set_type_and_device
+
+
 def install() -> None:
+    torch.set_default_tensor_type = _setting_default_type(torch.set_default_tensor_type)
     torch.Tensor.__simwarp_is_on_device__ = is_on_device
     torch.Tensor.__simwarp_view__ = device_view
     torch.Tensor.__simwarp_place__ = place_in

@@ -1,6 +1,7 @@
 """What PyTorch does with "cuda" tensors. Run as a script, it prints the outcome of each case as JSON.
 
-`recorded.json` is its output on a real GPU, and `extension.json` that with the argument `extension`.
+`recorded.json` is its output on an H100 with PyTorch 2.11, and `extension.json` that with the argument
+`extension`, for which the two C++ files were one, without `Twice`.
 A case is some statements and a last expression.
 """
 
@@ -113,7 +114,6 @@ reloaded(g), reloaded(g, map_location="cpu"), reloaded(c, map_location="cuda"), 
 reloaded(nn.Linear(2, 2).cuda().state_dict())["bias"].device
 t = torch.from_dlpack(g); t += 1; g, t, g.__dlpack_device__()[0] == 2, t.data_ptr() == g.data_ptr()
 torch.utils.dlpack.from_dlpack(torch.utils.dlpack.to_dlpack(g[1:])), torch.from_dlpack(c)
-np.from_dlpack(g)
 np.from_dlpack(g, device="cpu").tolist()
 d = m.t().__cuda_array_interface__; d["shape"], d["strides"], d["data"][0] == m.data_ptr()
 hasattr(c, "__cuda_array_interface__")
@@ -511,7 +511,8 @@ def outcome(case, autocast):
 def extension():
     from torch.utils.cpp_extension import load
 
-    return load("probe", [str(Path(__file__).with_name("extension.cu"))])
+    files = "extension.cpp", "kernels.cu"
+    return load("probe", [str(Path(__file__).with_name(file)) for file in files])
 
 
 if __name__ == "__main__":
