@@ -52,34 +52,27 @@ def _at(cuda: Context, handle: int, x: int, y: int = 0) -> _InArray:
     return _InArray(array_of(cuda, handle), x, y)
 
 
-def _check_direction(destination: _Side, source: _Side, kind: int) -> None:
-    allowed = [DEVICE_TO_DEVICE, DEFAULT]
-    allowed += [HOST_TO_DEVICE] * isinstance(source, _InMemory)
-    allowed += [DEVICE_TO_HOST] * isinstance(destination, _InMemory)
-    require(kind in allowed, "an array is in device memory", Error.INVALID_DIRECTION)
-
-
 def _copy_rows(
     cuda: Context, to: _Side, source: _Side, width: int, rows: int, kind: int, stream: MaybeStream
 ) -> None:
-    _check_direction(to, source, kind)
+    allowed = [DEVICE_TO_DEVICE, DEFAULT]
+    allowed += [HOST_TO_DEVICE] * isinstance(source, _InMemory)
+    allowed += [DEVICE_TO_HOST] * isinstance(to, _InMemory)
+    require(kind in allowed, "an array is in device memory", Error.INVALID_DIRECTION)
     transfers.copy(cuda, to.box(width, rows), source.box(width, rows), kind, stream)
 
 
 def _copy_run(
     cuda: Context, to: _Side, source: _Side, size: int, kind: int, stream: MaybeStream = None
 ) -> None:
-    """Bytes that go on from the end of an array's row to the start of the next."""
-    _check_direction(to, source, kind)
-    pieces = []
+    """Bytes that go on from the end of an array's row to the start of the next. As in CUDA, a run
+    that is too long fails after its first pieces have been copied."""
     while size:
         arrays = [side for side in (to, source) if isinstance(side, _InArray)]
         width = max(min(size, *(side.row_bytes - side.x for side in arrays)), 1)
         rows = size // width if all(side.row_bytes == width for side in arrays) else 1
-        pieces.append((to.box(width, rows), source.box(width, rows)))
+        _copy_rows(cuda, to, source, width, rows, kind, stream)
         to, source, size = to.after(width * rows), source.after(width * rows), size - width * rows
-    for piece in pieces:
-        transfers.copy(cuda, *piece, kind, stream)
 
 
 @api("cudaMemcpy2DToArray", "cudaMemcpy2DToArrayAsync")

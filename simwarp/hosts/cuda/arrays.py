@@ -66,7 +66,6 @@ def box_in_array(array: Array, start: tuple[int, int, int], size: tuple[int, int
         f"the copy ends at byte {ends[0]}, row {ends[1]} and slice {ends[2]}, "
         f"but the array ends at {width * texel}, {height} and {depth}",
     )
-    require(x % texel == size[0] % texel == 0, f"the array's elements have {texel} bytes")
     address = image.address + x + image.pitch * (y + height * z)
     return Box(address, size[0], size[1], image.pitch, size[2], image.pitch * height)
 
@@ -207,7 +206,6 @@ def get_facts(
 @api("cuArrayGetDescriptor")
 def describe(cuda: Context, result: Pointer, handle: int) -> None:
     image = array_of(cuda, handle).image
-    require(not image.shape.depth, "the array has a depth")
     result.set([image.shape.width, image.shape.height, *texel_formats.for_driver(image.format)])
 
 

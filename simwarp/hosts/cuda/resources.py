@@ -11,7 +11,6 @@ from simwarp.hosts.cuda import texel_formats
 from simwarp.hosts.cuda.arrays import array_of, levels_of
 from simwarp.hosts.cuda.context import Context
 from simwarp.hosts.cuda.errors import require
-from simwarp.hosts.cuda.memory import live_allocation
 from simwarp.hosts.standin.declarations import address_in, as_pointer
 
 ARRAY, MIPMAPPED_ARRAY, LINEAR, PITCHED = range(4)
@@ -36,24 +35,24 @@ def _of_arrays(cuda: Context, kind: int, handle: int) -> Resource:
     return Resource(kind, handle, [array.image for array in arrays])
 
 
-def _check_start(cuda: Context, address: int) -> None:
-    require(live_allocation(cuda, address), f"{address:#x} is not in device memory")
+def _check_start(address: int) -> None:
+    """CUDA asks no more of the memory. A fetch outside it is a finding."""
+    require(address, "the pointer is null")
     require(address % _ALIGNMENT == 0, f"a texture starts at a multiple of {_ALIGNMENT} bytes")
 
 
-def _linear(cuda: Context, address: int, format: TexelFormat, size: int) -> Resource:
-    _check_start(cuda, address)
+def _linear(address: int, format: TexelFormat, size: int) -> Resource:
+    _check_start(address)
     width = size // format.size
     require(width <= MOST_LINEAR_TEXELS, f"a texture has at most {MOST_LINEAR_TEXELS} elements")
     return Resource(LINEAR, address, [Image(format, Shape(width), 0, address)], size)
 
 
-def _pitched(cuda: Context, address: int, format: TexelFormat, given: Any) -> Resource:
-    _check_start(cuda, address)
+def _pitched(address: int, format: TexelFormat, given: Any) -> Resource:
+    _check_start(address)
     width, height, pitch = sizes = given.width, given.height, given.pitchInBytes
-    require(all(0 < n <= most for n, most in zip(sizes, _MOST_PITCHED)), "an extent is not valid")
+    require(all(n <= most for n, most in zip(sizes, _MOST_PITCHED)), "an extent is too large")
     require(pitch % _PITCH_ALIGNMENT == 0, f"the pitch is not a multiple of {_PITCH_ALIGNMENT}")
-    require(width * format.size <= pitch, "the pitch is less than the width")
     return Resource(PITCHED, address, [Image(format, Shape(width, height), pitch, address)])
 
 
@@ -64,8 +63,8 @@ def from_runtime(cuda: Context, given: Any) -> Resource:
     require(kind in (LINEAR, PITCHED), f"{kind} is no type of resource")
     address, format = address_in(each.linear.devPtr), texel_formats.from_runtime(each.linear.desc)
     if kind == LINEAR:
-        return _linear(cuda, address, format, each.linear.sizeInBytes)
-    return _pitched(cuda, address, format, each.pitch2D)
+        return _linear(address, format, each.linear.sizeInBytes)
+    return _pitched(address, format, each.pitch2D)
 
 
 def from_driver(cuda: Context, given: Any) -> Resource:
@@ -75,8 +74,8 @@ def from_driver(cuda: Context, given: Any) -> Resource:
     require(kind in (LINEAR, PITCHED), f"{kind} is no type of resource")
     format = texel_formats.from_driver(each.linear.format, each.linear.numChannels)
     if kind == LINEAR:
-        return _linear(cuda, each.linear.devPtr, format, each.linear.sizeInBytes)
-    return _pitched(cuda, each.linear.devPtr, format, each.pitch2D)
+        return _linear(each.linear.devPtr, format, each.linear.sizeInBytes)
+    return _pitched(each.linear.devPtr, format, each.pitch2D)
 
 
 def described(resource: Resource, for_driver: bool) -> dict[str, Any]:

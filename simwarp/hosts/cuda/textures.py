@@ -10,7 +10,6 @@ import numpy as np
 from simwarp.device.textures import Sampler, surface_object, texture_object
 from simwarp.engine.allocation import Allocation
 from simwarp.hosts.cuda import resources, texel_formats
-from simwarp.hosts.cuda.arrays import SURFACE, array_of
 from simwarp.hosts.cuda.context import Context, Part
 from simwarp.hosts.cuda.devices import check_device
 from simwarp.hosts.cuda.errors import Error, require
@@ -22,6 +21,7 @@ from simwarp.hosts.standin.table import NotServed, api
 from simwarp.ops.descriptors import BORDER
 
 _INVALID_FILTER, _INVALID_NORM = 26, 27
+_NORMALISED_FLOAT = 1
 _AS_INTEGER, _NORMALISED, _SRGB, _EXACT_TRILINEAR, _SEAMLESS = 1, 2, 16, 32, 64
 
 
@@ -94,8 +94,11 @@ def _create(
         raise NotServed("a resource view is not implemented")
     if sampler.seamless and resource.levels[0].shape.cubemap:
         raise NotServed("a seamless cubemap is not implemented")
+    in_effect = attrs.evolve(sampler, filters_levels=False)
+    if resource.kind == resources.MIPMAPPED_ARRAY:
+        in_effect = attrs.evolve(sampler, normalised_coordinates=True)
     is_linear = resource.kind == resources.LINEAR
-    descriptor = texture_object(cuda.device.memory, resource.levels, sampler, is_linear)
+    descriptor = texture_object(cuda.device.memory, resource.levels, in_effect, is_linear)
     cuda.part(Objects).add(result, Texture(resource, descriptor, sampler))
 
 
@@ -103,21 +106,22 @@ def _create(
 def create_texture(
     cuda: Context, result: Pointer, source: Pointer, description: Pointer, view: Pointer
 ) -> None:
+    require(description, "there is no description", Error.INVALID_HANDLE)
     resource, given = _resource(cuda, source), description.get()
     sampler = _sampler(
         given,
         normalised_coordinates=bool(given.normalizedCoords),
-        normalised_values=bool(given.readMode),
+        normalised_values=given.readMode == _NORMALISED_FLOAT,
         srgb=bool(given.sRGB),
         optimises_trilinear=not given.disableTrilinearOptimization,
         seamless=bool(given.seamlessCubemap),
     )
     channel = resource.levels[0].format.channel
-    if sampler.normalised_values:
-        problem = "only integers of 8 and 16 bits can be read as normalised floats"
-        require(channel.kind != "f" and channel.itemsize < 4, problem, _INVALID_NORM)
-    elif sampler.filters:
-        require(channel.kind == "f", "only what is read as floats can be filtered", _INVALID_FILTER)
+    normalises = sampler.normalised_values and channel.kind != "f" and channel.itemsize < 4
+    problem = "only what is read as floats can be filtered"
+    require(channel.kind == "f" or normalises or not sampler.filters, problem, _INVALID_FILTER)
+    problem = "only integers of 8 and 16 bits can be read as normalised floats"
+    require(normalises == sampler.normalised_values, problem, _INVALID_NORM)
     _create(cuda, result, resource, sampler, view)
 
 
@@ -141,8 +145,6 @@ def create_texture_in_driver(
 def create_surface(cuda: Context, result: Pointer, source: Pointer) -> None:
     resource = _resource(cuda, source)
     require(resource.kind == resources.ARRAY, "a surface shows an array")
-    flags = array_of(cuda, resource.handle).flags
-    require(flags & SURFACE, "the array was made without cudaArraySurfaceLoadStore")
     descriptor = surface_object(cuda.device.memory, resource.levels[0])
     cuda.part(Objects).add(result, Surface(resource, descriptor))
 
@@ -175,7 +177,7 @@ def get_surface_resource(cuda: Context, result: Pointer, handle: int) -> None:
 @api("cudaGetTextureObjectResourceViewDesc", "cuTexObjectGetResourceViewDesc")
 def get_view(cuda: Context, result: Pointer, handle: int) -> None:
     _texture(cuda, handle)
-    require(False, "the texture was made with no view")
+    result.set({})
 
 
 def _shared_members(sampler: Sampler) -> dict[str, Any]:
@@ -186,7 +188,6 @@ def _shared_members(sampler: Sampler) -> dict[str, Any]:
         "mipmapLevelBias": sampler.level_bias,
         "minMipmapLevelClamp": sampler.least_level,
         "maxMipmapLevelClamp": sampler.most_level,
-        "borderColor": np.array(sampler.border, np.uint32).view(np.float32).tolist(),
     }
 
 
@@ -194,6 +195,7 @@ def _shared_members(sampler: Sampler) -> dict[str, Any]:
 def get_sampler(cuda: Context, result: Pointer, handle: int) -> None:
     sampler = _texture(cuda, handle).sampler
     members = {
+        "borderColor": np.array(sampler.border, np.uint32).view(np.float32).tolist(),
         "readMode": sampler.normalised_values,
         "sRGB": sampler.srgb,
         "normalizedCoords": sampler.normalised_coordinates,
@@ -205,8 +207,10 @@ def get_sampler(cuda: Context, result: Pointer, handle: int) -> None:
 
 @api("cuTexObjectGetTextureDesc")
 def get_sampler_in_driver(cuda: Context, result: Pointer, handle: int) -> None:
-    sampler = _texture(cuda, handle).sampler
-    flags = _AS_INTEGER * (not sampler.normalised_values) | _SRGB * sampler.srgb
+    """NVIDIA's leaves out the border."""
+    texture = _texture(cuda, handle)
+    sampler, is_float = texture.sampler, texture.resource.levels[0].format.channel.kind == "f"
+    flags = _AS_INTEGER * (not sampler.normalised_values and not is_float) | _SRGB * sampler.srgb
     flags |= _NORMALISED * sampler.normalised_coordinates | _SEAMLESS * sampler.seamless
     flags |= _EXACT_TRILINEAR * (not sampler.optimises_trilinear)
     result.set(_shared_members(sampler) | {"flags": flags})
