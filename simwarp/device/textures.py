@@ -91,6 +91,7 @@ class Sampler:
     filters: bool = False
     filters_levels: bool = False
     optimises_trilinear: bool = True
+    """It changes no result."""
     seamless: bool = False
     level_bias: float = 0
     least_level: float = 0
@@ -99,20 +100,27 @@ class Sampler:
     """The bits of each channel."""
 
 
+def _precision(shape: Shape) -> int:
+    """The bits of a normalised coordinate's fraction."""
+    longest = max(shape.extents) * 4 if shape.geometry == "3d" else max(shape.extents[:2])
+    return 21 + (longest > 8192) + (longest > 65536)
+
+
 def _describe(
-    memory: Memory, name: str, fields: dict[d.Field, int], rest: list[int], levels: Sequence[Image]
+    memory: Memory, name: str, fields: dict[d.Field, int], rest: list[int], images: Sequence[Image]
 ) -> Allocation:
-    """`rest` are the first record's words after the flags."""
-    format = levels[0].format
+    """`rest` are the first record's words after the flags. Each image makes a record."""
+    format = images[0].format
     fields = fields | {
-        d.GEOMETRY: d.GEOMETRIES.index(levels[0].shape.geometry),
+        d.GEOMETRY: d.GEOMETRIES.index(images[0].shape.geometry),
         d.KIND: _KINDS[format.channel.kind],
         d.CHANNEL_SHIFT: format.channel.itemsize.bit_length() - 1,
         d.TEXEL_SHIFT: format.size.bit_length() - 1,
-        d.LEVELS: len(levels),
+        d.LEVELS: len(images) - 1,
     }
+    precision = _precision(images[1].shape)
     records = [[sum(field.holding(value) for field, value in fields.items()), *rest]]
-    records += [[i.address, i.address >> 32, *i.shape.extents, i.pitch] for i in levels]
+    records += [[i.address, i.address >> 32, *i.shape.extents, i.pitch, precision] for i in images]
     descriptor = memory.allocate(len(records) * d.RECORD_BYTES, space=Space.CONST)
     descriptor.name, descriptor.exposed = name, True
     for row, words in zip(descriptor.storage.view(np.uint32).reshape(len(records), -1), records):
@@ -121,31 +129,58 @@ def _describe(
 
 
 def _fixed(level: float) -> int:
-    return int(np.clip(np.nan_to_num(level), -32, 32) * d.ONE)
+    return int(np.clip(np.nan_to_num(np.float32(level)), -32, 32) * d.ONE)
+
+
+def _border(bits: int, channel: np.dtype[Any], is_normalised: bool, is_srgb: bool) -> int:
+    """The hardware keeps the colour as a texel of the texture's own format."""
+    colour = np.uint32(bits).view(np.float32)
+    if channel == np.float16 and np.isfinite(colour):
+        colour = np.clip(colour, -65504, 65504)
+        step = 2.0 ** (max(math.frexp(colour)[1], -13) - 11)
+        return int(np.float32(np.trunc(float(colour) / step) * step).view(np.uint32))
+    if channel.kind == "f":
+        return bits & -(1 << 13) if channel == np.float16 else bits
+    if not is_normalised:
+        return int(np.uint32(bits).astype(channel))
+    size = min(abs(float(np.nan_to_num(colour))), 1.0) * bool(channel.kind == "i" or colour > 0)
+    if is_srgb:
+        return round(
+            255 * (12.92 * size if size < 0.0031308 else 1.055 * size ** (1 / 2.4) - 0.055)
+        )
+    width = 8 * channel.itemsize - (channel.kind == "i")
+    sixteenths = int(size * 2 ** (width + 4))
+    return (sixteenths - (sixteenths >> width) + 7 >> 4) * (-1 if colour < 0 else 1)
 
 
 def texture_object(
     memory: Memory, levels: Sequence[Image], sampler: Sampler, is_linear_memory: bool = False
 ) -> Allocation:
     """Its address is the handle."""
-    channel, modes = levels[0].format.channel, sampler.address_modes
+    format, modes = levels[0].format, sampler.address_modes
+    channel, is_cube = format.channel, levels[0].shape.cubemap
     if not sampler.normalised_coordinates:
         modes = tuple(mode if mode == d.BORDER else d.CLAMP for mode in modes)
     normalises = sampler.normalised_values and channel.kind != "f" and channel.itemsize < 4
+    is_srgb = sampler.srgb and normalises and channel == np.uint8
+    srgb_channels = max(format.channels - 1, 1) * is_srgb
+    limits = [*map(_fixed, (sampler.level_bias, sampler.least_level, sampler.most_level))]
+    least = min(max(limits[1], 0), (len(levels) - 1) * d.ONE)
     fields = {
         d.IS_LINEAR_MEMORY: is_linear_memory,
         **dict(zip(d.ADDRESS_MODES, modes)),
-        d.NORMALISED_COORDINATES: sampler.normalised_coordinates,
+        d.NORMALISED_COORDINATES: sampler.normalised_coordinates or is_cube,
         d.NORMALISED_VALUES: normalises,
-        d.SRGB: sampler.srgb and normalises and channel == np.uint8,
+        d.SRGB_CHANNELS: srgb_channels,
         d.FILTERS: sampler.filters,
         d.FILTERS_LEVELS: sampler.filters_levels,
-        d.OPTIMISES_TRILINEAR: sampler.optimises_trilinear,
-        d.SEAMLESS: sampler.seamless,
+        d.STARTS_BETWEEN_LEVELS: sampler.filters_levels and least % d.ONE != 0,
     }
-    limits = map(_fixed, (sampler.level_bias, sampler.least_level, sampler.most_level))
-    return _describe(memory, "a texture object", fields, [*limits, *sampler.border], levels)
+    colours = enumerate(sampler.border[: format.channels])
+    border = [_border(bits, channel, normalises, n < srgb_channels) for n, bits in colours]
+    images = [levels[(least + d.ONE // 2) // d.ONE], *levels]
+    return _describe(memory, "a texture object", fields, [*limits, *border], images)
 
 
 def surface_object(memory: Memory, image: Image) -> Allocation:
-    return _describe(memory, "a surface object", {d.IS_SURFACE: True}, [], [image])
+    return _describe(memory, "a surface object", {d.IS_SURFACE: True}, [], [image, image])

@@ -1,23 +1,31 @@
 """The first half of a texture fetch: from coordinates to texels and their weights."""
 
-from simwarp.ir import Type, Unit
+from simwarp.ir import Unit
 from simwarp.ir.effects import Load, Route
 from simwarp.ir.types import F32, F64, S32, U32, U64
 from simwarp.ops import descriptors as d
+from simwarp.ops import special_unit
 from simwarp.ops.descriptors import FRACTION_BITS, ONE, WITHIN_FETCH
 from simwarp.ops.formats import flush
 from simwarp.ops.lanes import Lanes
 from simwarp.ops.memory import access, vector_length
+from simwarp.ops.rounding import add
 from simwarp.ops.table import op
 
-OUTSIDE = -1
-"""The index of a texel of the border."""
+_IN_BORDER = -1
+"""As an index."""
+_UNUSED = -1
+"""As a weight. One that is only rounded to 0 is different."""
 _FAR = 2.0**20
-"""Beyond any texture with float coordinates."""
+"""Beyond any texture that takes float coordinates."""
 
 
 def _floor(x: Lanes) -> Lanes:
     return x.intrinsic("floor")
+
+
+def _offset(given: Lanes) -> Lanes:
+    return given << 28 >> 28
 
 
 def _placed(index: Lanes, extent: Lanes, mode: Lanes) -> Lanes:
@@ -29,38 +37,50 @@ def _placed(index: Lanes, extent: Lanes, mode: Lanes) -> Lanes:
         return ((mode == d.WRAP) | (mode == d.MIRROR)).where(within, limited)
 
     outside = index.unsigned() >= extent.unsigned()
-    limited = (outside & (mode == d.BORDER)).where(OUTSIDE, index.clamp(0, extent - 1))
+    limited = (outside & (mode == d.BORDER)).where(_IN_BORDER, index.clamp(0, extent - 1))
     return outside.rarely(repeated, limited)
 
 
-@op(
-    "tex.along.axis[.gather].type",
-    "s32 s32 s32 <- u32 type s32 s32",
-    axis="x y z",
-    type="f32 s32",
-    **WITHIN_FETCH,
-)
+@op("tex.along.axis[.gather]", "s32 s32 s32 <- u32 f32 s32 u32 s32", axis="x y z", **WITHIN_FETCH)
 def along_axis(
-    flags: Lanes, place: Lanes, extent: Lanes, offset: Lanes, *, axis: str, gather: bool, type: Type
+    flags: Lanes,
+    place: Lanes,
+    extent: Lanes,
+    precision: Lanes,
+    offset: Lanes,
+    *,
+    axis: str,
+    gather: bool,
 ) -> tuple[Lanes, ...]:
-    """The two texels around a coordinate, and the second's weight in 256ths."""
+    """The two texels around a coordinate, and the second's weight in 256ths.
+
+    A normalised coordinate is first cut down to `precision` bits of fraction.
+    """
     mode = d.ADDRESS_MODES["xyz".index(axis)].of(flags)
-    offset = offset << 28 >> 28
-    if type == S32:
-        index = place + offset
-        index = (index.unsigned() < extent.unsigned()).where(index, OUTSIDE)
-        return index, index, index & 0
-    x = flush(place).to(F64)
-    x = x.is_nan().where(0.0, x)
-    repeats = (mode == d.WRAP) | (mode == d.MIRROR)
-    x = repeats.where(x.clamp(-(2.0**30), 2.0**30), x.clamp(-_FAR, _FAR))
-    x = repeats.where(x - _floor(x * 0.5) * 2.0, x)
-    x = d.NORMALISED_COORDINATES.is_set(flags).where(x * extent.to(F64), x).clamp(-_FAR, _FAR)
-    filters = d.FILTERS.is_set(flags) | gather
-    fixed = _floor(x * ONE + filters.where(0.5 - ONE / 2, 0.0, F64)).to(S32)
-    index = (fixed >> FRACTION_BITS) + offset
-    fraction = filters.where(fixed & ONE - 1, 0)
+    x = place.is_nan().where(0.0, flush(place)).clamp(-(2.0**30), 2.0**30).to(F64)
+
+    def scaled() -> Lanes:
+        steps = (1 << precision).signed().to(F64)
+        cut = _floor(x * steps) / steps
+        cut = ((mode == d.WRAP) | (mode == d.MIRROR)).where(cut - _floor(cut * 0.5) * 2.0, cut)
+        return is_normalised.where(cut * extent.to(F64), x)
+
+    is_normalised, filters = (
+        d.NORMALISED_COORDINATES.is_set(flags),
+        d.FILTERS.is_set(flags) | gather,
+    )
+    steps = _floor(is_normalised.rarely(scaled, x).clamp(-_FAR, _FAR) * (2 * ONE)).to(S32)
+    fixed = (filters.where(steps + 1 - ONE, steps) >> 1) + (_offset(offset) << FRACTION_BITS)
+    index, fraction = fixed >> FRACTION_BITS, filters.where(fixed & ONE - 1, 0)
+    fraction = ((mode == d.CLAMP) & ((index < 0) | (index >= extent - 1))).where(0, fraction)
     return _placed(index, extent, mode), _placed(index + 1, extent, mode), fraction
+
+
+@op("tex.index", "s32 <- s32 s32 s32", **WITHIN_FETCH)
+def index_along_axis(place: Lanes, extent: Lanes, offset: Lanes) -> Lanes:
+    """The texel at an integer coordinate. No address mode applies."""
+    index = place + _offset(offset)
+    return (index.unsigned() < extent.unsigned()).where(index, _IN_BORDER)
 
 
 @op("tex.layer[.cube]", "s32 <- u32 u32 u32", **WITHIN_FETCH)
@@ -72,46 +92,27 @@ def slice_of(layer: Lanes, face: Lanes, depth: Lanes, *, cube: bool) -> Lanes:
 @op("tex.face", "u32 f32 f32 <- f32 f32 f32", **WITHIN_FETCH)
 def face_towards(x: Lanes, y: Lanes, z: Lanes) -> tuple[Lanes, ...]:
     """The face of a cube that a direction meets, and where."""
-    on_z = (abs(z) >= abs(x)) & (abs(z) >= abs(y))
-    on_y = ~on_z & (abs(y) >= abs(x))
-    major = on_z.where(z, on_y.where(y, x))
-    behind = major.sign_bit()
+    sizes = [each.is_nan().where(0.0, abs(each)) for each in (x, y, z)]
+    scale = special_unit.rcp(sizes[0].maximum(sizes[1]).maximum(sizes[2]))
+    scaled = [flush(each * scale) for each in (x, y, z)]
+    sizes = [each.is_nan().where(-1.0, abs(each)) for each in scaled]
+    x, y, z = (each.is_nan().where(0.0, each) for each in scaled)
+    on_z = (sizes[2] >= sizes[0]) & (sizes[2] >= sizes[1])
+    on_y = ~on_z & (sizes[1] >= sizes[0])
+    behind = on_z.where(z, on_y.where(y, x)) < 0
     across = on_z.where(behind.where(-x, x), on_y.where(x, behind.where(z, -z)))
     down = on_y.where(behind.where(-z, z), -y)
     face = on_z.where(4, on_y.where(2, 0, U32)) + behind.to(U32)
-    return face, *((each / abs(major) + 1.0) * 0.5 for each in (across, down))
+    return face, *(add(each.clamp(-1, 1), each.constant(1), "rz") * 0.5 for each in (across, down))
 
 
-@op(
-    "tex.detail.geometry",
-    lambda geometry: f"f32 <- s32*{geometry[0]} f32*{2 * int(geometry[0])}",
-    geometry="1d 2d 3d",
-    **WITHIN_FETCH,
-)
-def level_of_detail(*operands: Lanes, geometry: str) -> Lanes:
-    """From the first level's extents, and two gradients."""
-    axes = int(geometry[0])
-    lengths = []
-    for gradient in (operands[axes : 2 * axes], operands[2 * axes :]):
-        steps = [step * extent.to(F32) for step, extent in zip(gradient, operands)]
-        lengths.append(sum((step * step for step in steps[1:]), steps[0] * steps[0]))
-    return lengths[0].maximum(lengths[1]).call("log2f") * 0.5
-
-
-@op("tex.levels", "s32 s32 s32 s32 <- u32 s32 s32 s32 f32", **WITHIN_FETCH)
-def levels(flags: Lanes, bias: Lanes, least: Lanes, most: Lanes, lod: Lanes) -> tuple[Lanes, ...]:
-    """The two levels around a level of detail, and the weight of each."""
-    last = d.LEVELS.of(flags).signed() - 1
-    fixed = _floor(lod.is_nan().where(0.0, lod).clamp(-64.0, 64.0) * ONE).to(S32)
-    fixed = (fixed + bias).clamp(least, most).clamp(0, last << FRACTION_BITS)
-    fixed = d.FILTERS_LEVELS.is_set(flags).where(fixed, fixed + ONE // 2 & -ONE)
-    first, share = fixed >> FRACTION_BITS, fixed & ONE - 1
-    return first, (first + 1).minimum(last), ONE - share, share
-
-
-def _parted(whole: Lanes, fraction: Lanes) -> list[Lanes]:
-    second = whole * fraction + ONE // 2 >> FRACTION_BITS
-    return [whole - second, second]
+def _parted(whole: Lanes, fraction: Lanes, ties_upward: bool) -> list[Lanes]:
+    second = whole * fraction + (ONE // 2 - (not ties_upward)) >> FRACTION_BITS
+    is_unused = whole < 0
+    return [
+        is_unused.where(_UNUSED, whole - second),
+        (is_unused | (fraction == 0)).where(_UNUSED, second),
+    ]
 
 
 @op(
@@ -120,11 +121,18 @@ def _parted(whole: Lanes, fraction: Lanes) -> list[Lanes]:
     geometry="1d 2d 3d",
     **WITHIN_FETCH,
 )
-def weights(whole: Lanes, *fractions: Lanes) -> list[Lanes]:
-    """Shares out a level's weight among its texels, of which x counts fastest."""
-    shares = [whole]
-    for fraction in reversed(fractions):
-        shares = [part for share in shares for part in _parted(share, fraction)]
+def weights(whole: Lanes, x: Lanes, *others: Lanes) -> list[Lanes]:
+    """Shares out a level's weight among its texels, of which x counts fastest.
+
+    It is parted along z, then x, then y, and each part is rounded to 256ths.
+    """
+    shares = []
+    for part in _parted(whole, others[1], False) if others[1:] else [whole]:
+        columns = _parted(part, x, True)
+        if others:
+            left, right = (_parted(each, others[0], n == 1) for n, each in enumerate(columns))
+            columns = [left[0], right[0], left[1], right[1]]
+        shares += columns
     return shares
 
 
@@ -143,12 +151,12 @@ def texel(
     y: Lanes,
     z: Lanes,
 ) -> tuple[Lanes, ...]:
-    """A texel's address, which of the five loads is to read it, zeros for that to replace, and
-    whether it is in the border. A texel with no weight is not read."""
+    """A texel's address, which of the five loads is to read it if it is used, zeros for that to
+    replace, and whether it is in the border."""
     shift, in_border = d.TEXEL_SHIFT.of(flags), (x | y | z) < 0
     row = z.unsigned() * height + y.unsigned()
     address = start + row.to(U64) * pitch.to(U64) + (x.unsigned() << shift).to(U64)
-    load = (in_border | (weight == 0)).where(len(d.TEXEL_LOADS), shift)
+    load = (in_border | (weight < 0)).where(len(d.TEXEL_LOADS), shift)
     return address, *(load == each for each in range(len(d.TEXEL_LOADS))), *[x & 0] * 4, in_border
 
 

@@ -80,8 +80,9 @@ def test_a_surface_is_judged_as_memory_is(kernels, stride, first, kind):
 
 def test_what_is_no_live_texture_of_the_right_shape(kernels):
     array, memory = Array(TEXELS), current_device().memory
-    layered = Array(TEXELS, Shape(32, 4, 1, layered=True))
-    for wrong in (0, array.image.address, array.surface(), layered.texture()):
+    volume = Array(TEXELS, Shape(32, 4, 1))
+    unsuited = array.surface(), volume.texture(), array.texture(is_linear_memory=True)
+    for wrong in (0, array.image.address, *unsuited):
         assert finding(fetched, kernels, np.uint64(wrong)).kind == "invalid-operand"
     destroyed, orphaned = array.texture(), array.texture()
     for texture, freed in ((destroyed, memory.find(int(destroyed))), (orphaned, array.allocation)):

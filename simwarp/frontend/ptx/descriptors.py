@@ -18,6 +18,7 @@ class ImageRecord(NamedTuple):
     address: Reg
     extent: tuple[Reg, ...]
     pitch: Reg
+    precision: Reg
 
 
 def emit(lowering: Lowering, spelling: str, *inputs: Operand | int, **fields: Any) -> list[Reg]:
@@ -45,26 +46,34 @@ def vector_of(lowering: Lowering, node: Node, count: int) -> list[Source]:
 class Descriptor:
     """`sort` is `texture` or `surface`. With a geometry, the object must suit that too."""
 
-    def __init__(self, lowering: Lowering, operand: Node, sort: str, geometry: str = "") -> None:
+    def __init__(
+        self, lowering: Lowering, operand: Node, sort: str, geometry: str = "", linear: bool = False
+    ) -> None:
         if not isinstance(operand, Address) or len(operand.rest) != bool(geometry):
             raise Refusal(f"{lowering.spelling} takes a {sort} object, with no sampler")
-        self._lowering = lowering
-        self.handle = lowering.read(operand.base or operand.offset, U64)
-        self.coordinates = operand.rest
-        (stray,) = emit(lowering, "tex.stray", self.handle)
+        self._lowering, self.coordinates = lowering, operand.rest
+        self._handle = lowering.read(operand.base or operand.offset, U64)
+        (stray,) = emit(lowering, "tex.stray", self._handle)
         cure = f"pass what cudaCreate{sort.capitalize()}Object gave, and test its status"
         failure = Failure(Kind.INVALID_OPERAND, f"{{:#x}} is not a {sort} object", cure)
-        emit(lowering, "trap", self.handle, guard=stray, detail=failure)
-        self.flags, *rest = emit(lowering, "ld.descriptor.v8.b32", self.handle)
+        emit(lowering, "tex.trap", self._handle, guard=stray, detail=failure)
+        self.flags, *rest = emit(lowering, "ld.descriptor.v8.b32", self._handle)
         self.level_limits, self.border = rest[:3], rest[3:]
-        (unsuited,) = emit(lowering, f"tex.unsuited.{sort}.{geometry}".rstrip("."), self.flags)
-        message = f"{lowering.spelling} is given an object that is no {geometry} {sort}"
-        cure = "use the function that matches the object's dimensions and layers"
-        failure = Failure(Kind.INVALID_OPERAND, message.replace("  ", " "), cure)
-        emit(lowering, "trap", guard=unsuited, detail=failure)
+        test = ".".join(filter(None, ["tex.unsuited", sort, geometry, "linear" * linear]))
+        unsuited, self.starts_between_levels = emit(lowering, test, self.flags)
+        message = f"{lowering.spelling} is given an object of a kind that it cannot use"
+        cure = "match the object's dimensions and layers; tex1Dfetch is for linear memory alone"
+        emit(
+            lowering,
+            "tex.trap",
+            guard=unsuited,
+            detail=Failure(Kind.INVALID_OPERAND, message, cure),
+        )
 
     def image(self, level: Operand | None = None) -> ImageRecord:
-        lowering = self._lowering
-        record = emit(lowering, "tex.record", self.handle, level)[0] if level else self.handle
-        low, high, *rest = emit(lowering, "ld.descriptor.v8.b32", record, offset=RECORD_BYTES)
-        return ImageRecord(lowering.value("pack.b64.b32", low, high), tuple(rest[:3]), rest[3])
+        """With no level, the one that a plain fetch reads."""
+        lowering, record, offset = self._lowering, self._handle, RECORD_BYTES
+        if level is not None:
+            record, offset = lowering.value("tex.record", record, level), 0
+        low, high, *rest = emit(lowering, "ld.descriptor.v8.b32", record, offset=offset)
+        return ImageRecord(lowering.value("pack.b64.b32", low, high), tuple(rest[:3]), *rest[3:5])

@@ -29,7 +29,7 @@ def _trap(lowering: Lowering, form: Opcode, inside: Reg, values: Sequence[Operan
     )
     wide = [emit(lowering, "tex.widen", each)[0] for each in values]
     failure = Failure(Kind.OUT_OF_BOUNDS, message, _CURE)
-    emit(lowering, "trap", *wide, guard=inside, negated=True, detail=failure)
+    emit(lowering, "tex.trap", *wide, guard=inside, negated=True, detail=failure)
 
 
 def _access(
@@ -55,6 +55,7 @@ def _access(
     place = [*read[layered:], Imm(0), Imm(0)][: 3 - layered] + read[:layered]
     image = descriptor.image()
     spelling = "surface.place" + ".clamp" * (mode == "clamp") + ".texels" * (unit == "p")
+    spelling += ".layered" * layered
     layout = descriptor.flags, image.address, image.pitch
     address, inside = emit(lowering, spelling, *layout, form.access_size, *image.extent, *place)
     if mode == "trap":

@@ -6,17 +6,20 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.ptx.descriptors import Descriptor, ImageRecord, emit, geometry_in, vector_of
 from simwarp.frontend.ptx.lowering import Lowering, expect_operands, lowers
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Pair, Statement, Vector
-from simwarp.ir import TYPES, Imm, Operand, Reg, Type
+from simwarp.ir import TYPES, Failure, Imm, Operand, Reg, Type
 from simwarp.ir.types import F32, S32
 from simwarp.ops.descriptors import ONE, TEXEL_LOADS, axes_of, is_layered
 
 _CHANNELS = "rgba"
 _GATHERED = (2, 3, 1, 0)
 """`tld4` goes round its four texels."""
+_Level = tuple[ImageRecord, Operand]
+"""With its weight."""
 
 
 class _Texel(NamedTuple):
@@ -33,15 +36,18 @@ class _Fetch:
         self._lowering, geometry = lowering, geometry_in(lowering, statement.words)
         self._type, self._axes = statement.words[-1], axes_of(geometry)
         self.is_cube, layered = geometry.endswith("cube"), is_layered(geometry)
-        if self._type != "f32" and (self._type != "s32" or self.is_cube):
+        is_plain = not self.is_cube and {"level", "grad"}.isdisjoint(statement.words)
+        if self._type != "f32" and (self._type != "s32" or not is_plain):
             raise lowering.unsupported()
-        self._descriptor = Descriptor(lowering, source, "texture", geometry)
+        linear = (geometry, self._type) == ("1d", "s32")
+        self._descriptor = Descriptor(lowering, source, "texture", geometry, linear)
         self._flags, self._route = self._descriptor.flags, "texel"
         count = self._axes + self.is_cube + layered
         given = vector_of(lowering, self._descriptor.coordinates[0], count)
         self._layer = lowering.read(given.pop(0), S32) if layered else None
         self._place: Sequence[Operand] = [lowering.read(each, TYPES[self._type]) for each in given]
         self._face: Operand = Imm(0)
+        self._is_row = geometry == "1d" and self._type == "f32"
         if self.is_cube:
             self._face, *self._place = emit(lowering, "tex.face", *self._place)
 
@@ -51,16 +57,34 @@ class _Fetch:
             raise Refusal(f"{lowering.spelling} has the wrong number of operands")
         return [lowering.read(each, type) for each in vector_of(lowering, self._rest.pop(0), count)]
 
-    def given_detail(self) -> Operand:
-        (level,) = self._next(1, TYPES[self._type])
-        return level if self._type == "f32" else self._lowering.value("cvt.rn.f32.s32", level)
+    def plain_level(self) -> _Level:
+        lowering, descriptor = self._lowering, self._descriptor
+        if self._type == "s32":
+            return descriptor.image(Imm(0)), Imm(ONE)
+        message = (
+            f"{lowering.spelling}: a least level of detail between two levels is not supported"
+        )
+        failure = Failure(Kind.TRAP, message, "give the level, as tex2DLod does")
+        emit(lowering, "tex.trap", guard=descriptor.starts_between_levels, detail=failure)
+        return descriptor.image(), Imm(ONE)
 
-    def detail_from_gradients(self) -> Operand:
+    def given_levels(self) -> list[_Level]:
+        return self._levels(*self._next(1, F32))
+
+    def levels_by_gradients(self) -> list[_Level]:
+        lowering = self._lowering
         if self.is_cube:
-            raise Refusal(f"{self._lowering.spelling}: gradients on a cubemap are not supported")
-        extent = self._descriptor.image().extent[: self._axes]
+            raise Refusal(f"{lowering.spelling}: gradients on a cubemap are not supported")
+        extent = self._descriptor.image(Imm(0)).extent[: self._axes]
         gradients = [*self._next(self._axes, F32), *self._next(self._axes, F32)]
-        return emit(self._lowering, f"tex.detail.{self._axes}d", *extent, *gradients)[0]
+        return self._levels(
+            lowering.value(f"tex.detail.{self._axes}d", *extent, *self._place, *gradients)
+        )
+
+    def _levels(self, detail: Operand) -> list[_Level]:
+        descriptor = self._descriptor
+        found = emit(self._lowering, "tex.levels", self._flags, *descriptor.level_limits, detail)
+        return [(descriptor.image(level), weight) for level, weight in zip(found[:2], found[2:])]
 
     def offsets(self) -> Sequence[Operand]:
         """The last operands."""
@@ -70,34 +94,34 @@ class _Fetch:
             raise Refusal(f"{self._lowering.spelling}: depth comparison is not supported")
         return offsets
 
-    def levels(self, detail: Operand) -> list[tuple[ImageRecord, Operand]]:
-        """Each with its weight."""
-        descriptor = self._descriptor
-        found = emit(self._lowering, "tex.levels", self._flags, *descriptor.level_limits, detail)
-        return [(descriptor.image(level), weight) for level, weight in zip(found[:2], found[2:])]
-
-    def first_level(self) -> tuple[ImageRecord, Operand]:
-        return self._descriptor.image(), Imm(ONE)
-
     def texels(
-        self, image: ImageRecord, weight: Operand, offsets: Sequence[Operand], gathers: bool = False
+        self, level: _Level, offsets: Sequence[Operand], gathers: bool = False
     ) -> list[_Texel]:
-        lowering, ending = self._lowering, ".gather" * gathers + f".{self._type}"
-        axes = [
-            emit(lowering, f"tex.along.{axis}{ending}", self._flags, *operands)
-            for axis, *operands in zip("xyz", self._place, image.extent, offsets)
-        ]
-        indices: list[Sequence[Operand]] = [axis[: 1 + (self._type == "f32")] for axis in axes]
-        indices += [[Imm(0)]] * (3 - self._axes)
-        if self._layer or self.is_cube:
+        """To the hardware a texture in one dimension is one in two, which it reads at y = 0."""
+        lowering, (image, weight), places = self._lowering, level, self._place
+        if self._is_row:  # an offset's upper bits spill into y's
+            places = [*places, Imm(0)]
+            offsets = [*offsets, lowering.value("shr.s32", offsets[0], 4)]
+        indices: list[Sequence[Operand]] = [[Imm(0)]] * 3
+        fractions = []
+        for n, (place, offset) in enumerate(zip(places, offsets)):
+            if self._type == "s32":
+                indices[n] = emit(lowering, "tex.index", place, image.extent[n], offset)
+                continue
+            operands = self._flags, place, image.extent[n], image.precision, offset
+            along = f"tex.along.{'xyz'[n]}" + ".gather" * gathers
+            *indices[n], fraction = emit(lowering, along, *operands)
+            fractions.append(fraction)
+        if self._layer and self._type == "s32":
+            indices[2] = emit(lowering, "tex.index", self._layer, image.extent[2], 0)
+        elif self._layer or self.is_cube:
             which = self._layer or Imm(0), self._face, image.extent[2]
             indices[2] = emit(lowering, "tex.layer" + ".cube" * self.is_cube, *which)
         weights: Sequence[Operand] = [weight] * 4
-        if self._type == "f32" and not gathers:
-            fractions = (axis[2] for axis in axes)
-            weights = emit(lowering, f"tex.weights.{self._axes}d", weight, *fractions)
-        places = itertools.product(*reversed(indices))
-        return [self._load(image, share, place[::-1]) for share, place in zip(weights, places)]
+        if fractions and not gathers:
+            weights = emit(lowering, f"tex.weights.{len(fractions)}d", weight, *fractions)
+        corners = itertools.product(*reversed(indices))
+        return [self._load(image, share, each[::-1]) for share, each in zip(weights, corners)]
 
     def _load(self, image: ImageRecord, weight: Operand, place: Sequence[Operand]) -> _Texel:
         lowering = self._lowering
@@ -110,14 +134,15 @@ class _Fetch:
         self._route = "neighbour"
         return _Texel(weight, words, in_border)
 
-    def blend(self, texels: Sequence[_Texel], channel: str) -> Reg:
-        lowering, border = self._lowering, self._descriptor.border[_CHANNELS.index(channel)]
+    def blend(self, texels: Sequence[_Texel], channel: str, gathers: bool = False) -> Reg:
+        lowering, colour = self._lowering, self._descriptor.border[_CHANNELS.index(channel)]
+        border = colour if self._type == "f32" else Imm(0)
         values = [
             lowering.value(f"tex.unpack.{channel}", self._flags, *words, in_border, border)
             for _, words, in_border in texels
         ]
         weights = [texel.weight for texel in texels]
-        spelling = f"tex.filter.{channel}.x{len(texels)}"
+        spelling = f"tex.filter.{channel}.x{len(texels)}" + ".gather" * gathers
         return lowering.value(spelling, self._flags, *weights, *values)
 
     def give(self, values: Sequence[Reg], type: str) -> None:
@@ -137,13 +162,13 @@ def fetch(lowering: Lowering, statement: Statement) -> None:
     rejoin, words = lowering.branch_on_guard(), statement.words
     texture = _Fetch(lowering, statement)
     if "level" in words:
-        levels = texture.levels(texture.given_detail())
+        levels = texture.given_levels()
     elif "grad" in words:
-        levels = texture.levels(texture.detail_from_gradients())
+        levels = texture.levels_by_gradients()
     else:
-        levels = [texture.first_level()]
+        levels = [texture.plain_level()]
     offsets = texture.offsets()
-    texels = [texel for level in levels for texel in texture.texels(*level, offsets)]
+    texels = [texel for level in levels for texel in texture.texels(level, offsets)]
     texture.give([texture.blend(texels, channel) for channel in _CHANNELS], words[-2])
     rejoin()
 
@@ -154,8 +179,9 @@ def gather(lowering: Lowering, statement: Statement) -> None:
     if geometry_in(lowering, words) not in ("2d", "a2d", "cube", "acube") or words[-1] != "f32":
         raise lowering.unsupported()
     texture = _Fetch(lowering, statement)
-    texels = texture.texels(*texture.first_level(), texture.offsets(), gathers=True)
-    texture.give([texture.blend([texels[each]], words[1]) for each in _GATHERED], words[-2])
+    texels = texture.texels(texture.plain_level(), texture.offsets(), gathers=True)
+    values = [texture.blend([texels[each]], words[1], gathers=True) for each in _GATHERED]
+    texture.give(values, words[-2])
     rejoin()
 
 
@@ -168,7 +194,7 @@ def query(lowering: Lowering, statement: Statement) -> None:
     lowering.opcode(spelling)
     rejoin = lowering.branch_on_guard()
     descriptor = Descriptor(lowering, source, "texture" if mnemonic == "txq" else "surface")
-    operands = descriptor.flags, *descriptor.image().extent
+    operands = descriptor.flags, *descriptor.image(Imm(0)).extent
     wanted = lowering.read(level[0], S32) if level else Imm(0)
     lowering.assign(result, S32, lowering.value(spelling, *operands, wanted))
     rejoin()

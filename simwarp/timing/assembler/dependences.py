@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 import attrs
 
-from simwarp.ir import Effect, Instruction, Opcode, Reg, Space
+from simwarp.ir import Effect, Instruction, Opcode, Reg, Space, Unit
 from simwarp.ir.effects import Access, Collective, Load, Marker, Order, Pure, Route
+from simwarp.ir.operations import Op
 from simwarp.timing.assembler.marks import merged_count
 from simwarp.timing.assembler.widen import base_and_offset
 
@@ -118,7 +119,7 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
             reach = _Reach(node, form.space, version if is_apart else node, offset, end, writes)
             earlier += [fence, *(other.node for other in pending if reach.may_clash(other))]
             pending.append(reach)
-        elif form.effect is Effect.NOTE:
+        elif form.effect is Effect.NOTE or (form.op is Op.TRAP and form.unit is Unit.NONE):
             earlier.append(noted)
             noted = node
         elif _only_exchanges(form):
