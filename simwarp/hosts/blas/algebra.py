@@ -35,8 +35,11 @@ def factor(
     return job.matrix(name, pointer, rows, columns, step)
 
 
-def triangle(size: int, is_upper: int, without_diagonal: int = 0) -> Array:
-    lower = np.tri(size, k=-without_diagonal, dtype=bool)
+def triangle(
+    access: Access, square: Operand, verb: str, is_upper: int, without_diagonal: int = 0
+) -> Array:
+    access.check(square, verb)
+    lower = np.tri(square.rows, k=-without_diagonal, dtype=bool)
     return lower.T if is_upper else lower
 
 
@@ -63,14 +66,14 @@ class Symmetric:
         return ADJOINT if self.is_hermitian else TRANSPOSED
 
     def read(self, access: Access) -> Array:
-        stored = triangle(self.operand.rows, self.is_upper)
+        stored = triangle(access, self.operand, "reads", self.is_upper)
         half = access.read(self.operand, stored)
         whole = np.where(stored, half, apply(self.mirror, half))
         return _with_real_diagonal(whole) if self.is_hermitian else whole
 
     def update(self, access: Access, alpha: Any, product: Callable[[], Array], beta: Any) -> None:
-        stored = triangle(self.operand.rows, self.is_upper)
         if alpha or beta != 1:
+            stored = triangle(access, self.operand, "writes", self.is_upper)
             total = scaled_sum(access, self.operand, alpha, product, beta, stored)
             total = _with_real_diagonal(total) if self.is_hermitian else total
             access.write(self.operand, total, stored)
@@ -88,7 +91,8 @@ class Triangular:
 
     def read(self, access: Access, operand: Operand) -> Array:
         """After the operation."""
-        matrix = access.read(operand, triangle(operand.rows, self.is_upper, self.has_unit_diagonal))
+        stored = triangle(access, operand, "reads", self.is_upper, self.has_unit_diagonal)
+        matrix = access.read(operand, stored)
         if self.has_unit_diagonal:
             np.fill_diagonal(matrix, 1)
         return apply(self.operation, matrix)
@@ -129,4 +133,5 @@ def update(
     access: Access, result: Operand, alpha: Any, product: Callable[[], Array], beta: Any
 ) -> None:
     if result.rows * result.columns and (alpha or beta != 1):
+        access.check(result, "writes")
         access.write(result, scaled_sum(access, result, alpha, product, beta))

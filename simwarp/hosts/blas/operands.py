@@ -80,6 +80,11 @@ class Access:
             self._report(Kind.MISALIGNED, operand, what, "offset the pointer by whole elements")
         return place
 
+    def check(self, operand: Operand, verb: str) -> None:
+        """So that a size that is far too large is a finding, before any room is made for it."""
+        if not operand.box.is_empty:
+            self._locate(operand, verb)
+
     def _stored(self, operand: Operand, used: Mask) -> Array:
         if not operand.rows * operand.columns:
             return np.zeros((operand.rows, operand.columns), operand.element)
@@ -99,6 +104,7 @@ class Access:
         return values if used is True else np.where(used, values, 0)
 
     def write(self, operand: Operand, values: Any, changed: Mask = True) -> None:
+        self.check(operand, "writes")
         values = np.broadcast_to(values, (operand.rows, operand.columns))
         if operand.element.kind == "i":  # it wraps round
             values = values.astype(np.int64)

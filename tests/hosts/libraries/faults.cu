@@ -32,6 +32,9 @@ int main() {
   cublasSgemm(h, N, N, 4, 4, 4, &one, a, 4, b, 4, &zero, fresh(16, false), 4);
   cublasGemmEx(h, N, N, 4, 4, 4, &one, a, CUDA_R_32F, 4, b, CUDA_R_32F, 4, &zero, c, CUDA_R_32F, 4,
                CUDA_R_32F, CUBLAS_GEMM_DEFAULT);
+  const int huge = 1 << 20;
+  cublasSger(h, huge, huge, &one, fresh(huge), 1, fresh(huge), 1, c, huge);  // FAULT out-of-bounds
+  cublasStrsv(h, lower, N, CUBLAS_DIAG_UNIT, huge, a, huge, b, 1);           // FAULT out-of-bounds
   cublasSscal(h, 2, &one, (float*)((char*)a + 2), 1);  // FAULT misaligned
   cublasScopy(h, 16, unset, 1, c, 1);
   cublasSasum(h, 16, c, 1, host);  // FAULT uninitialized
