@@ -12,17 +12,24 @@ from typing import Any
 
 from simwarp.cuda.replace import replace_numba_cuda
 
+_BINDINGS = [
+    f"cuda.bindings.{module}" for module in ("driver", "cyruntime", "runtime", "cynvrtc", "nvrtc")
+]
 _HOSTS = {
     "torch": "simwarp.hosts.torch",
     "torch.utils.cpp_extension": "simwarp.hosts.torch.extensions",
     "triton": "simwarp.hosts.triton",
+    **dict.fromkeys(_BINDINGS, "simwarp.hosts.bindings"),
 }
 """By library, the package whose `install` runs once that has been imported. Such a package must not
 import its library before `install` is called."""
+_REPLACED = {"cupy": "simwarp.hosts.cupy", "cupyx": "simwarp.hosts.cupy.extras"}
+"""By library, the package that is imported in its place, whether it is installed or not."""
 
 
 def _install(library: str) -> None:
-    importlib.import_module(_HOSTS[library]).install()
+    host = importlib.import_module(_HOSTS[library])
+    host.install(library) if library in _BINDINGS else host.install()
 
 
 class _ThenInstall:
@@ -41,10 +48,24 @@ class _ThenInstall:
         _install(module.__spec__.name)
 
 
+class _Alias(importlib.abc.Loader):
+    def __init__(self, own_name: str) -> None:
+        self._own_name = own_name
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = importlib.import_module(self._own_name)
+
+
 class _Watch(importlib.abc.MetaPathFinder):
     def find_spec(
         self, name: str, path: Any, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        library, dot, inside = name.partition(".")
+        if library in _REPLACED:
+            own_name = _REPLACED[library] + dot + inside
+            if not importlib.util.find_spec(own_name):
+                raise ModuleNotFoundError(f"simwarp does not serve {name}", name=name)
+            return ModuleSpec(name, _Alias(own_name))
         if name not in _HOSTS or name in sys.modules:
             return None
         others = (finder for finder in sys.meta_path if finder is not self)
@@ -58,7 +79,8 @@ _WATCH = _Watch()
 
 
 def serve() -> None:
-    """From now on this process's GPU is simwarp, for `numba.cuda`, PyTorch and Triton.
+    """From now on this process's GPU is simwarp, for `numba.cuda`, PyTorch, Triton, CuPy and
+    `cuda.bindings`.
 
     A library is left alone, and costs nothing, until the program imports it.
     """

@@ -6,7 +6,10 @@ import io
 import sys
 from contextlib import suppress
 
+import attrs
+
 from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.source import NOWHERE, Span
 from simwarp.hosts.cuda import copies, devices, events, launches, memory, streams  # noqa: F401
 from simwarp.hosts.cuda.context import Call, Context
 from simwarp.hosts.cuda.current import Current
@@ -24,11 +27,22 @@ _LOST_OUTPUT = (
 )
 
 
+@attrs.frozen
+class _CallFromPython(Call):
+    line: Span = NOWHERE
+
+    @property
+    def span(self) -> Span:
+        return self.line
+
+
 class Calls:
     def __init__(self, process: Process, output: io.StringIO | None) -> None:
         self.context = cuda = Context(process, output)
         self._statuses, self._guard = cuda.part(Statuses), cuda.part(Guard)
         self._current = cuda.part(Current)
+        self.python_lines: dict[int, Span] = {}
+        """Of the threads that are calling from Python, whose stacks show only the interpreter."""
 
     def serve(self, request: Request) -> int:
         cuda, symbol = self.context, request.symbol
@@ -41,9 +55,9 @@ class Calls:
             cuda.call = Call(cuda.process, "", request.thread, request.stack)
             return self._guard.on_fault(numbers(request.words))
         called = function(symbol)
-        cuda.call = Call(
-            cuda.process, called.name, request.thread, request.stack, called.per_thread
-        )
+        facts = cuda.process, called.name, request.thread, request.stack, called.per_thread
+        line = self.python_lines.get(request.thread)
+        cuda.call = _CallFromPython(*facts, line) if line else Call(*facts)
         if cuda.process.is_this_one:  # each test may have its own
             cuda.refresh_options()
         try:

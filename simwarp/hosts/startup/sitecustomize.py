@@ -11,17 +11,23 @@ from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 _LIBRARIES = (
-    *("numba.cuda", "torch", "triton", "cupy"),
-    *("cuda.bindings.driver", "cuda.bindings.runtime"),
+    *("numba.cuda", "torch", "triton", "cupy", "cupyx"),
+    *("cuda.bindings.driver", "cuda.bindings.runtime", "cuda.bindings.nvrtc"),
 )
+_OWN_COMPILER = os.path.join("simwarp", "toolchains", "nvrtc_process.py")
+"""It needs NVIDIA's NVRTC, of which the stand-in is a client."""
 
 
 class _ServeAtFirstUse:
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         """Nothing for a library that is absent, or in a Python that has no simwarp."""
-        if name not in _LIBRARIES or not find_spec("simwarp"):
+        if (
+            name not in _LIBRARIES
+            or sys.argv[0].endswith(_OWN_COMPILER)
+            or not find_spec("simwarp")
+        ):
             return None
-        if name != "cupy" and not PathFinder.find_spec(name, path):
+        if not name.startswith("cupy") and not PathFinder.find_spec(name, path):
             return None
         return ModuleSpec(name, self)  # type: ignore[arg-type]
 
