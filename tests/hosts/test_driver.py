@@ -42,3 +42,14 @@ def test_a_program_with_the_static_runtime_is_told_to_build_again(tmp_path):
     ran = simwarp("exec", tmp_path / "a.out")
     assert ran.status == 2
     assert "static CUDA runtime" in ran.errors and "simwarp exec make -B" in ran.errors
+
+
+@pytest.mark.slow
+def test_the_drivers_nodes_and_tensor_maps_do_what_the_header_says():
+    source = PROGRAMS.parents[1] / "recorded/programs/driver_graphs.cu"
+    ran = simwarp("run", "--compiler-option=-lcuda", source)
+    assert (ran.status, ran.findings or []) == (0, []), ran.errors
+    results = [line for line in ran.output.splitlines() if line[0].isdigit()]
+    # A fill with 8 is tripled, whole and then in part. The box takes rows 1 and 3, from column 4.
+    assert results == ["24 24", "24 8", "12 13 0 0 28 29 0 0"]
+    assert "host[0] = 6" in ran.output and "fails" not in ran.output
