@@ -7,10 +7,11 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from simwarp.cli.status import Status
 from simwarp.device.mailbox import VARIABLE
@@ -91,12 +92,29 @@ def _has_ended(child: subprocess.Popen[bytes], seconds: float) -> bool:
 
 
 def _stop(child: subprocess.Popen[bytes], first: int) -> None:
-    """A terminal has sent it Ctrl-C already, and it may be tidying up."""
-    with suppress(KeyboardInterrupt):
-        if not _has_ended(child, 0.2):
-            child.send_signal(first)
-            _has_ended(child, _PATIENCE_SECONDS)
-    child.kill()
+    """With all that it has started. A terminal has sent them Ctrl-C already, and they may be
+    tidying up, so the signal comes a moment later."""
+    import psutil
+
+    running = []
+    with suppress(psutil.Error):
+        running = [psutil.Process(child.pid), *psutil.Process(child.pid).children(recursive=True)]
+
+    def are_left() -> list[Any]:
+        found = []
+        for each in running:
+            with suppress(psutil.Error):
+                found += [each] * (each.is_running() and each.status() != psutil.STATUS_ZOMBIE)
+        return found
+
+    for patience, number in [(0.2, first), (_PATIENCE_SECONDS, signal.SIGKILL)]:
+        deadline = time.monotonic() + patience
+        with suppress(KeyboardInterrupt):
+            while are_left() and time.monotonic() < deadline:
+                time.sleep(0.01)
+        for each in are_left():
+            with suppress(psutil.Error):
+                each.send_signal(number)
     child.wait()
 
 

@@ -53,7 +53,7 @@ def test_options_reach_the_program(tasks):
 def test_a_missing_function_is_named_with_its_line(tasks):
     ran = simwarp("exec", "sh", "-c", '"$0" missing; true', tasks)
     assert (ran.status, ran.findings) == (2, None)
-    assert re.search(r"cudaIpcGetMemHandle is not implemented.*\n.*tasks\.cu:39", ran.errors)
+    assert re.search(r"cudaIpcGetMemHandle is not implemented.*\n.*tasks\.cu:40", ran.errors)
     assert ran.output.endswith("began\n")
 
 
@@ -94,6 +94,18 @@ def test_an_interrupted_program_leaves_nothing_behind(tasks, tmp_path, stop):
     assert [each["kind"] for each in json.loads(report.read_text())["findings"]] == ["race"]
     assert processes_using(scratch) == []
     assert list(scratch.iterdir()) == []
+
+
+def test_a_process_that_never_used_the_device_is_ended_too(tasks, tmp_path):
+    with subprocess.Popen(
+        [*SIMWARP, "exec", "sh", "-c", '"$0" idle; true', tasks],
+        env=os.environ | ENVIRONMENT | {"TMPDIR": str(tmp_path)},
+        stdout=subprocess.PIPE,
+    ) as command:
+        command.stdout.readline()
+        command.terminate()
+        command.communicate(timeout=60)
+    assert processes_using(tmp_path) == []
 
 
 def test_a_program_outside_the_command_says_how_to_run_it(tasks):

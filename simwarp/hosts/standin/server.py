@@ -11,6 +11,7 @@ import socket
 import struct
 import sys
 import threading
+import time
 import traceback
 from contextlib import suppress
 
@@ -67,7 +68,6 @@ class _Program(Process):
 
 
 def _stop(*_: object) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     raise _Gone
 
 
@@ -79,7 +79,9 @@ def _hangs_up(milliseconds: int | None) -> bool:
 
 def _watch_the_program() -> None:
     _hangs_up(None)
-    _thread.interrupt_main(signal.SIGTERM)
+    while True:  # an exception is lost if it is raised in a finaliser, or in a callback from C
+        _thread.interrupt_main(signal.SIGTERM)
+        time.sleep(1)
 
 
 def _watch_the_command(session: Session, program: int) -> None:

@@ -17,6 +17,7 @@ __global__ void endless(int* x) {
 int main(int argc, char** argv) {
   std::string task = argv[1];
   int *x, total = 0;
+  if (task == "idle") printf("%d began\n", getpid()), pause();
   cudaMalloc(&x, 8), cudaMemset(x, 0, 8);
   if (task == "threads") {
     std::vector<std::thread> threads;
