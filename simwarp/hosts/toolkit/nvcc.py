@@ -109,6 +109,7 @@ def command_line(options: list[Option], target: str, libraries: str) -> list[str
         return [word for option in options for word in option.words]
     # A later -g of the user's asks for more.
     first = [] if "g" in names else ["-Xcompiler=-g1"]
+    first.append("-Xcompiler=-fno-optimize-sibling-calls")  # a tail call has no line
     if names.isdisjoint(("G", "lineinfo")):
         first.append("-lineinfo")
     if picked := _architectures(options, target):
