@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -140,16 +140,17 @@ class Hazards:
             return []
         return self.ledger.by_host(after, [extent], writes, verb, site, options.allow)
 
-    def unfinished(self) -> Iterable[tuple[Allocation, int, int, bool, bool]]:
-        """Of managed and pinned memory, the pages in which a host access may race now.
+    def unfinished_changes(self) -> dict[Allocation, list[tuple[int, int, bool]]]:
+        """Of managed and pinned memory, the pages in which a host access may race now, for each
+        allocation in which work or a wait has changed that since the last call.
 
-        Each run of them is an allocation, the offsets of its start and end, whether unfinished work
-        writes there, and whether the last such work is a kernel. The runs do not overlap.
+        Each run of them is the offsets of its start and end, and whether unfinished work writes
+        there. The runs do not overlap.
         """
         if self.is_empty:
-            return ()
+            return {}
         with self.running:
-            return self.ledger.unfinished() if self.ledger.host_visible else ()
+            return self.ledger.unfinished_changes() if self.ledger.host_visible else {}
 
     def wait(self, moment: Moment) -> list[Finding]:
         """The host waits. Gives what it had changed too soon, where that is compared."""

@@ -39,8 +39,8 @@ _CELLS_PER_ENTRY = 256
 _SEES_FLAGS = 1 << state.FOLLOWS + state.FLAG
 _NUMBER, _FIRST = attrgetter("number"), attrgetter("first")
 
-_Pages = tuple[int, int, bool, bool]
-Unfinished = tuple[Allocation, int, int, bool, bool]
+Pages = tuple[int, int, bool]
+"""The offsets of their start and end, and whether unfinished work writes there."""
 
 
 def skew(allocation: Allocation) -> int:
@@ -83,8 +83,11 @@ class Ledger:
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
         self._layers = weakref.WeakKeyDictionary[Allocation, dict[int, OwnedLayer]]()
-        self.host_visible = weakref.WeakKeyDictionary[Allocation, tuple[Any, list[_Pages]]]()
-        """Those that may have unfinished work, with what `unfinished` last made of their layers."""
+        self.host_visible = weakref.WeakKeyDictionary[Allocation, list[tuple[int, int]]]()
+        """Those that may have unfinished work, with where their layers were when last asked."""
+        self._touched = weakref.WeakSet[Allocation]()
+        self._waited: Moment | None = None
+        """Both since `unfinished_changes` was last called."""
         self._entries: list[Entry] = []
         self._sweep_at = _FEWEST_SWEPT
         self._first, self._block_threads = 1 << SITE_BITS, 1
@@ -152,7 +155,8 @@ class Ledger:
             layers[work.chain], layer.release = layer, self._release
         layer.last, layer.rival = work.number, 0  # type: ignore[assignment]
         if layer.host_visible:
-            self.host_visible.setdefault(allocation, (None, []))
+            self.host_visible.setdefault(allocation, [])
+            self._touched.add(allocation)
         return layer
 
     def first_rival(self, allocation: Allocation, rivals: Rivals) -> Any:
@@ -264,7 +268,8 @@ class Ledger:
 
     def forget(self, allocation: Allocation) -> None:
         self._layers.pop(allocation, None)
-        self.host_visible.pop(allocation, None)
+        if allocation in self.host_visible:
+            self._touched.add(allocation)
 
     def last_stamps(
         self, allocation: Allocation, after: Moment, kinds: Iterable[int]
@@ -277,27 +282,27 @@ class Ledger:
                     np.maximum(stamps, touched, out=stamps, where=touched >= layer.unordered)
         return stamps
 
-    def unfinished(self) -> list[Unfinished]:
-        found, waited = list[Unfinished](), self.timeline.waited
-        for allocation, (known, pieces) in list(self.host_visible.items()):
-            layers = self._unordered(self._layers[allocation], waited)
+    def unfinished_changes(self) -> dict[Allocation, list[Pages]]:
+        changes, waited = dict[Allocation, list[Pages]](), self.timeline.waited
+        for allocation in list(self._touched if waited is self._waited else self.host_visible):
+            layers = self._unordered(self._layers.get(allocation, {}), waited)
             progress = [(layer.last, layer.unordered) for layer in layers]
-            if not progress or allocation.freed:
-                del self.host_visible[allocation]
-                continue
-            if progress != known:
-                pieces = list(self._unfinished_in(allocation))
-                self.host_visible[allocation] = progress, pieces
-            found += [(allocation, *piece) for piece in pieces]
-        return found
+            if not progress:
+                self.host_visible.pop(allocation, None)
+                changes[allocation] = []
+            elif progress != self.host_visible[allocation]:
+                self.host_visible[allocation] = progress
+                changes[allocation] = list(self._unfinished_in(allocation))
+        self._touched.clear()
+        self._waited = waited
+        return changes
 
-    def _unfinished_in(self, allocation: Allocation) -> Iterator[_Pages]:
+    def _unfinished_in(self, allocation: Allocation) -> Iterator[Pages]:
         written = self.last_stamps(allocation, self.timeline.waited, (state.WRITE, state.ATOMIC))
         read = self.last_stamps(allocation, self.timeline.waited, (state.READ,))
         for first, end in runs(np.where(written, 2, read != 0)):
-            part, writes = bytes_of(allocation, first, end), bool(written[first])
-            last = self._entry_of(int((written if writes else read)[first:end].max()))
-            yield part.start, part.stop, writes, last.roles is not None
+            part = bytes_of(allocation, first, end)
+            yield part.start, part.stop, bool(written[first])
 
 
 def _unfinished_cells(layer: OwnedLayer) -> Iterator[NDArray[np.int64]]:

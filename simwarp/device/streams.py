@@ -54,6 +54,10 @@ class Moment:
         """The chain's work is complete up to this number."""
         return self.latest.get(chain, self.floor)
 
+    def includes(self, other: Moment) -> bool:
+        latest = other.latest.items()
+        return self.floor >= other.floor and all(self.last_in(c) >= n for c, n in latest)
+
     def covers(self, work: Work) -> bool:
         return work.number <= self.last_in(work.chain)
 
@@ -193,7 +197,7 @@ class Timeline:
         with self._lock:
             self._issued += 1
             begin, number = self.mark(stream), self._issued
-            if begin is self._all or self._covers_all(begin):  # as when only one stream is in use
+            if begin is self._all or begin.includes(self._all):  # as when only one stream is in use
                 stream.tail = self._all = Moment(number, {}, begin.microseconds + microseconds)
                 self._blocking = stream.tail if stream.blocking else self._blocking
                 stream.chain, self._chains[0] = 0, number
@@ -204,10 +208,6 @@ class Timeline:
             done = Moment(0, {stream.chain: number}, start + microseconds)
             self._all |= done
             return Work(stream, stream.chain, number, self.mark(stream, done))
-
-    def _covers_all(self, moment: Moment) -> bool:
-        latest = self._all.latest.items()
-        return moment.floor >= self._all.floor and all(moment.last_in(c) >= n for c, n in latest)
 
     def _chain_after(self, begin: Moment, own: int) -> int:
         chains = self._chains

@@ -338,6 +338,7 @@ class AddressMap:
             if region and region.allocation and region.name == _NAMELESS:
                 value = int.from_bytes(self.parameters[offset : offset + 8], "little")
                 region.name = name if value == region.start else f"the allocation of {name}"
+                region.allocation.item_size = item_size
                 region.item_size = item_size if value == region.start else 0
 
     def roots_of(self, pc: int) -> list[NamedRegion]:

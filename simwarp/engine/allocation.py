@@ -55,6 +55,8 @@ class Allocation:
     """Whether the bytes were the host's before they got an address."""
     heap: Heap | None = attrs.field(default=None, repr=False)
     """If `malloc` takes its blocks from here."""
+    item_size: int = 0
+    """Of its elements, if the last kernel that was given its address took them for numbers."""
     freed: Callable[[], Site] | None = attrs.field(default=None, repr=False)
     """Where it was freed. It then keeps its address, and has no bytes."""
     before_use: Callable[[], None] | None = attrs.field(default=None, repr=False)

@@ -339,10 +339,10 @@ def test_a_kernel_with_a_fence_for_the_system_may_have_told_the_host(device):
     data, flag = cuda.mapped_array(1, np.int32), cuda.mapped_array(1, np.int32)
     whole = Extent(data._on_device()._allocation, 0, 4)
     fill[1, 1](data, 1)
-    assert device.hazards.unfinished() == [(whole.allocation, 0, 4, True, True)]
+    assert device.hazards.unfinished_changes() == {whole.allocation: [(0, 4, True)]}
     assert device.hazards.host_access(whole, False, python_caller())
     publish[1, 1](data, flag)
-    assert not device.hazards.unfinished()
+    assert not any(device.hazards.unfinished_changes().values())
     assert not device.hazards.host_access(whole, False, python_caller())
 
 

@@ -189,9 +189,12 @@ class Program:
             for kind in "write", "read":
                 if self.model.races(self.model.waited, [(1, kind, places)]):
                     expected[page] = kind == "read"
+        unfinished = vars(self).setdefault("unfinished_runs", {})
+        unfinished |= self.hazards.unfinished_changes()
         assert expected == {
             page: written
-            for _, start, end, written, _ in self.hazards.unfinished()
+            for runs in unfinished.values()
+            for start, end, written in runs
             for page in range(start // PAGE, end // PAGE)
         }
 

@@ -15,7 +15,7 @@ from simwarp.engine.allocation import Allocation, Residence
 from simwarp.hosts.cuda.allocations import Allocations
 from simwarp.hosts.cuda.context import Call, Context
 from simwarp.hosts.cuda.errors import Error, Reported
-from simwarp.hosts.standin.blocks import smaller_block
+from simwarp.hosts.standin.blocks import too_little_room
 from simwarp.hosts.standin.process import BadPointer
 from simwarp.ir.addresses import FIRST_PERSISTENT
 
@@ -82,8 +82,20 @@ class Located:
     def undefined(self) -> Bytes | None:
         """The bits that nothing has written."""
         self._prepare()
+        if self.allocation and self.residence is not Residence.DEVICE:
+            return self._untouched()
         marks = self.allocation.undefined if self.allocation else None
         return None if marks is None else self._part(marks)
+
+    def _untouched(self) -> Bytes | None:
+        """Of memory that the host can write, only whole untouched pages are known."""
+        address, span = self.box.address, self.box.span
+        process = self.cuda.process
+        ranges = process.untouched(address, span) if process.shares(address) else []
+        marks = np.zeros(span if ranges else 0, np.uint8)
+        for start, end in ranges:
+            marks[start:end] = 0xFF
+        return self.box.within(marks) if ranges else None
 
     def read(self) -> Bytes:
         """In the box's shape. It may be a view."""
@@ -113,7 +125,8 @@ class Located:
         is_watched = allocation.residence is Residence.DEVICE and undefined is not None
         if is_watched and allocation.undefined is None and np.any(undefined):
             allocation.undefined = np.zeros(allocation.size, np.uint8)
-        if (marks := self.undefined) is not None:
+        if allocation.undefined is not None:
+            marks = self._part(allocation.undefined)
             marks[...] = undefined if is_watched and undefined is not None else 0
             if not is_watched and marks.size == allocation.size:
                 allocation.undefined = None
@@ -154,8 +167,8 @@ def locate(cuda: Context, call: Call, box: Box, verb: str, on_device: bool = Fal
             where = where if box.address else "through a null pointer"
             cure = "check the order of the arguments, the direction, and the pointer's allocation"
             _refuse(cuda, call, f"{what} {where}", cure)
-        if (size := smaller_block(cuda.process, box.address, box.span)) is not None:
-            message = f"{what} of a block of the host's heap, which has at most {size}"
+        if short := too_little_room(cuda.process, box.address, box.span):
+            message = f"{what} of {short[0]}, which has room for at most {short[1]}"
             _refuse(cuda, call, message, _IN_BYTES)
         return Located(cuda, call, box, None, True)
     if found.freed:

@@ -51,6 +51,9 @@ class Calls:
                 print(_LOST_OUTPUT, lost, sep="\n", end="", file=sys.stderr)
             self.finish()
             return 0
+        if symbol == "stepped":
+            self._guard.on_stepped(request.thread)
+            return 0
         if symbol == "fault":
             cuda.call = Call(cuda.process, "", request.thread, request.stack)
             return self._guard.on_fault(numbers(request.words))

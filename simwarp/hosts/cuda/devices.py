@@ -8,8 +8,10 @@ from simwarp.engine.heap import MAX_HEAP_BYTES
 from simwarp.hosts.cuda.attributes import attributes, properties
 from simwarp.hosts.cuda.context import Context, Part
 from simwarp.hosts.cuda.errors import Error, require
+from simwarp.hosts.cuda.events import Marker
+from simwarp.hosts.cuda.handles import Handles
 from simwarp.hosts.cuda.modules import Modules
-from simwarp.hosts.cuda.queues import Queues
+from simwarp.hosts.cuda.queues import Queue, Queues
 from simwarp.hosts.standin.declarations import constant
 from simwarp.hosts.standin.pointer import Pointer
 from simwarp.hosts.standin.table import Failure, NotServed, api
@@ -153,6 +155,7 @@ def reset(cuda: Context) -> None:
     with suppress(Failure):
         cuda.part(Queues).synchronize()
     cuda.reset()
+    cuda.part(Handles).remove_all(Queue, Marker)
     cuda.fault = cuda.fault and constant("cudaErrorDevicesUnavailable")
 
 

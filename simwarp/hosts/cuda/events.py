@@ -5,12 +5,14 @@ from __future__ import annotations
 import attrs
 
 from simwarp.device.streams import Event, Stream
+from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.hosts.cuda.capture import Capture, Captures
 from simwarp.hosts.cuda.context import Context
 from simwarp.hosts.cuda.errors import Error, require
 from simwarp.hosts.cuda.graph import Edges
 from simwarp.hosts.cuda.handles import Handles
 from simwarp.hosts.cuda.queues import Queues
+from simwarp.hosts.cuda.statuses import is_dropped
 from simwarp.hosts.standin.pointer import Pointer
 from simwarp.hosts.standin.table import api
 
@@ -129,6 +131,15 @@ def elapsed(cuda: Context, result: Pointer, start: int, end: int) -> None:
             _wait_for(cuda, marker)
         require(marker.event.moment, "an event has not been recorded", Error.INVALID_HANDLE)
         require(not marker.flags & _UNTIMED, "an event has no timing", Error.INVALID_HANDLE)
+    waited = cuda.device.timeline.waited
+    is_early = not all(waited.includes(each.event.moment) for each in markers if each.event.moment)
+    if is_early and cuda.options.check and is_dropped(cuda.call):
+        message = (
+            f"{cuda.call.name} fails with cudaErrorNotReady if an event has not passed yet, and "
+            "the program neither waits for that nor asks"
+        )
+        cure = "call cudaEventSynchronize on the later event first"
+        cuda.report([Finding(Kind.UNCHECKED_ERROR, message, (cuda.call.site(),), cure)])
     for marker in markers:  # that it succeeds tells the host that both have passed
         _wait_for(cuda, marker)
     result.set(first.event.milliseconds_until(last.event))

@@ -6,9 +6,11 @@ while work that the host has not waited for uses them. Either way the shim sends
 
 from __future__ import annotations
 
+import enum
 import mmap
 import signal
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 
 import attrs
 
@@ -22,117 +24,139 @@ from simwarp.ir.addresses import FIRST_PERSISTENT
 
 _NO_ACCESS, _ANY_ACCESS = 0, mmap.PROT_READ | mmap.PROT_WRITE
 _VERBS = ("reads", "writes", "touches")
+_UNKNOWN = 2
 _NEAR = 1 << 31
 _MOST_RUNS = 8192
 """The system limits a process's mappings, and each run of protected pages takes two."""
+_STEPS_IN_A_PAGE, _STEPS_IN_ALL = 1100, 5000
+"""Harmless touches of protected pages that are followed. Each costs several round trips."""
 
-Runs = list[tuple[int, int, int]]
-"""Whole pages of an allocation, from one offset up to another, and the access that they keep."""
-
-
-def _merged(ranges: Iterable[tuple[int, int, int]]) -> Runs:
-    """Those with no access come last, so that they prevail."""
-    runs: Runs = []
-    for access, start, end in sorted((-access, start, end) for start, end, access in ranges):
-        if runs and runs[-1][2] == -access and start <= runs[-1][1]:
-            runs[-1] = runs[-1][0], max(end, runs[-1][1]), -access
-        else:
-            runs.append((start, end, -access))
-    return runs
+Runs = Sequence[tuple[int, int, bool]]
+"""Pages of an allocation, from one offset up to another, and whether the device writes them."""
 
 
-def _pages(allocation: Allocation, start: int, end: int, by_kernel: bool) -> tuple[int, int]:
-    """A page that a copy shares with other bytes is left alone, since the host may be filling the
-    other half of a buffer."""
-    if by_kernel:
-        return start - start % PAGE, end + -end % PAGE
-    return start + -start % PAGE, end + -end % PAGE if end == allocation.size else end - end % PAGE
+class Next(enum.IntEnum):
+    """What the shim does after a fault."""
+
+    CRASH = 0
+    GO_ON = 1
+    STEP = 2
+    """Runs the one instruction, and then says so, if the processor lets it."""
 
 
 class Guard(Part):
     def __init__(self, cuda: Context) -> None:
         super().__init__(cuda)
+        self.is_lifted = False
+        """While a host function runs, since no fault can be served then."""
+        self._wanted: dict[Allocation, Runs] = {}
         self._protected: dict[Allocation, Runs] = {}
-        self._is_guarding = False
+        self._opened: set[Allocation] = set()
+        """Those with a page that has been left open, until their next work."""
+        self._room = _MOST_RUNS
+        self._stepping: dict[int, list[tuple[Allocation, int]]] = {}
+        """By thread, the pages that are open for its one instruction."""
+        self._steps = Counter[int]()
+        self._steps_left = _STEPS_IN_ALL
 
-    def _protect(self, allocation: Allocation, runs: Runs) -> None:
-        for start, end, access in runs:
-            self.cuda.process.protect(allocation.address + start, end - start, access)
+    def _protect(self, allocation: Allocation, start: int, end: int, access: int) -> None:
+        first = start - start % PAGE
+        self.cuda.process.protect(allocation.address + first, end - first, access)
+
+    def _set(self, allocation: Allocation, runs: Runs) -> None:
+        before = self._protected.get(allocation, ())
+        runs = () if self.is_lifted or allocation.freed else runs[: self._room + len(before)]
+        if [*runs] == [*before] and not (runs and allocation in self._opened):
+            return
+        self._opened.discard(allocation)
+        if not self._protected:
+            self.cuda.process.run("simwarp_guard", True)
+        if self._protected.pop(allocation, None) and not allocation.freed:
+            self._protect(allocation, 0, allocation.size, _ANY_ACCESS)
+        for start, end, written in runs:
+            self._protect(allocation, start, end, _NO_ACCESS if written else mmap.PROT_READ)
+            self._protected[allocation] = runs
+        self._room += len(before) - len(runs)
+        if not self._protected:
+            self.cuda.process.run("simwarp_guard", False)
+            self._steps.clear()
 
     def update(self) -> None:
         """After a call that issued work, or waited for some."""
         process = self.cuda.process
-        if process.is_this_one:
-            return
-        ranges: dict[Allocation, Runs] = {}
-        for allocation, start, end, written, by_kernel in self.cuda.device.hazards.unfinished():
-            first, last = _pages(allocation, start, end, by_kernel)
-            if first < last and process.shares(allocation.address) and not allocation.freed:
-                access = _NO_ACCESS if written else mmap.PROT_READ
-                ranges.setdefault(allocation, []).append((first, last, access))
-        wanted, room = {}, _MOST_RUNS
-        for allocation, found in ranges.items():
-            wanted[allocation] = runs = _merged(found)[:room]
-            room -= len(runs)
-        if bool(wanted) != self._is_guarding:
-            self._is_guarding = bool(wanted)
-            process.run("simwarp_guard", self._is_guarding)
-        for allocation, before in self._protected.items():
-            if wanted.get(allocation) != before and not allocation.freed:
-                self._protect(allocation, [(0, allocation.size, _ANY_ACCESS)])
-        for allocation, runs in wanted.items():
-            if self._protected.get(allocation) != runs:
-                self._protect(allocation, runs)
-        self._protected = wanted
+        if not process.is_this_one:
+            for allocation, runs in self.cuda.device.hazards.unfinished_changes().items():
+                if process.shares(allocation.address):
+                    self._wanted[allocation] = runs
+                    self._set(allocation, runs)
+                    if not runs:
+                        del self._wanted[allocation]
 
-    def on_fault(self, facts: Sequence[int]) -> bool:
-        """Whether the program may go on, and repeat the access."""
-        cuda, (number, address, pc, writes, *registers) = self.cuda, facts
+    def lift(self, is_lifted: bool) -> None:
+        self.update()
+        self.is_lifted = is_lifted
+        for allocation, runs in self._wanted.items():
+            self._set(allocation, runs)
+
+    def on_fault(self, facts: Sequence[int]) -> Next:
+        cuda, (number, address, pc, writes, can_step, *registers) = self.cuda, facts
         stack = numbers(cuda.call.stack)
         callers = stack[stack.index(pc) + 1 :] if pc in stack else ()
         words = b"".join(each.to_bytes(8, "little") for each in (pc + 1, *callers))
         cuda.call = attrs.evolve(cuda.call, stack=words)
         found = cuda.device.memory.find(address)
-        if found and not found.freed and cuda.process.shares(address):
-            offset = address - found.address
-            if offset < found.size + -found.size % PAGE:
-                return self._on_protected(found, offset, writes)
+        if found and cuda.process.shares(address) and not found.freed:
+            return self._on_protected(found, address - found.address, writes, bool(can_step))
         # An x86 processor does not tell an address that is outside its range.
-        for value in [address] if address else registers:
+        for value in registers if writes == _UNKNOWN and not address else [address]:
             found = cuda.device.memory.find(value) if value >= FIRST_PERSISTENT else found
             if found and abs(value - found.address - found.size // 2) < found.size + _NEAR:
                 cuda.report([self._stray(found, _VERBS[writes])])
-                return False
-        cuda.say(
-            f"the program gets {signal.Signals(number).name}", f"{_VERBS[writes]} {address:#x}"
-        )
-        return False
+                return Next.CRASH
+        if cuda.process.shares(address):  # past the end of a block, in its last page
+            cuda.process.protect(address - address % PAGE, PAGE, _ANY_ACCESS)
+            return Next.GO_ON
+        action = f"{_VERBS[writes]} {address:#x}"
+        cuda.say(f"the program gets {signal.Signals(number).name}", action)
+        return Next.CRASH
 
     def _stray(self, allocation: Allocation, verb: str) -> Finding:
         what = f"{allocation.residence.name.lower()} memory"
         site = self.cuda.call.site(f"{verb} {what}")
         if allocation.freed:
-            message, cure = (
-                f"the host {verb} {what} that has been freed",
-                "free it after its last use",
-            )
-            return Finding(Kind.USE_AFTER_FREE, message, (site, allocation.freed()), cure)
+            message = f"the host {verb} {what} that has been freed"
+            sites = site, allocation.freed()
+            return Finding(Kind.USE_AFTER_FREE, message, sites, "free it after its last use")
         message = f"the host {verb} device memory, which only kernels and copies can reach"
         cure = "copy it with cudaMemcpy, or allocate it with cudaMallocManaged"
         return Finding(Kind.OUT_OF_BOUNDS, message, (site,), cure)
 
-    def _on_protected(self, allocation: Allocation, offset: int, writes: int) -> bool:
-        """Only the first touch of a page is seen, unless that is a read and a write follows."""
+    def _on_protected(
+        self, allocation: Allocation, offset: int, writes: int, can_step: bool
+    ) -> Next:
         cuda, page = self.cuda, offset - offset % PAGE
         byte = Extent(allocation, min(offset, allocation.size - 1), 1)
-        found = cuda.device.hazards.host_access(
-            byte, writes == 1, lambda: Site.on_host(cuda.call.span)
-        )
+        call = cuda.call
+        found = cuda.device.hazards.host_access(byte, writes == 1, lambda: Site.on_host(call.span))
         cuda.report(found)
+        self._steps[allocation.address + page] += 1
+        is_affordable = (
+            self._steps_left and self._steps[allocation.address + page] < _STEPS_IN_A_PAGE
+        )
+        self._protect(allocation, page, page + PAGE, _ANY_ACCESS)
         if found:
-            self._protect(allocation, [(0, allocation.size, _ANY_ACCESS)])
+            self._set(allocation, ())
+        elif can_step and is_affordable:
+            self._steps_left -= 1
+            self._stepping.setdefault(call.thread, []).append((allocation, page))
+            return Next.STEP
         else:
-            self._protect(
-                allocation, [(page, page + PAGE, _ANY_ACCESS if writes else mmap.PROT_READ)]
-            )
-        return True
+            self._opened.add(allocation)
+        return Next.GO_ON
+
+    def on_stepped(self, thread: int) -> None:
+        for allocation, page in self._stepping.pop(thread, ()):
+            for start, end, written in self._protected.get(allocation, ()):
+                if start < page + PAGE and page < end:
+                    access = _NO_ACCESS if written else mmap.PROT_READ
+                    self._protect(allocation, page, page + PAGE, access)

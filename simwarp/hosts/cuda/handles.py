@@ -44,3 +44,7 @@ class Handles(Part):
         if len(self._destroyed) > _KEPT_DESTROYED:
             del self._destroyed[next(iter(self._destroyed))]
         return found
+
+    def remove_all(self, *kinds: type) -> None:
+        for handle in [handle for handle, thing in self._live.items() if isinstance(thing, kinds)]:
+            self.remove(handle, object)

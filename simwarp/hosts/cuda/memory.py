@@ -15,6 +15,7 @@ from simwarp.hosts.cuda.queues import Queues
 from simwarp.hosts.standin.declarations import as_pointer
 from simwarp.hosts.standin.pointer import Pointer
 from simwarp.hosts.standin.table import api
+from simwarp.ir.addresses import MAX_ALLOCATION
 
 PITCH = 512
 MEMORY_TYPES = {Residence.PINNED: 1, Residence.DEVICE: 2, Residence.MANAGED: 3}
@@ -142,8 +143,9 @@ def pointer_attributes(cuda: Context, result: Pointer, address: int) -> None:
 
 @api("cudaMemGetInfo", "cuMemGetInfo")
 def room(cuda: Context, free: Pointer, total: Pointer) -> None:
+    """A program may allocate all that is free at once, so that is no more than simwarp's limit."""
     size = card_of(cuda.target).memory_bytes
-    free.set_if_given(size - cuda.part(Allocations).device_bytes)
+    free.set_if_given(min(size - cuda.part(Allocations).device_bytes, MAX_ALLOCATION))
     total.set_if_given(size)
 
 

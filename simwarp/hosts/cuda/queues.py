@@ -14,6 +14,7 @@ from simwarp.hosts.cuda.context import Call, Context, Part
 from simwarp.hosts.cuda.current import Current, DriverContext
 from simwarp.hosts.cuda.errors import Error, require
 from simwarp.hosts.cuda.graph import PLAIN_EDGE
+from simwarp.hosts.cuda.guard import Guard
 from simwarp.hosts.cuda.handles import Handles
 from simwarp.hosts.standin.catalog import DRIVER, library_of
 from simwarp.hosts.standin.table import Failure
@@ -114,8 +115,12 @@ class Queues(Part):
     def call_back(self, call: Call, function: int, *arguments: int) -> None:
         """One that blocks may be waiting for its caller, who is then let go on until later work."""
         process = self.cuda.process
+        self.await_callback()
+        self.cuda.part(Guard).lift(True)
         thread = process.run("simwarp_start_callback", function, *arguments)
-        if not process.run("simwarp_has_ended", thread, 1):
+        if process.run("simwarp_has_ended", thread, 1):
+            self.cuda.part(Guard).lift(False)
+        else:
             self._callback = thread, call
 
     def await_callback(self) -> None:
@@ -125,3 +130,4 @@ class Queues(Part):
                 if (waits := waits + 1) == _PATIENCE_SECONDS:
                     what = "simwarp: all later work waits for a host function that has not returned"
                     print(what, call.site(), sep="\n", file=sys.stderr)
+            self.cuda.part(Guard).lift(False)

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import linecache
+from functools import lru_cache
 
 from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.hosts.cuda.context import Call, Context, Part
 from simwarp.hosts.cuda.errors import Reported
-from simwarp.hosts.standin.catalog import DRIVER, RUNTIME, library_of
+from simwarp.hosts.standin.catalog import BLAS, DRIVER, RAND, RUNTIME, library_of
 from simwarp.hosts.standin.declarations import enumerator
 from simwarp.hosts.standin.request import numbers
 from simwarp.hosts.standin.table import Failure, api
 
+_ENUMS = {
+    RUNTIME: "cudaError_t",
+    DRIVER: "CUresult",
+    BLAS: "cublasStatus_t",
+    RAND: "curandStatus_t",
+}
 _LAUNCH = "__cudaLaunchKernel"
 """What `<<<...>>>` calls, and drops the status of."""
 
@@ -44,12 +51,13 @@ class Statuses(Part):
                 _finding(call, *failed)
                 for calls in unread.values()
                 for call, failed in calls.items()
-                if call.name == _LAUNCH or _is_dropped(call)
+                if call.name == _LAUNCH or is_dropped(call)
             ]
         )
 
 
-def _is_dropped(call: Call) -> bool:
+@lru_cache(1024)
+def is_dropped(call: Call) -> bool:
     """Whether the source shows that nothing takes the call's result."""
     from simwarp.toolchains.host_code import drops_result
 
@@ -58,7 +66,7 @@ def _is_dropped(call: Call) -> bool:
 
 
 def _finding(call: Call, failure: Failure, count: int) -> Finding:
-    enum = {RUNTIME: "cudaError_t", DRIVER: "CUresult"}.get(library_of(call.name) or RUNTIME)
+    enum = _ENUMS.get(library_of(call.name) or RUNTIME)
     status = (enum and enumerator(enum, failure.status)) or f"status {failure.status}"
     what, action, cure = call.name, "", "test the status that each call returns"
     if call.name == _LAUNCH:

@@ -9,7 +9,6 @@ from simwarp.hosts.cuda.capture import Captures
 from simwarp.hosts.cuda.context import Call, Context
 from simwarp.hosts.cuda.current import Current
 from simwarp.hosts.cuda.errors import require
-from simwarp.hosts.cuda.guard import Guard
 from simwarp.hosts.cuda.handles import Handles
 from simwarp.hosts.cuda.queues import Queue, Queues
 from simwarp.hosts.standin.declarations import ffi
@@ -113,7 +112,6 @@ class HostFunction:
     def run(self, cuda: Context, stream: Stream) -> None:
         """It may tell any thread that the work before it is done, so it counts as a host's wait."""
         cuda.wait(cuda.device.timeline.mark(stream))
-        cuda.part(Guard).update()
         cuda.part(Queues).call_back(self.call, self.function, *self.arguments)
 
 

@@ -54,9 +54,10 @@ class Copy:
         from_device = self.kind in (DEVICE_TO_HOST, DEVICE_TO_DEVICE)
         destination = locate(cuda, self.call, self.destination, "writes", to_device)
         source = locate(cuda, self.call, self.source, "reads", from_device)
-        destination.write(source.read(), source.undefined)
-        if cuda.options.check and destination.residence in (Residence.HOST, Residence.PINNED):
-            cuda.report(unwritten_in(source))
+        marks = source.undefined
+        destination.write(source.read(), marks)
+        if cuda.options.check and destination.residence is not Residence.DEVICE:
+            cuda.report(unwritten_in(source, marks))
         sides = {source.residence, destination.residence}
         awaited = (
             (self.is_synchronous and sides != {Residence.DEVICE})

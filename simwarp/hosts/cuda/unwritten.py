@@ -5,24 +5,23 @@ from __future__ import annotations
 import numpy as np
 
 from simwarp.diagnostics.findings import Finding, Kind
-from simwarp.hosts.cuda.boxes import Located
+from simwarp.hosts.cuda.boxes import Bytes, Located
 
-_PADDING = 16
+_PADDING = 64
 """A struct's padding is shorter."""
-_ONE_STRUCT = 256
-"""A copy of more is taken for an array, in which padding would come again and again."""
 
 
-def unwritten_in(source: Located) -> list[Finding]:
-    """What the host does with them is not seen. Gaps that may be padding are passed over."""
-    marks = source.undefined
-    if marks is None or not marks.any():
+def unwritten_in(source: Located, marks: Bytes | None) -> list[Finding]:
+    """What the host does with them is not seen. Unless a kernel has taken the memory for an array
+    of numbers, gaps that may be padding are passed over."""
+    if marks is None or source.allocation is None or not marks.any():
         return []
     is_unwritten = (marks == 0xFF).reshape(-1)
     edges = np.flatnonzero(np.diff(is_unwritten, prepend=False, append=False))
     starts, lengths = edges[::2], np.diff(edges)[::2]
-    is_alone = len(starts) == 1 and (marks.size > _ONE_STRUCT or lengths[0] == marks.size)
-    if not (gaps := np.flatnonzero((lengths >= _PADDING) | is_alone)).size:
+    item_size = source.allocation.item_size
+    gaps = np.flatnonzero(lengths >= min(item_size if item_size > 1 else _PADDING, marks.size))
+    if not gaps.size:
         return []
     first, length = int(starts[gaps[0]]), int(lengths[gaps[0]])
     message = (

@@ -1,15 +1,13 @@
 /* What the runtime does without the device: the calls that nvcc generates, and plain functions. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <stdio.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include "shim.h"
 
 typedef uint64_t Word;
 typedef struct { unsigned x, y, z; } Dimensions;
 typedef struct { int x, y, z, w, kind; } Channels;
+struct iovec { void* iov_base; size_t iov_len; };
 
 #define DEFER(...) simwarp_defer(__func__, (Word[]){__VA_ARGS__}, sizeof (Word[]){__VA_ARGS__})
 
@@ -51,53 +49,41 @@ int __cudaPopCallConfiguration(Dimensions* grid, Dimensions* block, Word* shared
 
 Channels cudaCreateChannelDesc(int x, int y, int z, int w, int kind) { return (Channels){x, y, z, w, kind}; }
 
-/* The system fails a call that is given a protected page, and sends no signal. So these touch their
-   buffers first, which reports a race and lifts the protection. */
+/* The system fails a call that is given a protected page or device memory, and sends no signal. So
+   these touch their buffers first, which reports a fault and lifts the protection. */
 static void touch(const void* buffer, size_t size, int writing) {
-  for (size_t done = 0; simwarp_guarding && buffer && done < size;) {
+  if (!buffer || !(simwarp_guarding || (Word)buffer >> 48)) return;
+  simwarp_before_system_call = 1;
+  for (size_t done = 0; done < size;) {
     char* byte = (char*)buffer + done;
-    if (writing) __atomic_fetch_or(byte, 0, __ATOMIC_RELAXED);
+    if (writing) __atomic_fetch_or(byte, 0, __ATOMIC_SEQ_CST);
     else (void)*(volatile char*)byte;
     done += 4096 - (Word)byte % 4096;
   }
+  simwarp_before_system_call = 0;
 }
 
-#define NEXT(function)                          \
-  static __typeof__(function)* next;            \
-  if (!next) next = dlsym(RTLD_NEXT, #function)
-
-ssize_t read(int file, void* buffer, size_t size) {
-  NEXT(read);
-  return touch(buffer, size, 1), next(file, buffer, size);
+static void touch_parts(const struct iovec* parts, int count, int writing) {
+  for (int n = 0; simwarp_guarding && n < count; n++) touch(parts[n].iov_base, parts[n].iov_len, writing);
 }
 
-ssize_t write(int file, const void* buffer, size_t size) {
-  NEXT(write);
-  return touch(buffer, size, 0), next(file, buffer, size);
-}
+/* Each takes up to six integers or pointers. */
+#define TOUCHING(function, how)                                              \
+  Word function(Word a, Word b, Word c, Word d, Word e, Word f) {            \
+    static __typeof__(function)* next;                                       \
+    if (!next) next = dlsym(RTLD_NEXT, #function);                           \
+    how;                                                                     \
+    return next(a, b, c, d, e, f);                                           \
+  }
+#define BOTH(in, out, how) TOUCHING(in, how(1)) TOUCHING(out, how(0))
+#define BUFFER(writing) touch((void*)b, c, writing)
+#define PARTS(writing) touch_parts((void*)b, c, writing)
+#define ELEMENTS(writing) touch((void*)a, b * c, writing)
 
-ssize_t pread(int file, void* buffer, size_t size, off_t offset) {
-  NEXT(pread);
-  return touch(buffer, size, 1), next(file, buffer, size, offset);
-}
-
-ssize_t pwrite(int file, const void* buffer, size_t size, off_t offset) {
-  NEXT(pwrite);
-  return touch(buffer, size, 0), next(file, buffer, size, offset);
-}
-
-ssize_t writev(int file, const struct iovec* parts, int count) {
-  NEXT(writev);
-  for (int n = 0; n < count; n++) touch(parts[n].iov_base, parts[n].iov_len, 0);
-  return next(file, parts, count);
-}
-
-size_t fread(void* buffer, size_t size, size_t count, FILE* stream) {
-  NEXT(fread);
-  return touch(buffer, size * count, 1), next(buffer, size, count, stream);
-}
-
-size_t fwrite(const void* buffer, size_t size, size_t count, FILE* stream) {
-  NEXT(fwrite);
-  return touch(buffer, size * count, 0), next(buffer, size, count, stream);
-}
+BOTH(read, write, BUFFER)
+BOTH(pread, pwrite, BUFFER)
+BOTH(pread64, pwrite64, BUFFER)
+BOTH(recvfrom, sendto, BUFFER)
+BOTH(recv, send, BUFFER)
+BOTH(readv, writev, PARTS)
+BOTH(fread, fwrite, ELEMENTS)

@@ -154,7 +154,15 @@ def _versions(scratch: Path, library: Library) -> list[str]:
 
 def _compile(scratch: Path, file: str, *arguments: str) -> None:
     """Never unloaded, since threads and signal handlers may be in it."""
-    options = "-shared", "-fPIC", "-w", "-U_FORTIFY_SOURCE", "-funwind-tables", f"-I{SOURCES}"
+    options = (
+        "-shared",
+        "-fPIC",
+        "-w",
+        "-fno-builtin",
+        "-U_FORTIFY_SOURCE",
+        "-funwind-tables",
+        f"-I{SOURCES}",
+    )
     linking = (
         f"-Wl,--as-needed,-z,nodelete,-soname,{file},-rpath,$ORIGIN:$ORIGIN/..",
         "-o",

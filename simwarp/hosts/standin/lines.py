@@ -9,6 +9,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from simwarp.diagnostics.source import NOWHERE, Span
@@ -16,7 +17,7 @@ from simwarp.resources import cache_folder
 from simwarp.toolchains.messages import is_library
 
 _LINE = re.compile(r"^(.+):(\d+)(?: \(discriminator \d+\))?$", re.MULTILINE)
-_GENERATED = re.compile(r"\.cudafe\d\.|/crt/link\.stub$")
+_NOT_THE_USERS = re.compile(r"\.cudafe\d\.|/crt/link\.stub$|/torch/include/")
 _SYSTEM = re.compile(r"^/(usr/)?lib|/site-packages/|/python[\d.]*$|/libpython")
 _FIXED_ADDRESSES = 2
 """`e_type` of an executable that is not position-independent."""
@@ -56,6 +57,16 @@ class Lines:
         if not all(map(self._code_at, returns)):
             self._read_maps()
 
+    def in_file(self, address: int) -> tuple[str, int] | None:
+        """The user's binary whose variables may lie there, and the address as that file has it."""
+        if not self._code:
+            self._read_maps()
+        place = bisect.bisect_right(self._code, address, key=lambda each: each.base)
+        code = self._code[place - 1] if place else None
+        if code is None or _is_not_the_users(code.file) or not os.access(code.file, os.R_OK):
+            return None
+        return code.file, address - _bias(code)
+
     def span(self, returns: tuple[int, ...]) -> Span:
         """The innermost of the user's lines, given return addresses, with those that called it."""
         if returns not in self._known:
@@ -64,18 +75,31 @@ class Lines:
         return self._known[returns]
 
     def _look_up(self, addresses: Sequence[int]) -> Span:
-        ours = os.path.realpath(cache_folder() / "libraries")
         frames = [(code, each) for each in addresses if (code := self._code_at(each))]
-        frames = [frame for frame in frames if not frame[0].file.startswith(ours)]
-        frames = [frame for frame in frames if not _SYSTEM.search(frame[0].file)] or frames[:1]
+        frames = [frame for frame in frames if not _is_not_the_users(frame[0].file)]
         found: dict[int, list[Span]] = {}
         for code in {code for code, _ in frames}:
             found |= _source_lines(code, [each for its, each in frames if its == code])
         spans = [span for _, each in frames for span in found.get(each, ())]
-        users = [s for s in spans if not (is_library(s.file) or _GENERATED.search(s.file))]
+        users = [s for s in spans if not (is_library(s.file) or _NOT_THE_USERS.search(s.file))]
         if not users:
             return Span(frames[0][0].file, 0) if frames else NOWHERE
         return Span(users[0].file, users[0].line, callers=tuple(users[1:]))
+
+
+@cache
+def _is_not_the_users(file: str) -> bool:
+    return bool(_SYSTEM.search(file)) or file.startswith(
+        os.path.realpath(cache_folder() / "libraries")
+    )
+
+
+@cache
+def _bias(code: _Code) -> int:
+    """What the loader has added to the file's own addresses."""
+    with open(code.file, "rb") as binary:
+        is_fixed = int.from_bytes(binary.read(18)[16:], "little") == _FIXED_ADDRESSES
+    return 0 if is_fixed else code.base
 
 
 def _source_lines(code: _Code, addresses: list[int]) -> dict[int, list[Span]]:
@@ -83,9 +107,7 @@ def _source_lines(code: _Code, addresses: list[int]) -> dict[int, list[Span]]:
     program = shutil.which("addr2line")
     if program is None or not os.access(code.file, os.R_OK):
         return {}
-    with open(code.file, "rb") as binary:
-        is_fixed = int.from_bytes(binary.read(18)[16:], "little") == _FIXED_ADDRESSES
-    offsets = [hex(each if is_fixed else each - code.base) for each in addresses]
+    offsets = [hex(each - _bias(code)) for each in addresses]
     command = [program, "--inlines", "--addresses", f"--exe={code.file}", *offsets]
     printed = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).stdout
     parts = re.split(r"(?m)^0x[0-9a-f]+$", os.fsdecode(printed))[1:]

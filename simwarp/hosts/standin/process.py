@@ -19,7 +19,7 @@ from simwarp.hosts.standin.lines import Lines
 PAGE = mmap.PAGESIZE
 _GAP = 1 << 16
 """Between shared blocks, so that an index that is too large lands in none."""
-_WINDOW = 1 << 36
+_FIRST_WINDOW, _LARGEST_WINDOW = 1 << 24, 1 << 36
 _MOST_PROTECTED = 4096
 """Freed blocks. The system limits a process's mappings, and each of these takes two."""
 _FAILED = 2**64 - 1
@@ -125,7 +125,10 @@ class Process(abc.ABC):
         given twice, so that a use after a free can be told."""
         taken = size + -size % PAGE + _GAP
         if self._last is None or self._used + taken > self._last.storage.size:
-            self._last, self._used = self._new_window(max(_WINDOW, taken + _GAP)), _GAP
+            grown = (
+                min(2 * self._last.storage.size, _LARGEST_WINDOW) if self._last else _FIRST_WINDOW
+            )
+            self._last, self._used = self._new_window(max(grown, taken + _GAP)), _GAP
         start, self._used = self._used, self._used + taken
         return self._last.address + start, self._last.storage[start : start + size]
 

@@ -21,9 +21,11 @@
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
+#include <unwind.h>
 
 enum { NOT_INITIALIZED = 3, NOT_PERMITTED = 800, REFUSED = 2 };
 enum { SOCKET, MEMORY, SHARED, FILES, FIRST_SERVER_FILE = 3 };
+enum { CRASH, GO_ON, STEP, TRAP_FLAG = 1 << 8 };
 enum { MOST_WORDS = 40, NAME_BYTES = 80 };
 
 typedef struct {
@@ -54,7 +56,8 @@ static int server = -1, is_fork_of_a_user;
 static pthread_mutex_t turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static Deferred *deferred, **end_of_deferred = &deferred;
 static __thread const Frames* given_frames;
-static __thread int is_callback;
+volatile __thread int simwarp_before_system_call;
+static __thread int is_callback, is_stepping;
 static struct sigaction earlier[NSIG];
 
 static void give_up(const char* what) {
@@ -86,28 +89,47 @@ static uint64_t deliver(Request* request, const char* name, const void* argument
   return answer.arguments[0];
 }
 
+static void pass_on(int signal, siginfo_t* info, void* given);
+
+static uint64_t tell(const char* name, const void* facts, size_t size) {
+  int saved = errno;
+  Request request = {0};
+  if (server < 0) return CRASH;
+  if (size) simwarp_take_frames(&request.frames);
+  pthread_mutex_lock(&turn);
+  uint64_t next = deliver(&request, name, facts, size);
+  pthread_mutex_unlock(&turn);
+  errno = saved;
+  return next;
+}
+
 static void on_fault(int signal, siginfo_t* info, void* given) {
   ucontext_t* context = given;
-  /* The signal, the address, the pc, whether it writes (2 if unknown), and the registers. */
+  /* The signal, the address, the pc, whether it writes (2 if unknown), whether one instruction can
+     be run alone, and the registers. */
   uint64_t facts[MOST_WORDS] = {signal, (uint64_t)info->si_addr, 0, 2};
 #if defined __x86_64__
   greg_t* registers = context->uc_mcontext.gregs;
+  if (signal == SIGTRAP) {
+    if (!is_stepping) return pass_on(signal, info, given);
+    is_stepping = 0, registers[REG_EFL] &= ~TRAP_FLAG;
+    return (void)tell("stepped", "", 0);
+  }
   facts[2] = registers[REG_RIP];
   if (info->si_code != SI_KERNEL) facts[3] = registers[REG_ERR] >> 1 & 1;
-  memcpy(facts + 4, registers, 16 * sizeof(greg_t));
+  facts[4] = !simwarp_before_system_call && !sigismember(&context->uc_sigmask, SIGTRAP);
+  memcpy(facts + 5, registers, 16 * sizeof(greg_t));
 #elif defined __aarch64__
   facts[2] = context->uc_mcontext.pc;
 #endif
-  int saved = errno, goes_on = 0;
-  if (server >= 0) {
-    Request request = {0};
-    simwarp_take_frames(&request.frames);
-    pthread_mutex_lock(&turn);
-    goes_on = deliver(&request, "fault", facts, sizeof facts);
-    pthread_mutex_unlock(&turn);
-  }
-  errno = saved;
-  if (goes_on) return;
+  uint64_t next = tell("fault", facts, sizeof facts);
+#if defined __x86_64__
+  if (next == STEP) is_stepping = 1, registers[REG_EFL] |= TRAP_FLAG;
+#endif
+  if (next == CRASH) pass_on(signal, info, given);
+}
+
+static void pass_on(int signal, siginfo_t* info, void* given) {
   struct sigaction* before = &earlier[signal];
   if (before->sa_handler == SIG_DFL || before->sa_handler == SIG_IGN) {
     sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -122,7 +144,11 @@ static void on_fault(int signal, siginfo_t* info, void* given) {
 /* No page may be protected unless its faults come here: the program may have set a handler. */
 void simwarp_guard(int guarding) {
   struct sigaction ours = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, before;
-  for (const int* signal = (int[]){SIGSEGV, SIGBUS, 0}; *signal; signal++) {
+  for (const int* signal = (int[]){
+#if defined __x86_64__
+         SIGTRAP,
+#endif
+         SIGSEGV, SIGBUS, 0}; *signal; signal++) {
     sigaction(*signal, &ours, &before);
     if (before.sa_sigaction != on_fault) earlier[*signal] = before;
   }
@@ -170,6 +196,24 @@ static void start_server(void) {
 
 void simwarp_take_frames(Frames* frames) {
   frames->count = backtrace((void**)frames->addresses, MOST_FRAMES);
+}
+
+typedef struct {
+  uint64_t address, below, end;
+} Search;
+
+static _Unwind_Reason_Code in_frame(struct _Unwind_Context* frame, void* given) {
+  Search* search = given;
+  uint64_t edge = _Unwind_GetCFA(frame);
+  if (edge > search->address) return search->end = search->below ? edge : 0, _URC_END_OF_STACK;
+  return search->below = edge, _URC_NO_REASON;
+}
+
+/* Where the frame of this thread's stack that holds an address ends, or 0 if none does. */
+uint64_t simwarp_end_of_frame(uint64_t address) {
+  Search search = {address};
+  if (address - (uint64_t)&search < 1 << 30) _Unwind_Backtrace(in_frame, &search);
+  return search.end;
 }
 
 void simwarp_called_from(const Frames* frames) { given_frames = frames; }

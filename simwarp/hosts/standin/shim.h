@@ -22,3 +22,5 @@ void simwarp_take_frames(Frames* frames);
 
 /* Whether any page is protected, to catch the host racing with the device. */
 extern volatile int simwarp_guarding;
+/* A page that this thread touches now must then stay open. */
+extern volatile __thread int simwarp_before_system_call;

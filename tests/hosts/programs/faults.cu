@@ -10,8 +10,9 @@
 #include <vector>
 
 __device__ int table[8];
-struct Padded { char tag; double value; };
+struct Padded { char tag; alignas(32) double value; };
 __global__ void set(int* x) { x[threadIdx.x] = 7; }
+__global__ void set_even(int* x) { x[2 * threadIdx.x] = 7; }
 __global__ void set_padded(Padded* x) { x[threadIdx.x].tag = 1, x[threadIdx.x].value = 2; }
 __global__ void from_host(int* x) { x[threadIdx.x] += 1; }  // FAULT out-of-bounds
 __global__ void after_free(int** x) { x[0][threadIdx.x] += 1; }  // FAULT use-after-free
@@ -39,13 +40,18 @@ void copies() {
   cudaMemset(x, 0, 1024);  // FAULT out-of-bounds
   cudaMemcpyToSymbol(table, host, 32);
   cudaMemcpyToSymbol(table, host, 32, 4);  // FAULT out-of-bounds
+  int on_stack[16];
+  cudaMemcpy(on_stack, large, sizeof on_stack, cudaMemcpyDeviceToHost);
+  cudaMemcpy(on_stack, large, 4096, cudaMemcpyDeviceToHost);  // FAULT out-of-bounds
+  cudaMemcpy(host + 24, large, 4000, cudaMemcpyDeviceToHost);
+  cudaMemcpy(host + 25, large, 4000, cudaMemcpyDeviceToHost);  // FAULT out-of-bounds
   for (size_t n : {1000, 1 << 20}) {
     long* elements = (long*)malloc(n);
     cudaMemcpy(elements, large, n, cudaMemcpyDeviceToHost);
     elements[1] = 33;  // as a chunk's size would look
     cudaMemcpy(large, elements + 2, n - 16, cudaMemcpyHostToDevice);
     if (n < 4096) cudaMemcpy(elements, large, 4 * n, cudaMemcpyDeviceToHost);  // FAULT out-of-bounds
-    else cudaMemcpy(elements, large, 4 * n, cudaMemcpyDeviceToHost);  // FAULT out-of-bounds
+    else cudaMemcpyAsync(elements, large, 4 * n, cudaMemcpyDeviceToHost);  // FAULT out-of-bounds
   }
 }
 
@@ -61,6 +67,8 @@ void frees() {
   cudaMemcpy(&word, x, 4, cudaMemcpyDeviceToHost);  // FAULT use-after-free
   cudaStreamCreate(&stream), cudaStreamDestroy(stream);
   cudaStreamSynchronize(stream);  // FAULT use-after-free
+  cudaStreamCreate(&stream), cudaDeviceReset();
+  cudaStreamQuery(stream);  // FAULT use-after-free
 }
 
 void unwritten() {
@@ -69,12 +77,18 @@ void unwritten() {
   Padded* padded;
   cudaMalloc(&x, 4096), cudaMalloc(&padded, 64 * sizeof(Padded));
   cudaMemcpy(host, x, 4, cudaMemcpyDeviceToHost);  // FAULT uninitialized
+  set_even<<<1, 8>>>(x);
+  cudaMemcpy(host, x, 60, cudaMemcpyDeviceToHost);  // FAULT uninitialized
   set<<<1, 1023>>>(x);
   cudaMemcpy(host, x, 4092, cudaMemcpyDeviceToHost);
   cudaMemcpy(host, x, 4096, cudaMemcpyDeviceToHost);  // FAULT uninitialized
   set_padded<<<1, 64>>>(padded);
   cudaMemcpy(host, padded, sizeof(Padded), cudaMemcpyDeviceToHost);
   cudaMemcpy(host, padded, 64 * sizeof(Padded), cudaMemcpyDeviceToHost);
+  cudaMallocManaged(&managed, 4096);
+  cudaMemcpy(managed, x, 4096, cudaMemcpyDefault);  // FAULT uninitialized
+  cudaMallocHost(&managed, 4096), cudaMemcpy(x, managed, 4096, cudaMemcpyDefault);
+  cudaMemcpy(host, x, 4, cudaMemcpyDefault);  // FAULT uninitialized
   cudaMallocManaged(&managed, 4), cudaMallocManaged(&cleared, 4), *cleared = 0;
   sum_unset<<<1, 1>>>(managed), sum<<<1, 1>>>(cleared);
   cudaDeviceSynchronize();
@@ -91,7 +105,10 @@ void too_soon() {
   managed[1] += 1;  // FAULT race
   cudaDeviceSynchronize();
   set<<<1, 32>>>((int*)managed);
-  managed[32] = 1;
+  for (int n = 32; n < 64; n++) managed[n] = 1;
+#ifdef __x86_64__
+  managed[31] = 1;  // FAULT race
+#endif
   cudaDeviceSynchronize();
   set<<<1, 32>>>((int*)managed);
   if (write(sink, (int*)managed, 4) != 4) abort();  // FAULT race
@@ -108,6 +125,16 @@ void too_soon() {
   announce<<<1, 1>>>((int*)pinned, flag);
   while (!*flag) {}
   if (*pinned != 1) abort();
+  cudaStream_t other;
+  cudaStreamCreate(&other), cudaDeviceSynchronize();
+  set<<<1, 1, 0, stream>>>((int*)managed), set<<<1, 1, 0, other>>>((int*)managed + 1);
+  cudaLaunchHostFunc(stream, [](void* own) { *(int*)own += 1; }, (int*)managed);
+  cudaDeviceSynchronize();
+  float milliseconds;
+  set<<<1, 1>>>(x), cudaEventRecord(done);
+  cudaEventElapsedTime(&milliseconds, done, done);  // FAULT unchecked-error
+  cudaEventSynchronize(done);
+  cudaEventElapsedTime(&milliseconds, done, done);
   static std::mutex held;
   held.lock();
   cudaLaunchHostFunc(stream, [](void*) { held.lock(); }, nullptr);
@@ -142,6 +169,8 @@ int main() {
         past_managed<<<1, 5>>>(first);
       },
       [] { zeros()[3] = 1; },  // FAULT out-of-bounds
+      [] { fwrite(zeros(1 << 16), 1, 1 << 16, stderr); },  // FAULT out-of-bounds
+      [] { *(int* volatile*)nullptr = zeros(); },  // a crash of the host's own
       [] {
         volatile int* x;
         cudaMallocManaged(&x, 4), cudaFree((int*)x);
