@@ -85,7 +85,14 @@ def _float_sum(old: Lanes, value: Lanes, in_global: Lanes) -> Lanes:
     **SLOTS,
 )
 def atomic(
-    old: Lanes, value: Lanes, *swap: Lanes, mode: str, type: Type, in_global: Lanes, found: Lanes
+    old: Lanes,
+    value: Lanes,
+    *swap: Lanes,
+    mode: str,
+    type: Type,
+    in_global: Lanes,
+    found: Lanes,
+    noftz: bool = False,
 ) -> Lanes:
     """Updates memory in one step, lane by lane. `atom` gives the old value.
 
@@ -93,12 +100,14 @@ def atomic(
     finds its first. An f32 `add` flushes subnormals in global memory, but not in shared memory.
     `.v2.b64` is PTX's `.b128`.
     Beyond PTX, for f32 and f64: `min` and `max` store nothing if either value is NaN, and `nanmin`
-    and `nanmax` replace a NaN in memory.
+    and `nanmax` replace a NaN in memory. `add.noftz` flushes nowhere.
     """
     if type.name in halves.HALVES.split():
         combine = halves.arithmetic if mode == "add" else signs.extreme
         return combine(old, value, name=mode)
     match mode:
+        case "add" if noftz and type.is_native_float:
+            return canonical(old + value, old, value).unsigned()
         case "add":
             return old + value if type.is_integer else _float_sum(old, value, in_global)
         case "min" | "max":

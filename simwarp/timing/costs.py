@@ -11,7 +11,7 @@ from simwarp.ir import Effect, Imm, Instruction, Opcode, Type, Unit
 from simwarp.ir.effects import Collective
 from simwarp.ir.operations import Op
 from simwarp.ir.types import F32
-from simwarp.ops import opcode, relatives
+from simwarp.ops import mfma, opcode, relatives
 from simwarp.ops.formats import is_pair
 from simwarp.ops.matrix import multiply_adds
 from simwarp.targets.timing import Cost, CostClass
@@ -106,6 +106,8 @@ def _classify(instruction: Instruction) -> tuple[CostClass | None, float, float]
     match form.unit:
         case Unit.NONE:
             return None, 1, 1
+        case Unit.TENSOR if of_a_wave := mfma.product_of(form):
+            return "tensor", of_a_wave.passes, 1
         case Unit.TENSOR:
             count, factor = multiply_adds(form)
             steps = count / _TENSOR_STEP / _TENSOR_RATES.get(str(factor), 1)

@@ -19,6 +19,7 @@ from simwarp.ir import Imm, Instruction, Opcode, Type, Unit, Width
 from simwarp.ir.effects import Atomic, Collective, CrossLane, Pure, Spread
 from simwarp.ir.operations import Op
 from simwarp.native.structs import address_of
+from simwarp.ops import mfma
 from simwarp.ops.matrix import layout_of, product_of
 from simwarp.ops.matrix_layouts import LANES, fragment, quad_pair_places
 
@@ -114,33 +115,47 @@ def _arithmetic(form: Opcode) -> Form:
     return Form(state.COMPUTES, operands, _table(first, table))
 
 
+_Held = tuple[Type, int, Sequence[tuple[int, ...]]]
+"""A matrix's type, its number of registers, and the block, row and column of each element."""
+
+
+def _held_by_wave(product: mfma.Product, role: str) -> _Held:
+    return product.element(role), product.registers(role), product.places(role)
+
+
+def _held_by_warp(form: Opcode, role: str) -> _Held:
+    product = product_of(form)
+    type, registers = product.types[role], product.registers(role)
+    if product.by_quad_pairs:
+        return type, registers, quad_pair_places(role, layout_of(form, role), type.bits)
+    places = fragment(product.shape, role, type.bits).places()
+    return type, registers, [(0, *place) for place in places]
+
+
 def _matrix_product(form: Opcode) -> Form:
     """The terms are a row of A, a column of B and an element of C."""
-    product = product_of(form)
+    wave = mfma.product_of(form)
     operands: list[Elements] = []
     held: dict[str, dict[tuple[int, ...], int]] = {}
     for role in "dabc":
-        type = product.types[role]
+        type, registers, places = _held_by_wave(wave, role) if wave else _held_by_warp(form, role)
         elements = Elements.of(type, max(32, type.bits))
         if not elements.is_float:
             return Form(state.CLEARS)
-        places: Sequence[tuple[int, ...]]
-        if product.by_quad_pairs:
-            places = quad_pair_places(role, layout_of(form, role), type.bits)
-        else:
-            places = [(0, *place) for place in fragment(product.shape, role, type.bits).places()]
+        slots = np.ndindex(64, mfma.LANES if wave else LANES, elements.count)
         held[role] = {
             place: _numbered(len(operands) + row, lane, which)
-            for place, (row, lane, which) in zip(places, np.ndindex(64, LANES, elements.count))
+            for place, (row, lane, which) in zip(places, slots)
         }
-        operands += [elements] * product.registers(role)
+        operands += [elements] * registers
+    terms = range((wave or product_of(form)).shape.k)
     table = {
         number: [
-            *(held["a"][pair, row, k] for k in range(product.shape.k)),
-            *(held["b"][pair, k, column] for k in range(product.shape.k)),
-            held["c"][pair, row, column],
+            *(held["a"][block, row, k] for k in terms),
+            *(held["b"][block, k, column] for k in terms),
+            held["c"][block, row, column],
         ]
-        for (pair, row, column), number in held["d"].items()
+        for (block, row, column), number in held["d"].items()
     }
     return Form(state.COMPUTES, operands, _table(len(form.outputs), table))
 
