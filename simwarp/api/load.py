@@ -1,4 +1,4 @@
-"""Loads CUDA C++ and PTX."""
+"""Loads CUDA C++, PTX and HIP."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ import attrs
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.module import Module
+from simwarp.frontend.ptx_module import PtxModule
 from simwarp.toolchains import Compiled, Request, compile_cxx
 from simwarp.toolchains.compiler import foreign_language
 from simwarp.toolchains.flags import definition, read_flags
@@ -22,10 +23,10 @@ from simwarp.toolchains.messages import show_warnings
 MAX_SOURCE_BYTES = 64 << 20
 StrPath = str | os.PathLike[str]
 
-_LANGUAGES = {"ptx": "ptx"} | dict.fromkeys(("cu", "cuh", "cuda", "cuda-c++", "c++", "cpp"), "cu")
-_FOREIGN = {"hip": "HIP"} | dict.fromkeys(
-    ("asc", "ascend", "ascendc", "ascend-c", "cce"), "Ascend C"
+_LANGUAGES = {"ptx": "ptx", "hip": "hip"} | dict.fromkeys(
+    ("cu", "cuh", "cuda", "cuda-c++", "c++", "cpp"), "cu"
 )
+_FOREIGN = dict.fromkeys(("asc", "ascend", "ascendc", "ascend-c", "cce"), "Ascend C")
 
 
 class Settings(TypedDict, total=False):
@@ -36,7 +37,7 @@ class Settings(TypedDict, total=False):
     templates: Iterable[str] | str
     """Kernel templates to compile at once, such as `reduce<float, 256>`."""
     architecture: str
-    """What C++ is compiled for; `sm_90` unless given."""
+    """What C++ is compiled for; `sm_90` unless given. HIP is compiled for `gfx942`."""
     options: Iterable[str] | str
     """More options for the compiler, such as `--use_fast_math`."""
     fmad: bool
@@ -44,7 +45,7 @@ class Settings(TypedDict, total=False):
 
 
 def load(path: StrPath, **settings: Unpack[Settings]) -> Module:
-    """Reads a `.cu` or `.ptx` file. `Settings` lists the keywords; only `fmad` applies to PTX."""
+    """Reads a `.cu`, `.ptx` or `.hip` file. `Settings` has the keywords; PTX takes only `fmad`."""
     file = os.fspath(path)
     language = _language(Path(file).suffix.removeprefix("."), file)
     try:
@@ -56,7 +57,7 @@ def load(path: StrPath, **settings: Unpack[Settings]) -> Module:
 
 
 def load_source(text: str | bytes, language: str = "cu", **settings: Unpack[Settings]) -> Module:
-    """Like `load`, for text. The language is `cu` (also called `cuda`) or `ptx`."""
+    """Like `load`, for text. The language is `cu` (also called `cuda`), `ptx` or `hip`."""
     data = text if isinstance(text, bytes) else text.encode(errors="replace")
     language = _language(language.removeprefix("."), repr(language))
     file = f"source-{hashlib.sha256(data).hexdigest()[:8]}.{language}"
@@ -67,7 +68,7 @@ def _language(name: str, shown: str) -> str:
     if name.lower() in _FOREIGN:
         raise foreign_language(_FOREIGN[name.lower()])
     if name.lower() not in _LANGUAGES:
-        raise CompileError(f"{shown} is neither CUDA C++ (cu) nor PTX (ptx)")
+        raise CompileError(f"{shown} is neither CUDA C++ (cu) nor PTX (ptx) nor HIP (hip)")
     return _LANGUAGES[name.lower()]
 
 
@@ -95,16 +96,26 @@ def _module(data: bytes, language: str, file: str, settings: Settings) -> Module
     if language == "ptx":
         if given := [key for key, value in settings.items() if value and key != "fmad"]:
             raise CompileError(f"{given[0]} applies to CUDA C++, but {file} is PTX")
-        return Module(Compiled(text), file, fmad)
-    flags = read_flags(
-        ("--fmad=false",) * (not fmad) + _several(settings.get("options", ())),
-        (os.path.dirname(file), *_several(settings.get("include", ()))),
-        settings.get("architecture", "sm_90"),
-    )
+        return PtxModule(Compiled(text), file, fmad)
+    folders = os.path.dirname(file), *_several(settings.get("include", ()))
     defined = tuple(definition(*item) for item in settings.get("defines", {}).items())
+    options = _several(settings.get("options", ()))
+    templates = _several(settings.get("templates", ()))
+    if language == "hip":
+        from simwarp.frontend.llvm.module import HipModule
+        from simwarp.toolchains.clang import HipSource
+        from simwarp.toolchains.clang_flags import ARCHITECTURE, read_clang_flags
+
+        options += ("-ffp-contract=off",) * (not fmad)
+        architecture = settings.get("architecture", ARCHITECTURE)
+        for_clang = read_clang_flags(options, folders, defined, architecture)
+        return HipModule.compile(HipSource(file, text, for_clang, templates))
+    flags = read_flags(
+        ("--fmad=false",) * (not fmad) + options, folders, settings.get("architecture", "sm_90")
+    )
     flags = attrs.evolve(flags, macros=defined + flags.macros)
-    request = Request(file, text, flags, _several(settings.get("templates", ())))
+    request = Request(file, text, flags, templates)
     remember_source(file, text)
     compiled = compile_cxx(request)
     show_warnings(compiled.warnings)
-    return Module(compiled, file, fmad, request)
+    return PtxModule(compiled, file, fmad, request)

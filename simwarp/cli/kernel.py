@@ -1,4 +1,4 @@
-"""`simwarp run` on a `.cu` or `.ptx` file."""
+"""`simwarp run` on a `.cu`, `.ptx` or `.hip` file."""
 
 from __future__ import annotations
 
@@ -20,7 +20,6 @@ from simwarp.cli.values import parse_value
 from simwarp.device.device_array import DeviceArray
 from simwarp.diagnostics.errors import KernelError, LaunchError
 from simwarp.frontend.module import Module
-from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx.signature import Parameter
 
 
@@ -87,8 +86,8 @@ def _choose(module: Module, name: str | None) -> Any:
 
 
 def _parameters(kernel: Any) -> tuple[Parameter, ...]:
-    assert isinstance(kernel, PtxKernel)
-    return kernel.parameters
+    parameters: tuple[Parameter, ...] = kernel.parameters
+    return parameters
 
 
 def _usage(name: str, kernel: Any) -> str:

@@ -41,7 +41,7 @@ def _extents(text: str) -> tuple[int, ...]:
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
     options.add_launch_options(parser)
-    add = parser.add_argument_group("a .cu or .ptx file").add_argument
+    add = parser.add_argument_group("a .cu, .ptx or .hip file").add_argument
     add("-k", "--kernel", metavar="NAME", help="needed if the file has several")
     add("-g", "--grid", type=_extents, default=(1,), metavar="X[,Y[,Z]]", help="default: 1")
     add("-b", "--block", type=_extents, metavar="X[,Y[,Z]]")
@@ -60,7 +60,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog, parser.formatter_class = _EPILOG, argparse.RawDescriptionHelpFormatter
     parser.usage = "simwarp run [options] FILE [arguments and options]"
-    parser.add_argument("file", metavar="FILE", help="a .cu, .ptx or .py file")
+    parser.add_argument("file", metavar="FILE", help="a .cu, .ptx, .hip or .py file")
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="of the kernel or the program")
     _add_options(parser)
     parser.set_defaults(command=_run, parser=parser)
@@ -81,7 +81,7 @@ def _parse_after_file(arguments: argparse.Namespace) -> None:
             arguments.parser.parse_args([text])
         if re.match(r"-(-.|(?!inf|nan)[A-Za-z])", text):
             parser.error(f"unrecognized option: {text}. A program's own options go after --")
-    arguments.arguments = [*rest, *words[end + 1 :]]
+    arguments.arguments, arguments.has_dashes = [*rest, *words[end + 1 :]], "--" in words
 
 
 def _given(arguments: argparse.Namespace, *names: str) -> list[str]:
@@ -91,7 +91,7 @@ def _given(arguments: argparse.Namespace, *names: str) -> list[str]:
 def _refuse_kernel_options(arguments: argparse.Namespace) -> None:
     for name in _given(arguments, *_OF_A_LAUNCH, *_OF_A_BUILD):
         option = "--" + name.replace("_", "-")
-        arguments.parser.error(f"{option} is for a .cu or .ptx file, not for a script")
+        arguments.parser.error(f"{option} is for a .cu, .ptx or .hip file, not for a script")
 
 
 def _is_program(arguments: argparse.Namespace) -> bool:
@@ -99,7 +99,9 @@ def _is_program(arguments: argparse.Namespace) -> bool:
         return False
     from simwarp.toolchains.host_code import has_main
 
-    return any(map(_LINKED.fullmatch, arguments.compiler_option)) or has_main(arguments.file)
+    # Its `main` may be in a header, or in what is linked with it.
+    is_linked = any(map(_LINKED.fullmatch, arguments.compiler_option))
+    return arguments.has_dashes or is_linked or has_main(arguments.file)
 
 
 def _is_script(file: str) -> bool:
@@ -124,6 +126,8 @@ def _run(arguments: argparse.Namespace) -> int:
         _refuse_kernel_options(arguments)
     else:
         _parse_after_file(arguments)
+    if arguments.file.lower().endswith(".hip"):
+        arguments.target = arguments.target or "mi300x"
     if arguments.list:
         from simwarp.cli.kernel import list_kernels
 

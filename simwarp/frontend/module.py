@@ -1,13 +1,13 @@
-"""A loaded `.cu` or `.ptx` file: its kernels and its variables."""
+"""A loaded file: its kernels and its variables."""
 
 from __future__ import annotations
 
+import abc
 import difflib
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Protocol
 
-import attrs
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -16,24 +16,15 @@ from simwarp.device.host_memory import host_bytes
 from simwarp.device.kernel import Kernel
 from simwarp.device.memory import Memory
 from simwarp.device.options import current_device
-from simwarp.diagnostics.errors import CompileError, LaunchError
-from simwarp.diagnostics.source import remember_source
-from simwarp.frontend.ptx.assembly import Assembly
-from simwarp.frontend.ptx.forms import Forms
-from simwarp.frontend.ptx.kernel import PtxKernel
-from simwarp.frontend.ptx.linker import Linker
-from simwarp.frontend.ptx.names import (
-    LIBRARY_KERNELS,
-    FunctionName,
-    demangle,
-    plain_name,
-    variable_name,
-)
+from simwarp.diagnostics.errors import LaunchError
+from simwarp.frontend.ptx.names import FunctionName, demangle, plain_name, variable_name
 from simwarp.ir import Variable
-from simwarp.targets.features import module_refusal
-from simwarp.toolchains import Compiled, Request, compile_cxx
-from simwarp.toolchains.messages import show_warnings
-from simwarp.version import Version
+
+
+class Variables(Protocol):
+    heap: Variable
+
+    def persistent_variables(self) -> dict[str, Variable]: ...
 
 
 class UnknownName(LaunchError, KeyError):
@@ -49,45 +40,34 @@ class Module(Mapping[str, Kernel]):
     __hash__ = object.__hash__
     __eq__ = object.__eq__
 
-    def __init__(
-        self, compiled: Compiled, file: str, fmad: bool = True, request: Request | None = None
-    ) -> None:
-        self._compiled, self._file, self._fmad, self._request = compiled, file, fmad, request
+    _linker: Variables
+
+    def __init__(self, file: str, text: str | None) -> None:
+        """`text` is the source, if that is C++."""
+        self._file, self._text = file, text
         self._functions: dict[str, FunctionName] = {}
-        self._kernels: dict[str, PtxKernel] = {}
+        self._kernels: dict[str, Kernel] = {}
         self._index: dict[tuple[str, bool], dict[FunctionName, None]] = {}
         self._aliases: dict[str, str] = {}
         self._accessed: set[str] = set()
-        if request is not None:
-            remember_source(request.file, request.text)
-        self._linker = self._add(compiled, request, f"{file}.ptx" if request else file, None)
 
-    def _add(
-        self, compiled: Compiled, request: Request | None, file: str, relative: Linker | None
-    ) -> Linker:
-        forms = Forms(compiled, request, file, self._fmad, relative)
-        outline = forms.loaded.outline
-        if reason := module_refusal(Version.parse(outline.version), outline.architecture):
-            raise CompileError(reason, outline.text.span(compiled.ptx.find(".target")))
-        assembly = Assembly(outline, request)
-        keys = {symbol: name for name, symbol in compiled.symbols.items()} if relative else {}
-        for symbol, routine in outline.routines.items():
-            if routine.is_kernel and routine.body is not None and symbol not in self._kernels:
-                asked_for = request is None or symbol in compiled.symbols.values()
-                if not asked_for and symbol.startswith(LIBRARY_KERNELS):
-                    continue
-                found_by = self, keys.get(symbol, symbol)
-                self._functions[symbol] = FunctionName.of(symbol)
-                for key in self._functions[symbol].lookup_keys():
-                    self._index.setdefault(key, {})[self._functions[symbol]] = None
-                self._kernels[symbol] = PtxKernel(forms, routine, assembly, found_by)
-        self._aliases.update(compiled.symbols)
-        return forms.loaded
+    def _enter(self, symbol: str, kernel: Kernel) -> None:
+        self._functions[symbol], self._kernels[symbol] = FunctionName.of(symbol), kernel
+        for key in self._functions[symbol].lookup_keys():
+            self._index.setdefault(key, {})[self._functions[symbol]] = None
+
+    @abc.abstractmethod
+    def _instantiate(self, name: str) -> None:
+        """Compiles a template, and enters its kernel with the name as an alias."""
+
+    @abc.abstractmethod
+    def _recipe(self) -> tuple[Any, ...]:
+        """A class and its arguments, which make the module again."""
 
     @property
     def ptx(self) -> str:
-        """The PTX that was loaded, or that the C++ was compiled to."""
-        return self._compiled.ptx
+        """The PTX that was loaded, or that the CUDA C++ was compiled to."""
+        raise AttributeError(f"{self._file} is not compiled to PTX")
 
     def __getitem__(self, name: str) -> Kernel:
         """A kernel, by its symbol or its C++ name. A template is compiled if need be."""
@@ -108,11 +88,8 @@ class Module(Mapping[str, Kernel]):
             if found:
                 choices = "; ".join(function.signature for function in found)
                 raise UnknownName(f"{name} could be any of: {choices}")
-        if self._request is not None and "<" in name:
-            request = attrs.evolve(self._request, templates=(name,))
-            compiled = compile_cxx(request)
-            show_warnings(each for each in compiled.warnings if each not in self._compiled.warnings)
-            self._add(compiled, request, f"{self._file}.{name}.ptx", self._linker)
+        if self._text is not None and "<" in name:
+            self._instantiate(name)
             return self._aliases[name]
         raise UnknownName(self._missing(name))
 
@@ -120,7 +97,7 @@ class Module(Mapping[str, Kernel]):
         names = list(self)
         listed = difflib.get_close_matches(name, names, 20, 0) if len(names) > 20 else names
         message = f"{self._file} has no kernel {name!r}; it has {', '.join(listed) or 'none'}"
-        if self._request is not None and "template" in self._request.text:
+        if "template" in (self._text or ""):
             message += f". Name a template with its arguments, as in '{name}<float>'"
         return message
 
@@ -162,15 +139,14 @@ class Module(Mapping[str, Kernel]):
             found = [symbol for symbol in variables if spell(symbol) == name]
             if len(found) == 1:
                 return found[0], variables[found[0]]
-        named = [demangle(each) or each for each in variables if not each.startswith(("$", "__"))]
+        named = [
+            demangle(each) or each for each in variables if not each.startswith(("$", "__", "."))
+        ]
         listed = ", ".join(named) or "none"
         raise UnknownName(f"{self._file} has no single variable {name!r}; it has {listed}")
 
     def _variables(self) -> dict[str, Variable]:
         return {**self._linker.persistent_variables(), self._linker.heap.name: self._linker.heap}
-
-    def _recipe(self) -> tuple[Any, ...]:
-        return Module, (self._compiled, self._file, self._fmad, self._request)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Goes as its text, with the values of the variables that the host has asked for."""

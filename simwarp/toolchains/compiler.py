@@ -23,8 +23,10 @@ _NO_HEADER = (
 
 
 def foreign_language(language: str, span: Span | None = None) -> CompileError:
+    if language == "HIP":
+        return CompileError("this is HIP source: give the file the suffix .hip", span)
     return CompileError(
-        f"{language} source is not supported: simwarp reads CUDA C++ and PTX, and runs "
+        f"{language} source is not supported: simwarp reads CUDA C++, PTX and HIP, and runs "
         "Python kernels on every target",
         span,
     )
@@ -64,6 +66,8 @@ def _compile(request: Request, survey: Survey) -> Compiled:
         advice = _how_to_get_nvcc(need, request) if need and nvcc is None else ""
         if re.search(r"invalid value for --gpu-arch|Unsupported gpu architecture", rejected.log):
             raise CompileError(f"the compiler has no {request.flags.architecture}") from None
+        if any(name.startswith("hip/") for name in survey.outside):  # ROCm may be installed
+            raise foreign_language("HIP") from None
         raise _error(rejected, advice) from None
 
 

@@ -173,10 +173,14 @@ def test_an_error_in_a_kernel_of_a_whole_program_is_not_set_aside():
 
 
 @pytest.mark.parametrize(
-    ("header", "name"), [("<hip/hip_runtime.h>", "HIP"), ('"kernel_operator.h"', "Ascend C")]
+    ("header", "words"),
+    [
+        ("<hip/hip_runtime.h>", "suffix .hip"),
+        ('"kernel_operator.h"', "Ascend C source is not supported"),
+    ],
 )
-def test_another_vendors_source_is_refused_by_name(header, name):
-    with pytest.raises(simwarp.CompileError, match=f"{name} source is not supported"):
+def test_another_vendors_source_is_refused_by_name(header, words):
+    with pytest.raises(simwarp.CompileError, match=words):
         simwarp.load_source(f"#include {header}\n{ADD}")
 
 

@@ -33,24 +33,24 @@ def call_external(
     if name == "vprintf":
         lowering.emit(lowering.opcode("printf"), outputs, inputs, detail=vprintf)
     elif name == "__assertfail":
-        lowering.emit(lowering.opcode("trap"), outputs, inputs, detail=_fail_assertion)
+        lowering.emit(lowering.opcode("trap"), outputs, inputs, detail=fail_assertion)
     elif name == "alloca":  # NVRTC has no such instruction to compile it to
         take_from_stack(lowering, outputs[0], inputs[0], ALIGNMENT)
         lowering.generic("add.u64", [outputs[0], outputs[0], LOCAL_WINDOW])
     else:
-        host_call: HostCall = partial(_malloc, lowering.linker.heap) if name == "malloc" else _free
+        host_call: HostCall = partial(malloc, lowering.linker.heap) if name == "malloc" else free
         lowering.emit(lowering.opcode(name), outputs, inputs, detail=host_call)
 
 
-def _fail_assertion(thread: HostThread) -> NoReturn:
+def fail_assertion(thread: HostThread) -> NoReturn:
     condition = thread.read_string(thread.inputs[0]).decode(errors="replace")
     thread.fail(Kind.ASSERTION, f"assertion `{condition}` failed")
 
 
-def _malloc(heap: Variable, thread: HostThread) -> list[int]:
+def malloc(heap: Variable, thread: HostThread) -> list[int]:
     return [thread.malloc(heap, thread.inputs[0])]
 
 
-def _free(thread: HostThread) -> None:
+def free(thread: HostThread) -> None:
     if thread.inputs[0]:
         thread.free(thread.inputs[0])

@@ -231,7 +231,7 @@ class PtxKernel(Kernel):
         if not problems:
             problems, usage = self._assembly.judge(routine, target, linked.cooperative)
         if problems:
-            raise _listed(self.name, problems)
+            raise cannot_run(self.name, problems)
         if usage and linked.spans_files:
             usage = self._assembly.with_callees(usage, routine, target)
         self._accepted[target] = linked, usage
@@ -255,7 +255,7 @@ def _problems(linker: Linker, linked: Linked, target: Target) -> list[Problem]:
     ]
 
 
-def _listed(kernel: str, problems: Iterable[Problem]) -> CompileError:
+def cannot_run(kernel: str, problems: Iterable[Problem]) -> CompileError:
     """One error that lists each problem once, with all its lines."""
     places: dict[str, dict[Span, None]] = defaultdict(dict)
     for span, message in problems:

@@ -23,9 +23,19 @@ def vprintf(thread: HostThread) -> list[int]:
     if thread.inputs[0] == 0:
         return [0xFFFF_FFFF]
     arguments = _Arguments(thread)
+    _print(thread, arguments)
+    return [arguments.count]
+
+
+def print_counting_bytes(thread: HostThread) -> list[int]:
+    """Returns how many bytes it printed, as HIP's does."""
+    return [len(_print(thread, _Arguments(thread))) if thread.inputs[0] else 0xFFFF_FFFF]
+
+
+def _print(thread: HostThread, arguments: _Arguments) -> bytes:
     text = _CONVERSION.sub(arguments.convert, thread.read_string(thread.inputs[0]))
     thread.print(text.decode(errors="replace"))
-    return [arguments.count]
+    return text
 
 
 class _Arguments:

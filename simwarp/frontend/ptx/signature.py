@@ -165,18 +165,18 @@ def _item_size(pointer: CType | None) -> int:
     return element.size if element else 0
 
 
+def pointers_in(name: str, offset: int, type: CType) -> Iterator[tuple[int, tuple[str, int]]]:
+    """The offset, name and element size of each pointer, those in structures too."""
+    if type.kind == "pointer":
+        yield offset, (name, _item_size(type))
+    for part in type.parts():
+        dot = "." * part.name.isidentifier()
+        yield from pointers_in(name + dot + part.name, offset + part.offset, part.type)
+
+
 def pointers_within(
     placed: Sequence[KernelParameter], declared: Sequence[Declared]
 ) -> Iterator[tuple[int, tuple[str, int]]]:
-    """The offset, name and element size of each pointer, those in structures too."""
-
-    def within(name: str, offset: int, type: CType) -> Iterator[tuple[int, tuple[str, int]]]:
-        if type.kind == "pointer":
-            yield offset, (name, _item_size(type))
-        for part in type.parts():
-            dot = "." * part.name.isidentifier()
-            yield from within(name + dot + part.name, offset + part.offset, part.type)
-
     for parameter, (name, type) in zip(placed, declared):
         if type is not None:
-            yield from within(name or _numbered(parameter), parameter.offset, type)
+            yield from pointers_in(name or _numbered(parameter), parameter.offset, type)

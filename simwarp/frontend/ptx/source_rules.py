@@ -15,6 +15,11 @@ _SHIFT_HELP = "C++ leaves that undefined: test the count first, or shift a wider
 _ROW_HELP = "keep each index within its own extent, or walk the array with a pointer"
 
 
+def shift_failure(bits: int) -> Failure:
+    """Its input is the count."""
+    return Failure(Kind.INVALID_OPERAND, f"a shift of {bits} bits by {{}}", _SHIFT_HELP)
+
+
 class SourceRules:
     def __init__(self, lowering: Lowering, body: Scope) -> None:
         code = [s for s in statements(body) if s.operands]
@@ -55,6 +60,6 @@ class SourceRules:
 
     def _test_shift(self, bits: int, count: Name) -> None:
         if bits == 32 or (bits == 64 and not self._shifts_pairs):
-            lowering, message = self._lowering, f"a shift of {bits} bits by {{}}"
+            lowering = self._lowering
             wide = lowering.value("cvt.s64.s32", lowering.read(count, U32))
-            self._check(wide, bits, Failure(Kind.INVALID_OPERAND, message, _SHIFT_HELP))
+            self._check(wide, bits, shift_failure(bits))

@@ -15,9 +15,9 @@ from simwarp.device.array_arguments import as_array
 from simwarp.device.binding import AsWritten, Binding
 from simwarp.device.kernel import Kernel
 from simwarp.diagnostics.errors import CompileError, LaunchError
-from simwarp.frontend.module import Module
 from simwarp.frontend.ptx.arguments import Packed
 from simwarp.frontend.ptx.kernel import PtxKernel
+from simwarp.frontend.ptx_module import PtxModule
 from simwarp.frontend.triton import masked_loads
 from simwarp.ir import Program
 from simwarp.targets import Target
@@ -107,7 +107,7 @@ class TritonKernel(Kernel):
     @cached_property
     def _kernel(self) -> PtxKernel:
         file = f"{self.name}-{zlib.crc32(self._ptx.encode()):08x}.ptx"
-        module = Module(Compiled(self._ptx), file, self._metadata.enable_fp_fusion)
+        module = PtxModule(Compiled(self._ptx), file, self._metadata.enable_fp_fusion)
         return cast(PtxKernel, module[self.name])
 
     @cached_property

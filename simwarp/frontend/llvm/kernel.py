@@ -1,0 +1,155 @@
+"""A kernel of a HIP module."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from simwarp.device.binding import AsWritten, Binding, PointerNames, RawParameters
+from simwarp.device.kernel import Kernel
+from simwarp.diagnostics.errors import CompileError, LaunchError
+from simwarp.frontend.llvm.function import parameter_places
+from simwarp.frontend.llvm.linker import Linker
+from simwarp.frontend.llvm.outline import Outline
+from simwarp.frontend.llvm.syntax import Routine
+from simwarp.frontend.ptx.arguments import pack
+from simwarp.frontend.ptx.kernel import cannot_run
+from simwarp.frontend.ptx.names import FunctionName
+from simwarp.frontend.ptx.signature import Parameter, pointers_in
+from simwarp.ir import Program
+from simwarp.targets import Target
+from simwarp.toolchains.c_types import CType
+from simwarp.toolchains.clang import HipSource, Usage, compile_hip, usage_of
+
+
+class Forms:
+    """A source as it is optimised, and as it is written."""
+
+    def __init__(self, source: HipSource, ir: str, relative: Linker | None) -> None:
+        self.source, self._ir = source, ir
+        self.optimised = Linker(Outline(ir, f"{source.file}.ll"), relative)
+
+    @cached_property
+    def as_written(self) -> Linker | str:
+        """Or why there is none."""
+        try:
+            outline = Outline(compile_hip(self.source, optimise=False).ir, f"{self.source.file}.ll")
+        except CompileError as error:
+            return str(error).partition("\n")[0]
+        return Linker(outline, self.optimised, is_as_written=True)
+
+    @cached_property
+    def usage(self) -> dict[str, Usage]:
+        return usage_of(self._ir, self.source.flags.architecture)
+
+
+def _register_type(type: CType) -> str:
+    """How `pack` is to take a value."""
+    if type.kind == "wide":
+        return "b128"
+    return "" if type.dtype is None or type.dtype.kind not in "iubf" else f"b{8 * type.size}"
+
+
+class HipKernel(Kernel):
+    """Lowered at its first launch, so that a module loads whatever its other kernels need."""
+
+    def __init__(self, forms: Forms, routine: Routine, found_by: tuple[Any, str]) -> None:
+        """`found_by` is a module and a key in it."""
+        self._forms, self._routine, self._found_by = forms, routine, found_by
+        self._function = FunctionName.of(routine.name)
+        self.name = self._function.name
+        self.parameter_places = parameter_places(routine)
+        """The offset and the size of each in `RawParameters`, which is HIP's own layout."""
+        self._size = sum(self.parameter_places[-1]) if routine.arguments else 0
+
+    def __repr__(self) -> str:
+        return f"<kernel {self._function.signature}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, self._found_by
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        declared = list(self._forms.optimised.debug.parameters(self._routine))
+        if len(declared) != len(self.parameter_places):
+            raise CompileError(f"the compiler does not describe the parameters of {self.name}")
+        return tuple(
+            Parameter(
+                name or f"argument {number}",
+                *place,
+                _register_type(type),
+                type.name,
+                type.kind == "pointer",
+                type,
+                lambda: None,
+                is_restricted,
+            )
+            for number, (place, (name, type, is_restricted)) in enumerate(
+                zip(self.parameter_places, declared)
+            )
+        )
+
+    @cached_property
+    def _names(self) -> PointerNames:
+        found = (pointers_in(p.name, p.offset, p.type) for p in self.parameters if p.type)
+        return {offset: named for each in found for offset, named in each}
+
+    def usage(self) -> Usage | None:
+        """From the compiler's back end, whether or not simwarp can run the kernel."""
+        return self._forms.usage.get(self._routine.name)
+
+    @cached_property
+    def _optimised(self) -> Program:
+        program, problems = self._forms.optimised.link(self._routine)
+        if problems:
+            raise cannot_run(self.name, problems)
+        return program
+
+    def _program(self, args: Sequence[Any], target: Target) -> Program:
+        architecture = self._forms.source.flags.architecture
+        if (target.architecture, target.warp_size) != (architecture, 64):
+            raise CompileError(
+                f"{self.name} is HIP, compiled for {architecture} with waves of 64 lanes, and "
+                f"cannot run on {target.name}: choose the target mi300x"
+            )
+        return self._optimised
+
+    def _bind(self, args: Sequence[Any], target: Target) -> Binding:
+        program, room = self._program(args, target), self._size + -self._size % 16
+        if not isinstance(args, RawParameters):
+            buffer, pointers = pack(self.name, self.parameters, room, args)
+        elif len(args) >= self._size:
+            buffer, pointers = bytearray(args[: self._size]).ljust(room, b"\0"), []
+        else:
+            raise LaunchError(f"{self.name} takes {self._size} bytes of arguments, not {len(args)}")
+        usage = self.usage()
+        return Binding(
+            program,
+            buffer,
+            pointers,
+            max_threads=self._routine.max_threads,
+            registers=usage.registers if usage else None,
+            large_static_shared=True,
+            as_written=lambda: self._as_written,
+            names=self._names if isinstance(args, RawParameters) else {},
+        )
+
+    @cached_property
+    def _as_written(self) -> AsWritten | str:
+        linker = self._forms.as_written
+        if isinstance(linker, str):
+            return linker
+        routine = linker.routine(self._routine.name)
+        if routine is None or parameter_places(routine) != self.parameter_places:
+            return "its parameters are laid out differently"
+        try:
+            program, problems = linker.link(routine)
+        except CompileError as error:
+            return str(error).partition("\n")[0]
+        for span, reason in problems:
+            return f"{span}: {reason}"
+        own = linker.own_variables.intersection(program.variables)
+        restricted = {each.offset for each in self.parameters if each.is_restricted}
+        return AsWritten(program, own, restricted=restricted)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "hip_vector_types.h"
+
+#define __T __hip_bfloat16
+#define __T2 __hip_bfloat162
+#define __NATIVE __bf16
+#define __IN(before, after) before##bfloat16##after
+#include "simwarp_16_bits.h"
+
+__SIMWARP_BOTH __hip_bfloat162 __bfloat162bfloat162(__hip_bfloat16 x) { return {x, x}; }

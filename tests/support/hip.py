@@ -1,0 +1,34 @@
+"""HIP sources, each compiled once."""
+
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import simwarp
+
+FOLDER = Path(__file__).parent.parent / "frontend" / "llvm"
+RUNTIME = "#include <hip/hip_runtime.h>\n"
+
+
+@cache
+def from_text(text, **settings):
+    pytest.importorskip("ziglang")
+    return simwarp.load_source(text, "hip", **settings)
+
+
+@cache
+def from_file(name, **settings):
+    pytest.importorskip("ziglang")
+    return simwarp.load(FOLDER / name, **settings)
+
+
+def launch(kernel, grid, block, *args, **options):
+    return simwarp.launch(kernel, grid, block, args, target="mi300x", **options)
+
+
+def marked_line(name, mark):
+    """The one line of the file that ends with this comment."""
+    lines = enumerate((FOLDER / name).read_text().splitlines(), 1)
+    (number,) = (number for number, line in lines if line.endswith(f"// {mark}"))
+    return number
