@@ -64,16 +64,22 @@ def _role(pc: int, flow: Dataflow, fenced: bool) -> int:
     if isinstance(does, Store):
         return _SET_FLAG if is_strong else state.PLAIN_WRITE | state.COMPARABLE
     if is_strong:
-        return _POLL | state.SIGNALS
+        return _POLL
     return 0 if pc in flow.guesses else state.PLAIN_READ
+
+
+def _publishes(does: object, fence: Scope) -> bool:
+    """After a fence for the system, any store may be a flag for the host."""
+    return isinstance(does, Store | Atomic) and (
+        fence is Scope.SYS or (does.order.releases and does.scope is Scope.SYS)
+    )
 
 
 def _roles(flow: Dataflow) -> Roles:
     forms = [instruction.opcode for instruction in flow.flat.instructions]
     fence = max((f.does.scope for f in forms if isinstance(f.does, Fence)), default=Scope.CTA)
     by_pc = np.array([_role(pc, flow, fence >= Scope.GPU) for pc in range(len(forms))], np.int32)
-    if fence is Scope.SYS:  # after it, any store may be a flag for the host
-        by_pc |= state.SIGNALS
+    by_pc[[_publishes(form.does, fence) for form in forms]] |= state.PUBLISHES
     return Roles(
         by_pc,
         address_of(by_pc),

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import attrs
-
-from simwarp.checks.footprints.state import SITE_MASK
+from simwarp.checks.footprints.state import PUBLISHES, SITE_MASK
 from simwarp.checks.roles import roles_of
 from simwarp.device.hazards import Extent, Issue, python_caller
 from simwarp.device.stream_races import Entry, Rivals, explain
@@ -81,7 +79,8 @@ class Footprint:
             rivals = self._rivals or Rivals(self._work.end)
             found = explain(ledger.races(probe, rivals, self._entry), self._allow)
         if probe.signalled:
-            ledger.timeline.host_may_know(attrs.evolve(self._work.stream.tail, microseconds=0))
+            last = self._work.number - (not probe.signalled & PUBLISHES)
+            ledger.timeline.host_may_know(self._work.stream.tail.up_to(last))
         return found
 
     def end(self) -> list[Finding]:

@@ -54,6 +54,11 @@ class Moment:
         """The chain's work is complete up to this number."""
         return self.latest.get(chain, self.floor)
 
+    def up_to(self, number: int) -> Moment:
+        """Without later work, and with no time."""
+        latest = {chain: min(last, number) for chain, last in self.latest.items()}
+        return Moment(min(self.floor, number), latest)
+
     def includes(self, other: Moment) -> bool:
         latest = other.latest.items()
         return self.floor >= other.floor and all(self.last_in(c) >= n for c, n in latest)

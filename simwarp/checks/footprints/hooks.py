@@ -16,6 +16,7 @@ from simwarp.checks.footprints.state import (
     PAGE_BITS,
     PAGES,
     PLAIN_READ,
+    PUBLISHES,
     RACES_WITH,
     SIGNALS,
     SITE_BITS,
@@ -265,8 +266,8 @@ def _first_stamp(probe: Probe, warp: Warp, pc: int) -> int:
 def _access(probe: Probe, layer: Layer, warp: Warp, instr: Instr, lanes: int) -> None:
     """Takes neighbouring lanes that access neighbouring elements together."""
     worker, role = warp.worker, probe.roles[instr.pc]
-    if role & SIGNALS:
-        probe.signalled |= layer.host_visible
+    if layer.host_visible:
+        probe.signalled |= role & (SIGNALS | PUBLISHES)
     offsets = address(worker.offsets)
     repeat, follow = _steps(offsets, 0), _steps(offsets, instr.size)
     if shift_right(lanes, _HALF):

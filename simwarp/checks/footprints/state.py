@@ -25,15 +25,17 @@ CELL_BITS: Final = 0xCC620
 """For each table a hexadecimal digit, from the right: the logarithm of its cells' width."""
 PAGE_BITS: Final = 12
 
-# A role says what an access means to other work. It has three masks of kinds, and a flag.
+# A role says what an access means to other work. It has three masks of kinds, and three flags.
 LEAVES: Final = 0
 """The kind that it is remembered as, if any."""
 RACES_WITH: Final = 4
 FOLLOWS: Final = 8
 """It may be waiting for such an access, and so comes after the work that made it."""
 SIGNALS: Final = 1 << 12
-"""In memory that the host can address, it may synchronize with the host."""
-COMPARABLE: Final = 1 << 13
+"""In memory that the host can address, it may tell the host that earlier work is done."""
+PUBLISHES: Final = 1 << 13
+"""And that its own kernel is, since it releases for the system."""
+COMPARABLE: Final = 1 << 14
 """A store, whose operands are what it writes."""
 
 PLAIN_READ: Final = 1 << LEAVES + READ | (1 << WRITE | 1 << ATOMIC) << RACES_WITH

@@ -19,6 +19,7 @@ __global__ void after_free(int** x) { x[0][threadIdx.x] += 1; }  // FAULT use-af
 __global__ void past_managed(int* x) { x[threadIdx.x] = 1; }  // FAULT out-of-bounds
 __global__ void sum_unset(int* x) { atomicAdd(x, 1); }  // FAULT uninitialized
 __global__ void sum(int* x) { atomicAdd(x, 1); }
+__global__ void announce_early(int* data, volatile int* flag) { *data = 1, __threadfence(), *flag = 1; }  // FAULT race
 __global__ void announce(int* data, volatile int* flag) { *data = 1, __threadfence_system(), *flag = 1; }
 
 int* zeros(int bytes = 256) {
@@ -125,6 +126,10 @@ void too_soon() {
   announce<<<1, 1>>>((int*)pinned, flag);
   while (!*flag) {}
   if (*pinned != 1) abort();
+  *flag = 0, set<<<1, 1>>>((int*)pinned), announce_early<<<1, 1>>>((int*)managed, flag);
+  while (!*flag) {}
+  if (*pinned != 7) abort();
+  if (*managed != 1) abort();  // FAULT race
   cudaStream_t other;
   cudaStreamCreate(&other), cudaDeviceSynchronize();
   set<<<1, 1, 0, stream>>>((int*)managed), set<<<1, 1, 0, other>>>((int*)managed + 1);
