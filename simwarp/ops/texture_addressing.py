@@ -57,19 +57,20 @@ def along_axis(
     A normalised coordinate is first cut down to `precision` bits of fraction.
     """
     mode = d.ADDRESS_MODES["xyz".index(axis)].of(flags)
-    x = place.is_nan().where(0.0, flush(place)).clamp(-(2.0**30), 2.0**30).to(F64)
+    is_normalised = d.NORMALISED_COORDINATES.is_set(flags)
+    x = place.is_nan().where(0.0, flush(place)).clamp(-(2.0**30), 2.0**30)
+
+    def in_steps(texels: Lanes) -> Lanes:
+        return _floor(texels.clamp(-_FAR, _FAR) * (2 * ONE)).to(S32)
 
     def scaled() -> Lanes:
-        steps = (1 << precision).signed().to(F64)
-        cut = _floor(x * steps) / steps
+        up, down = ((each + 127 << 23).view(F32) for each in (precision, -precision))
+        cut = (_floor(x * up) * down).to(F64)
         cut = ((mode == d.WRAP) | (mode == d.MIRROR)).where(cut - _floor(cut * 0.5) * 2.0, cut)
-        return is_normalised.where(cut * extent.to(F64), x)
+        return is_normalised.where(in_steps(cut * extent.to(F64)), unscaled)
 
-    is_normalised, filters = (
-        d.NORMALISED_COORDINATES.is_set(flags),
-        d.FILTERS.is_set(flags) | gather,
-    )
-    steps = _floor(is_normalised.rarely(scaled, x).clamp(-_FAR, _FAR) * (2 * ONE)).to(S32)
+    unscaled, filters = in_steps(x), d.FILTERS.is_set(flags) | gather
+    steps = is_normalised.rarely(scaled, unscaled)
     fixed = (filters.where(steps + 1 - ONE, steps) >> 1) + (_offset(offset) << FRACTION_BITS)
     index, fraction = fixed >> FRACTION_BITS, filters.where(fixed & ONE - 1, 0)
     fraction = ((mode == d.CLAMP) & ((index < 0) | (index >= extent - 1))).where(0, fraction)

@@ -186,9 +186,11 @@ def blend(flags: Lanes, *operands: Lanes, channel: str, gather: bool) -> Lanes:
     is_float, is_half = d.KIND.of(flags) == d.FLOAT, d.CHANNEL_SHIFT.of(flags) == 1
     blends = (d.FILTERS.is_set(flags) | d.FILTERS_LEVELS.is_set(flags)) & (len(values) > 1) | gather
     is_srgb = d.SRGB_CHANNELS.of(flags) > _CHANNELS.split().index(channel)
+    is_normal = (abs(values[0].view(F32)) >= 2.0**-126) | (values[0] == 0)
+    is_plain = reduce(Lanes.__and__, [weight < 0 for weight in weights[1:]], is_normal) | ~blends
     result = values[0]
     for applies, compute in (
-        (is_float & blends, lambda: _of_floats(weights, values, is_half)),
+        (is_float & ~is_plain, lambda: _of_floats(weights, values, is_half)),
         (~is_float, lambda: _of_integers(flags, weights, values, blends)),
         (is_srgb, lambda: _of_srgb(weights, values)),
     ):

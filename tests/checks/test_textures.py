@@ -26,6 +26,12 @@ extern "C" __global__ void update(Object t, Object s, float* out, int reads_back
 extern "C" __global__ void paint(Object s, int stride, int first) {
   surf2Dwrite(make_float2(threadIdx.x, 0), s, first + stride * threadIdx.x, blockIdx.x);
 }
+extern "C" __global__ void chase(Object t, float* out) {
+  float x = tex2D<float>(t, 0.5f, 0.5f);
+  long long start = clock64();
+  for (int i = 0; i < 256; i++) x = tex2D<float>(t, x, 0.5f);
+  out[1] = x, out[0] = (clock64() - start) / 256.f;
+}
 """
 TEXELS = np.arange(4 * 32 * 2, dtype=np.float32).reshape(1, 4, 32, 2)
 
@@ -90,8 +96,17 @@ def test_what_is_no_live_texture_of_the_right_shape(kernels):
         assert finding(fetched, kernels, texture).kind == "use-after-free"
 
 
-@pytest.mark.parametrize("options", [{"timing": True}, {"trace": True}, {"workers": 2}])
+@pytest.mark.parametrize(
+    "options", [{"timing": True}, {"trace": True}, {"workers": 2}, {"nans": True}]
+)
 def test_every_mode_gives_the_same(kernels, options):
     array = Array(TEXELS)
     found = fetched(kernels, array.texture(filters=True), 1.0, check=False, **options)
     assert (found[:, :31] == TEXELS[0, :, :31, 0] + 1).all()
+
+
+def test_a_fetch_that_hits_takes_about_as_long_as_on_an_h100(kernels):
+    array, out = Array(np.zeros((1, 64, 64, 1), np.float32)), np.zeros(2, np.float32)
+    arguments = array.texture(filters=True), out
+    simwarp.launch(kernels["chase"], 1, 32, arguments, timing=True, check=False)
+    assert out[0] == pytest.approx(130.5, rel=0.1)

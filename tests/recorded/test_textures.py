@@ -60,3 +60,14 @@ def test_the_bits_are_an_h100s(form):
         # The level of detail from gradients is not always the hardware's to the last bit.
         differing = np.unique(np.flatnonzero(words != expected) // 4)
         assert len(differing) <= (".grad." in form), (case.sampler, differing)
+
+
+@pytest.mark.parametrize("width", [4097, 65536, 100003])
+def test_a_longer_texture_keeps_more_of_a_normalised_coordinate(width):
+    """Recorded on a row of the floats from 1, with wrapping and linear filtering."""
+    with np.load(FOLDER / "long.npz") as recorded:
+        places, expected = recorded[str(width)].T
+    case = cases["Case"]("1d", levels=[np.arange(1, width + 1, dtype="f4").reshape(1, 1, -1, 1)])
+    case.sampler = {"address_modes": (0, 0, 0), "normalised_coordinates": True, "filters": True}
+    case.instruction = f"tex.1d.v4.f32.f32 {{r0, r1, r2, r3}}, [t, {case.vector([places])}]"
+    np.testing.assert_array_equal(simulated(case)[:, 0].view("f4"), expected)
