@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from simwarp.toolchains import syntax
-from simwarp.toolchains.messages import is_library
+from simwarp.toolchains.libraries import is_library
 
 _LINE_MARKER = re.compile(rb'^# \d+ "(.*)"[ \d]*$', re.MULTILINE)
 _SPELLINGS = {

@@ -10,7 +10,7 @@ import attrs
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
-from simwarp.toolchains.libraries import is_library as is_library
+from simwarp.toolchains.libraries import is_library
 
 MAX_LOG = 20_000
 _MESSAGE = re.compile(

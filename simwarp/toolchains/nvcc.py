@@ -18,7 +18,8 @@ from simwarp.toolchains.constants import REDEFINITION, with_unset_constants
 from simwarp.toolchains.device_part import device_part
 from simwarp.toolchains.flags import STEERS_HEADERS
 from simwarp.toolchains.headers import FOLDER, library_stand_in
-from simwarp.toolchains.messages import Rejected, is_library, messages
+from simwarp.toolchains.libraries import is_library
+from simwarp.toolchains.messages import Rejected, messages
 from simwarp.toolchains.request import Compiled, Request
 from simwarp.toolchains.survey import Survey
 

@@ -15,7 +15,7 @@ from simwarp.frontend.ptx.syntax import Name, Routine
 from simwarp.targets import Target
 from simwarp.targets.gates import Architecture
 from simwarp.toolchains import Request
-from simwarp.toolchains.messages import is_library
+from simwarp.toolchains.libraries import is_library
 from simwarp.toolchains.nvlink import linked_usage
 from simwarp.toolchains.ptxas import Assembler, Usage
 

@@ -24,7 +24,7 @@ from simwarp.frontend.ptx.symbols import (
 from simwarp.frontend.ptx.syntax import Declaration, Label, Routine, Scope, Statement, Targets
 from simwarp.ir import Block, Reg
 from simwarp.ir.code import Held
-from simwarp.toolchains.messages import is_library
+from simwarp.toolchains.libraries import is_library
 
 if TYPE_CHECKING:
     from simwarp.frontend.ptx.linker import Linker, Unit

@@ -9,7 +9,7 @@ import attrs
 
 from simwarp.diagnostics.source import Span
 from simwarp.toolchains.debug_scopes import InlinedCall
-from simwarp.toolchains.messages import is_library
+from simwarp.toolchains.libraries import is_library
 
 
 class InlinedCalls:

@@ -9,7 +9,7 @@ from simwarp.ir import AddressOf, Function, Imm, Instruction, Space, Variable
 from simwarp.ops import opcode
 from simwarp.ops.unset import Unset
 from simwarp.toolchains.debug_scopes import Local
-from simwarp.toolchains.messages import is_library
+from simwarp.toolchains.libraries import is_library
 
 _OUTLIVED = "its function has returned: let the caller own it, or return it by value"
 

@@ -25,7 +25,7 @@ from simwarp.ir.addresses import WINDOWS, code_address
 from simwarp.ir.code import Held
 from simwarp.toolchains.debug_scopes import DebugScopes
 from simwarp.toolchains.debug_types import DebugTypes
-from simwarp.toolchains.messages import is_library
+from simwarp.toolchains.libraries import is_library
 
 MAX_VARIABLE_BYTES = 1 << 32
 _MOVED_NAME = re.compile(r"\bmov\.[ub]64\s++[\w$%]++\s*+,\s*+([A-Za-z_$][\w$]*+)")

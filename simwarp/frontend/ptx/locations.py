@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from simwarp.diagnostics.source import Span
 from simwarp.frontend.ptx.scanner import Scanner
-from simwarp.toolchains.messages import is_library
+from simwarp.toolchains.libraries import is_library
 
 _CALLERS = re.compile(r"@\[ ([^@\n]{1,1000}?):(\d{1,9}):(\d{1,9})")
 

@@ -9,7 +9,7 @@ from simwarp.frontend.ptx.rows import Rows
 from simwarp.frontend.ptx.syntax import Address, Name, Scope, Statement
 from simwarp.ir import TYPES, Failure, Operand
 from simwarp.ir.types import U32
-from simwarp.toolchains.messages import is_library
+from simwarp.toolchains.libraries import is_library
 
 _SHIFT_HELP = "C++ leaves that undefined: test the count first, or shift a wider type"
 _ROW_HELP = "keep each index within its own extent, or walk the array with a pointer"

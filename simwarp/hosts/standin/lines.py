@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from simwarp.diagnostics.source import NOWHERE, Span
 from simwarp.resources import cache_folder
-from simwarp.toolchains.messages import is_library
+from simwarp.toolchains.libraries import is_library
 
 _LINE = re.compile(r"^(.+):(\d+)(?: \(discriminator \d+\))?$", re.MULTILINE)
 _NOT_THE_USERS = re.compile(r"\.cudafe\d\.|/crt/link\.stub$|/torch/include/")
