@@ -1,6 +1,7 @@
 """What the driver and graphs find or refuse. Their statuses are among the recorded programs."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,10 +29,29 @@ def test_what_is_not_served_is_named(tmp_path):
     for task, words in [
         ("conditional", "conditional nodes"),
         ("device", "a graph from the device"),
+        ("old", "an old form of cuMemAlloc is not implemented"),
+        ("draw", "cudaGraphicsGLRegisterBuffer is not implemented"),
         ("wait", "cuStreamWaitValue32 waits for a value that is not there"),
     ]:
         ran = simwarp("exec", program, task)
         assert ran.status == 2 and words in ran.errors, ran.errors
+
+
+def test_advice_pools_and_peers_do_what_the_header_says():
+    ran = simwarp("run", "--compiler-option=-lcuda", PROGRAMS / "placement.cu")
+    assert (ran.status, ran.output) == (0, "all asked\n"), ran.errors
+
+
+def test_a_program_may_look_up_the_drivers_older_symbols():
+    script = """if True:
+        from ctypes import CDLL, byref, c_void_p
+        driver, made, popped = CDLL("libcuda.so.1"), c_void_p(), c_void_p()
+        print(driver.cuInit(0), driver.cuCtxCreate_v2(byref(made), 0, 0))
+        print(driver.cuCtxPopCurrent(byref(popped)), made.value == popped.value != None)
+        print(driver.cuCtxDestroy(made), driver.cuCtxCreate_v3(byref(made), None, 0, 0, 1))
+    """
+    ran = simwarp("exec", sys.executable, "-c", script)
+    assert (ran.status, ran.output) == (0, "0 0\n0 True\n0 101\n"), ran.errors
 
 
 def test_a_program_with_the_static_runtime_is_told_to_build_again(tmp_path):

@@ -109,6 +109,15 @@ def copy_volume(cuda: Context, parameters: Pointer, stream: MaybeStream = None) 
     transfers.copy(cuda, *boxes_of(cuda, given), given.kind, stream)
 
 
+@api("cudaMemcpy3DPeer", "cudaMemcpy3DPeerAsync")
+def copy_volume_between_devices(
+    cuda: Context, parameters: Pointer, stream: MaybeStream = None
+) -> None:
+    given = parameters.get()
+    check_device(given.dstDevice, given.srcDevice)
+    transfers.copy(cuda, *boxes_of(cuda, given), DEFAULT, stream)
+
+
 @api("cudaMemcpyToSymbol", "cudaMemcpyToSymbolAsync")
 def copy_to_symbol(
     cuda: Context,

@@ -39,6 +39,9 @@ def boxes_of(cuda: Context, given: Any) -> tuple[Box, Box]:
     return _box(cuda, given, "dst"), _box(cuda, given, "src")
 
 
-@api("cuMemcpy2D", "cuMemcpy2DUnaligned", "cuMemcpy2DAsync", "cuMemcpy3D", "cuMemcpy3DAsync")
+@api(
+    *("cuMemcpy2D", "cuMemcpy2DUnaligned", "cuMemcpy2DAsync", "cuMemcpy3D", "cuMemcpy3DAsync"),
+    *("cuMemcpy3DPeer", "cuMemcpy3DPeerAsync"),
+)
 def copy(cuda: Context, description: Pointer, stream: int | None = None) -> None:
     transfers.copy(cuda, *boxes_of(cuda, description.get()), transfers.DEFAULT, stream)

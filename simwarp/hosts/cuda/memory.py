@@ -147,19 +147,3 @@ def room(cuda: Context, free: Pointer, total: Pointer) -> None:
     size = card_of(cuda.target).memory_bytes
     free.set_if_given(min(size - cuda.part(Allocations).device_bytes, MAX_ALLOCATION))
     total.set_if_given(size)
-
-
-@api("cudaMemPrefetchAsync", "cuMemPrefetchAsync", "cudaMemAdvise", "cuMemAdvise")
-def advise(cuda: Context, address: int, size: int) -> None:
-    """Where a page lies changes no result, and copies take no time."""
-    found = live_allocation(cuda, address)
-    require(found and found.residence is Residence.MANAGED, "the memory is not managed")
-    assert found is not None
-    require(0 < size <= found.address + found.size - address, "the range leaves its allocation")
-
-
-@api("cudaStreamAttachMemAsync", "cuStreamAttachMemAsync")
-def attach(cuda: Context, stream: int, address: int, size: int) -> None:
-    """The host may use managed memory while kernels run, whatever it is attached to."""
-    cuda.part(Queues).named(stream)
-    advise(cuda, address, size or 1)

@@ -14,6 +14,7 @@ from simwarp.hosts.cuda.devices import check_device
 from simwarp.hosts.cuda.errors import require
 from simwarp.hosts.cuda.graph import Graph
 from simwarp.hosts.cuda.handles import Handles
+from simwarp.hosts.cuda.locations import Location, location_of
 from simwarp.hosts.cuda.queues import Queues
 from simwarp.hosts.standin.declarations import constant
 from simwarp.hosts.standin.pointer import Pointer
@@ -148,6 +149,39 @@ def set_current(cuda: Context, device: int, pool: int) -> None:
     check_device(device)
     cuda.part(Handles).get(pool, Pool)
     cuda.part(Pools).current = pool
+
+
+def _check_kind(location: Pointer, kind: int) -> None:
+    """Of pool: the device's own memory is the only one."""
+    is_managed = kind == constant("cudaMemAllocationTypeManaged")
+    require(is_managed or kind == constant("cudaMemAllocationTypePinned"), "the type is not valid")
+    if is_managed or location_of(location.get()) is not Location.DEVICE:
+        raise NotServed("a pool of managed memory, or of the host's, is not implemented")
+
+
+@api("cudaMemGetDefaultMemPool", "cuMemGetDefaultMemPool")
+def default_at(cuda: Context, result: Pointer, location: Pointer, kind: int) -> None:
+    _check_kind(location, kind)
+    default(cuda, result, 0)
+
+
+@api("cudaMemGetMemPool", "cuMemGetMemPool")
+def current_at(cuda: Context, result: Pointer, location: Pointer, kind: int) -> None:
+    _check_kind(location, kind)
+    current(cuda, result, 0)
+
+
+@api("cudaMemSetMemPool", "cuMemSetMemPool")
+def set_current_at(cuda: Context, location: Pointer, kind: int, pool: int) -> None:
+    _check_kind(location, kind)
+    set_current(cuda, 0, pool)
+
+
+@api("cudaMemPoolGetAccess", "cuMemPoolGetAccess")
+def access(cuda: Context, result: Pointer, pool: int, location: Pointer) -> None:
+    cuda.part(Handles).get(pool, Pool)
+    rights = "ReadWrite" if location_of(location.get()) is Location.DEVICE else "None"
+    result.set(constant(f"cudaMemAccessFlagsProt{rights}"))
 
 
 @api("cudaMemPoolCreate", "cuMemPoolCreate")

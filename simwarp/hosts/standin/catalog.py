@@ -32,7 +32,14 @@ RUNTIME = Library(
     source="cudart.c",
 )
 DRIVER = Library(
-    "libcuda.so.1", ("cuda.h",), ("cu",), "simwarp.hosts.cuda", 1, 801, has_versions=False
+    "libcuda.so.1",
+    ("cuda.h",),
+    ("cu",),
+    "simwarp.hosts.cuda",
+    invalid_value=1,
+    not_supported=801,
+    has_versions=False,
+    source="cuda.c",
 )
 BLAS = Library("libcublas.so.13", ("simwarp_cublas.h",), ("cublas",), "simwarp.hosts.blas", 7, 15)
 RAND = Library(

@@ -17,7 +17,7 @@ from typing import Any
 
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts.standin.build import DECLARATIONS, SHIM, SOURCES
-from simwarp.hosts.standin.catalog import LIBRARIES, RUNTIME, Library, library_of
+from simwarp.hosts.standin.catalog import DRIVER, LIBRARIES, RUNTIME, Library, library_of
 from simwarp.toolchains import installed, process
 
 _PLAIN_C = """
@@ -37,13 +37,18 @@ cudaError_t cudaProfilerStart(void);
 cudaError_t cudaProfilerStop(void);
 CUresult cuProfilerStart(void);
 CUresult cuProfilerStop(void);
+cudaError_t cudaGLGetDevices(void), cudaGLSetGLDevice(void);
+cudaError_t cudaGraphicsGLRegisterBuffer(void), cudaGraphicsGLRegisterImage(void);
+CUresult cuGLGetDevices_v2(void), cuGraphicsGLRegisterBuffer(void), cuGraphicsGLRegisterImage(void);
 """
-"""What nvcc's own code calls, with the arguments that `cudart.c` passes on; and the profiler."""
+"""What nvcc's own code calls, with the arguments that `cudart.c` passes on; the profiler; and what
+a program that can draw with OpenGL must link with, though it may run without a window."""
 _SYSTEM_HEADERS = ("limits.h", "stddef.h", "stdint.h", "stdlib.h")
 """cffi knows their types, so they are left empty."""
 _KNOWN = ["size_t", *(f"{u}int{bits}_t" for u in ("", "u") for bits in (8, 16, 32, 64, "ptr"))]
 _PER_THREAD = re.compile(r"\b(\w+?)(_pt(?:sz|ds))\b")
 _DEFINED = re.compile(r"^\w+ (\w+)\(", re.MULTILINE)
+_DRIVER_FUNCTION = re.compile(r"^\s*CUresult\s+(\w+?)(_v\d)?(_pt..)?\s*\(([^()]*)\);", re.MULTILINE)
 _ERROR_TEXTS = ("cudaGetErrorName", "cudaGetErrorString")
 
 
@@ -70,6 +75,8 @@ def generate(scratch: Path, include: Sequence[Path]) -> Path:
             for symbol, name in symbols.items()
             if library_of(symbol) is library and symbol not in defined and name in functions
         ]
+        if library is DRIVER:
+            stubs += _older_forms(scratch, include, {*symbols, *defined})
         (scratch / "stubs.c").write_text(own + "".join(stubs))
         _compile(scratch, library.file, "stubs.c", f"built/{SHIM}", *_versions(scratch, library))
     return built
@@ -127,6 +134,24 @@ def _stub(ffi: Any, symbol: str, type: Any) -> str:
         f"uint64_t {symbol}({parameters}) {{\n  struct {{ {members}}} all = {{{values}}};\n"
         "  return simwarp_call(__func__, &all, sizeof all);\n}\n"
     )
+
+
+def _older_forms(scratch: Path, include: Sequence[Path], known: set[str]) -> list[str]:
+    """The driver keeps the symbols of earlier releases, which programs look up with `dlsym`. One
+    is another name for today's if their parameters agree, and otherwise is refused when called."""
+    text = _preprocessed(scratch, include, "-D__CUDA_API_VERSION_INTERNAL")
+    forms = {
+        name + version + stream: (name, stream, *re.sub(r"\w+\s*(,|$)", ",", parameters).split())
+        for name, version, stream, parameters in _DRIVER_FUNCTION.findall(text)
+    }
+    today = {form: symbol for symbol, form in forms.items() if symbol in known}
+    return [
+        f'uint64_t {symbol}() __attribute__((alias("{today[form]}")));\n'
+        if form in today
+        else f"uint64_t {symbol}(void) {{ return simwarp_call(__func__, 0, 0); }}\n"
+        for symbol, form in forms.items()
+        if symbol not in known
+    ]
 
 
 def _error_texts(ffi: Any, toolkit: Path) -> str:

@@ -132,6 +132,8 @@ def function(symbol: str) -> Function:
     declared = _PER_THREAD.sub("", symbol)
     library, name = library_of(symbol), _VERSION.sub("", declared)
     assert library is not None
+    if not is_declared(declared):
+        return Function(f"an old form of {name}", library, False, None, struct.Struct(""), [])
     name = declared if is_declared(name) else name
     if name not in TABLE:
         import_all(library)
