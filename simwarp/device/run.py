@@ -23,7 +23,7 @@ from simwarp.device.shape import check_resources
 from simwarp.device.terminal import Terminal
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.findings import Finding, Kind
-from simwarp.engine.address_map import AddressMap, NamedRegion, Pointer
+from simwarp.engine.address_map import AddressMap, Pointer
 from simwarp.engine.drive import Drive
 from simwarp.engine.encode import Encoded
 from simwarp.engine.execution import Execution, Shape, Untimed
@@ -116,10 +116,11 @@ class Launch:
         self,
         form: Form,
         max_steps: int | None,
-        keep: Callable[[NamedRegion], None] | None = None,
+        before: Callable[[Execution], None] | None = None,
+        final: bool = True,
     ) -> Outcome:
-        """`keep` sees each region before the run does. Such a run may be undone, so its output is
-        held back."""
+        """`before` is called just before the run. One that is not `final` may be undone, so its
+        output is held back."""
         options, shape, binding, encoded = self.options, form.shape, self.binding, form.encoded
         address_map = AddressMap(
             encoded, options.device.memory, form.pointers, binding.parameters, shape.shared_bytes
@@ -144,7 +145,7 @@ class Launch:
             Terminal(
                 self.name,
                 shape.blocks,
-                quiet=keep is not None,
+                quiet=not final,
                 limited=options.max_steps is not None,
             ) as terminal,
         ):
@@ -154,7 +155,7 @@ class Launch:
                 names = {offset: name for offset, (name, _) in form.names.items()}
                 names |= {pointer.offset: pointer.name for pointer in form.pointers}
                 aliasing = Aliasing(execution, names, form.restricted)
-            if options.nans and keep is None:
+            if options.nans and final:
                 from simwarp.checks.nans.finder import NanFinder
 
                 nans = NanFinder(execution, options.allow)
@@ -163,8 +164,8 @@ class Launch:
 
                 tracer = Tracer(execution, options.trace)
             footprint = self.issue.watch(execution, options.allow) if form.checked else None
-            if keep:
-                address_map.visit(keep)
+            if before:
+                before(execution)
             try:
                 Drive(execution, max_steps, terminal, options.max_work, self.name).run()
             except Stopped as stopped:

@@ -5,17 +5,15 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Collection
+from functools import partial
 
 import attrs
-import numpy as np
-from numpy.typing import NDArray
 
 from simwarp.device.compiled import compiling
 from simwarp.device.run import Form, Launch, Outcome
 from simwarp.device.snapshot import Snapshot
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.findings import Kind
-from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.allocation import Allocation
 
 _LONGER = 32
@@ -25,35 +23,6 @@ _SPARE_STEPS = 1 << 24
 
 class UncheckedSourceWarning(UserWarning):
     """A kernel is checked only as the optimiser left it."""
-
-
-class _Undo:
-    """Takes a run back: its bytes alone, or all of it."""
-
-    def __init__(self, own: Collection[Allocation] = ()) -> None:
-        """`own` is memory that no other form writes."""
-        self._shared, self._own, self._is_own = Snapshot(), Snapshot(), {id(each) for each in own}
-        self._marks: list[tuple[NDArray[np.uint8], NDArray[np.uint8]]] = []
-
-    def keep(self, region: NamedRegion) -> None:
-        allocation = region.allocation
-        (self._own if id(allocation) in self._is_own else self._shared).keep(region)
-        if region.written and allocation and allocation.undefined is not None:
-            marks = region.part(allocation.undefined)
-            self._marks.append((marks, marks.copy()))
-
-    def bytes(self) -> None:
-        self._shared.restore()
-
-    def define_changes(self) -> None:
-        """Under its own schedule and rounding, another form may write other elements."""
-        self._shared.define_changes()
-
-    def all(self) -> None:
-        self._shared.restore()
-        self._own.restore()
-        for marks, before in reversed(self._marks):
-            marks[:] = before
 
 
 def _printed(outcome: Outcome) -> Outcome:
@@ -78,35 +47,36 @@ def _twice(
     """Or, with memory as it was, why the first form cannot be judged."""
     max_steps = limit = launch.options.max_steps
     while True:
-        undo = _Undo(own)
+        snapshot = Snapshot(own)
         try:
-            checked = launch.execute(first, limit, undo.keep)
+            checked = launch.execute(first, limit, snapshot.take, final=False)
         except BaseException:
-            undo.all()
+            snapshot.undo()
             raise
         if written and checked.ended_by(Kind.STACK_OVERFLOW):
-            undo.all()
+            snapshot.undo()
             return "it overflows the stack"
         if not (written and checked.ended_by(Kind.MAX_STEPS)):
             break
-        undo.all()
+        snapshot.undo()
         if limit != max_steps:
             return f"it is still running after {limit} warp instructions"
-        undo = _Undo()
-        trial = launch.execute(last, max_steps, undo.keep)
+        snapshot = Snapshot()
+        trial = launch.execute(last, max_steps, snapshot.take, final=False)
         if trial.report.stopped:
             found = [each for each in checked.findings if each.kind is not Kind.MAX_STEPS]
             return _printed(attrs.evolve(trial, findings=trial.findings + found))
-        undo.all()
+        snapshot.undo()
         limit = _LONGER * (max_steps or 0) + _SPARE_STEPS
     if checked.report.stopped and not (last.timed or last.traced):
         return _printed(checked)
-    undo.bytes()
+    snapshot.restore_bytes()
     # An optimiser may make an endless loop of a fault.
     limit = _LONGER * checked.steps + _SPARE_STEPS
     limited = bool(checked.findings) and (max_steps is None or limit < max_steps)
-    run = launch.execute(last, limit if limited else max_steps)
-    undo.define_changes()
+    follow = partial(snapshot.follow, steps=checked.steps)
+    run = launch.execute(last, limit if limited else max_steps, follow)
+    snapshot.define_changes()
     return _joined(checked, run, limited)
 
 

@@ -1,0 +1,173 @@
+"""Puts back what a launch wrote, so that it can run a second time.
+
+A region is copied before the run. One that is far larger than the launch, such as a program's own
+pool, is copied page by page as the run writes it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from simwarp.device.snapshot.state import PAGE_BITS, Pages
+from simwarp.engine.address_map import NamedRegion
+from simwarp.engine.allocation import Allocation
+from simwarp.engine.encode import Encoded
+from simwarp.engine.execution import Execution
+from simwarp.engine.state import Watcher
+from simwarp.ir import Space
+from simwarp.ir.effects import Access, AsyncCopy
+from simwarp.native.structs import address_of
+from simwarp.native.units import entry_points
+
+_LARGE_BYTES, _BYTES_PER_THREAD = 1 << 22, 1 << 10
+"""A region with more than both is copied page by page."""
+_BYTES_PER_STEP = 16
+"""Watching a warp instruction costs about as much as copying these."""
+
+
+def _shows_all_writes(encoded: Encoded) -> bool:
+    """Whether a watcher sees each write to global memory before it happens."""
+    for instruction in encoded.flat.instructions:
+        does = instruction.opcode.does
+        if isinstance(does, AsyncCopy) and does.writes_tensor:
+            return False
+        written = {each.space for each in does.addresses if each.writes}
+        if not isinstance(does, Access) and written & {Space.GLOBAL, Space.GENERIC}:
+            return False
+    return True
+
+
+class _Kept:
+    """A region's bytes and marks as they were. The pages that are not saved are so still."""
+
+    def __init__(self, region: NamedRegion, allocation: Allocation, is_paged: bool) -> None:
+        self.region, self.allocation = region, allocation
+        self.heap = allocation.heap and allocation.heap.copy()
+        self.now = [region.part(allocation.storage)]
+        if allocation.undefined is not None:
+            self.now.append(region.part(allocation.undefined))
+        self.before = [np.empty_like(each) if is_paged else each.copy() for each in self.now]
+        self.saved = np.zeros((region.size >> PAGE_BITS) + 1, np.bool_) if is_paged else None
+
+    @property
+    def has_marks(self) -> bool:
+        return len(self.now) > 1
+
+    def overlaps(self, region: NamedRegion) -> bool:
+        return -region.size < region.host - self.region.host < self.region.size
+
+    def pieces(self, saved: bool = True) -> Iterator[slice]:
+        if self.saved is None:
+            yield slice(None)
+            return
+        edges = np.flatnonzero(np.diff(self.saved == saved, prepend=False, append=False))
+        for start, end in (edges.reshape(-1, 2) << PAGE_BITS).tolist():
+            yield slice(start, end)
+
+    def save_the_rest(self) -> None:
+        if self.saved is not None:
+            for piece in self.pieces(saved=False):
+                for now, before in zip(self.now, self.before):
+                    before[piece] = now[piece]
+            self.saved[:] = True
+
+    def restore(self, marks: bool) -> None:
+        for piece in self.pieces():
+            for now, before in zip(self.now, self.before if marks else self.before[:1]):
+                now[piece] = before[piece]
+        self.allocation.heap = self.heap
+
+    def define_changes(self) -> None:
+        size = math.gcd(self.region.item_size or 4, self.region.size, 8)
+        word = np.dtype(f"u{size}")
+        for piece in self.pieces():
+            now, marks, before = (each[piece].view(word) for each in (*self.now, self.before[0]))
+            marks[(now != before) & (marks == np.iinfo(word).max)] = 0
+
+
+class _Pager:
+    """Has one run save the pages that it writes."""
+
+    def __init__(self, execution: Execution) -> None:
+        self._execution = execution
+        self._watcher: Watcher | None = None
+        self._pages: list[Pages] = []
+
+    def add(self, region: NamedRegion, kept: _Kept) -> None:
+        marks = address_of(kept.before[1]) if kept.has_marks else 0
+        pages = Pages(marks=marks).fill(region=region, saved=kept.saved, bytes=kept.before[0])
+        if self._watcher is None:
+            self._watcher = Watcher().fill(**entry_points(f"{__name__}.hooks", "on_access"))
+            self._execution.watch(self._watcher)
+        self._pages.append(pages.fill(next=self._watcher.state))
+        self._watcher.fill(state=pages)
+
+
+class Snapshot:
+    def __init__(self, own: Collection[Allocation] = ()) -> None:
+        """`own` is memory that no other form of the kernel writes."""
+        self._own = set(own)
+        self._kept: list[_Kept] = []
+        self._paged: list[_Kept] = []
+
+    def take(self, execution: Execution) -> None:
+        """Of each region that the run may write. Call it after the other watchers are hung, so
+        that it sees an access before they do."""
+        pager, shape = _Pager(execution), execution.shape
+        large = max(_LARGE_BYTES, _BYTES_PER_THREAD * shape.blocks * shape.threads)
+
+        def keep(region: NamedRegion) -> None:
+            allocation = region.allocation
+            if allocation is None or not (region.written or allocation.heap):
+                return
+            for kept in self._paged:
+                if kept.overlaps(region):
+                    kept.save_the_rest()
+            is_paged = (
+                region.size > large
+                and not allocation.heap
+                and not any(kept.overlaps(region) for kept in self._kept)
+                and _shows_all_writes(execution.encoded)
+            )
+            self._kept.append(_Kept(region, allocation, is_paged))
+            if is_paged:
+                self._paged.append(self._kept[-1])
+                pager.add(region, self._kept[-1])
+
+        execution.address_map.visit(keep)
+
+    def undo(self) -> None:
+        for kept in reversed(self._kept):
+            kept.restore(marks=True)
+
+    def restore_bytes(self) -> None:
+        """For another form to run. Which of them are defined stays as the first run left it."""
+        self._kept = [kept for kept in self._kept if kept.allocation not in self._own]
+        for kept in reversed(self._kept):
+            kept.restore(marks=False)
+
+    def follow(self, execution: Execution, steps: int) -> None:
+        """The other form, of about so many warp instructions, for `define_changes`."""
+        paged = {(k.region.host, k.region.size): k for k in self._paged if k.has_marks}
+        if not paged:
+            return
+        pager = _Pager(execution)
+
+        def follow(region: NamedRegion) -> None:
+            if kept := paged.get((region.host, region.size)):
+                if region.size > _BYTES_PER_STEP * steps and _shows_all_writes(execution.encoded):
+                    pager.add(region, kept)
+                else:
+                    kept.save_the_rest()
+
+        execution.address_map.visit(follow)
+
+    def define_changes(self) -> None:
+        """Under its own schedule and rounding, the other form may write other elements. So each
+        wholly undefined one that has changed counts as written."""
+        for kept in self._kept:
+            if kept.has_marks:
+                kept.define_changes()
