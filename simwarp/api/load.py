@@ -1,4 +1,4 @@
-"""Loads CUDA C++, PTX and HIP."""
+"""Loads CUDA C++, PTX, HIP and Ascend C."""
 
 from __future__ import annotations
 
@@ -16,17 +16,19 @@ from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.module import Module
 from simwarp.frontend.ptx_module import PtxModule
 from simwarp.toolchains import Compiled, Request, compile_cxx
-from simwarp.toolchains.compiler import foreign_language
+from simwarp.toolchains.dialects import DIALECTS
 from simwarp.toolchains.flags import definition, read_flags
 from simwarp.toolchains.messages import show_warnings
 
 MAX_SOURCE_BYTES = 64 << 20
 StrPath = str | os.PathLike[str]
 
-_LANGUAGES = {"ptx": "ptx", "hip": "hip"} | dict.fromkeys(
-    ("cu", "cuh", "cuda", "cuda-c++", "c++", "cpp"), "cu"
-)
-_FOREIGN = dict.fromkeys(("asc", "ascend", "ascendc", "ascend-c", "cce"), "Ascend C")
+_LANGUAGES = {
+    "ptx": "ptx",
+    "hip": "hip",
+    **dict.fromkeys(("cu", "cuh", "cuda", "cuda-c++", "c++", "cpp"), "cu"),
+    **dict.fromkeys(("asc", "ascend", "ascendc", "ascend-c", "cce"), "asc"),
+}
 
 
 class Settings(TypedDict, total=False):
@@ -45,7 +47,7 @@ class Settings(TypedDict, total=False):
 
 
 def load(path: StrPath, **settings: Unpack[Settings]) -> Module:
-    """Reads a `.cu`, `.ptx` or `.hip` file. `Settings` has the keywords; PTX takes only `fmad`."""
+    """Reads a `.cu`, `.ptx`, `.hip` or `.asc` file. `Settings` has the keywords."""
     file = os.fspath(path)
     language = _language(Path(file).suffix.removeprefix("."), file)
     try:
@@ -57,7 +59,7 @@ def load(path: StrPath, **settings: Unpack[Settings]) -> Module:
 
 
 def load_source(text: str | bytes, language: str = "cu", **settings: Unpack[Settings]) -> Module:
-    """Like `load`, for text. The language is `cu` (also called `cuda`), `ptx` or `hip`."""
+    """Like `load`, for text. The language is `cu` (or `cuda`), `ptx`, `hip` or `asc`."""
     data = text if isinstance(text, bytes) else text.encode(errors="replace")
     language = _language(language.removeprefix("."), repr(language))
     file = f"source-{hashlib.sha256(data).hexdigest()[:8]}.{language}"
@@ -65,10 +67,10 @@ def load_source(text: str | bytes, language: str = "cu", **settings: Unpack[Sett
 
 
 def _language(name: str, shown: str) -> str:
-    if name.lower() in _FOREIGN:
-        raise foreign_language(_FOREIGN[name.lower()])
     if name.lower() not in _LANGUAGES:
-        raise CompileError(f"{shown} is neither CUDA C++ (cu) nor PTX (ptx) nor HIP (hip)")
+        raise CompileError(
+            f"{shown} is neither CUDA C++ (cu) nor PTX (ptx) nor HIP (hip) nor Ascend C (asc)"
+        )
     return _LANGUAGES[name.lower()]
 
 
@@ -101,14 +103,14 @@ def _module(data: bytes, language: str, file: str, settings: Settings) -> Module
     defined = tuple(definition(*item) for item in settings.get("defines", {}).items())
     options = _several(settings.get("options", ()))
     templates = _several(settings.get("templates", ()))
-    if language == "hip":
+    if language in DIALECTS:
         from simwarp.frontend.llvm.module import HipModule
         from simwarp.toolchains.clang import HipSource
-        from simwarp.toolchains.clang_flags import ARCHITECTURE, read_clang_flags
+        from simwarp.toolchains.clang_flags import read_clang_flags
 
         options += ("-ffp-contract=off",) * (not fmad)
-        architecture = settings.get("architecture", ARCHITECTURE)
-        for_clang = read_clang_flags(options, folders, defined, architecture)
+        architecture = settings.get("architecture")
+        for_clang = read_clang_flags(options, folders, defined, architecture, DIALECTS[language])
         return HipModule.compile(HipSource(file, text, for_clang, templates))
     flags = read_flags(
         ("--fmad=false",) * (not fmad) + options, folders, settings.get("architecture", "sm_90")

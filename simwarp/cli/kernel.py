@@ -1,4 +1,4 @@
-"""`simwarp run` on a `.cu`, `.ptx` or `.hip` file."""
+"""`simwarp run` on a `.cu`, `.ptx`, `.hip` or `.asc` file."""
 
 from __future__ import annotations
 

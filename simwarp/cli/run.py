@@ -12,6 +12,7 @@ from simwarp.cli.arrays import SavedArrays
 from simwarp.cli.files import Files
 from simwarp.cli.outputs import Outputs
 from simwarp.diagnostics.errors import SimwarpError
+from simwarp.toolchains.dialects import DIALECTS
 
 _OF_A_LAUNCH = ("kernel", "grid", "block", "shared_bytes", "save", "list")
 _OF_A_BUILD = ("define", "include", "architecture", "no_fmad", "compiler_option")
@@ -41,7 +42,7 @@ def _extents(text: str) -> tuple[int, ...]:
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
     options.add_launch_options(parser)
-    add = parser.add_argument_group("a .cu, .ptx or .hip file").add_argument
+    add = parser.add_argument_group("a .cu, .ptx, .hip or .asc file").add_argument
     add("-k", "--kernel", metavar="NAME", help="needed if the file has several")
     add("-g", "--grid", type=_extents, default=(1,), metavar="X[,Y[,Z]]", help="default: 1")
     add("-b", "--block", type=_extents, metavar="X[,Y[,Z]]")
@@ -60,7 +61,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog, parser.formatter_class = _EPILOG, argparse.RawDescriptionHelpFormatter
     parser.usage = "simwarp run [options] FILE [arguments and options]"
-    parser.add_argument("file", metavar="FILE", help="a .cu, .ptx, .hip or .py file")
+    parser.add_argument("file", metavar="FILE", help="a .cu, .ptx, .hip, .asc or .py file")
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="of the kernel or the program")
     _add_options(parser)
     parser.set_defaults(command=_run, parser=parser)
@@ -91,7 +92,7 @@ def _given(arguments: argparse.Namespace, *names: str) -> list[str]:
 def _refuse_kernel_options(arguments: argparse.Namespace) -> None:
     for name in _given(arguments, *_OF_A_LAUNCH, *_OF_A_BUILD):
         option = "--" + name.replace("_", "-")
-        arguments.parser.error(f"{option} is for a .cu, .ptx or .hip file, not for a script")
+        arguments.parser.error(f"{option} is for a .cu, .ptx, .hip or .asc file, not for a script")
 
 
 def _is_program(arguments: argparse.Namespace) -> bool:
@@ -126,8 +127,8 @@ def _run(arguments: argparse.Namespace) -> int:
         _refuse_kernel_options(arguments)
     else:
         _parse_after_file(arguments)
-    if arguments.file.lower().endswith(".hip"):
-        arguments.target = arguments.target or "mi300x"
+    if dialect := DIALECTS.get(arguments.file.lower().rpartition(".")[2]):
+        arguments.target = arguments.target or dialect.target
     if arguments.list:
         from simwarp.cli.kernel import list_kernels
 

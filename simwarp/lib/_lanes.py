@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from simwarp import cuda
-from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.python.casts import negation
 from simwarp.frontend.python.extending import (
     Context,
@@ -17,15 +16,9 @@ from simwarp.frontend.python.extending import (
     truth,
     types,
 )
-from simwarp.ir import Failure
+from simwarp.frontend.shuffles import INACTIVE_SOURCE, wrong_width
 from simwarp.lib._checks import INVALID, expect
 from simwarp.lib._words import each_word
-
-_INACTIVE = Failure(
-    Kind.SYNC_MASK,
-    "a shuffle reads lane {0}, which is not active, so the value is undefined",
-    "shuffle outside the branch, or choose a source that runs it too",
-)
 
 
 def indexed(lane: Any, source: Any, width: Any) -> Any:
@@ -54,7 +47,7 @@ def from_lane(ctx: Context, value: Value, source: Value) -> Value:
     last = ctx.target.warp_size - 1
     lane = ctx.compute(types.int32, "and.b32", integer(ctx, source), last, bounds=(0, last))
     if ctx.target.inactive_source == "undefined":
-        ctx.check(negation(ctx, truth(ctx, ctx.call(is_active, lane))), _INACTIVE, lane)
+        ctx.check(negation(ctx, truth(ctx, ctx.call(is_active, lane))), INACTIVE_SOURCE, lane)
     if "ds_permute" in ctx.target.features:
         (address,) = ctx.emit("shl.b32", lane, 2)
         return each_word(ctx, value, lambda word: ctx.emit("ds_bpermute_b32", address, word)[0])
@@ -69,7 +62,7 @@ def shuffle(
     ctx: Context, rule: Any, value: Value, operand: Scalar, width: Value, widest: int
 ) -> Value:
     lanes = cast(ctx, integer(ctx, width, "the width"), types.int64)
-    message = f"a shuffle's width must be a power of two up to {widest}, not {{0}}"
+    message = wrong_width(widest)
     ctx.call(expect, ctx.call(_is_power_of_two_up_to, lanes, widest), INVALID, message, width)
     source = ctx.call(rule, cuda.laneid, cast(ctx, operand, types.int64), lanes)
     return ctx.call(from_lane, value, source)

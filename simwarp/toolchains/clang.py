@@ -1,4 +1,4 @@
-"""Compiles HIP to LLVM IR, with the clang that the `ziglang` wheel carries."""
+"""Compiles HIP and Ascend C to LLVM IR, with the clang that the `ziglang` wheel carries."""
 
 from __future__ import annotations
 
@@ -13,13 +13,14 @@ from pathlib import Path
 import attrs
 
 from simwarp.diagnostics.errors import CompileError
-from simwarp.toolchains import cache, process
+from simwarp.toolchains import cache, process, qualifiers
 from simwarp.toolchains.clang_flags import ClangFlags
+from simwarp.toolchains.dialects import ASCEND
 from simwarp.toolchains.messages import Message, Rejected, messages
 
 TEMPLATE_POINTER = "__simwarp_template_{}"
 """The variable that points at each kernel template that was asked for."""
-_OWN_HEADERS = Path(__file__).parent / "include" / "amd"
+_OWN_HEADERS = Path(__file__).parent / "include"
 _BUNDLED_HEADERS = (
     "libcxx/include libcxxabi/include include libc/include/x86_64-linux-musl "
     "libc/include/generic-musl libc/include/x86-linux-any libc/include/any-linux-any"
@@ -70,7 +71,8 @@ def _wheel() -> Path:
     found = importlib.util.find_spec("ziglang")
     if found is None or found.origin is None:
         raise CompileError(
-            "HIP needs a compiler. Install it from simwarp's folder with: pip install '.[hip]'"
+            "HIP and Ascend C need a compiler. Install it from simwarp's folder with: "
+            "pip install '.[hip]'"
         )
     return Path(found.origin).parent
 
@@ -89,8 +91,7 @@ def _run(arguments: list[str], folder: str, text: str) -> str:
 
 
 def _search_path(flags: ClangFlags) -> Iterator[tuple[str, str]]:
-    yield "-I", str(_OWN_HEADERS)
-    yield from (("-I", folder) for folder in flags.folders)
+    yield from (("-I", folder) for folder in (*flags.dialect.folders, *flags.folders))
     yield from (("-isystem", str(_wheel() / "lib" / each)) for each in _BUNDLED_HEADERS.split())
     yield from (("-idirafter", folder) for folder in _INSTALLED_HEADERS)
 
@@ -125,15 +126,20 @@ def _translate(source: HipSource, optimise: bool) -> Translation:
         arguments = [
             *("-x", "hip", f"--offload-arch={flags.architecture}", "--cuda-device-only"),
             *("-nogpulib", "-nogpuinc", "-nostdinc", "--target=x86_64-linux-musl", "-std=c++17"),
-            *("-fuse-cuid=none", "-fno-builtin-printf", "-include", "simwarp_prelude.h"),
+            *("-fuse-cuid=none", "-fno-builtin-printf"),
+            *(word for prelude in flags.dialect.preludes for word in ("-include", prelude)),
             *(word for pair in _search_path(flags) for word in pair),
             *flags.arguments,
             *("-O3" if optimise else "-O0", "-g", "-fstandalone-debug"),
             *("-fdebug-compilation-dir=/", "-ivfsoverlay", _overlay(source.headers, folder)),
-            *("-Xclang", "-header-include-file", "-Xclang", "read", "-Xclang", "-sys-header-deps"),
-            *("-S", "-emit-llvm", "-o", "out.ll"),
         ]
         try:
+            if flags.dialect == ASCEND:
+                _run([*arguments, "-E", "-o", "out.i"], folder, text)
+                preprocessed = Path(folder, "out.i").read_text(errors="replace")
+                arguments += qualifiers.definitions(preprocessed)
+            arguments += ["-Xclang", "-header-include-file", "-Xclang", "read"]
+            arguments += ["-Xclang", "-sys-header-deps", "-S", "-emit-llvm", "-o", "out.ll"]
             log = _run(arguments, folder, text)
         except Rejected as rejected:
             raise rejected.as_error() from None

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
 from simwarp.diagnostics.errors import CompileError
+from simwarp.toolchains.dialects import HIP, Dialect
 
-ARCHITECTURE = "gfx942"
 _WITH_VALUE = re.compile(r"(-I|-isystem|-D|-U|-include|-o|-x|-L|-l)(.*)", re.DOTALL)
 _KEPT = re.compile(
     r"-std=.+|-w|-W(?![lpa],).+|-f(no-)?(fast-math|finite-math-only|unsafe-math-optimizations|wrapv"
@@ -20,17 +20,22 @@ _KEPT = re.compile(
 )
 _IGNORED = re.compile(
     r"-O[0-3sz]?|-g\w*|-c|-v|-Wl,.*|-pthread|-shared|-f(PIC|pic|PIE|pie|no-gpu-rdc)|--hip-link"
-    r"|--(rocm|hip)-path=.*|--?save-temps"
+    r"|--(rocm|hip)-path=.*|--?save-temps|--enable-simt"
 )
 """They steer the host's code, the linker, or the level of optimisation, which simwarp chooses."""
 
 
 @attrs.frozen
 class ClangFlags:
-    architecture: str
+    dialect: Dialect
     folders: tuple[str, ...]
     """Where the user's headers are, the source's own folder first."""
     arguments: tuple[str, ...]
+
+    @property
+    def architecture(self) -> str:
+        """What clang compiles for, whatever the dialect."""
+        return HIP.architecture
 
 
 def _words(options: Iterable[str]) -> Iterator[str]:
@@ -41,23 +46,26 @@ def _words(options: Iterable[str]) -> Iterator[str]:
             raise CompileError(f"cannot read the options {text}: {error}") from None
 
 
-def _checked(architecture: str) -> str:
-    if architecture.partition(":")[0] not in (ARCHITECTURE, "native"):
-        raise CompileError(f"HIP is compiled for {ARCHITECTURE} alone, not for {architecture}")
-    return ARCHITECTURE
+def _check(offered: Sequence[str], dialect: Dialect) -> None:
+    names = {each.partition(":")[0].replace("-", "_") for each in offered}
+    if names and names.isdisjoint((dialect.architecture, "native")):
+        raise CompileError(
+            f"{dialect.name} is compiled for {dialect.architecture} alone, not for {offered[0]}"
+        )
 
 
 def read_clang_flags(
     options: Iterable[str],
     folders: Iterable[str],
     macros: Iterable[tuple[str, str]],
-    architecture: str,
+    architecture: str | None = None,
+    dialect: Dialect = HIP,
 ) -> ClangFlags:
     """Each text may hold several options. Paths are taken from the current folder."""
     searched, words, offered = list(folders), filter(None, _words(options)), []
     arguments = [f"-D{name}={body}" for name, body in macros]
     for word in words:
-        if word.startswith("--offload-arch="):
+        if word.startswith(("--offload-arch=", "--npu-arch=")):
             offered += word.partition("=")[2].split(",")
         elif _KEPT.fullmatch(word):
             arguments.append(word)
@@ -72,9 +80,7 @@ def read_clang_flags(
             elif name in ("-D", "-U"):
                 arguments.append(name + value)
         elif not _IGNORED.fullmatch(word):
-            raise CompileError(f"the option {word} is not supported for HIP")
-    if offered and not any(each.startswith(ARCHITECTURE) for each in offered):
-        _checked(offered[0])
-    return ClangFlags(
-        _checked(architecture), tuple(map(os.path.abspath, searched)), tuple(arguments)
-    )
+            raise CompileError(f"the option {word} is not supported for {dialect.name}")
+    _check(offered, dialect)
+    _check([architecture] if architecture else [], dialect)
+    return ClangFlags(dialect, tuple(map(os.path.abspath, searched)), tuple(arguments))

@@ -7,6 +7,7 @@ import re
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
 from simwarp.toolchains import again, installed, nvrtc
+from simwarp.toolchains.dialects import DIALECTS
 from simwarp.toolchains.headers import HOST_ONLY, library_stand_in
 from simwarp.toolchains.messages import Rejected
 from simwarp.toolchains.nvcc import Nvcc, compile_with_nvcc
@@ -14,7 +15,7 @@ from simwarp.toolchains.request import Compiled, Request
 from simwarp.toolchains.snapshot import compile_from_copies, read_headers
 from simwarp.toolchains.survey import Survey, take_survey
 
-_FOREIGN = {"hip/": "HIP", "kernel_operator.h": "Ascend C", "simt_api/": "Ascend C"}
+_FOREIGN = {"hip/": "hip", **dict.fromkeys(("kernel_operator.h", "simt_api/", "acl/acl.h"), "asc")}
 """The headers that give another vendor's language away."""
 _NO_HEADER = (
     "Name its folder with `include=`, or `-I` on the command line. If only host code needs it, "
@@ -22,14 +23,9 @@ _NO_HEADER = (
 )
 
 
-def foreign_language(language: str, span: Span | None = None) -> CompileError:
-    if language == "HIP":
-        return CompileError("this is HIP source: give the file the suffix .hip", span)
-    return CompileError(
-        f"{language} source is not supported: simwarp reads CUDA C++, PTX and HIP, and runs "
-        "Python kernels on every target",
-        span,
-    )
+def _foreign(suffix: str, span: Span | None = None) -> CompileError:
+    name = DIALECTS[suffix].name
+    return CompileError(f"this is {name} source: give the file the suffix .{suffix}", span)
 
 
 def compile_cxx(request: Request) -> Compiled:
@@ -67,7 +63,7 @@ def _compile(request: Request, survey: Survey) -> Compiled:
         if re.search(r"invalid value for --gpu-arch|Unsupported gpu architecture", rejected.log):
             raise CompileError(f"the compiler has no {request.flags.architecture}") from None
         if any(name.startswith("hip/") for name in survey.outside):  # ROCm may be installed
-            raise foreign_language("HIP") from None
+            raise _foreign("hip") from None
         raise _error(rejected, advice) from None
 
 
@@ -107,8 +103,8 @@ def _how_to_get_nvcc(need: str, request: Request) -> str:
 def _error(rejected: Rejected, advice: str) -> CompileError:
     first = rejected.errors[0] if rejected.errors else None
     if first and ("cannot open source file" in first.text or "No such file" in first.text):
-        for header, language in _FOREIGN.items():
+        for header, suffix in _FOREIGN.items():
             if header in first.text:
-                return foreign_language(language, first.span)
+                return _foreign(suffix, first.span)
         advice = f"{_NO_HEADER}\n{advice}".strip()
     return rejected.as_error(advice)

@@ -27,9 +27,8 @@ def test_ptx_of_an_old_toolkit_loads():
         ("a.ptx", None, "cannot read"),
         ("a.ptx", ADD.encode("utf-16"), "UTF-16"),
         ("a.cubin", b"\x7fELF", "neither CUDA C"),
-        ("a.asc", b"", "Ascend C source is not supported"),
     ],
-    ids=["missing", "utf-16", "binary", "ascend"],
+    ids=["missing", "utf-16", "binary"],
 )
 def test_a_file_that_cannot_be_loaded_says_why(name, content, words, tmp_path):
     if content is not None:

@@ -176,7 +176,7 @@ def test_an_error_in_a_kernel_of_a_whole_program_is_not_set_aside():
     ("header", "words"),
     [
         ("<hip/hip_runtime.h>", "suffix .hip"),
-        ('"kernel_operator.h"', "Ascend C source is not supported"),
+        ('"kernel_operator.h"', "suffix .asc"),
     ],
 )
 def test_another_vendors_source_is_refused_by_name(header, words):

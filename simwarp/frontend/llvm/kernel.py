@@ -1,4 +1,4 @@
-"""A kernel of a HIP module."""
+"""A kernel of a HIP or Ascend C module."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 from simwarp.device.binding import AsWritten, Binding, PointerNames, RawParameters
 from simwarp.device.kernel import Kernel
 from simwarp.diagnostics.errors import CompileError, LaunchError
+from simwarp.frontend.llvm.ascend import effects_outside_threads
 from simwarp.frontend.llvm.function import parameter_places
 from simwarp.frontend.llvm.linker import Linker
 from simwarp.frontend.llvm.outline import Outline
@@ -22,6 +23,7 @@ from simwarp.ir import Program
 from simwarp.targets import Target
 from simwarp.toolchains.c_types import CType
 from simwarp.toolchains.clang import HipSource, Usage, compile_hip, usage_of
+from simwarp.toolchains.dialects import ASCEND
 
 
 class Forms:
@@ -42,7 +44,8 @@ class Forms:
 
     @cached_property
     def usage(self) -> dict[str, Usage]:
-        return usage_of(self._ir, self.source.flags.architecture)
+        flags = self.source.flags
+        return {} if flags.dialect == ASCEND else usage_of(self._ir, flags.architecture)
 
 
 def _register_type(type: CType) -> str:
@@ -103,16 +106,17 @@ class HipKernel(Kernel):
     @cached_property
     def _optimised(self) -> Program:
         program, problems = self._forms.optimised.link(self._routine)
-        if problems:
+        if problems := problems or list(effects_outside_threads(program)):
             raise cannot_run(self.name, problems)
         return program
 
     def _program(self, args: Sequence[Any], target: Target) -> Program:
-        architecture = self._forms.source.flags.architecture
-        if (target.architecture, target.warp_size) != (architecture, 64):
+        dialect = self._forms.source.flags.dialect
+        if (target.architecture, target.warp_size) != (dialect.architecture, dialect.warp_size):
             raise CompileError(
-                f"{self.name} is HIP, compiled for {architecture} with waves of 64 lanes, and "
-                f"cannot run on {target.name}: choose the target mi300x"
+                f"{self.name} is {dialect.name}, compiled for {dialect.architecture} with "
+                f"{dialect.warp_size} lanes, and cannot run on {target.name}: choose the target "
+                f"{dialect.target}"
             )
         return self._optimised
 

@@ -1,4 +1,4 @@
-"""A loaded `.hip` file."""
+"""A loaded `.hip` or `.asc` file."""
 
 from __future__ import annotations
 

@@ -1,0 +1,33 @@
+"""The languages that clang compiles. Each is HIP to the compiler, with headers of its own."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import attrs
+
+_INCLUDE = Path(__file__).parent / "include"
+
+
+@attrs.frozen
+class Dialect:
+    name: str
+    architecture: str
+    """Of the targets that its kernels run on."""
+    warp_size: int
+    target: str
+    """The one that they run on unless the user names another."""
+    header_folders: tuple[str, ...] = ("amd",)
+    preludes: tuple[str, ...] = ("simwarp_prelude.h",)
+
+    @property
+    def folders(self) -> list[str]:
+        return [str(_INCLUDE / each) for each in self.header_folders]
+
+
+HIP = Dialect("HIP", "gfx942", 64, "mi300x")
+ASCEND = Dialect(
+    "Ascend C", "dav_3510", 32, "ascend950", ("ascend", "amd"), (*HIP.preludes, "simwarp_ascend.h")
+)
+DIALECTS = {"hip": HIP, "asc": ASCEND}
+"""By the suffix of their files."""

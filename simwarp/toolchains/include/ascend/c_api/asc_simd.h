@@ -1,0 +1,1 @@
+__SIMWARP_SIMD(c_api/asc_simd.h)

@@ -1,0 +1,1 @@
+// simwarp_ascend.h has all of this.

@@ -1,0 +1,3 @@
+#pragma once
+
+#define ascendc_assert(condition, ...) assert(condition)

@@ -1,0 +1,1 @@
+// simwarp_prelude.h has `printf`.
