@@ -108,9 +108,9 @@ def _file(text: str, link_set: LinkSet) -> tuple[Forms, Assembly]:
         raise CompileError("the source that the PTX carries is damaged: build it again") from None
     compiled, request, name = Compiled(ptx), None, f"module-{digest(ptx.encode())[:8]}.ptx"
     fmad = source is None or not _NO_FUSION.search(" ".join(source.assembler_options))
-    if source is not None:
-        for path, content in source.texts.items():
-            remember_source(path, content)
+    for path, content in source.texts.items() if source else ():
+        remember_source(path, content)
+    if source is not None and source.made(ptx):
         compiled, request = again.as_if_compiled_here(ptx, source)
         name = f"{source.file}.ptx"
     forms = Forms(compiled, request, name, fmad, None, link_set)

@@ -6,6 +6,7 @@ it. So it goes wherever the PTX does: into objects, libraries and programs.
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -21,6 +22,7 @@ _SECTION = ".section .debug_simwarp_1\n"
 _ROW_BYTES = 512
 _SEPARATORS = str.maketrans("{,", "  ")
 _LINE_MARKER = re.compile(r'^(# \d+ )"([^<].*)"', re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(rb'"[^"\n]*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 class Carried(NamedTuple):
@@ -38,6 +40,12 @@ class Carried(NamedTuple):
     """What nvcc makes the names of a file's private symbols from."""
     nvrtc: dict[str, Any] | None = None
     """If NVRTC compiled it: the rest of what the program gave it."""
+    fingerprint: str = ""
+    """Of the PTX that was made from it."""
+
+    def made(self, ptx: str) -> bool:
+        """False if the PTX has been edited since."""
+        return self.fingerprint == _fingerprint(ptx)
 
 
 def decoded(content: bytes) -> str:
@@ -61,12 +69,20 @@ def with_whole_paths(program: str) -> tuple[str, dict[str, str]]:
     return whole, dict(sorted(texts.items()))
 
 
-def as_section(carried: Carried) -> str:
+def _fingerprint(ptx: str) -> str:
+    """Without the comments and white space, which fatbinary changes."""
+    return hashlib.sha256(
+        _STRING_OR_COMMENT.sub(b"", encoded(ptx)).translate(None, b" \t\r\n")
+    ).hexdigest()
+
+
+def attach(ptx: str, carried: Carried) -> str:
+    carried = carried._replace(fingerprint=_fingerprint(ptx))
     packed = bytes(cramjam.zstd.compress(json.dumps(carried).encode()))
     data = len(packed).to_bytes(8) + packed + bytes(-len(packed) % 8)
     rows = (data[start : start + _ROW_BYTES] for start in range(0, len(data), _ROW_BYTES))
     lines = (f".b64 0x{row.hex(',', 8).replace(',', ',0x')}\n" for row in rows)
-    return f"{_SECTION}{{\n{''.join(lines)}}}\n"
+    return f"{ptx}{_SECTION}{{\n{''.join(lines)}}}\n"
 
 
 def split(ptx: str) -> tuple[str, Carried | None]:

@@ -16,7 +16,7 @@ from simwarp.native.store import digest
 from simwarp.targets.gates import Architecture
 from simwarp.toolchains import cubins, nvrtc
 from simwarp.toolchains.architectures import OLDEST
-from simwarp.toolchains.carried import Carried, as_section, encoded
+from simwarp.toolchains.carried import Carried, attach, encoded
 from simwarp.toolchains.constants import REDEFINITION
 from simwarp.toolchains.libraries import is_library
 from simwarp.toolchains.messages import Rejected, messages
@@ -76,7 +76,7 @@ def compile_program(
         texts=on_disk | {shown[path]: _lines(content) for path, content in given.items()},
         nvrtc=job | {"shown": shown, "on_disk": list(on_disk)},
     )
-    ptx = encoded(_renamed(carried, answer["ptx"]) + as_section(carried))
+    ptx = encoded(attach(_renamed(carried, answer["ptx"]), carried))
     cubin = bytes.fromhex(answer["cubin"])
     return Made(0, answer["log"], ptx, cubin and cubins.with_ptx(cubin, ptx), answer["symbols"])
 

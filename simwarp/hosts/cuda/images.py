@@ -40,7 +40,7 @@ _REBUILD = "Build it again under `simwarp exec`, as in: simwarp exec make -B"
 
 
 class NoKernelImage(CompileError):
-    """There is no code that the target runs: CUDA's `cudaErrorNoKernelImageForDevice`."""
+    """There is no PTX that the target runs."""
 
 
 class InvalidImage(CompileError):
@@ -68,11 +68,6 @@ def load_registered(
     """For what `__cudaRegisterFatBinary` is given. The program's memory is read, and errors are
     raised, only when a symbol is first asked for."""
     return Binary(partial(read_image, read, wrapper, target), heap)
-
-
-def load_image(read: Read, address: int, target: Target, heap: Variable | None = None) -> Binary:
-    """For what `cuModuleLoadData` is given. It is read at once, as the program may free it."""
-    return load_together([read_image(read, address, target)], heap)
 
 
 def load_together(images: Sequence[Sequence[str]], heap: Variable | None = None) -> Binary:

@@ -33,7 +33,8 @@ def main(root: str, arguments: list[str]) -> None:
     options.remove(source)
     program, texts = carried.with_whole_paths(carried.decoded(Path(source).read_bytes()))
     module_id = Path(files["--module_id_file_name"])  # made only if a name needs it
-    section = carried.as_section(
+    whole = carried.attach(
+        carried.decoded(code),
         carried.Carried(
             os.path.abspath(files["--orig_src_path_name"]),
             program,
@@ -41,6 +42,6 @@ def main(root: str, arguments: list[str]) -> None:
             shlex.split(os.environ.get(ASSEMBLER_OPTIONS, "")),
             texts,
             carried.decoded(module_id.read_bytes()) if module_id.is_file() else "",
-        )
+        ),
     )
-    output.write_bytes(code + section.encode())
+    output.write_bytes(carried.encoded(whole))

@@ -1,6 +1,7 @@
 """From what a build makes to kernels that run, in both forms."""
 
 import ctypes
+import re
 import shutil
 import struct
 from pathlib import Path
@@ -102,6 +103,7 @@ def made(shell, tmp_path_factory):
     (folder / "k.cu").write_text(FUSED)
     script = """
         nvcc -w -arch=native -ptx k.cu
+        nvcc -w -arch=native -ptx -G k.cu -o debug.ptx
         nvcc -w -arch=native -cubin -fmad=false k.cu -o apart.cubin
         nvcc -arch=native -fatbin --compress-mode=speed k.ptx -o lz4.fatbin
         nvcc -arch=native -fatbin -no-compress k.ptx -o plain.fatbin
@@ -121,6 +123,12 @@ def test_every_kind_of_image_has_both_forms_and_its_options(made, name):
     result = launch(binary, "fused", 0, [near_one, near_one, -1], np.float32)[0]
     assert result == 2**-12 + 2**-26 * (name != "apart.cubin")
     assert finding(binary, "fused", 4).sites[0].span.line == 6
+
+
+@pytest.mark.parametrize("name", ["k.ptx", "debug.ptx"])
+def test_ptx_that_was_edited_is_not_replaced_by_its_source(made, name):
+    edited = re.sub(rb"(st(\.global)?\.f32\s+\S+ )%f\d+", rb"\g<1>0f42280000", made[name])
+    assert launch(loaded(edited), "fused", 0, [2, 3, 1], np.float32)[0] == 42
 
 
 def test_a_registered_binary_is_read_at_its_first_use(made):
