@@ -137,12 +137,14 @@ def test_a_missing_command_is_named():
 
 def test_python_under_the_command_has_simwarp_as_its_gpu(tmp_path):
     (tmp_path / "script.py").write_text(
+        "from importlib.util import find_spec\nprint(find_spec('numba.cuda').origin)\n"
         "import numpy as np\nfrom numba import cuda\n"
         "@cuda.jit\ndef racy(x):\n    x[0] = cuda.grid(1)\n"
         "try:\n    racy[1, 32](np.zeros(1))\nexcept Exception:\n    pass\n"
     )
     ran = simwarp("exec", sys.executable, tmp_path / "script.py")
     assert (ran.status, kinds(ran)) == (1, ["race"])
+    assert ran.output.endswith("cuda/__init__.py\n")
 
 
 @pytest.mark.slow

@@ -27,9 +27,13 @@ class _ServeAtFirstUse:
             or not find_spec("simwarp")
         ):
             return None
-        if not name.startswith("cupy") and not PathFinder.find_spec(name, path):
-            return None
-        return ModuleSpec(name, self)  # type: ignore[arg-type]
+        # A program may be asking only where the library lies.
+        spec = (
+            ModuleSpec(name, None) if name.startswith("cupy") else PathFinder.find_spec(name, path)
+        )
+        if spec:
+            spec.loader = self  # type: ignore[assignment]
+        return spec
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
