@@ -236,3 +236,7 @@ class Timeline:
 
     def synchronize(self) -> None:
         self.host_waits(self._all)
+
+    def follow_all(self, stream: Stream) -> None:
+        """Later work in the stream follows all that has been issued."""
+        self.mark(stream, self._all)

@@ -15,7 +15,7 @@ pytestmark = needs_nvcc
 
 def test_a_missing_edge_or_event_is_a_race(tmp_path):
     source = PROGRAMS / "graph_faults.cu"
-    ran = simwarp("exec", build(source, tmp_path))
+    ran = simwarp("exec", build(source, tmp_path, "-lcuda"))
     faults, found = set(planted(source)), [*map(named, ran.findings)]
     assert faults - set().union(*found) == set()
     assert [each for each in found if len(each & faults) < 2] == []

@@ -5,7 +5,6 @@ from __future__ import annotations
 import attrs
 
 from simwarp.device.streams import Moment, Stream
-from simwarp.engine.allocation import Residence
 from simwarp.hosts.cuda import graph_work
 from simwarp.hosts.cuda.capture import Captures
 from simwarp.hosts.cuda.context import Context
@@ -22,6 +21,7 @@ from simwarp.hosts.cuda.transfers import Copy, Fill
 from simwarp.hosts.standin.declarations import as_pointer
 from simwarp.hosts.standin.pointer import Pointer
 from simwarp.hosts.standin.table import Failure, NotServed, api
+from simwarp.ir.addresses import FIRST_PERSISTENT
 
 _AUTO_FREE, _UPLOAD, _DEVICE_LAUNCH, _FLAGS = 1, 2, 4, 15
 _TOPOLOGY, _NODE_TYPE, _PARAMETERS, _ATTRIBUTES = 2, 3, 5, 8
@@ -154,21 +154,19 @@ class _Mismatch(Exception):
     earlier: Node | None = None
 
 
-def _fixed(cuda: Context, operation: Operation | None) -> object:
+def _fixed(operation: Operation | None) -> object:
     """What no update can change."""
     if isinstance(operation, KernelLaunch):
         return operation.is_cooperative
     if isinstance(operation, Fill):
         return operation.box.rows > 1 and (operation.box[1:], len(operation.pattern))
     if isinstance(operation, Copy):
-        found = (
-            live_allocation(cuda, b.address) for b in (operation.destination, operation.source)
-        )
-        return [each is not None and each.residence is Residence.DEVICE for each in found]
+        # Which sides are on the device. Their memory may be freed, or not yet allocated.
+        return [b.address >= FIRST_PERSISTENT for b in (operation.destination, operation.source)]
     return False
 
 
-def _pairs(cuda: Context, own: Graph, new: Graph) -> list[tuple[Node, Node]]:
+def _pairs(own: Graph, new: Graph) -> list[tuple[Node, Node]]:
     """As CUDA pairs them: the last nodes in the order of their making, and then back along the
     edges in theirs."""
     if len(own.nodes) != len(new.nodes):
@@ -189,16 +187,16 @@ def _pairs(cuda: Context, own: Graph, new: Graph) -> list[tuple[Node, Node]]:
             if partners.get(earlier) is not partner:
                 raise _Mismatch(_TOPOLOGY, node, earlier)
     for node, partner in partners.items():
-        pairs += _changes(cuda, partner, node)
+        pairs += _changes(partner, node)
     return pairs
 
 
-def _changes(cuda: Context, own: Node, new: Node) -> list[tuple[Node, Node]]:
+def _changes(own: Node, new: Node) -> list[tuple[Node, Node]]:
     if type_of(own.operation) != type_of(new.operation):
         raise _Mismatch(_NODE_TYPE, new)
     if isinstance(own.operation, Subgraph) and isinstance(new.operation, Subgraph):
-        return _pairs(cuda, own.operation.graph, new.operation.graph)
-    if _fixed(cuda, own.operation) != _fixed(cuda, new.operation):
+        return _pairs(own.operation.graph, new.operation.graph)
+    if _fixed(own.operation) != _fixed(new.operation):
         is_kernel = type_of(new.operation) is NodeType.KERNEL
         raise _Mismatch(_ATTRIBUTES if is_kernel else _PARAMETERS, new)
     return [(own, new)]
@@ -208,7 +206,7 @@ def _changes(cuda: Context, own: Node, new: Node) -> list[tuple[Node, Node]]:
 def update(cuda: Context, handle: int, graph: int, result: Pointer) -> None:
     executable, new = _executable(cuda, handle), graph_of(cuda, graph)
     try:
-        pairs = _pairs(cuda, executable.work.graph, new)
+        pairs = _pairs(executable.work.graph, new)
     except _Mismatch as bad:
         nodes = (as_pointer(handle_of(cuda, n) if n else 0) for n in (bad.node, bad.earlier))
         result.set([bad.what, *nodes])
@@ -233,7 +231,7 @@ def update_node(cuda: Context, executable: int, handle: int, operation: Operatio
         operation = attrs.evolve(operation, is_cooperative=own.operation.is_cooperative)
         operation.check(cuda)
     try:
-        pairs = _changes(cuda, own, Node(Graph(), operation))
+        pairs = _changes(own, Node(Graph(), operation))
     except _Mismatch:
         raise Failure(Error.INVALID_VALUE, "an update cannot change the node so much") from None
     for each, new in pairs:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict, deque
+from itertools import takewhile
+
 import attrs
 
 from simwarp.device.streams import Moment, Stream
@@ -13,12 +16,26 @@ from simwarp.hosts.cuda.transfers import Fill
 from simwarp.hosts.standin.table import NotServed, api
 
 _AT_LEAST, _EQUAL, _AND, _NOR = range(4)
+_KEPT_WRITES = 256
 
 
 class _Written(Part):
     def __init__(self, cuda: Context) -> None:
         super().__init__(cuda)
-        self.words: dict[Box, tuple[int, Moment]] = {}
+        self._words = defaultdict[Box, deque[tuple[int, Moment]]](
+            lambda: deque(maxlen=_KEPT_WRITES)
+        )
+
+    def history(self, word: Box, value: int) -> deque[tuple[int, Moment]]:
+        """What streams wrote as such, the last first, since anything else changed the word."""
+        writes = self._words[word]
+        if writes and writes[0][0] != value:
+            writes.clear()
+        return writes
+
+
+def _value_of(cuda: Context, call: Call, word: Box, verb: str) -> int:
+    return int.from_bytes(locate(cuda, call, word, verb, on_device=True).read().tobytes(), "little")
 
 
 @attrs.frozen
@@ -28,8 +45,10 @@ class WriteValue:
     value: int
 
     def run(self, cuda: Context, stream: Stream) -> None:
+        before = _value_of(cuda, self.call, self.word, "writes")
+        writes = cuda.part(_Written).history(self.word, before)
         Fill(self.call, self.word, self.value.to_bytes(self.word.width, "little")).run(cuda, stream)
-        cuda.part(_Written).words[self.word] = self.value, cuda.device.timeline.mark(stream)
+        writes.appendleft((self.value, cuda.device.timeline.mark(stream)))
 
 
 @attrs.frozen
@@ -49,19 +68,19 @@ class WaitValue:
         }[self.test]
 
     def run(self, cuda: Context, stream: Stream) -> None:
-        """If no stream wrote the value as such, any earlier work may have."""
-        word = locate(cuda, self.call, self.word, "reads", on_device=True).read()
-        found = int.from_bytes(word.tobytes(), "little")
+        """It follows the write that let it pass. If no stream wrote the value as such, any
+        earlier work may have."""
+        found = _value_of(cuda, self.call, self.word, "reads")
         if not self._passes(found):
             raise NotServed(
                 f"{self.call.name} waits for a value that is not there yet. Work runs when it is "
                 "issued, so issue the write first"
             )
-        value, moment = cuda.part(_Written).words.get(self.word, (None, Moment()))
-        if value == found:
-            cuda.device.timeline.mark(stream, moment)
+        writes = cuda.part(_Written).history(self.word, found)
+        if passing := list(takewhile(lambda write: self._passes(write[0]), writes)):
+            cuda.device.timeline.mark(stream, passing[-1][1])
         else:
-            cuda.device.timeline.synchronize()
+            cuda.device.timeline.follow_all(stream)
 
 
 def _word(cuda: Context, address: int) -> Box:

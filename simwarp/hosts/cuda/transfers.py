@@ -59,7 +59,8 @@ class Copy:
         if cuda.options.check and destination.residence is not Residence.DEVICE:
             cuda.report(unwritten_in(source, marks))
         sides = {source.residence, destination.residence}
-        awaited = (
+        is_in_a_graph = self.call is not cuda.call  # whose launch waits for nothing
+        awaited = not is_in_a_graph and (
             (self.is_synchronous and sides != {Residence.DEVICE})
             or destination.residence is Residence.HOST
             or sides <= {Residence.HOST, Residence.PINNED}

@@ -1,4 +1,6 @@
 // Each planted fault has a twin with the edge or the event that it lacks.
+#include <cuda.h>
+
 #include <cstdio>
 
 __global__ void fill(int* x) { x[threadIdx.x] = 1; }             // FAULT race
@@ -70,6 +72,53 @@ void allocations() {
   too_late<<<1, 32>>>(own);
 }
 
+// Outside a graph, the host would wait for such a copy.
+void copy_to_pageable_memory() {
+  static int pageable[32];
+  cudaStreamBeginCapture(a, cudaStreamCaptureModeGlobal);
+  cudaMemcpyAsync(pageable, x, 128, cudaMemcpyDefault, a);  // FAULT race
+  cudaStreamEndCapture(a, &graph);
+  cudaGraphInstantiate(&runnable, graph);
+  cudaGraphLaunch(runnable, a);
+  cudaMemsetAsync(x, 0, 128, b);  // FAULT race
+  cudaDeviceSynchronize();
+}
+
+void update_after_a_free() {
+  int* old;
+  cudaGraphNode_t node;
+  cudaMalloc(&old, 128);
+  cudaGraphCreate(&graph, 0);
+  cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, old, x, 128, cudaMemcpyDefault);
+  cudaGraphInstantiate(&runnable, graph);
+  cudaFree(old);
+  if (cudaGraphExecMemcpyNodeSetParams1D(runnable, node, x, x + 1, 4, cudaMemcpyDefault))
+    puts("the update fails");
+}
+
+void values() {
+  CUdeviceptr flag;
+  cuMemAlloc(&flag, 4);
+  cuStreamWriteValue32(a, flag, 1, 0);
+  cudaMemsetAsync(x, 0, 128, a);  // FAULT race
+  cuStreamWriteValue32(a, flag, 2, 0);
+  cuStreamWaitValue32(b, flag, 1, CU_STREAM_WAIT_VALUE_GEQ);
+  cudaMemsetAsync(x, 1, 128, b);  // FAULT race
+  cudaDeviceSynchronize();
+  cuMemsetD32Async(flag, 0, 1, a);
+  fill_in_order<<<1, 32, 0, a>>>(x);
+  cuStreamWriteValue32(a, flag, 1, 0);
+  cuStreamWaitValue32(b, flag, 1, CU_STREAM_WAIT_VALUE_GEQ);
+  twice_in_order<<<1, 32, 0, b>>>(x);
+  cudaDeviceSynchronize();
+  cudaMemcpyAsync(pinned, x, 128, cudaMemcpyDefault, a);  // FAULT race
+  cuMemsetD32Async(flag, 7, 1, a);
+  cuStreamWaitValue32(b, flag, 7, CU_STREAM_WAIT_VALUE_EQ);
+  twice_in_order<<<1, 32, 0, b>>>(x);
+  *(volatile int*)pinned = 0;  // FAULT race
+  cudaDeviceSynchronize();
+}
+
 int main() {
   cudaStreamCreate(&a), cudaStreamCreate(&b), cudaEventCreate(&event);
   cudaMalloc(&x, 128), cudaMallocHost(&pinned, 128);
@@ -77,6 +126,9 @@ int main() {
   two_kernels(fill, twice, 0);
   forked(true);
   forked(false);
+  copy_to_pageable_memory();
+  update_after_a_free();
+  values();
   allocations();
   puts("all returned");
 }
