@@ -30,6 +30,7 @@ _ONE_OF_EACH_ROUTINE_UNIT = (
     "clock",
     "async.drain",
     "cp.async.bulk.tensor.2d.shared.global.mbarrier",
+    "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16",
 )
 
 

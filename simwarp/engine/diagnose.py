@@ -9,6 +9,7 @@ from simwarp.engine import state
 from simwarp.engine.address_map import AddressMap, NamedRegion
 from simwarp.engine.execution import Execution, lanes_of
 from simwarp.engine.state import Join, Path, Warp, Worker
+from simwarp.engine.warpgroup_state import WARPS
 from simwarp.ir import Space
 from simwarp.ir.addresses import FIRST_PERSISTENT, GRANULE_BITS, PACKED_BITS, SPACING
 from simwarp.native.structs import view
@@ -126,8 +127,9 @@ def _whereabouts(execution: Execution) -> list[tuple[int, Site]]:
                     state.SPINNING: "spins",
                     state.AT_BARRIER: f"waits at barrier {path.waits_for}",
                     state.AT_COLLECTIVE: "waits for the other lanes of its mask",
+                    state.AT_WARPGROUP: "waits for the rest of its warpgroup",
                 }[path.state]
-                pc = path.pc - (path.state == state.SPINNING)
+                pc = path.pc - (path.state in (state.SPINNING, state.AT_WARPGROUP))
                 groups[path.state, pc, doing].append((warp, path.mask))
             for join in (view(Join, warp.joins, n) for n in range(warp.joins_used)):
                 if join.arrived:
@@ -142,6 +144,16 @@ def _whereabouts(execution: Execution) -> list[tuple[int, Site]]:
             (path_state, execution.lane_site(pc, members[0][0], lanes_of(members[0][1])[0], action))
         )
     return places[:_MOST_SITES]
+
+
+def _has_parted_warpgroup(execution: Execution) -> bool:
+    """Whether threads wait for others of their warpgroup that wait for no spin to end."""
+    states = defaultdict[tuple[int, int], set[int]](set)
+    for block in (block for worker in execution.workers for block in execution.resident(worker)):
+        for warp in (view(Warp, block.warps, n) for n in range(execution.launch.warps)):
+            paths = (view(Path, warp.paths, n) for n in range(warp.path_count))
+            states[block.number, warp.index // WARPS].update(path.state for path in paths)
+    return any(state.AT_WARPGROUP in s and state.SPINNING not in s for s in states.values())
 
 
 def deadlock(execution: Execution) -> list[Finding]:
@@ -159,6 +171,10 @@ def deadlock(execution: Execution) -> list[Finding]:
         message = "lanes wait for members of their mask that never come"
         cure = "name in the mask only the lanes that reach this call, all with the same mask"
         findings.insert(0, Finding(Kind.SYNC_MASK, message, sites, cure))
+    if state.AT_WARPGROUP in states and _has_parted_warpgroup(execution):
+        message = "a warpgroup is not converged: some of its 128 threads never come to this wgmma"
+        cure = "decide it alike in all four warps, and give the block a multiple of 128 threads"
+        return [Finding(Kind.BARRIER_DIVERGENCE, message, sites, cure)]
     return findings
 
 

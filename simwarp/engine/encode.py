@@ -254,6 +254,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
     variants: dict[int, Variant] = {}
     for pc, instruction in enumerate(flat.instructions):
         form, own = instruction.opcode, _widths(instruction)
+        last = instruction.offset
         plain = state.GUARDED_LANES if instruction.guard else state.LANES
         record = {
             "kind": _BY_OP[form.op]
@@ -292,10 +293,9 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
                 "target": routine.detail,
                 "space": form.space,
             }
-        offsets += [
-            *map(rows.offset, (*instruction.outputs, *instruction.inputs), own),
-            instruction.offset,
-        ]
+            if routine.helper:
+                last = rows.offset(Imm(routine.helper()), Width.DOUBLE)
+        offsets += [*map(rows.offset, (*instruction.outputs, *instruction.inputs), own), last]
         widths += own
         records.append(record)
 

@@ -21,6 +21,8 @@ SYNC, ARRIVE, POPC, ALL, ANY = range(5)
 
 # Path.state
 READY, AT_BARRIER, AT_COLLECTIVE, SPINNING = range(4)
+AT_WARPGROUP: Final = 8
+"""As when it spins, its pc is past the instruction."""
 
 # Launch.barrier_rule, in the order of Target.barrier's choices
 LIVE_THREADS, LIVE_WARPS, ALL_THREADS = range(3)
@@ -32,7 +34,7 @@ OUT_OF_BOUNDS, MISALIGNED, READ_ONLY, INVALID_OPERAND, WATCHER_STOP = range(5, 1
 # What `advance` did with a warp
 IDLE, PROGRESSED, WAITED = range(3)
 
-# Events for Watcher.on_event. Numbers from 32 belong to routines.
+# Events for Watcher.on_event. Numbers from 24 belong to routines.
 BLOCK_STARTED: Final = 0
 """The warp is the block's first; there is no instruction. Likewise BLOCK_ENDED."""
 BLOCK_ENDED: Final = 1

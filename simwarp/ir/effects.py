@@ -326,6 +326,23 @@ class MbarrierUse(Does):
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
+class WarpgroupStep(Does):
+    """All the threads of four warps must come to this same instruction."""
+
+    effect = Effect.ROUTINE
+
+
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
+class WarpgroupProduct(WarpgroupStep):
+    """Starts a matrix product, which uses its registers and reads shared memory until a wait. Its
+    first inputs are the old values of its outputs."""
+
+    columns: int
+    a_in_registers: bool
+    sparse: bool
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Clock(Does):
     effect = Effect.ROUTINE
 

@@ -75,7 +75,7 @@ class Op(enum.Enum):
     MATCH = enum.auto()
     REDUCE = enum.auto()
 
-    # Asynchronous copies
+    # Asynchronous copies and products
     COMMIT_GROUP = enum.auto()
     WAIT_GROUP = enum.auto()
 
@@ -95,6 +95,7 @@ class Op(enum.Enum):
     TRAP = enum.auto()
     CHECK = enum.auto()
     NOTE = enum.auto()
+    OVERWRITE = enum.auto()
     UNSET = enum.auto()
     UNSET_LOCAL = enum.auto()
 

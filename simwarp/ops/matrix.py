@@ -7,7 +7,7 @@ import attrs
 
 from simwarp.ir import Opcode, Type, Unit
 from simwarp.ir.effects import Collective, Spread
-from simwarp.ir.types import B32, F16, F32, F64, S32, S64, integer
+from simwarp.ir.types import B32, F16, F32, F64, S32, integer
 from simwarp.ops import matrix_sums as sums
 from simwarp.ops import rounding as rounded
 from simwarp.ops.formats import canonical, decode
@@ -158,9 +158,7 @@ def _integers(
     words = Product(shape, product.types | {"a": B32, "b": B32}, product.is_wmma)
     a, b, c = words.matrices(registers)
     products = sums.in_order(shape, a, b, c.constant(0), add)
-    if satfinite:
-        return words.result((c.to(S64) + products.to(S64)).clamp(-(2**31), 2**31 - 1).to(S32))
-    return words.result(c + products)
+    return words.result(sums.add_integers(c, products, satfinite))
 
 
 def _by_quad_pairs(

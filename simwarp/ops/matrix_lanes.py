@@ -61,21 +61,23 @@ class Stash:
 
 
 def fold(
-    builder: Any, steps: range, body: Callable[..., Sequence[Lanes]], *state: Lanes
+    builder: Any, steps: range | Any, body: Callable[..., Sequence[Lanes]], *state: Lanes
 ) -> Sequence[Lanes]:
-    """A loop of `state = body(step, *state)`, where `step` is an LLVM integer."""
+    """A loop of `state = body(step, *state)`, where `step` is an LLVM integer. So may be the
+    number of steps, which is at least one."""
+    start, stop = (steps.start, I32(steps.stop)) if isinstance(steps, range) else (0, steps)
     before, loop = builder.block, builder.append_basic_block()
     builder.branch(loop)
     builder.position_at_end(loop)
-    first = [I32(steps.start), *(lanes.value for lanes in state)]
+    first = [I32(start), *(lanes.value for lanes in state)]
     step, *carried = phis = [builder.phi(value.type) for value in first]
     state = tuple(body(step, *(Lanes(builder, v, old.type) for v, old in zip(carried, state))))
     following = builder.add(step, I32(1))
-    for phi, start, then in zip(phis, first, [following, *(new.value for new in state)]):
-        phi.add_incoming(start, before)
+    for phi, initial, then in zip(phis, first, [following, *(new.value for new in state)]):
+        phi.add_incoming(initial, before)
         phi.add_incoming(then, builder.block)
     after = builder.append_basic_block()
-    builder.cbranch(builder.icmp_signed("<", following, I32(steps.stop)), loop, after)
+    builder.cbranch(builder.icmp_signed("<", following, stop), loop, after)
     builder.position_at_end(after)
     return state
 

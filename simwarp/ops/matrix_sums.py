@@ -23,14 +23,14 @@ _EXPONENT_OF_ZERO = -1000
 
 
 class Column:
-    """The factors of one column of D."""
+    """One column of D."""
 
     def __init__(self, shape: Shape, number: Any, builder: Any) -> None:
-        self.shape, self.builder = shape, builder
+        self.shape, self.number, self.builder = shape, number, builder
         self.first = builder.mul(number, I32(shape.k))
 
-    def factors(self, a: Stash, b: Stash, k: Any) -> tuple[Lanes, Lanes]:
-        return a.row(k, self.shape.m), b.spread(self.builder.add(self.first, k), self.shape.m)
+    def factor(self, b: Stash, k: Any) -> Lanes:
+        return b.spread(self.builder.add(self.first, k), self.shape.m)
 
 
 def by_columns(shape: Shape, c: Lanes, update: Callable[[Column, Lanes], Lanes]) -> Lanes:
@@ -53,14 +53,14 @@ def in_order(
 
     def update(column: Column, start: Lanes) -> Lanes:
         def step(k: Any, total: Lanes) -> Sequence[Lanes]:
-            return [add(*column.factors(left, right, k), total)]
+            return [add(left.row(k, shape.m), column.factor(right, k), total)]
 
         return fold(c.builder, range(shape.k), step, start)[0]
 
     return by_columns(shape, c, update)
 
 
-def _parts(x: Lanes) -> tuple[Lanes, Lanes]:
+def parts(x: Lanes) -> tuple[Lanes, Lanes]:
     """A significand below 2, as an f32, and an exponent. Infinity and NaN stay as they are."""
     format = format_of(x.type)
     bits = x.unsigned().to(U32).signed()
@@ -71,7 +71,7 @@ def _parts(x: Lanes) -> tuple[Lanes, Lanes]:
     whole = size - ((exponent - 1) << format.fraction_bits)
     significand = whole.to(F32) * 2.0**-format.fraction_bits
     special = (size == format.infinity).where(math.inf, math.nan, F32)
-    significand = (size >= format.infinity).where(special, significand)
+    significand = (size > format.largest).where(special, significand)
     return (
         ((bits & format.sign) != 0).where(-significand, significand),
         (size == 0).where(_EXPONENT_OF_ZERO, exponent - format.bias),
@@ -84,41 +84,63 @@ def _power_of_two(exponent: Lanes, type: Type) -> Lanes:
     return (biased << format.fraction_bits).view(type)
 
 
+def add_aligned(
+    a: Callable[[Any], Sequence[Lanes]],
+    b: Callable[[Any], Sequence[Lanes]],
+    ks: range,
+    total: Lanes,
+    bits: int = ALIGNED_BITS,
+) -> Lanes:
+    """Adds exact products to a total, given the `parts` of the factors for each k. The terms are
+    aligned to the largest exponent and cut towards zero; their exact sum is cut to f32, or rounded
+    to the nearest f16."""
+
+    def product(k: Any) -> tuple[Lanes, Lanes]:
+        (left, left_exponent), (right, right_exponent) = a(k), b(k)
+        return left * right, left_exponent + right_exponent
+
+    def cut(value: Lanes, exponent: Lanes) -> Lanes:
+        # A product is below 4, so two places under the last kept bit nothing is left of it.
+        return (value * _power_of_two((exponent - unit).maximum(-2), F32)).to(S32)
+
+    def add(k: Any, part: Lanes, special: Lanes) -> Sequence[Lanes]:
+        value, exponent = product(k)
+        return part + cut(value, exponent), special + value
+
+    # `special` matters only if it ends as an infinity or a NaN.
+    builder, (special, exponent) = total.builder, parts(total)
+    least = exponent.maximum(LEAST_EXPONENTS[total.type])
+    [largest] = fold(builder, ks, lambda k, top: [top.maximum(product(k)[1])], least)
+    unit = largest - bits
+    exact = cut(special, exponent).to(F64)
+    products, special = fold(builder, ks, add, unit.constant(0), special)
+    exact = (exact + products.to(F64)) * _power_of_two(unit, F64)
+    if total.type == F32 and bits < FORMATS["f32"].fraction_bits:
+        exact = (exact.signed() & -1 << FORMATS["f64"].fraction_bits - bits).view(F64)
+    return _narrowed((abs(special) < math.inf).where(exact, special.to(F64)), total.type)
+
+
 def aligned(shape: Shape, a: Lanes, b: Lanes, c: Lanes, block: int) -> Lanes:
-    """Adds `block` exact products at a time to C. The terms are aligned to the largest exponent
-    and cut towards zero; their exact sum is cut to f32, or rounded to the nearest f16."""
-    a_values, a_exponents, b_values, b_exponents = map(Stash, (*_parts(a), *_parts(b)))
-    builder = c.builder
-
-    def add_block(column: Column, ks: range, total: Lanes) -> Lanes:
-        def exponent_at(k: Any) -> Lanes:
-            left, right = column.factors(a_exponents, b_exponents, k)
-            return left + right
-
-        def cut(value: Lanes, exponent: Lanes) -> Lanes:
-            # A product is below 4, so two places under the last kept bit nothing is left of it.
-            return (value * _power_of_two((exponent - unit).maximum(-2), F32)).to(S32)
-
-        def add(k: Any, part: Lanes, special: Lanes) -> Sequence[Lanes]:
-            left, right = column.factors(a_values, b_values, k)
-            return part + cut(left * right, exponent_at(k)), special + left * right
-
-        # `special` matters only if it ends as an infinity or a NaN.
-        special, exponent = _parts(total)
-        least = exponent.maximum(LEAST_EXPONENTS[total.type])
-        [largest] = fold(builder, ks, lambda k, top: [top.maximum(exponent_at(k))], least)
-        unit = largest - ALIGNED_BITS
-        exact = cut(special, exponent).to(F64)
-        products, special = fold(builder, ks, add, unit.constant(0), special)
-        exact = (exact + products.to(F64)) * _power_of_two(unit, F64)
-        return _narrowed((abs(special) < math.inf).where(exact, special.to(F64)), total.type)
+    """`add_aligned`, for `block` terms at a time."""
+    left, right = [*map(Stash, parts(a))], [*map(Stash, parts(b))]
 
     def update(column: Column, total: Lanes) -> Lanes:
         for first in range(0, shape.k, block):
-            total = add_block(column, range(first, first + block), total)
+            total = add_aligned(
+                lambda k: [stash.row(k, shape.m) for stash in left],
+                lambda k: [column.factor(stash, k) for stash in right],
+                range(first, first + block),
+                total,
+            )
         return total
 
     return by_columns(shape, c, update)
+
+
+def add_integers(total: Lanes, products: Lanes, saturates: bool) -> Lanes:
+    if saturates:
+        return (total.to(S64) + products.to(S64)).clamp(-(2**31), 2**31 - 1).to(S32)
+    return total + products
 
 
 def _narrowed(exact: Lanes, type: Type) -> Lanes:

@@ -50,6 +50,8 @@ class Routine:
     mode: int = 0
     """For `Instr.mode`. `Instr.target` is free too, and holds `detail`."""
     detail: int = 0
+    helper: Callable[[], int] | None = None
+    """Gives the address of generated code, which the routine finds in a row after its inputs."""
 
 
 @attrs.frozen(eq=False)

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 
 import attrs
 
+from simwarp.engine.warpgroup_state import ROWS, TERM_BYTES
 from simwarp.ir import Effect, Imm, Instruction, Opcode, Type, Unit
-from simwarp.ir.effects import Collective
+from simwarp.ir.effects import Collective, WarpgroupProduct
 from simwarp.ir.operations import Op
 from simwarp.ir.types import F32
 from simwarp.ops import mfma, opcode, relatives
@@ -21,6 +22,7 @@ FREE = Cost(count=1, latency=0, pipe="any", interval=0)
 
 _TENSOR_STEP = 2048
 """Multiply-adds of 16-bit floats in one instruction of the class `tensor`."""
+_SHARED_BYTES_PER_CYCLE = 128
 _TENSOR_RATES = {"tf32": 1 / 2, "f64": 1 / 12, "s8": 2, "u8": 2, "s4": 2, "u4": 2, "b1": 16}
 _LIBRARY = {
     "exp exp2 exp10 round logb frexp ldexp fdim nextafter": (9, 24),
@@ -55,6 +57,13 @@ def repeated(cost: Cost, times: float, chain: float = 1) -> Cost:
         latency=math.ceil(max(cost.latency * chain, cost.latency + cost.interval * (times - 1))),
         interval=math.ceil(cost.interval * times),
     )
+
+
+def product_cycles(does: WarpgroupProduct) -> int:
+    """For which a warpgroup's product has the tensor cores. At the data sheet's rates, every type
+    takes a cycle for two columns, sparse or not. Shared memory may be slower to give the factors."""
+    lines = does.columns * (1 + does.sparse) + (0 if does.a_in_registers else ROWS)
+    return max(does.columns // 2, lines * TERM_BYTES // _SHARED_BYTES_PER_CYCLE)
 
 
 def _is_power_of_two(operand: object) -> bool:
@@ -108,6 +117,8 @@ def _classify(instruction: Instruction) -> tuple[CostClass | None, float, float]
             return None, 1, 1
         case Unit.TENSOR if of_a_wave := mfma.product_of(form):
             return "tensor", of_a_wave.passes, 1
+        case Unit.TENSOR if isinstance(form.does, WarpgroupProduct):
+            return "add", 1, 1  # it only starts the work: see `product_cycles`
         case Unit.TENSOR:
             count, factor = multiply_adds(form)
             steps = count / _TENSOR_STEP / _TENSOR_RATES.get(str(factor), 1)

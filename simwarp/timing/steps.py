@@ -25,6 +25,7 @@ from simwarp.ir.effects import (
     Scope,
     Sleep,
     Update,
+    WarpgroupProduct,
 )
 from simwarp.ir.flat import Flat
 from simwarp.ir.marks import Marks
@@ -34,7 +35,7 @@ from simwarp.ops import opcode
 from simwarp.targets.timing import Pipe, TimingFigures
 from simwarp.timing.assembler.marks import merged_count
 from simwarp.timing.assembler.values import varying_operands
-from simwarp.timing.costs import FREE, cost_of
+from simwarp.timing.costs import FREE, cost_of, product_cycles
 from simwarp.timing.model import state
 
 PIPES: tuple[Pipe, ...] = get_args(Pipe)
@@ -138,6 +139,8 @@ def _fields(
         is_wide = isinstance(form.does, Fence) and form.does.scope >= Scope.GPU
         fields["kind"], fields["flags"] = state.FENCES, state.SKIPS_L1 * is_wide
         fields["latency"] = core.fence_latency if is_wide else core.shared_latency
+    elif isinstance(form.does, WarpgroupProduct):
+        fields["size"] = product_cycles(form.does)
     elif form.effect is Effect.ROUTINE and form.unit is Unit.MEMORY:
         fields["kind"], fields["latency"] = state.READS, core.shared_latency
         skips_l1 = isinstance(form.does, AsyncCopy) and form.does.cached is Cached.IN_L2

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from simwarp.diagnostics.source import NOWHERE, Span
 from simwarp.engine.execution import Execution
 from simwarp.ir import Effect, Unit
+from simwarp.ir.effects import WarpgroupProduct
 from simwarp.ir.operations import Op
 from simwarp.timing.figures import figures_of
 from simwarp.timing.model import state
@@ -104,9 +105,11 @@ def _utilisation(outcome: Outcome, runs: NDArray[np.int64], cycles: int) -> dict
     over the whole machine for those that are shared."""
     sms, model, table = outcome.multiprocessors, outcome.model, outcome.steps.table
     figures, tick = figures_of(outcome.execution.target), 1 << state.TICK_BITS
-    issued = sms["issued"]
+    issued, code = sms["issued"], outcome.execution.encoded.flat.instructions
     busiest = issued.max() / max(issued.sum(), 1) / figures.core.schedulers
     by_pipe = np.bincount(table["pipe"], runs * table["interval"], state.PIPES)[state.ANY_PIPE :]
+    products = [isinstance(i.opcode.does, WarpgroupProduct) for i in code]
+    by_pipe[PIPES.index("tensor")] += (runs * table["size"])[products].sum()
     ports = max(sms["send_busy"].max(), sms["receive_busy"].max())
     busy = {
         "issue": issued.max() / figures.core.schedulers,

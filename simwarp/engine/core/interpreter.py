@@ -32,6 +32,7 @@ from simwarp.engine.state import (
     NO_GUARD,
     NOTE,
     PROGRESSED,
+    READY,
     RETURN,
     ROUTINE,
     SPIN,
@@ -222,7 +223,7 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
                 notify(warp, instr, lanes, FENCED)
             elif kind == ROUTINE:
                 call(instr.handler, warp, instr, lanes)
-            if (kind != HOST) & (kind != SPIN) & (worker.status == 0):
+            if (kind != HOST) & (kind != SPIN) & (worker.status == 0) & (path.state == READY):
                 continue
         elif kind == SPIN_ENTER:
             enter_loop(warp, instr, lanes)

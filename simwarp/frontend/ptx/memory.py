@@ -90,7 +90,6 @@ def create_policy(lowering: Lowering, statement: Statement) -> None:
     lowering.assign(expect_operands(statement, 1, 2, 3, 4)[0], B64, 0)
 
 
-@lowers("prefetch", "prefetchu", "applypriority", "discard", "pmevent", "setmaxnreg")
-@lowers("griddepcontrol")
+@lowers("prefetch", "prefetchu", "applypriority", "discard", "pmevent", "griddepcontrol")
 def hint(lowering: Lowering, statement: Statement) -> None:
     """Changes no value. Launches never overlap, so none has to wait for another."""

@@ -9,7 +9,6 @@ from simwarp.frontend.ptx.syntax import Statement
 from simwarp.ir import Failure
 
 FAMILIES = {
-    "warpgroup matrix instructions": "wgmma",
     "fifth-generation tensor cores": "tcgen05",
     "thread-block clusters": "barrier.cluster mapa getctarank clusterlaunchcontrol st.async "
     "red.async",

@@ -15,7 +15,7 @@ import numpy as np
 from simwarp.analysis.graph import Graph
 from simwarp.engine.occupancy import most_registers
 from simwarp.ir import Effect, Function, Instruction, Operand, Reg, Space, Width
-from simwarp.ir.effects import Clock
+from simwarp.ir.effects import Clock, WarpgroupStep
 from simwarp.ir.operations import Op
 from simwarp.targets import Target
 from simwarp.targets.timing import TimingFigures
@@ -45,10 +45,11 @@ class _Value:
 
 
 def _split(instructions: Sequence[Instruction]) -> Iterator[list[Instruction]]:
-    """Nothing crosses a reading of the clock."""
+    """Nothing crosses a reading of the clock, or a wait that may free a product's registers."""
     region: list[Instruction] = []
     for instruction in instructions:
-        if isinstance(instruction.opcode.does, Clock):
+        does = instruction.opcode.does
+        if isinstance(does, Clock) or (isinstance(does, WarpgroupStep) and does.op is Op.WAIT_GROUP):
             yield from (region, [instruction])
             region = []
         else:

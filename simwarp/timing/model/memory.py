@@ -17,6 +17,7 @@ from simwarp.timing.model.state import (
     LOCAL_ACCESS,
     MEMORY_PIPE,
     PC_MASK,
+    PIPE,
     READS,
     RETRIES,
     RETURNS,
@@ -155,8 +156,8 @@ def execute(model: Model, sm: Multiprocessor, warp_slot: WarpSlot, step: Step, c
             result = greatest(result, moment(done, step.blame + SHARED_MEMORY))
         elif kind == STALL_FOR:
             warp_slot.stalled = moment(cycle + value, step.blame + WAITING)
-        elif kind == STALL_UNTIL:
-            until = moment(value, step.blame + GLOBAL_MEMORY)
+        elif kind >= STALL_UNTIL:
+            until = moment(value, step.blame + (GLOBAL_MEMORY if kind == STALL_UNTIL else PIPE))
             warp_slot.stalled = greatest(warp_slot.stalled, until)
         else:
             count = value & ((1 << COUNT_BITS) - 1)

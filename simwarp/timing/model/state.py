@@ -44,7 +44,7 @@ LEADS, FOLLOWS = 1, 2
 
 # A word of a queue has its kind in the low 4 bits, then a pc, then a value.
 EMPTY, NEXT_CHUNK, RUN, ARRIVE, WAIT, END = range(6)
-SHARED_ACCESS, GLOBAL_ACCESS, LOCAL_ACCESS, STALL_FOR, STALL_UNTIL = range(6, 11)
+SHARED_ACCESS, GLOBAL_ACCESS, LOCAL_ACCESS, STALL_FOR, STALL_UNTIL, STALL_FOR_PRODUCTS = range(6, 12)
 PC_MASK: Final = (1 << 22) - 1
 VALUE_SHIFT: Final = 26
 
@@ -128,7 +128,8 @@ class Step(Struct):
     kind: Int32
     flags: Int32
     size: Int32
-    """Bytes that a lane accesses, with the neighbours that were merged into this access."""
+    """Bytes that a lane accesses, with the neighbours that were merged into this access. For
+    a warpgroup's product, its cycles in the tensor cores."""
     chain: Int32
     """Whether it is a store that L1 may merge with the next one, and with the last."""
     blame: Int32
@@ -275,6 +276,8 @@ class Multiprocessor(Struct):
     receive_free: int
     receive_busy: int
     barrier_free: int
+    tensor_free: int
+    """When the products that warpgroups have started are done."""
     resident: int
     active_since: int
     active_cycles: int

@@ -16,6 +16,7 @@ from simwarp.engine.state import (
     Warp,
     Watcher,
 )
+from simwarp.engine.warpgroup_state import PRODUCT_ISSUED
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_bit, each_lane
@@ -24,6 +25,7 @@ from simwarp.native.structs import Int64s
 from simwarp.timing.model.copies import on_asynchrony
 from simwarp.timing.model.memory import COUNT_BITS
 from simwarp.timing.model.patterns import distinct, line_of, summarise
+from simwarp.timing.model.products import on_products
 from simwarp.timing.model.queues import close_run, reserve, word_of
 from simwarp.timing.model.state import (
     ARRIVE,
@@ -224,3 +226,5 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
         model.tallies[instr.pc].divergent += 1
     elif event >= COPY_ISSUED:
         on_asynchrony(model, _slot_of(model, warp), warp, model.steps[instr.pc], event)
+    elif event >= PRODUCT_ISSUED:
+        on_products(model, _slot_of(model, warp), warp, model.steps[instr.pc], event)

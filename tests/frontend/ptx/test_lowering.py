@@ -101,7 +101,7 @@ def test_the_heap_runs_out_and_is_reused():
 
 def test_all_that_a_kernel_lacks_is_listed_with_lines():
     lacking = {
-        "wgmma.fence.sync.aligned;": "wgmma",
+        "multimem.st.b32 [d1], r1;": "multimem",
         "tcgen05.fence::before_thread_sync;": "tcgen05",
         "mov.u32 r1, %cluster_ctarank;": "clusters",
         "tex.2dms.v4.f32.s32 {r1, r2, r3, r4}, [d1, {r1, r1, r1, r1}];": "multisample",

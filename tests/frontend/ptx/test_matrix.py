@@ -119,7 +119,6 @@ def test_a_row_must_be_aligned():
         ("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 %d0, %a0;", "number of operands"),
         ("wmma.load.a.sync.aligned.col.m8n8k32.s4 {%d0}, [%at];", "is not supported"),
         ("wmma.load.a.sync.aligned.row.m16n16k16.f16 {%d0}, [%at];", "takes 8 registers"),
-        ("wgmma.fence.sync.aligned;", "warpgroup"),
     ],
 )
 def test_what_is_wrong_or_missing_is_refused_by_name(statement, message):
