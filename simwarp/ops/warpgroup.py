@@ -54,11 +54,13 @@ def multiply(
     sp: bool = False,
     satfinite: bool = False,
 ) -> Routine:
-    """D = A B + C, for 64 rows, with the rounding of an H100. The inputs are C, the descriptor of B,
-    whether C is added, the negation, transposes and selector as bits, the metadata of a sparse A,
-    and A's descriptor or, with `.registers`, its fragment."""
+    """D = A B + C, for 64 rows, with the rounding of an H100. The inputs are C, the descriptor of
+    B, whether C is added, the negation, transposes and selector as bits, the metadata of a sparse
+    A, and A's descriptor or, with `.registers`, its fragment."""
     sums = _sums(dtype, atype, btype, sp, satfinite)
-    mode = codes.SPARSE * sp | codes.A_IN_REGISTERS * registers | codes.OF_BYTES * (sums.a.bits == 8)
+    mode = (
+        codes.SPARSE * sp | codes.A_IN_REGISTERS * registers | codes.OF_BYTES * (sums.a.bits == 8)
+    )
     return _routine("multiply", mode, Shape.parse(shape).n, partial(address_of, sums))
 
 

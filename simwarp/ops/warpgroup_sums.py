@@ -74,7 +74,9 @@ def _pointer(builder: Any, start: Any, number: Any, type: Type, count: int) -> A
 
 
 def _load(builder: Any, start: Any, number: Any, type: Type, count: int) -> Lanes:
-    return Lanes(builder, builder.load(_pointer(builder, start, number, type, count), align=1), type)
+    return Lanes(
+        builder, builder.load(_pointer(builder, start, number, type, count), align=1), type
+    )
 
 
 def _dense_columns(form: Sums, b: Lanes) -> Callable[[Any], Terms]:
@@ -94,7 +96,9 @@ def _sparse_columns(form: Sums, b: Lanes, choices: Any) -> Callable[[Any], Terms
     units, halves = Stash(b.regroup(unit)), type.bits // unit.bits
 
     def chosen(column: Any, term: Any) -> Lanes:
-        pair = builder.add(builder.mul(column, I32(form.k * halves // 2)), builder.lshr(term, I32(1)))
+        pair = builder.add(
+            builder.mul(column, I32(form.k * halves // 2)), builder.lshr(term, I32(1))
+        )
         first = builder.mul(pair, I32(4))
         w, x, y, z = (units.spread(builder.add(first, I32(n)), _ROWS) for n in range(4))
         choice = _load(builder, choices, term, integer(8), _ROWS)
@@ -113,7 +117,9 @@ def _sparse_columns(form: Sums, b: Lanes, choices: Any) -> Callable[[Any], Terms
 def _emit(form: Sums, builder: Any, arguments: Sequence[Any]) -> None:
     a_lines, b_lines, choices, totals, columns, negates = arguments
     a = _load(builder, a_lines, I32(0), form.factor(form.a), _ROWS * form.k)
-    values, *rest = form.parts(a.pick([row * form.k + k for k in range(form.k) for row in range(16)]))
+    values, *rest = form.parts(
+        a.pick([row * form.k + k for k in range(form.k) for row in range(16)])
+    )
     if values.type == F32:
         sign = builder.select(builder.icmp_unsigned("!=", negates, I64(0)), I32(1 << 31), I32(0))
         values = (values.unsigned() ^ Lanes.splat(builder, sign, U32, values.count)).view(F32)

@@ -61,7 +61,7 @@ def repeated(cost: Cost, times: float, chain: float = 1) -> Cost:
 
 def product_cycles(does: WarpgroupProduct) -> int:
     """For which a warpgroup's product has the tensor cores. At the data sheet's rates, every type
-    takes a cycle for two columns, sparse or not. Shared memory may be slower to give the factors."""
+    takes a cycle for two columns, sparse or not. Shared memory may give the factors slower."""
     lines = does.columns * (1 + does.sparse) + (0 if does.a_in_registers else ROWS)
     return max(does.columns // 2, lines * TERM_BYTES // _SHARED_BYTES_PER_CYCLE)
 

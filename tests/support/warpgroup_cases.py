@@ -1,7 +1,7 @@
 """One small PTX kernel for each form of `wgmma.mma_async`, with its inputs.
 
-`benchmarks/record_matrix.py --warpgroup` runs them on a GPU, and the tests run them here. Nothing in
-this file knows a layout: shared memory is filled with random elements, and so are the registers.
+`benchmarks/record_matrix.py --warpgroup` runs them on a GPU, and the tests run them here. Nothing
+in this file knows a layout: shared memory is filled with random elements, and so are the registers.
 """
 
 import zlib
@@ -76,7 +76,9 @@ class Warpgroup(NamedTuple):
     @property
     def name(self):
         words = ["registers"] * self.registers + [f"selector={self.selector}"] * self.sparse
-        return " ".join([self.spelling, *words, *map(str, self.immediates)] + ["askew"] * self.askew)
+        return " ".join(
+            [self.spelling, *words, *map(str, self.immediates)] + ["askew"] * self.askew
+        )
 
     @property
     def _b_bytes(self):

@@ -24,9 +24,9 @@ def _variable_at(warp: Warp, place: int) -> Region:
     table, found = warp.worker.launch.regions, at(Region, 0)
     for index in range(table.count):
         region = at(Region, table.named[index])
-        if (region.space == _SHARED) & (region.host <= place):
-            if not found or region.host + region.size >= found.host + found.size:
-                found = region
+        is_later = not found or region.host + region.size >= found.host + found.size
+        if (region.space == _SHARED) & (region.host <= place) & is_later:
+            found = region
     return found
 
 
@@ -98,4 +98,6 @@ def read_metadata(
                 lane, shift = quad + lower + 2 * (term >> 4), 2 * (term & 15)
             else:
                 lane, shift = quad + 2 * selector + (term >> 3), 16 * lower + 2 * (term & 7)
-            choices[term * (ROWS // WARPS) + row] = lane_value(warp, instr, place, lane) >> shift & 3
+            choices[term * (ROWS // WARPS) + row] = (
+                lane_value(warp, instr, place, lane) >> shift & 3
+            )

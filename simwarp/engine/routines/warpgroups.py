@@ -52,7 +52,7 @@ def warpgroup_of(warp: Warp) -> Warpgroup:
 
 @rare
 def _meet(warp: Warp, instr: Instr, lanes: int) -> Warpgroup:
-    """Null unless these lanes are the last. Those that come to another instruction wait for ever."""
+    """Null unless these lanes are the last. Those at another instruction wait for ever."""
     first = warp.block.warps[warp.index & -WARPS]
     if first.routine_state == 0:
         first.routine_state = allocate(warp.worker, size_of(Warpgroup))
@@ -149,9 +149,9 @@ def multiply(warp: Warp, instr: Instr, lanes: int) -> None:
     a.lines, a.line_bytes, a.transposed, a.count = ROWS, TERM_BYTES, modifiers & TRANSPOSES_A, 0
     b.lines, b.transposed = instr.target, modifiers & TRANSPOSES_B
     b.line_bytes = 2 * TERM_BYTES if instr.mode & SPARSE else TERM_BYTES
-    if instr.mode & A_IN_REGISTERS == 0:
-        if not _fetch(group, instr, rest + A_OPERAND, a, address(group.a_lines)):
-            return
+    a_is_shared = instr.mode & A_IN_REGISTERS == 0
+    if a_is_shared and not _fetch(group, instr, rest + A_OPERAND, a, address(group.a_lines)):
+        return
     if not _fetch(group, instr, rest + B_DESCRIPTOR, b, address(group.b_lines)):
         return
     notify(warp, instr, lanes, PRODUCT_ISSUED)

@@ -13,8 +13,8 @@ from simwarp.ops import UnknownOpcode, codes, opcode
 from simwarp.ops.warpgroup import types_of
 
 _SHAPES = (
-    "a shape is m64nNkK, where N is a multiple of 8 up to 256 (of 16 above 32, for integers), and K "
-    "elements of A fill 32 bytes, or 64 if it is sparse"
+    "a shape is m64nNkK, where N is a multiple of 8 up to 256 (of 16 above 32, for integers), and "
+    "K elements of A fill 32 bytes, or 64 if it is sparse"
 )
 
 

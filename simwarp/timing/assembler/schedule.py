@@ -49,7 +49,9 @@ def _split(instructions: Sequence[Instruction]) -> Iterator[list[Instruction]]:
     region: list[Instruction] = []
     for instruction in instructions:
         does = instruction.opcode.does
-        if isinstance(does, Clock) or (isinstance(does, WarpgroupStep) and does.op is Op.WAIT_GROUP):
+        if isinstance(does, Clock) or (
+            isinstance(does, WarpgroupStep) and does.op is Op.WAIT_GROUP
+        ):
             yield from (region, [instruction])
             region = []
         else:

@@ -44,7 +44,9 @@ LEADS, FOLLOWS = 1, 2
 
 # A word of a queue has its kind in the low 4 bits, then a pc, then a value.
 EMPTY, NEXT_CHUNK, RUN, ARRIVE, WAIT, END = range(6)
-SHARED_ACCESS, GLOBAL_ACCESS, LOCAL_ACCESS, STALL_FOR, STALL_UNTIL, STALL_FOR_PRODUCTS = range(6, 12)
+SHARED_ACCESS, GLOBAL_ACCESS, LOCAL_ACCESS, STALL_FOR, STALL_UNTIL, STALL_FOR_PRODUCTS = range(
+    6, 12
+)
 PC_MASK: Final = (1 << 22) - 1
 VALUE_SHIFT: Final = 26
 
