@@ -44,7 +44,7 @@ class Allocations(Part):
 
     def reset(self) -> None:
         for allocation in list(self.flags):
-            self.free(allocation)
+            self.free(allocation, action="resets the device, which frees it")
 
     def allocate(self, size: int, residence: Residence, flags: int = 0) -> Allocation:
         cuda, room = self.cuda, card_of(self.cuda.target).memory_bytes - self.device_bytes
@@ -142,7 +142,11 @@ class Allocations(Part):
         cuda.refuse(Kind.OUT_OF_BOUNDS, f"{name} is given {problem}", cure)
 
     def free(
-        self, allocation: Allocation, after: Moment | None = None, call: Call | None = None
+        self,
+        allocation: Allocation,
+        after: Moment | None = None,
+        call: Call | None = None,
+        action: str = "frees it",
     ) -> None:
         """Once the host has waited for all work; or in a stream, `after` what that has."""
         cuda, call = self.cuda, call or self.cuda.call
@@ -159,4 +163,4 @@ class Allocations(Part):
             self.device_bytes -= allocation.size
         else:
             cuda.process.unshare(allocation.address, allocation.size)
-        cuda.device.memory.free(allocation, call.later("frees it"))
+        cuda.device.memory.free(allocation, call.later(action))

@@ -67,7 +67,7 @@ class Process(abc.ABC):
     def constant(self, data: bytes) -> int:
         """The address of a copy that lasts as long as the program, with a NUL after it."""
         if data not in self._constants:
-            self._constants[data] = self.run("malloc", len(data) + 1)
+            self._constants[data] = self.run("simwarp_keep", len(data) + 1)
             self.write(self._constants[data], data + b"\0")
         return self._constants[data]
 

@@ -35,9 +35,9 @@ class _Program(Process):
 
     def __init__(self) -> None:
         self._socket = socket.socket(fileno=_SOCKET)
-        pid, shared, dlsym, malloc, self._shim = numbers(self.next_request().words)[:5]
+        pid, shared, dlsym, keep, self._shim = numbers(self.next_request().words)[:5]
         super().__init__(pid, _MEMORY, _SHARED, shared)
-        self._symbols = {"dlsym": dlsym, "malloc": malloc}
+        self._symbols = {"dlsym": dlsym, "simwarp_keep": keep}
 
     def _receive(self) -> bytes:
         with suppress(ConnectionError):

@@ -162,6 +162,15 @@ static void say_goodbye(void) {
   pthread_mutex_unlock(&turn);
 }
 
+/* Memory that lasts as long as the program. The blocks form a list, so that none counts as a leak. */
+void* simwarp_keep(size_t size) {
+  static void* volatile last;
+  void** block = malloc(sizeof *block + size);
+  if (!block) give_up("out of memory");
+  *block = last, last = block;
+  return block + 1;
+}
+
 static void start_server(void) {
   if (!python) give_up("this program was built for simwarp: run it with `simwarp exec PROGRAM`");
   int ends[2], files[FILES], failed = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
@@ -188,7 +197,7 @@ static void start_server(void) {
   close(files[SOCKET]), close(files[MEMORY]);
   server = ends[0];
   /* The greeting: what the server needs to call any other function here. */
-  uint64_t facts[] = {getpid(), files[SHARED], (uint64_t)dlsym, (uint64_t)malloc,
+  uint64_t facts[] = {getpid(), files[SHARED], (uint64_t)dlsym, (uint64_t)simwarp_keep,
                       (uint64_t)dlopen("libsimwarp.so.1", RTLD_NOW | RTLD_NOLOAD)};
   deliver(&(Request){0}, "hello", facts, sizeof facts);
   simwarp_guard(0);

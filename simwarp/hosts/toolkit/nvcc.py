@@ -107,8 +107,9 @@ def command_line(options: list[Option], target: str, libraries: str) -> list[str
     names = {option.name for option in options}
     if not names.isdisjoint(("ltoir", "optix-ir")):  # simwarp loads neither
         return [word for option in options for word in option.words]
-    # A later -g of the user's asks for more.
-    first = [] if "g" in names else ["-Xcompiler=-g1"]
+    # With DWARF 5, addr2line 2.40 names the wrong file for inline functions and templates.
+    first = ["-Xcompiler=-gdwarf-4"]
+    first += [] if "g" in names else ["-Xcompiler=-g1"]  # a later -g of the user's asks for more
     first.append("-Xcompiler=-fno-optimize-sibling-calls")  # a tail call has no line
     if names.isdisjoint(("G", "lineinfo")):
         first.append("-lineinfo")

@@ -57,6 +57,30 @@ def test_a_finding_quotes_the_source_as_it_was_built(shell, tmp_path):
     assert "int dropped = x[1];" in shell(f"{EXEC} ./a.out", tmp_path, status=1)
 
 
+@pytest.mark.parametrize("build", ["nvcc -x cu x.cpp"])
+def test_a_finding_names_its_line_in_a_function_that_is_defined_in_its_class(
+    shell, tmp_path, build
+):
+    (tmp_path / "owner.h").write_text("struct Owner {\n  void* x;\n  ~Owner() { cudaFree(x); }\n};")
+    (tmp_path / "x.cpp").write_text(
+        '#include <cuda_runtime_api.h>\n#include "owner.h"\n'
+        "int main() { Owner owner; cudaMalloc(&owner.x, 4); cudaDeviceReset(); }"
+    )
+    shown = shell(f"{build}; {EXEC} ./a.out", tmp_path, status=1)
+    assert "owner.h:3: the host calls cudaFree" in shown
+    assert "x.cpp:3: the host resets the device, which frees it" in shown
+
+
+def test_a_program_may_have_the_address_sanitizer(shell, tmp_path):
+    (tmp_path / "x.cu").write_text(
+        '#include <cstdio>\n__global__ void k() { printf("said\\n"); }\n'
+        "int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }"
+    )
+    assert shell(f"nvcc -Xcompiler -fsanitize=address x.cu; {EXEC} ./a.out 2>errors", tmp_path) == (
+        "said\n"
+    )
+
+
 @pytest.mark.slow
 def test_cmake_builds_and_tests_libraries_with_separate_compilation(shell, tmp_path):
     folder = shutil.copytree(HERE / "linked", tmp_path / "a project")
