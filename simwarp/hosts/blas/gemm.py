@@ -91,14 +91,13 @@ def _multiply(
     is_single = operands[0].element in (np.float32, np.complex64)
     rounded = partial(_as_multiplied, compute_type if is_single else "")
 
-    def product(access: Access, a: Operand, b: Operand, c: Operand) -> Array:
-        access.keep_apart(c, a, b)
+    def product(access: Access, a: Operand, b: Operand) -> Array:
         return apply(transa, rounded(access.read(a))) @ apply(transb, rounded(access.read(b)))
 
     def compute(access: Access) -> None:
         alpha, beta = scale(access) if k else 0, kept(access)
         for a, b, c in access.batch(count, *operands):
-            update(access, c, alpha, partial(product, access, a, b, c), beta)
+            update(access, c, alpha, partial(product, access, a, b), beta)
 
     if m and n:
         job.submit(compute)

@@ -59,9 +59,10 @@ def address_of(pointer: Address) -> int:
 class _Work:
     call: Call
     compute: Compute
+    in_place: bool
 
     def run(self, cuda: Context, stream: Stream) -> None:
-        access = Access(cuda, self.call)
+        access = Access(cuda, self.call, self.in_place)
         with np.errstate(all="ignore"):
             self.compute(access)
         issue(cuda, self.call, stream, access.reads, access.writes, access.is_awaited)
@@ -102,8 +103,9 @@ class Job:
             value = Access(self.cuda, self.cuda.call).read(operand).item()
         return lambda _: value
 
-    def submit(self, compute: Compute) -> None:
+    def submit(self, compute: Compute, in_place: bool = False) -> None:
         if self.cuda.fault:
             raise Reported(Status.EXECUTION_FAILED)
         with failing_with(Status.EXECUTION_FAILED):
-            self.cuda.part(Queues).submit(self.handle.stream, _Work(self.cuda.call, compute))
+            work = _Work(self.cuda.call, compute, in_place)
+            self.cuda.part(Queues).submit(self.handle.stream, work)

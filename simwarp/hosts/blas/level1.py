@@ -19,6 +19,7 @@ def _reduce(
 
     def compute(access: Access) -> None:
         values = [access.read(each)[0] for each in vectors]
+        access.finish_reading()
         access.write(place, function(*values) if values[0].size else 0)
 
     job.submit(compute)
@@ -96,7 +97,7 @@ def axpy(
         if value := factor(access):
             access.write(ys, value * access.read(xs) + access.read(ys))
 
-    job.submit(compute)
+    job.submit(compute, in_place=True)
 
 
 @routine("?scal")
@@ -119,7 +120,7 @@ def move(cuda: Context, handle: int, n: int, x: Address, incx: int, y: Address, 
         access.write_bits(ys, *moved)
 
     if n > 0:
-        job.submit(compute)
+        job.submit(compute, in_place=True)
 
 
 @routine("?rot")
@@ -137,7 +138,7 @@ def rot(
         access.write(xs, c * x + s * y)
         access.write(ys, c * y - np.conj(s) * x)
 
-    job.submit(compute)
+    job.submit(compute, in_place=True)
 
 
 @routine("?rotg", letters="SD")

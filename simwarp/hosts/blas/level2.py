@@ -34,14 +34,13 @@ def gemv_strided(
     )
     scale, kept = job.scalar("alpha", alpha), job.scalar("beta", beta)
 
-    def product(access: Access, a: Operand, x: Operand, y: Operand) -> Array:
-        access.keep_apart(y, a, x)
+    def product(access: Access, a: Operand, x: Operand) -> Array:
         return access.read(x) @ apply(trans, access.read(a)).T
 
     def compute(access: Access) -> None:
         alpha, beta = scale(access), kept(access)
         for a, x, y in access.batch(count, *operands):
-            update(access, y, alpha, partial(product, access, a, x, y), beta)
+            update(access, y, alpha, partial(product, access, a, x), beta)
 
     if m and n:
         job.submit(compute)
@@ -69,7 +68,6 @@ def symv(
     scale, kept = job.scalar("alpha", alpha), job.scalar("beta", beta)
 
     def product(access: Access) -> Array:
-        access.keep_apart(ys, xs)
         return access.read(xs) @ matrix.read(access).T
 
     job.submit(lambda to: update(to, ys, scale(to), partial(product, to), kept(to)))

@@ -35,7 +35,6 @@ def symm(
     scale, kept = job.scalar("alpha", alpha), job.scalar("beta", beta)
 
     def product(access: Access) -> Array:
-        access.keep_apart(result, other)
         return _times(square.read(access), access.read(other), side)
 
     job.submit(lambda to: update(to, result, scale(to), partial(product, to), kept(to)))
@@ -85,7 +84,7 @@ def trmm(
     def product(access: Access) -> Array:
         return _times(form.read(access, square), access.read(other), side)
 
-    job.submit(lambda to: update(to, result, scale(to), partial(product, to), 0))
+    job.submit(lambda to: update(to, result, scale(to), partial(product, to), 0), in_place=True)
 
 
 @routine("?trsm", "?trsmBatched")
@@ -131,7 +130,7 @@ def geam(
         )
         access.write(result, sum(scaled, next(scaled, 0)))
 
-    job.submit(compute)
+    job.submit(compute, in_place=True)
 
 
 @routine("?dgmm")
@@ -147,4 +146,4 @@ def dgmm(
         row = access.read(diagonal)
         access.write(result, np.multiply(access.read(matrix), row if side else row.T))
 
-    job.submit(compute)
+    job.submit(compute, in_place=True)

@@ -122,7 +122,6 @@ def getri(
 
     def compute(access: Access) -> None:
         for a, exchanges, c, status in access.batch(count, *operands):
-            access.keep_apart(c, a)
             matrix = access.read(a)
             rows = _factorise(matrix, True) if pivots is None else access.read(exchanges)[0]
             access.write(c, _solve(matrix, rows, np.eye(n)))

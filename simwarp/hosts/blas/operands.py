@@ -53,11 +53,22 @@ def _widened(values: Array) -> Array:
     return values.astype(np.complex128 if values.dtype.kind == "c" else np.float64)
 
 
+def _overlap(one: Located, other: Located) -> bool:
+    a, b = one.box, other.box
+    are_near = a.address < b.address + b.span and b.address < a.address + a.span
+    return are_near and np.shares_memory(one.read(), other.read())
+
+
 class Access:
     """What one run of a routine touches. Values are doubles until they are written."""
 
-    def __init__(self, cuda: Context, call: Call) -> None:
-        self._cuda, self._call = cuda, call
+    def __init__(self, cuda: Context, call: Call, in_place: bool = False) -> None:
+        """`in_place`: a result may be the very elements of an input."""
+        self._cuda, self._call, self._in_place = cuda, call, in_place
+        self._inputs: dict[Operand, Located] = {}
+        """What may still be being read as a result is written."""
+        self._results: dict[str, Located] = {}
+        self._result_starts: set[tuple[str, int]] = set()
         self.reads: list[Located] = []
         self.writes: list[Located] = []
         self.is_awaited = False
@@ -85,10 +96,18 @@ class Access:
         if not operand.box.is_empty:
             self._locate(operand, verb)
 
+    def _locate_input(self, operand: Operand) -> Located:
+        place = self._inputs[operand] = self._locate(operand, "reads")
+        self.reads.append(place)
+        return place
+
+    def finish_reading(self) -> None:
+        self._inputs.clear()
+
     def _stored(self, operand: Operand, used: Mask) -> Array:
         if not operand.rows * operand.columns:
             return np.zeros((operand.rows, operand.columns), operand.element)
-        self.reads.append(place := self._locate(operand, "reads"))
+        place = self._locate_input(operand)
         if (marks := place.undefined) is not None and marks.any():
             unset = operand.cells(marks).any(axis=2) & used
             if unset.any():
@@ -113,7 +132,7 @@ class Access:
 
     def read_bits(self, operand: Operand) -> tuple[Bytes, Bytes | None]:
         """For a routine that only moves elements: its cells, and which bits nothing has written."""
-        self.reads.append(place := self._locate(operand, "reads"))
+        place = self._locate_input(operand)
         marks = place.undefined
         return (
             operand.cells(place.read()).copy(),
@@ -126,6 +145,7 @@ class Access:
         if not cells.size:
             return
         place, where = self._locate(operand, "writes"), np.asarray(changed)[..., None]
+        self._keep_apart(operand, place)
         data, undefined = place.read().copy(), None
         np.copyto(operand.cells(data), cells, where=where)
         if marks is not None or (changed is not True and place.undefined is not None):
@@ -135,18 +155,25 @@ class Access:
         self.writes.append(place)
         self.is_awaited |= operand.is_on_host
 
-    def keep_apart(self, result: Operand, *inputs: Operand) -> None:
-        """The GPU writes part of a product while it still reads the factors."""
-        for each in inputs:
-            ends = (operand.address + operand.box.span for operand in (result, each))
-            if max(result.address, each.address) < min(ends) and not each.box.is_empty:
-                views = self._locate(result, "writes").read(), self._locate(each, "reads").read()
-                if np.shares_memory(*views):
-                    what = f"writes {result.name} while it reads {each.name}, and they overlap"
-                    self._report(Kind.RACE, each, what, "give the result memory of its own")
+    def _keep_apart(self, result: Operand, place: Located) -> None:
+        """The GPU writes part of a result while it still reads, and runs a whole batch at once."""
+        name, cure = result.name, "give each result memory of its own"
+        for each, read in self._inputs.items():
+            is_itself = attrs.evolve(each, name=name) == result
+            if not (is_itself and (self._in_place or each.name == name)) and _overlap(place, read):
+                what = f"writes {name} while it reads {each.name}, and they overlap"
+                self._report(Kind.RACE, each, what, cure)
+        if not result.step and result.columns > 1:
+            self._report(Kind.RACE, result, f"writes all of {name} to one place", "give it a step")
+        last, start = self._results.get(name), (name, result.address)
+        if start in self._result_starts or (last and _overlap(place, last)):
+            self._report(Kind.RACE, result, f"writes a batch of {name} that overlap", cure)
+        self._results[name] = place
+        self._result_starts.add(start)
 
     def batch(self, count: int, *operands: Operand) -> Iterator[tuple[Operand, ...]]:
         for addresses in zip(*(self._addresses(each, count) for each in operands)):
+            self.finish_reading()
             yield tuple(attrs.evolve(each, address=at) for each, at in zip(operands, addresses))
 
     def _addresses(self, operand: Operand, count: int) -> Iterator[int]:

@@ -28,6 +28,19 @@ int main() {
   cublasSgemm(h, N, N, 4, 4, 4, &one, freed, 4, b, 4, &zero, c, 4);  // FAULT use-after-free
   cublasSgemm(h, N, N, 4, 4, 4, &one, c, 4, b, 4, &zero, c, 4);      // FAULT race
   cublasSgemm(h, N, N, 2, 2, 2, &one, c, 4, b, 4, &zero, c + 2, 4);
+  cublasSgemmStridedBatched(h, N, N, 2, 2, 2, &one, a, 2, 0, b, 2, 0, &one, c, 2, 0, 2);  // FAULT race
+  cublasSgemmStridedBatched(h, N, N, 2, 2, 2, &one, a, 2, 0, b, 2, 0, &one, c, 2, 3, 2);  // FAULT race
+  cublasSgemmStridedBatched(h, N, N, 2, 2, 2, &one, a, 2, 0, b, 2, 0, &one, c, 4, 2, 2);
+  cublasSsyrk(h, lower, N, 4, 4, &one, c, 4, &zero, c, 4);   // FAULT race
+  cublasStrsv(h, lower, N, CUBLAS_DIAG_UNIT, 4, c, 4, c, 1);  // FAULT race
+  cublasSaxpy(h, 8, &one, c, 1, c + 1, 1);                   // FAULT race
+  cublasSaxpy(h, 8, &one, a, 1, c, 0);                       // FAULT race
+  cublasSaxpy(h, 8, &one, c, 1, c, 1);
+  cublasSaxpy(h, 8, &one, c, 2, c + 1, 2);
+  cublasScopy(h, 8, a, 0, c, 1);
+  cublasSgeam(h, N, N, 4, 4, &one, c, 4, &one, b, 4, c, 4);
+  cublasSdgmm(h, CUBLAS_SIDE_LEFT, 4, 4, c, 4, a, 1, c, 4);
+  cublasStrmm(h, CUBLAS_SIDE_LEFT, lower, N, CUBLAS_DIAG_UNIT, 4, 4, &one, a, 4, c, 4, c, 4);
   cublasSgemm(h, N, N, 4, 4, 4, &one, a, 4, b, 4, &one, fresh(16, false), 4);  // FAULT uninitialized
   cublasSgemm(h, N, N, 4, 4, 4, &one, a, 4, b, 4, &zero, fresh(16, false), 4);
   cublasGemmEx(h, N, N, 4, 4, 4, &one, a, CUDA_R_32F, 4, b, CUDA_R_32F, 4, &zero, c, CUDA_R_32F, 4,
