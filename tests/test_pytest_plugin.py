@@ -346,6 +346,33 @@ def test_meant():
     assert summary[3].startswith("===")
 
 
+def test_a_large_launch_skips_in_unittest_too_but_not_once_it_has_a_finding(run):
+    tests = """
+import unittest
+
+class Large(unittest.TestCase):
+    def test_large(self):
+        counted(10_000, 1000)
+
+class LargeSetUp(Large):
+    def setUp(self):
+        counted(10_000, 1000)
+
+@cuda.jit
+def racy(x, rounds):
+    x[0] = cuda.threadIdx.x
+    for i in range(rounds):
+        x[1 + cuda.grid(1)] += i
+
+@pytest.mark.parametrize("timing", [False, True])
+def test_racy(timing):
+    with simwarp.options(timing=timing):
+        racy[1, 32](np.zeros(33), 10**9)
+"""
+    _, output = run(SIZES + tests, "--simwarp-max-work=1e5")
+    assert "2 failed, 2 skipped" in output and ": race: write of x[0]" in output, output
+
+
 def test_by_default_only_a_launch_in_which_no_block_finishes_is_stopped(run, tmp_path):
     (tmp_path / "early.py").write_text("import simwarp.pytest_plugin as p; p.MAX_STEPS = 100_000")
     tests = """

@@ -24,7 +24,7 @@ from simwarp.device.terminal import Terminal
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.engine.address_map import AddressMap, Pointer
-from simwarp.engine.drive import Drive
+from simwarp.engine.drive import Drive, TooMuchWork
 from simwarp.engine.encode import Encoded
 from simwarp.engine.execution import Execution, Shape, Untimed
 from simwarp.engine.host import Stopped
@@ -126,7 +126,7 @@ class Launch:
             encoded, options.device.memory, form.pointers, binding.parameters, shape.shared_bytes
         )
         address_map.name(form.names)
-        checker = aliasing = nans = timer = tracer = also = None
+        checker = aliasing = nans = timer = tracer = also = given_up = None
         findings: list[Finding] = []
         if form.timed:
             from simwarp.timing import Timer
@@ -170,6 +170,8 @@ class Launch:
                 Drive(execution, max_steps, terminal, options.max_work, self.name).run()
             except Stopped as stopped:
                 findings, also = list(stopped.findings), stopped.also
+            except TooMuchWork as error:
+                given_up = error
             finally:
                 if not options.check:
                     _define_written(address_map)
@@ -182,6 +184,8 @@ class Launch:
                 findings += [f for f in aliasing.findings() if not any(r.allows(f) for r in rules)]
             if nans:
                 findings = [*findings, *nans.finish()]
+            if given_up and not findings:
+                raise given_up
             timing = timer.finish() if timer else None
             trace = tracer.finish() if tracer else None
             totals = np.bincount(encoded.opcode_numbers, execution.counts()).tolist()

@@ -15,6 +15,7 @@ from simwarp.device.snapshot import Snapshot
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.findings import Kind
 from simwarp.engine.allocation import Allocation
+from simwarp.engine.drive import TooMuchWork
 
 _LONGER = 32
 """How many times longer than the other either form may run."""
@@ -75,7 +76,12 @@ def _twice(
     limit = _LONGER * checked.steps + _SPARE_STEPS
     limited = bool(checked.findings) and (max_steps is None or limit < max_steps)
     follow = partial(snapshot.follow, steps=checked.steps)
-    run = launch.execute(last, limit if limited else max_steps, follow)
+    try:
+        run = launch.execute(last, limit if limited else max_steps, follow)
+    except TooMuchWork:
+        if not checked.findings:
+            raise
+        run = attrs.evolve(checked, report=attrs.evolve(checked.report, stopped=True), findings=[])
     snapshot.define_changes()
     return _joined(checked, run, limited)
 

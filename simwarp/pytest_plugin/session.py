@@ -171,12 +171,12 @@ class Session:
         findings = self._take_findings() if call.when != "setup" or call.excinfo else []
         if item.get_closest_marker(EXPECTS):
             findings = []
-        if call.excinfo and (large := _given_up(call.excinfo.value)):
-            skip = pytest.skip.Exception(f"simwarp: {large}", _use_item_location=True)
-            call.excinfo = pytest.CallInfo.from_call(lambda: _raise(skip), call.when).excinfo
+        call.excinfo = _skipping_if_given_up(call.excinfo)
+        if pending := getattr(item, "_excinfo", None):  # unittest's, which pytest has yet to take
+            pending[0] = _skipping_if_given_up(pending[0])
         stand_in = simwarp.KernelError(findings, None)
         if findings and call.excinfo is None:
-            call.excinfo = pytest.CallInfo.from_call(lambda: _raise(stand_in), call.when).excinfo
+            call.excinfo = _raised(stand_in)
         if call.excinfo and isinstance(call.excinfo.value, simwarp.SimwarpError):
             # The user's own frames show above a finding, and none of simwarp's.
             call.excinfo.traceback = call.excinfo.traceback.filter(
@@ -228,5 +228,14 @@ def _given_up(error: BaseException | None) -> TooMuchWork | None:
     return error if isinstance(error, TooMuchWork) else None
 
 
-def _raise(error: BaseException) -> None:
-    raise error
+def _skipping_if_given_up(raised: Any) -> Any:
+    if not (raised and (large := _given_up(raised.value))):
+        return raised
+    return _raised(pytest.skip.Exception(f"simwarp: {large}", _use_item_location=True))
+
+
+def _raised(error: BaseException) -> pytest.ExceptionInfo[BaseException]:
+    try:
+        raise error
+    except type(error):
+        return pytest.ExceptionInfo.from_current()
