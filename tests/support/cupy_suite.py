@@ -70,6 +70,51 @@ def test_an_operation_gives_numpys_result_on_the_device(expression):
     np.testing.assert_array_equal(found.get(), np.asarray(wanted), strict=True)
 
 
+def test_a_computed_result_is_in_c_order_and_a_copy_keeps_its_layout():
+    """A raw kernel sees the layout, and no strides."""
+    host = np.ones((4, 3, 2), np.float32)
+    x = cp.asarray(host).T
+    computed = x * 2, cp.exp(x), cp.where(x > 0, x, x), x.sum(1), cp.concatenate([x, x])
+    uploaded = cp.asarray(host.T[:, :2]), cp.asarray(host.swapaxes(0, 1), cp.float64)
+    for each in (*computed, *uploaded, x.T[:, [1, 0]], cp.sort(x), x.copy(), cp.array([x, x])):
+        assert each.flags.c_contiguous
+    assert cp.asarray(host.T).flags.fnc and cp.zeros((2, 3), order="F").flags.fnc
+    y = x.swapaxes(0, 1)
+    for each in (y.astype(cp.int32), cp.copy(y), cp.array(y), cp.empty_like(y), cp.ones_like(y)):
+        assert each.strides == y.strides
+
+
+def test_argsort_is_stable():
+    keys = cp.arange(999) % 2
+    wanted = [*range(0, 999, 2), *range(1, 999, 2)]
+    assert keys.argsort().tolist() == cp.argsort(keys).tolist() == wanted
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, y: cp.dot(cp.eye(4, dtype=cp.float32), x, y),
+        lambda x, y: x.cumsum(0, None, y),
+        lambda x, y: cp.clip(x, 0, 1, y),
+        lambda x, y: cp.copyto(y, x),
+    ],
+)
+def test_an_output_that_is_given_by_place_is_written(write):
+    x, y = cp.ones(4, cp.float32), cp.empty(4, cp.float32)
+    write(x, y)
+    scale(y)
+    with cp.cuda.Stream(non_blocking=True) as side:
+        assert finding(lambda: write(x, y)).kind == "race"
+    side.synchronize()
+
+
+@pytest.mark.parametrize("sized_by_the_data", [cp.nonzero, cp.unique, lambda x: x[x > 0]])
+def test_the_host_waits_for_the_size_of_a_result(sized_by_the_data):
+    with cp.cuda.Stream(non_blocking=True):
+        sized_by_the_data(x := cp.ones(4) + 1)
+    assert x.sum() == 8
+
+
 def test_views_share_memory_and_copies_do_not():
     x = cp.zeros((2, 3))
     copy, row, element = x.copy(), x.T[1], x[0, 0]
@@ -108,6 +153,7 @@ def test_random_numbers_repeat_and_have_their_type():
     assert draws[0].dtype == np.float32 and 0 <= draws[0].min() < draws[0].max() < 1
     assert cp.random.default_rng(0).integers(0, 9, 4, dtype=cp.int8).dtype == np.int8
     assert cp.random.randn(2, 3, dtype=cp.float32).shape == (2, 3)
+    assert cp.random.standard_normal(2, cp.float32).dtype == np.float32
     with pytest.raises(AssertionError):
         cp.testing.assert_allclose(draws[0], np.zeros(50))
 
@@ -177,6 +223,18 @@ def test_generated_kernels():
     norm = cp.ReductionKernel("T x", "T y", "x * x", "a + b", "y = sqrt(a)", "0", "norm2")
     for axis in (None, 0, -1):
         cp.testing.assert_allclose(norm(x, axis=axis), np.linalg.norm(x.get(), axis=axis), 1e-6)
+
+
+def test_a_reduction_is_a_tree_and_its_inputs_may_be_named_as_its_parts_are():
+    dot = cp.ReductionKernel("T a, T b", "T i", "a * b + _J * 0", "a + b", "i = a", "0", "dot")
+    x = cp.ones(1024, cp.float32)
+    x[0] = 2**12
+    # In order, float32 would lose every 1. It loses that of the first thread, and the next.
+    assert 2**24 + 1020 <= dot(x, x).item() <= 2**24 + 1024
+    m = cp.arange(2100, dtype=cp.float32).reshape(700, 3) % 5
+    for axis in (0, 1):
+        assert dot(m, m, axis=axis).tolist() == (m * m).sum(axis).tolist()
+    assert dot(m[:0], m[:0], axis=0).tolist() == [0] * 3
 
 
 def test_arrays_pass_between_libraries():

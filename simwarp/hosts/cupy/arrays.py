@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.device.copies import extents_of
-from simwarp.device.device_array import DeviceArray, allocate_array, order_like
+from simwarp.device.device_array import DeviceArray, allocate_array
 from simwarp.device.hazards import python_caller, raise_any
 from simwarp.device.options import current_device
 from simwarp.device.streams import LEGACY
@@ -70,9 +70,14 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return view
 
     @staticmethod
-    def holding(values: Any) -> ndarray:
-        values = np.asarray(values)
-        fresh = ndarray(values.shape, values.dtype.newbyteorder("="), order=order_like(values))
+    def like(model: NDArray[Any]) -> ndarray:
+        """Unwritten and packed, with its axes in the same order."""
+        strides = None if model.flags.c_contiguous else np.empty_like(model).strides
+        return ndarray(model.shape, model.dtype.newbyteorder("="), strides=strides)
+
+    @staticmethod
+    def holding(values: Any, order: Any = "C") -> ndarray:
+        fresh = ndarray.like(values := np.asarray(values, order=order))
         fresh._values[...], fresh._memory._allocation.undefined = values, None
         return fresh
 
@@ -169,6 +174,8 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         result = ndarray.holding(part)
         result._mark(np.broadcast_to(self._unwritten(), self.shape)[key])
         issue([], [result])
+        if any(isinstance(each, np.ndarray) and each.dtype == bool for each in key):
+            queue_for().synchronize()
         return result
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -218,7 +225,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return format(self.get(), form)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ndarray.holding, (self.get(order="A"),)
+        return ndarray.holding, (self.get(order="A"), "K")
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -254,51 +261,19 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
 _DESCRIPTIONS = {"shape", "dtype", "ndim", "size", "nbytes", "itemsize", "strides", "flags"}
 _VIEWS = {"T", "mT", "real", "imag"}
 _METHODS = {
-    *[
-        "all",
-        "any",
-        "argmax",
-        "argmin",
-        "argpartition",
-        "argsort",
-        "astype",
-        "choose",
-        "clip",
-        "compress",
-        "conj",
-        "conjugate",
-    ],
-    *[
-        "copy",
-        "cumprod",
-        "cumsum",
-        "diagonal",
-        "dot",
-        "flatten",
-        "max",
-        "mean",
-        "min",
-        "nonzero",
-        "prod",
-        "put",
-        "ravel",
-        "repeat",
-    ],
-    *[
-        "reshape",
-        "round",
-        "searchsorted",
-        "squeeze",
-        "std",
-        "sum",
-        "swapaxes",
-        "take",
-        "trace",
-        "transpose",
-        "var",
-        "view",
-    ],
+    *("all", "any", "argmax", "argmin", "argpartition", "argsort", "astype", "choose", "clip"),
+    *("compress", "conj", "conjugate", "copy", "cumprod", "cumsum", "diagonal", "dot", "flatten"),
+    *("max", "mean", "min", "nonzero", "prod", "put", "ravel", "repeat", "reshape", "round"),
+    *("searchsorted", "squeeze", "std", "sum", "swapaxes", "take", "trace", "transpose", "var"),
+    "view",
 }
+_KEEP_LAYOUT = {
+    *("array", "astype", "copy", "reshape", "require", "pad", "load", "zeros", "ones", "full"),
+    *("eye", "zeros_like", "ones_like", "full_like"),
+}
+"""Any other result of CuPy's is in C order, where NumPy's follows its arguments."""
+_WAIT = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount", "compress", "extract"}
+"""The host waits for the size of their result."""
 _MOVES = {"astype", "copy", "flatten", "ravel", "reshape", "array"}
 """They give each element of their first argument, in some order."""
 _IN_PLACE = {
@@ -361,9 +336,9 @@ def _unwrapped(value: Any, found: list[ndarray]) -> Any:
     return value
 
 
-def _wrapped(value: Any, given: Sequence[ndarray], made: list[ndarray]) -> Any:
+def _wrapped(value: Any, given: Sequence[ndarray], made: list[ndarray], order: str) -> Any:
     if isinstance(value, list | tuple):
-        items = [_wrapped(each, given, made) for each in value]
+        items = [_wrapped(each, given, made, order) for each in value]
         return getattr(type(value), "_make", type(value))(items)
     if not isinstance(value, np.ndarray | np.generic):
         return value
@@ -372,7 +347,7 @@ def _wrapped(value: Any, given: Sequence[ndarray], made: list[ndarray]) -> Any:
             return each
         if _is_within(value, each):
             return ndarray.on(np.asarray(value), each._memory._allocation)
-    made.append(ndarray.holding(value))
+    made.append(ndarray.holding(value, order))
     return made[-1]
 
 
@@ -383,24 +358,37 @@ def apply(function: Callable[..., Any], args: Sequence[Any], keywords: Any = Non
     own = dict(keywords or {})
     if isinstance(function, np.ufunc) and len(args) > function.nin:
         args, own["out"] = args[: function.nin], tuple(args[function.nin :])
+    if name == "argsort" and len(args) < 3:
+        own["kind"] = own.get("kind") or "stable"
     plain = _unwrapped(list(args), inputs)
     own = {key: _unwrapped(each, outputs if key == "out" else inputs) for key, each in own.items()}
     unwritten: Any = False
-    if isinstance(function, np.ufunc) and not function.signature and "where" not in own:
+    if name == "copyto" and len(args) < 4 and "where" not in own:
+        outputs.append(inputs.pop(0))
+    is_elementwise = (
+        isinstance(function, np.ufunc) and not function.signature and "where" not in own
+    )
+    if is_elementwise or (name == "copyto" and outputs):
         for each in inputs:
             unwritten = unwritten | each._unwritten()
     with np.errstate(all="ignore"):
         result = function(*plain, **own)
-    result = _wrapped(np.bool_(result) if name in _TRUTHS else result, [*outputs, *inputs], made)
+    if len(inputs) > 1 and result is inputs[-1]._values and not outputs:  # `out`, by its place
+        outputs.append(inputs.pop())
+    result = np.bool_(result) if name in _TRUTHS else result
+    order = "K" if name in _KEEP_LAYOUT else "C"
+    result = _wrapped(result, [*outputs, *inputs], made, order)
     if name in _MOVES and made and inputs and inputs[0]._unwritten().any():
         unwritten = _moved(function, name, inputs[0], plain, own)
-    if name in _IN_PLACE:
+    if name in _IN_PLACE and not outputs:
         inputs.pop(0)._mark(False)
         issue(inputs, [])
     elif made or outputs:
         for each in (*made, *outputs):
             each._mark(unwritten)
         issue([] if name in _READS_LITTLE else inputs, [*made, *outputs])
+    if name in _WAIT or (name == "where" and len(args) == 1):
+        queue_for().synchronize()
     return result
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simwarp.device.device_array import order_like, reachable
+from simwarp.device.device_array import reachable
 from simwarp.hosts.cupy.arrays import apply, issue, ndarray
 
 
@@ -35,17 +35,21 @@ def array(
     blocking: bool = False,
 ) -> Any:
     source, wanted = _on_device(obj), {"dtype": dtype, "order": order or "K", "ndmin": ndmin}
-    if source is not None or _has_device_arrays(obj):
-        return apply(
-            np.array, (obj if source is None else source,), wanted | {"copy": copy or None}
-        )
-    result = ndarray.holding(np.array(obj, copy=None, **wanted))
+    if source is not None:
+        return apply(np.array, (source,), wanted | {"copy": copy or None})
+    if wanted["order"].upper() in "KA":
+        wanted["order"] = "F" if isinstance(obj, np.ndarray) and obj.flags.fnc else "C"
+    if _has_device_arrays(obj):
+        return apply(np.array, (obj,), wanted)
+    result = ndarray.holding(np.array(obj, copy=None, **wanted), "K")
     issue([], [result], is_copy=True)
     return result
 
 
-def asarray(a: Any, dtype: Any = None, order: Any = None, *, blocking: bool = False) -> Any:
-    return array(a, dtype, None, order)
+def asarray(
+    a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None, blocking: bool = False
+) -> Any:
+    return array(a, dtype, copy, order)
 
 
 asanyarray = asarray
@@ -71,11 +75,10 @@ def empty(shape: Any, dtype: Any = float, order: str = "C") -> ndarray:
 
 
 def empty_like(
-    prototype: Any, dtype: Any = None, order: str = "K", subok: Any = None, shape: Any = None
+    prototype: Any, dtype: Any = None, order: Any = "K", subok: Any = None, shape: Any = None
 ) -> ndarray:
-    order = order_like(prototype) if order in "KA" else order
-    dtype = prototype.dtype if dtype is None else dtype
-    return ndarray(prototype.shape if shape is None else shape, dtype, order=order)
+    model = prototype._values if isinstance(prototype, ndarray) else prototype
+    return ndarray.like(np.empty_like(model, dtype, order, shape=shape))
 
 
 def get_array_module(*args: Any) -> Any:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from string import Template
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from simwarp.hosts.cupy.creation import asarray
 from simwarp.hosts.cupy.raw import RawKernel
 
 _BLOCK = 128
+_REDUCTION_BLOCK = 512
+"""CuPy's, which sets the order of a sum."""
 _INTEGERS = {"int8": "signed char", "int16": "short", "int32": "int", "int64": "long long"}
 _C_TYPES = {
     **_INTEGERS,
@@ -33,6 +36,28 @@ _RAW = """template <class T> struct _Raw {
   __device__ long long size() const { return count; }
 };
 """
+_REDUCTION = Template("""#define REDUCE(a, b) ($reduce)
+#define POST_MAP(a) ($post_map)
+__shared__ __align__(16) char _room[$block * sizeof(_type_reduce)];
+_type_reduce* _part = (_type_reduce*)_room + threadIdx.x;
+const long long _i = _thread / _lanes, _lane = _thread % _lanes, _results = _count / _lanes;
+[[maybe_unused]] const _Raw<char> _out_ind{0, _results}, _in_ind{0, _results * _each};
+_type_reduce _s = _type_reduce($identity);
+for (long long _J = _lane; _i < _results && _J < _each; _J += _lanes) { _INPUTS
+  _type_reduce _a = static_cast<_type_reduce>($map);
+  _s = REDUCE(_s, _a);
+}
+for (int _half = _lanes / 2; _half; _half /= 2) {
+  if (_lane >= _half && _lane < 2 * _half) *_part = _s;
+  __syncthreads();
+  if (_lane < _half) {
+    _type_reduce _b = _part[_half];
+    _s = REDUCE(_s, _b);
+  }
+}
+if (_i < _results && !_lane) { _OUTPUTS
+  POST_MAP(_s);
+}""")
 
 
 class _Parameter(NamedTuple):
@@ -61,6 +86,8 @@ _compiled = lru_cache(256)(RawKernel)
 
 
 class _Generated:
+    _block = _BLOCK
+
     def __init__(
         self, inputs: str, outputs: str, name: str, preamble: str, options: Sequence[str]
     ) -> None:
@@ -87,7 +114,8 @@ class _Generated:
     def _launch(
         self, types: dict[str, Any], args: list[Any], count: int, places: tuple[str, str], body: str
     ) -> None:
-        """`body` has `_INPUTS` and `_OUTPUTS` where they are named, at the indices in `places`."""
+        """`body` has `_INPUTS` and `_OUTPUTS` where they are named, at the indices in `places`. It
+        runs in at least `count` threads."""
         declared, values, named = ["long long _count"], [count], ["", ""]
         for number, (parameter, value) in enumerate(zip(self._all, args)):
             is_output, name = number >= self.nin, parameter.name
@@ -96,21 +124,21 @@ class _Generated:
                 declared.append(f"{type} {name}")
                 values.append(types[parameter.type].type(value))
                 continue
-            declared += [f"{type}* _{name}", f"long long _{name}_count"]
+            declared += [f"{type}* _data_{name}", f"long long _size_{name}"]
             values += [value, value.size]
-            element = f"{type}& {name} = _{name}[{places[is_output]}]; "
-            whole = f"_Raw<{type}> {name}{{_{name}, _{name}_count}}; "
+            element = f"{type}& {name} = _data_{name}[{places[is_output]}]; "
+            whole = f"_Raw<{type}> {name}{{_data_{name}, _size_{name}}}; "
             named[is_output] += "[[maybe_unused]] " + (whole if parameter.is_raw else element)
         letters = [f"typedef {_c_type(t)} {name};\n" for name, t in types.items() if len(name) == 1]
         source = (
             f"{_RAW}{''.join(letters)}{self.preamble}\n"
             f'extern "C" __global__ void {self.name}({", ".join(declared)}) {{\n'
-            "long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x;\n"
-            "if (i >= _count) return;\n"
+            "long long _thread = blockIdx.x * (long long)blockDim.x + threadIdx.x;\n"
             f"{body.replace('_INPUTS', named[0]).replace('_OUTPUTS', named[1])}\n}}\n"
         )
         if count:
-            _compiled(source, self.name, self.options)((-(-count // _BLOCK),), (_BLOCK,), values)
+            kernel = _compiled(source, self.name, self.options)
+            kernel((-(-count // self._block),), (self._block,), values)
 
     def _finish(self, outputs: Sequence[ndarray], packed: Sequence[ndarray]) -> Any:
         for output, written in zip(outputs, packed):
@@ -156,6 +184,7 @@ class ElementwiseKernel(_Generated):
         super().__init__(in_params, out_params, name, preamble, options)
         self._no_return, self._return_tuple = no_return, return_tuple
         self._body = (
+            "long long i = _thread;\nif (i >= _count) return;\n"
             "[[maybe_unused]] const _Raw<char> _ind{0, _count};\n"
             f"_INPUTS _OUTPUTS\n{loop_prep};\n"
             f"do {{\n{operation};\n}} while (0);\n{after_loop};"
@@ -177,7 +206,10 @@ class ElementwiseKernel(_Generated):
 
 
 class ReductionKernel(_Generated):
-    """One thread makes each result, in the order of the elements."""
+    """As in CuPy, up to a block of threads take turns at a result's elements, and a tree joins
+    their parts."""
+
+    _block = _REDUCTION_BLOCK
 
     def __init__(
         self,
@@ -195,13 +227,14 @@ class ReductionKernel(_Generated):
     ) -> None:
         super().__init__(in_params, out_params, name, preamble, options)
         self._reduce_type = reduce_type
-        self._body = (
-            "[[maybe_unused]] const _Raw<char> _out_ind{0, _count}, _in_ind{0, _count * _each};\n"
-            f"_Sum a = _Sum({'' if identity is None else identity});\n"
-            "for (long long _j = i * _each; _j < (i + 1) * _each; _j++) { _INPUTS\n"
-            f"_Sum b = _Sum({map_expr});\na = {reduce_expr};\n}}\n_OUTPUTS\n{post_map_expr};"
+        self._body = _REDUCTION.substitute(
+            map=map_expr,
+            reduce=reduce_expr,
+            post_map=post_map_expr,
+            identity="" if identity is None else identity,
+            block=self._block,
         )
-        self._all = [*self._all, _Parameter("_each", "int64", False)]
+        self._all += [_Parameter(name, "int64", False) for name in ("_each", "_lanes")]
 
     @without_our_frames
     def __call__(
@@ -222,7 +255,9 @@ class ReductionKernel(_Generated):
         packed = [_packed(*each, shape, [*kept, *reduced]) for each in zip(self._inputs, inputs)]
         written = [asarray(each, order="C") for each in outputs]
         summed = self._reduce_type or _c_type(types[self._outputs[0].type])
-        body = f"typedef {summed} _Sum;\n{self._body}"
+        body = f"typedef {summed} _type_reduce;\n{self._body}"
         each = math.prod(shape[n] for n in reduced)
-        self._launch(types, [*packed, *written, each], math.prod(result), ("_j", "i"), body)
+        lanes = min(1 << max(each - 1, 0).bit_length(), self._block)
+        values, places = [*packed, *written, each, lanes], ("_i * _each + _J", "_i")
+        self._launch(types, values, math.prod(result) * lanes, places, body)
         return self._finish(outputs, written)

@@ -21,6 +21,8 @@ class _OnDevice:
             raise AttributeError(f"simwarp does not serve cupy.random.{name}")
 
         def drawn(*args: Any, **keywords: Any) -> Any:
+            if args and isinstance(args[-1], type | np.dtype):
+                args, keywords["dtype"] = args[:-1], args[-1]
             dtype = None if name in _OWN_DTYPE else keywords.pop("dtype", None)
             if name in ("random", "rand", "random_sample") and np.dtype(dtype) == np.float32:
                 return _below_one(apply(draw, args, keywords))
