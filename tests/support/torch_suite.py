@@ -49,6 +49,10 @@ def ones(size=8):
     return torch.ones(size, device="cuda")
 
 
+def empty(*shape):
+    return torch.empty(shape, device="cuda")
+
+
 def test_kernels_write_tensors_in_place():
     x, y = torch.arange(8.0).cuda().requires_grad_(), torch.zeros(16, device="cuda")
     double[1, 8](x, y[::2])
@@ -92,6 +96,13 @@ def test_a_sweep_takes_device_tensors():
         lambda: ones().new_empty(8),
         lambda: torch.empty_strided((8,), (2,), device="cuda"),
         lambda: torch.cuda.FloatTensor(8),
+        lambda: ones().new().resize_(8),
+        lambda: empty(4).resize_(8),
+        lambda: empty(8).clone(),
+        lambda: empty(2, 4).T.contiguous().view(8),
+        lambda: empty(2, 4).T.reshape(8),
+        lambda: empty(8).half().to(torch.float),
+        lambda: ones().copy_(empty(1)),
     ],
 )
 def test_empty_is_undefined_and_holds_nans(make):
@@ -113,6 +124,8 @@ WRITES = [
     lambda x: torch.sort(ones(), out=(x, ones().long())),
     lambda x: torch._foreach_zero_([x]),
     lambda x: torch.ops.aten.fill_.Scalar(x, 1),
+    lambda x: torch.ops.aten.max.dim_max(ones((2, 8)), 0, max=x, max_values=ones().long()),
+    lambda x: [setattr(x.view(torch.cfloat), part, ones(4)) for part in ("real", "imag")],
     lambda x: torch.nn.init.ones_(tensor=x),
     lambda x: x.__setitem__(torch.arange(8), 1),
     lambda x: x.view(torch.uint8).fill_(127),
@@ -131,9 +144,23 @@ def test_whatever_writes_a_tensor_defines_it(write):
 
 def test_only_the_part_that_is_written_is_defined():
     x = torch.empty(2, 4, device="cuda").requires_grad_(False).t_()
-    x[:, 0] = 1
-    assert kinds(double[1, 4], x[:, 0], ones()) == []
-    assert kinds(double[1, 4], x[:, 1], ones()) == ["uninitialized"]
+    x[:, np.int64(0)] = 1
+    for each in x, x.contiguous(), x.double(), ones((4, 2)).copy_(x), x.reshape(8).view(4, 2):
+        assert kinds(double[1, 4], each[:, 0], ones()) == []
+        assert kinds(double[1, 4], each[:, 1], ones()) == ["uninitialized"]
+    grown = ones(4).resize_(8)
+    assert kinds(double[1, 4], grown, ones()) == []
+    assert kinds(double[1, 5], grown, ones()) == ["uninitialized"]
+
+
+def test_nested_sparse_and_batched_results_are_on_the_device():
+    assert torch.nested.nested_tensor([ones(2), ones(3)]).is_cuda
+    assert torch.sparse_coo_tensor(ones((1, 1)).long(), ones(1), dtype=torch.half).is_cuda
+    jacobian = torch.autograd.functional.jacobian(torch.square, ones(2), vectorize=True)
+    assert jacobian.is_cuda and jacobian.tolist() == [[2, 0], [0, 2]]
+    table = torch.nn.Embedding(2, 1, sparse=True).to("cuda", torch.half)
+    table(ones(3).long()).sum().backward()
+    assert table.weight.grad.is_cuda and table.weight.grad.to_dense().tolist() == [[0], [3]]
 
 
 def test_a_kernel_follows_a_table_of_pointers_until_the_tensor_is_freed():

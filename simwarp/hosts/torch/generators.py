@@ -9,12 +9,13 @@ from typing import Any
 import torch
 
 from simwarp.hosts.torch.placement import CUDA
-from simwarp.hosts.torch.rules import diverted, names_the_gpu
+from simwarp.hosts.torch.rules import diverted, names_the_gpu, refusal
 from simwarp.native.locks import ProcessLock
 
 
 class Generator(torch._C.Generator):  # type: ignore[misc]
     device = CUDA
+    get_offset = set_offset = refusal("the offset of a CUDA generator")
 
     def clone_state(self) -> Generator:
         twin = Generator()

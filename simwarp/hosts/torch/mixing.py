@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from simwarp.hosts.torch.placement import is_on_device
@@ -36,7 +37,10 @@ def _is_basic(index: Any) -> bool:
     return all(
         is_a_count(part) and part.dtype is not torch.bool
         if isinstance(part, torch.Tensor)
-        else part is None or part is ... or type(part) in (int, slice)
+        else part is None
+        or part is ...
+        or type(part) in (int, slice)
+        or isinstance(part, np.integer)
         for part in parts
     )
 

@@ -11,9 +11,11 @@ from simwarp.hosts.torch import autocast, generators, mixing, substitutes
 from simwarp.hosts.torch.ordering import host_waits, judge, may_race
 from simwarp.hosts.torch.placement import (
     CPU,
+    CUDA,
     as_on_host,
     follow_resize,
     holds_device_memory,
+    mark_as_copy,
     mark_unwritten,
     mark_written,
     place_storage,
@@ -32,6 +34,10 @@ _READ_ALL = {
 }
 """With the pointwise operators and the reductions, they touch every element of their tensors."""
 _FACTORIES = {function.__name__ for function in _device_constructors()}
+_COPIES = {
+    *("clone", "contiguous", "reshape", "flatten"),
+    *("float", "half", "bfloat16", "double", "int", "long"),
+}
 _ALSO_POINTWISE = {"__eq__", "__and__", "__or__", "__xor__", "where", "masked_fill", "masked_fill_"}
 _AUGMENTED = {f"__i{name}__" for name in ("and", "or", "xor", "lshift", "rshift", "div", "mod")}
 
@@ -53,6 +59,15 @@ def _tags(name: str) -> set[Any]:
     return {tag for overload in packet.overloads() for tag in getattr(packet, overload).tags}
 
 
+def _output_names(function: Any) -> set[str]:
+    """Only `torch.ops` has others than `out`."""
+    overloads = [function]
+    if isinstance(function, torch._ops.OpOverloadPacket):
+        overloads = [getattr(function, name) for name in function.overloads()]
+    schemas = [each._schema for each in overloads if isinstance(each, torch._ops.OpOverload)]
+    return {"out", *(each.name for schema in schemas for each in schema.arguments if each.is_out)}
+
+
 class Operator:
     def __init__(self, function: Any, name: str, checks_devices: bool = True) -> None:
         self.function, self.name, self._checks_devices = function, name, checks_devices
@@ -60,6 +75,8 @@ class Operator:
         tags = _tags(name)
         self._is_pointwise = torch.Tag.pointwise in tags or name in _ALSO_POINTWISE
         self._is_factory = name in _FACTORIES
+        self._follows_its_data = name.startswith("sparse_") or name == "nested_tensor"
+        self._outputs = _output_names(function)
         self._is_random = torch.Tag.nondeterministic_seeded in tags
         self._changes_first = (name.endswith("_") and not name.endswith("__")) or (
             name in _AUGMENTED or name == "__setitem__"
@@ -75,7 +92,7 @@ class Operator:
         placed = [holds_device_memory(storage) for storage in storages]
         device = kwargs.get("device")
         if device is None and self._is_factory and kwargs.get("out") is None:
-            device = default_device() or CPU
+            device = default_device() or (CUDA if self._follows_its_data and any(placed) else CPU)
         if device is not None:
             if on_device := names_the_gpu(device):
                 kwargs["device"] = CPU
@@ -96,6 +113,8 @@ class Operator:
             result = self._run(args, kwargs) if on_device else self.function(*args, **kwargs)
             changed = self._note_changes(args, kwargs)
             made = self._place(result, storages, args, on_device) if on_device or pinned else []
+            if made and self.name in _COPIES:
+                mark_as_copy(result, tensors[0])
             waits = makes_host_wait(self.name, args, kwargs, on_device, placed)
             if (
                 self._reads_all
@@ -121,7 +140,7 @@ class Operator:
             return self._on_device(*args, **kwargs)
 
     def _note_changes(self, args: Any, kwargs: Any) -> list[Any]:
-        changed = [kwargs["out"]] if "out" in kwargs else []
+        changed = [value for name, value in kwargs.items() if name in self._outputs]
         if self._changes_first:
             first = args[0] if args else next(iter(kwargs.values()))
             changed.append(mixing.assigned_part(*args[:2]) if self.name == "__setitem__" else first)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -87,6 +90,15 @@ def users_line() -> Span:
     return Span(frame.f_code.co_filename, frame.f_lineno)
 
 
+def _without_batches(tensor: Any) -> Any:
+    """For those of `is_grads_batched`, which has a level for each call that it is within."""
+    levels = torch._C._vmapmode_increment_nesting()
+    torch._C._vmapmode_decrement_nesting()
+    for level in range(1, levels):
+        tensor = torch._remove_batch_dim(tensor, level, 1, 0)
+    return tensor
+
+
 def storage_of(tensor: Any) -> Any:
     """That of its values. None if it has none, as a subclass that wraps others may not."""
     with as_on_host():
@@ -95,6 +107,13 @@ def storage_of(tensor: Any) -> Any:
         except RuntimeError:
             if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
                 return storage_of(torch._C._functorch.get_unwrapped(tensor))
+            if torch._C._functorch.is_legacy_batchedtensor(tensor):
+                whole = _without_batches(tensor)
+                return (
+                    None
+                    if torch._C._functorch.is_legacy_batchedtensor(whole)
+                    else storage_of(whole)
+                )
             if tensor.layout in (torch.strided, torch._mkldnn):
                 return None
             return storage_of(tensor._values() if tensor.is_sparse else tensor.detach().values())
@@ -209,9 +228,11 @@ def view_of_bytes(tensor: Any) -> tuple[NDArray[Any], Allocation] | None:
 def has_plain_layout(tensor: Any) -> bool:
     """Whether its strides say where its elements are."""
     with as_on_host():
-        is_wrapper = torch._C._functorch.is_functorch_wrapped_tensor(
-            tensor
-        ) or torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
+        is_wrapper = (
+            torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+            or torch._C._functorch.is_legacy_batchedtensor(tensor)
+            or torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
+        )
         return tensor.layout is torch.strided and not (is_wrapper or tensor.is_nested)
 
 
@@ -247,13 +268,48 @@ def mark_storage_written(storage: Any) -> None:
         allocation.undefined[start : start + storage.nbytes()] = 0
 
 
+def _marks_of(tensor: Any, allocation: Allocation) -> NDArray[np.uint8]:
+    """In its shape, with a last axis for the bytes."""
+    with as_on_host():
+        offset, strides = _layout(tensor, storage_of(tensor), allocation)
+        shape = *tensor.shape, tensor.itemsize
+    return np.ndarray(shape, np.uint8, allocation.undefined, offset, (*strides, 1))
+
+
 def mark_written(tensor: Any) -> None:
     storage = storage_of(tensor)
     if not (allocation := _marked(storage)):
         return
-    with as_on_host():
-        if not has_plain_layout(tensor):
-            return mark_storage_written(storage)
-        offset, strides = _layout(tensor, storage, allocation)
-        shape = *tensor.shape, tensor.itemsize
-    np.ndarray(shape, np.uint8, allocation.undefined, offset, (*strides, 1))[...] = 0
+    if has_plain_layout(tensor):
+        _marks_of(tensor, allocation)[...] = 0
+    else:
+        mark_storage_written(storage)
+
+
+def mark_as_copy(tensor: Any, source: Any) -> None:
+    """Its elements are as written as the source's, which are reshaped or broadcast to it."""
+    original = _marked(storage_of(source)) if isinstance(source, torch.Tensor) else None
+    if not (original and is_on_device(tensor) and all(map(has_plain_layout, (tensor, source)))):
+        return mark_written(tensor)
+    if not (marks := _marks_of(source, original)).any():
+        return mark_written(tensor)
+    unwritten, allocation = marks.any(axis=-1), allocation_of(storage_of(tensor))
+    if allocation.undefined is None:
+        allocation.undefined = np.zeros(allocation.size, np.uint8)
+    own = _marks_of(tensor, allocation)
+    shape = own.shape[:-1] if unwritten.size == math.prod(own.shape[:-1]) else unwritten.shape
+    own[...] = unwritten.reshape(*shape, 1) * np.uint8(0xFF)
+
+
+@contextmanager
+def growing(storage: Any) -> Iterator[None]:
+    """Around a resize: the old bytes keep their marks, and the new ones are unwritten."""
+    size, before = storage.nbytes(), _marked(storage)
+    kept = before.undefined if before else None
+    yield
+    follow_resize(storage)
+    if holds_device_memory(storage) and storage.nbytes() > size:
+        allocation = allocation_of(storage)
+        fill_unwritten(allocation.storage[size:])
+        allocation.undefined = np.full(allocation.size, 0xFF, np.uint8)
+        allocation.undefined[:size] = 0 if kept is None else kept

@@ -18,7 +18,10 @@ from simwarp.hosts.torch.rules import check_index, refusal
 _TOOLKIT = "13.0"
 _REFUSED = {
     "CUDA graphs": ("CUDAGraph", "graph", "graph_pool_handle", "make_graphed_callables"),
-    "the driver's monitoring": ("utilization", "memory_usage", "temperature", "power_draw"),
+    "the driver's monitoring": (
+        *("utilization", "memory_usage", "temperature", "power_draw", "clock_rate"),
+        "device_memory_used",
+    ),
     "the caching allocator": (
         *("memory_snapshot", "memory_summary", "caching_allocator_alloc", "use_mem_pool"),
         *("change_current_allocator", "set_per_process_memory_fraction"),
@@ -89,7 +92,8 @@ def _memory_info(index: int = 0) -> tuple[int, int]:
 def _memory_figures(index: int) -> dict[str, Any]:
     """Nothing is cached, so what is reserved is what is allocated."""
     figures = {"all": {"current": usage.current, "peak": usage.peak}}
-    return dict.fromkeys(("allocated_bytes", "active_bytes", "reserved_bytes"), figures)
+    sizes = dict.fromkeys(("allocated_bytes", "active_bytes", "reserved_bytes"), figures)
+    return {**sizes, "num_alloc_retries": 0, "num_ooms": 0}
 
 
 def _reset_peak(index: int) -> None:
@@ -119,6 +123,8 @@ def install() -> None:
     vars(torch._C).update(
         _cuda_getDeviceCount=lambda: 1,
         _cuda_getArchFlags=lambda: current_options().target.architecture,
+        _cuda_canDeviceAccessPeer=lambda device, peer: False,
+        _cuda_record_memory_history=refusal("the caching allocator (its history)"),
         _cuda_getAllocatorBackend=lambda: "native",
         _accelerator_getAccelerator=lambda: torch.device("cuda"),
         _get_accelerator=lambda check=False: torch.device("cuda"),

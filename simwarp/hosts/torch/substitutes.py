@@ -26,12 +26,17 @@ def _widened(tensor: Any) -> Any:
     return tensor.float() if tensor.is_floating_point() else tensor
 
 
+def _sums_its_gradient(table: Any, *options: Any, sparse: bool = False, **_: Any) -> bool:
+    """For an embedding, whose third option is `sparse`."""
+    return table.requires_grad and torch.is_grad_enabled() and not (sparse or any(options[2:]))
+
+
 def _in_float32(function: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     floats = [each for each in tensors_in([*args, *kwargs.values()]) if each.is_floating_point()]
     kinds = {each.dtype for each in floats}
     if kinds not in ({torch.half}, {torch.bfloat16}) or kwargs.get("out") is not None:
         return function(*args, **kwargs)
-    if name == "embedding" and not (floats[0].requires_grad and torch.is_grad_enabled()):
+    if name == "embedding" and not _sums_its_gradient(floats[0], *args[2:], **kwargs):
         return function(*args, **kwargs)
     result_type = kwargs.pop("out_dtype", None) or kinds.pop()
     if args and isinstance(args[-1], torch.dtype):

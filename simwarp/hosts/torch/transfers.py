@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -16,7 +18,10 @@ from simwarp.hosts.torch.placement import (
     as_on_host,
     device_address,
     device_view,
+    growing,
+    has_plain_layout,
     is_on_device,
+    mark_as_copy,
     mark_unwritten,
     mark_written,
     place,
@@ -127,6 +132,7 @@ def moved(
         return tensor
     if there or is_pinned:
         place(result, there)
+        mark_as_copy(result, tensor)
     if (here or there) and may_race():
         judge([tensor], [result], crosses and not non_blocking)
     if crosses and not non_blocking:
@@ -178,13 +184,29 @@ def _copy(
     if crosses and source.requires_grad and torch.is_grad_enabled():
         source = moved(source, CUDA if there else CPU, non_blocking=True)
     result = function(tensor, source, non_blocking, **named)
-    mark_written(tensor)
+    mark_as_copy(tensor, source)
     is_awaited = crosses and not (non_blocking and placement_of(storage_of(tensor)))
     if (there or crosses) and may_race():
         judge(tensors_in([source]), [tensor], is_awaited)
     if is_awaited:
         host_waits()
     return result
+
+
+def _noting_writes(part: Any) -> property:
+    """For `real` and `imag`, whose setters no mode sees."""
+
+    def assign(tensor: Any, value: Any) -> None:
+        part.__set__(tensor, value)
+        mark_written(part.__get__(tensor))
+
+    return property(part.__get__, assign)
+
+
+@rule("resize_", "resize_as_")
+def _resize(function: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
+    with growing(storage_of(tensor)) if has_plain_layout(tensor) else nullcontext():
+        return function(tensor, *args, **kwargs)
 
 
 @rule("is_pinned")
@@ -237,7 +259,7 @@ def _copied(function: Any, data: Any, kwargs: dict[str, Any]) -> Any:
     return _FROM_DATA(function, data, **kwargs)
 
 
-_FROM_DATA = Operator(lambda function, *args, **kwargs: function(*args, **kwargs), "tensor")
+_FROM_DATA = Operator(operator.call, "tensor")
 
 
 @rule("new")
@@ -299,6 +321,11 @@ def _setting_default_type(set_type: Any) -> Any:
 
 def install() -> None:
     torch.set_default_tensor_type = _setting_default_type(torch.set_default_tensor_type)
+    torch.Tensor.real, torch.Tensor.imag = map(
+        _noting_writes, (torch.Tensor.real, torch.Tensor.imag)
+    )
+    nested = torch._C._nested  # nor does one see this
+    nested.nested_tensor = Operator(nested.nested_tensor, "nested_tensor")
     torch.Tensor.__simwarp_is_on_device__ = is_on_device
     torch.Tensor.__simwarp_view__ = device_view
     torch.Tensor.__simwarp_place__ = place_in
