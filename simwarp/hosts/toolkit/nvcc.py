@@ -33,10 +33,14 @@ _WITH_VALUE = {
 }
 """Those that are read here, and those whose value may look like an option."""
 _ARCHITECTURES = ("arch", "code", "gencode")
-_DROPPED = ("dlto", "lto", "gen-opt-lto", "cudart")
+_AT_LINK_TIME = ("dlto", "lto")
+_DROPPED = (*_AT_LINK_TIME, "gen-opt-lto", "cudart")
 """Optimisation at link time leaves no PTX."""
 _WHOLE_LISTS = ("native", "all", "all-major")
 _MAX_NESTING = 15
+_WORD_IN_A_VARIABLE = re.compile(r'(?:"[^"]*"|\S)+')
+_WORD_IN_A_FILE = re.compile(r'(?:"(?:\\.|[^"\\])*"|\\.|\S)+')
+"""nvcc knows only double quotes. It keeps them in a variable, and drops all of them in a file."""
 
 
 class Option(NamedTuple):
@@ -67,8 +71,9 @@ def _options(arguments: Iterable[str], depth: int) -> Iterator[Option]:
 def _options_file(file: str, depth: int) -> Iterator[Option]:
     """nvcc reads the file itself, unless something in it has to change."""
     inside: list[Option] = []
-    with suppress(OSError, ValueError), open(file, errors="surrogateescape") as stream:
-        inside = read_options(shlex.split(stream.read()), depth + 1)
+    with suppress(OSError), open(file, errors="surrogateescape") as stream:
+        words = (re.sub(r"\\(.)", r"\1", word) for word in _WORD_IN_A_FILE.findall(stream.read()))
+        inside = read_options((word.replace('"', "") for word in words), depth + 1)
     if any(option.name in (*_ARCHITECTURES, *_DROPPED) for option in inside):
         yield from inside
     else:
@@ -83,7 +88,7 @@ def _architectures(options: list[Option], target: str) -> tuple[str, str] | None
     Machine code is for the target, as a driver would make it. So objects link even if different
     architectures were picked from their lists.
     """
-    offered = [option.value for option in options if option.name == "arch"][-1:]
+    offered = [option.value.strip('"') for option in options if option.name == "arch"][-1:]
     for option in options:
         if option.name == "gencode":
             virtual = re.search(r"arch=[\"']?(\w*)", option.value)
@@ -113,6 +118,8 @@ def command_line(options: list[Option], target: str, libraries: str) -> list[str
     first.append("-Xcompiler=-fno-optimize-sibling-calls")  # a tail call has no line
     if names.isdisjoint(("G", "lineinfo")):
         first.append("-lineinfo")
+    if not names.isdisjoint(_AT_LINK_TIME):
+        first.append("-rdc=true")  # which it implies
     if picked := _architectures(options, target):
         ptx, real = picked
         if "cubin" in names:
@@ -143,7 +150,8 @@ def main(root: str, arguments: list[str]) -> None:
     # The compilers name files from PWD, and a path through a link would not be the carried one.
     variables = os.environ | {"PWD": os.getcwd()}
     before, after = (
-        shlex.split(variables.pop(f"NVCC_{end}_FLAGS", "")) for end in ("PREPEND", "APPEND")
+        _WORD_IN_A_VARIABLE.findall(variables.pop(f"NVCC_{end}_FLAGS", ""))
+        for end in ("PREPEND", "APPEND")
     )
     options = read_options([*before, *arguments, *after])
     variables[ASSEMBLER_OPTIONS] = shlex.join(assembler_options(options))

@@ -1,4 +1,4 @@
-"""What the toolkit's nvcc makes of a command line. Nothing is compiled."""
+"""What the toolkit's nvcc makes of a command line. Nothing is built."""
 
 import re
 import shlex
@@ -44,6 +44,20 @@ def test_a_wrong_architecture_is_left_for_nvcc_to_refuse():
 def test_lines_are_added_unless_more_was_asked_for():
     assert {"-lineinfo", "-Xcompiler=-g1"} <= set(changed("x.cu"))
     assert not {"-lineinfo", "-Xcompiler=-g1"} & set(changed("-G -g x.cu"))
+
+
+def test_optimising_at_link_time_still_links_the_files():
+    assert "-rdc=true" in changed("-dlto a.cu b.cu")
+    assert "-rdc=true" not in changed("a.cu b.cu")
+
+
+def test_quotes_mean_what_they_do_to_nvidias_own(shell, tmp_path):
+    (tmp_path / "x.cu").write_text("A B C D E F")
+    (tmp_path / "options").write_text("""-arch=sm_80 -DD='d' -DE="e e"\r\n-DF=f\\ \\"f\\"\r\n""")
+    (tmp_path / "flags").write_text("""-DA="a a" -DB='b'  -DC=c""")
+    command = 'NVCC_APPEND_FLAGS="$(cat flags)" {} -E x.cu -optf options | tail -1'
+    ours, theirs = (shell(command.format(n), tmp_path) for n in ("nvcc", "$CUDA_HOME/libexec/nvcc"))
+    assert ours == theirs == """"a a" 'b' c 'd' e e f f\n"""
 
 
 def test_what_is_forwarded_is_not_taken_for_nvccs_own():
