@@ -30,6 +30,10 @@ _DROPPED = re.compile(r"--?(dlto|dlink-time-opt|gen-opt-lto|(create-|use-)?pch\b
 _NOT_AS_WRITTEN = re.compile(r"--?(w|disable-warnings|warning-as-error=.*|(dopt|Ofc|Ofast-.*)=.*)")
 _ASSEMBLER = re.compile(r"--?(?:Xptxas|ptxas-options)[= ](.*)|(--?(?:maxrregcount|fmad)=.*)")
 _ARCHITECTURE = re.compile(r"(--?(?:arch|gpu-architecture)[= ]|)(sm|compute)_(\d+[af]?)")
+_WITH_VALUE = re.compile(
+    r"--?(dopt|Ofc|Ofast-compile|warning-as-error|Xptxas|ptxas-options|maxrregcount|fmad)"
+)
+"""Of those that are read here."""
 _FILE = re.compile(r'^(\s*\.file\s+\d+\s+)"(.*)"', re.MULTILINE)
 _PROBE_HEADER = "simwarp_probe.h"
 
@@ -54,7 +58,10 @@ def compile_program(
     folder: str,
 ) -> Made:
     """`folder` is the program's working folder. The PTX carries the source, as the cubin does."""
-    options = [_not_too_old(option) for option in options if not _DROPPED.fullmatch(option)]
+    name = name.replace('"', "'")  # NVRTC writes it into the line information unescaped
+    options = [
+        _not_too_old(option) for option in _joined(options) if not _DROPPED.fullmatch(option)
+    ]
     job = {"file": name, "headers": dict(headers), "templates": expressions, "folder": folder}
     carried = Carried(name, text, options, _assembler_options(options), {}, nvrtc=job)
     lines = [] if is_debug(carried) or not set(_LINES).isdisjoint(options) else [_LINES[0]]
@@ -79,6 +86,12 @@ def compile_program(
     ptx = encoded(attach(_renamed(carried, answer["ptx"]), carried))
     cubin = bytes.fromhex(answer["cubin"])
     return Made(0, answer["log"], ptx, cubin and cubins.with_ptx(cubin, ptx), answer["symbols"])
+
+
+def _joined(options: Sequence[str]) -> list[str]:
+    """A value may also be the word after its option."""
+    words = iter(options)
+    return [f"{word}={next(words, '')}" if _WITH_VALUE.fullmatch(word) else word for word in words]
 
 
 def _not_too_old(option: str) -> str:

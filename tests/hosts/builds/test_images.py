@@ -177,7 +177,8 @@ def test_what_nvrtc_makes_has_both_forms_and_lines(tmp_path):
     source = '#include "peek.h"\ntemplate <int N> __global__ void k(int* x, int i) {\n'
     source += "x[0] = N; peek(x, i); }"
     headers = {"peek.h": "__device__ void peek(int* x, int i) { int dropped = x[i]; }"}
-    made = compile_program("k.cu", source, headers, ["k<3>"], ["-arch=sm_70"], str(tmp_path))
+    options = ["-arch=sm_70", "-G", "--dopt", "on", "-Xptxas", "-O1"]
+    made = compile_program('my "k".cu', source, headers, ["k<3>"], options, str(tmp_path))
     for image in (made.ptx, made.cubin):
         binary, name = loaded(image), made.symbols["k<3>"]
         assert launch(binary, name, 0, [0]) == [3]
