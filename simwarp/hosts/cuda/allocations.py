@@ -38,12 +38,14 @@ class Allocations(Part):
         self.flags: dict[Allocation, int] = {}
         """Of each that is live."""
         self.registered: set[Allocation] = set()
+        self.pooled: dict[Allocation, Moment] = {}
+        """Those allocated in a stream, and when. They are of no context, and outlast a reset."""
         self.device_bytes = 0
         self.on_free: list[Callable[[Allocation], None]] = []
         self._mirrored: dict[Allocation, bytes] = {}
 
     def reset(self) -> None:
-        for allocation in list(self.flags):
+        for allocation in [each for each in self.flags if each not in self.pooled]:
             self.free(allocation, action="resets the device, which frees it")
 
     def allocate(self, size: int, residence: Residence, flags: int = 0) -> Allocation:
@@ -151,6 +153,7 @@ class Allocations(Part):
         """Once the host has waited for all work; or in a stream, `after` what that has."""
         cuda, call = self.cuda, call or self.cuda.call
         del self.flags[allocation]
+        self.pooled.pop(allocation, None)
         for listener in self.on_free:
             listener(allocation)
         after = after or cuda.device.timeline.waited

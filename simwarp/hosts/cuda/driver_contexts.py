@@ -68,8 +68,10 @@ def _end(cuda: Context, context: DriverContext) -> None:
     current, context.is_active = cuda.part(Current), False
     with suppress(Failure):
         cuda.part(Queues).synchronize()
-    for allocation in [each for each, owner in current.owners().items() if owner is context]:
-        cuda.part(Allocations).free(allocation)
+    allocations = cuda.part(Allocations)
+    for allocation, owner in list(current.owners().items()):
+        if owner is context and allocation not in allocations.pooled:
+            allocations.free(allocation)
     if not cuda.process.is_this_one and not any(each.is_active for each in current.made):
         cuda.reset()
 

@@ -82,6 +82,9 @@ def instantiate(cuda: Context, result: Pointer, handle: int, flags: int) -> None
         graph_work.drop(cuda, executable.work.graph)
         raise
     executable.find_allocations()
+    for node in all_nodes(executable.work.graph):
+        if isinstance(node.operation, Subgraph):  # whose nodes may be updated too
+            executable.work.graph.copies |= node.operation.graph.copies
     result.set(cuda.part(Handles).add(executable))
     graph.executables += 1
 

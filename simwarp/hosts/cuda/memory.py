@@ -76,12 +76,15 @@ def allocate_volume(cuda: Context, result: Pointer, extent: Any) -> None:
 
 
 def _free(cuda: Context, address: int, *residences: Residence) -> None:
-    """It waits for the device, so no work can still be using the memory."""
+    """It waits for the device, so that no work can still be using the memory, unless that is a
+    pool's."""
     if address:
         cuda.part(Queues).forbid_in_capture()
-        allocation = cuda.part(Allocations).to_free(address, *residences)
-        cuda.part(Queues).synchronize()
-        cuda.part(Allocations).free(allocation)
+        allocations = cuda.part(Allocations)
+        allocation = allocations.to_free(address, *residences)
+        if allocation not in allocations.pooled:
+            cuda.part(Queues).synchronize()
+        allocations.free(allocation, allocations.pooled.get(allocation))
 
 
 @api("cudaFree", "cuMemFree")

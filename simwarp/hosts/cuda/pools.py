@@ -44,8 +44,8 @@ class Pools(Part):
 
     def allocate(self, call: Call, stream: Stream, size: int, pool: Pool, address: int = 0) -> int:
         """It counts as a write, so that a use which does not follow it is a race."""
-        device = self.cuda.device
-        allocation = self.cuda.part(Allocations).allocate(size, Residence.DEVICE)
+        device, allocations = self.cuda.device, self.cuda.part(Allocations)
+        allocation = allocations.allocate(size, Residence.DEVICE)
         if address:
             device.memory.move(allocation, address)
         self._owners[allocation], pool.used = pool, pool.used + size
@@ -53,6 +53,7 @@ class Pools(Part):
         with device.running:
             work, whole = device.timeline.issue(stream), Extent(allocation, 0, size)
             device.hazards.copy(work, [], [whole], call.later(), verb=ALLOCATES)
+        allocations.pooled[allocation] = work.end
         return allocation.address
 
     def reserve(self, size: int) -> Allocate:

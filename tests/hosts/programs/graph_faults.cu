@@ -96,6 +96,32 @@ void update_after_a_free() {
     puts("the update fails");
 }
 
+void update_in_a_child() {
+  cudaGraph_t child;
+  cudaGraphNode_t node;
+  size_t count = 1;
+  cudaGraphCreate(&child, 0), cudaGraphCreate(&graph, 0);
+  cudaGraphAddMemcpyNode1D(&node, child, nullptr, 0, x, x + 1, 4, cudaMemcpyDefault);
+  cudaGraphAddChildGraphNode(&node, graph, nullptr, 0, child);
+  cudaGraphChildGraphNodeGetGraph(node, &child);
+  cudaGraphGetNodes(child, &node, &count);
+  cudaGraphInstantiate(&runnable, graph);
+  if (cudaGraphNodeSetEnabled(runnable, node, 0)) puts("the child's node is not found");
+}
+
+// cudaFree does not wait for a pool's memory, and a reset does not free it.
+void pool_memory() {
+  int *busy, *unused, *lasting;
+  cudaMallocAsync(&busy, 128, a), cudaMallocAsync(&unused, 128, a);
+  cudaFree(unused);
+  cudaMemsetAsync(busy, 0, 128, a);  // FAULT race
+  cudaFree(busy);                    // FAULT race
+  cudaMallocAsync(&lasting, 128, a);
+  cudaDeviceReset();
+  cudaFree(lasting);
+  cudaStreamCreate(&a), cudaStreamCreate(&b), cudaEventCreate(&event);
+}
+
 void values() {
   CUdeviceptr flag;
   cuMemAlloc(&flag, 4);
@@ -128,7 +154,9 @@ int main() {
   forked(false);
   copy_to_pageable_memory();
   update_after_a_free();
+  update_in_a_child();
   values();
+  pool_memory();
   allocations();
   puts("all returned");
 }
