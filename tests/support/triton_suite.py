@@ -1,5 +1,6 @@
 """Triton as its users call it. `tests/hosts/test_triton.py` runs this under `pytest --simwarp`."""
 
+import gc
 import math
 
 import pytest
@@ -47,6 +48,26 @@ def test_a_cpu_tensor_is_refused_unless_it_is_pinned():
         double[(1,)](x.cpu(), out, N=128)
     double[(1,)](x.cpu().pin_memory(), out, N=128)
     assert out.equal(2 * x)
+
+
+def test_a_size_of_the_grid_may_be_a_tensor_and_the_kernel_may_be_wrapped():
+    x, out = tensors()
+    torch.library.wrap_triton(double)[(x[2].int(),)](x, out, N=64)
+    assert out.equal(2 * x)
+
+
+@pytest.mark.parametrize("timing", [False, True])
+def test_a_launch_keeps_no_tensor(timing):
+    with simwarp.options(timing=timing):
+        double[(1,)](*tensors(), N=128)
+        gc.collect()
+        gc.disable()
+        try:
+            before = torch.cuda.memory_allocated()
+            double[(1,)](*tensors(), N=128)
+            assert torch.cuda.memory_allocated() == before
+        finally:
+            gc.enable()
 
 
 def test_a_reinterpreted_tensor():

@@ -7,6 +7,7 @@ pool, is copied page by page as the run writes it.
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -92,7 +93,8 @@ class _Pager:
     """Has one run save the pages that it writes."""
 
     def __init__(self, execution: Execution) -> None:
-        self._execution = execution
+        self._execution = weakref.proxy(execution)
+        """It holds its visitors. A cycle would keep the arguments, and the copies of them."""
         self._watcher: Watcher | None = None
         self._pages: list[Pages] = []
 
@@ -116,7 +118,7 @@ class Snapshot:
     def take(self, execution: Execution) -> None:
         """Of each region that the run may write. Call it after the other watchers are hung, so
         that it sees an access before they do."""
-        pager, shape = _Pager(execution), execution.shape
+        pager, shape, encoded = _Pager(execution), execution.shape, execution.encoded
         large = max(_LARGE_BYTES, _BYTES_PER_THREAD * shape.blocks * shape.threads)
 
         def keep(region: NamedRegion) -> None:
@@ -130,7 +132,7 @@ class Snapshot:
                 region.size > large
                 and not allocation.heap
                 and not any(kept.overlaps(region) for kept in self._kept)
-                and _shows_all_writes(execution.encoded)
+                and _shows_all_writes(encoded)
             )
             self._kept.append(_Kept(region, allocation, is_paged))
             if is_paged:
@@ -154,11 +156,11 @@ class Snapshot:
         paged = {(k.region.host, k.region.size): k for k in self._paged if k.has_marks}
         if not paged:
             return
-        pager = _Pager(execution)
+        pager, encoded = _Pager(execution), execution.encoded
 
         def follow(region: NamedRegion) -> None:
             if kept := paged.get((region.host, region.size)):
-                if region.size > _BYTES_PER_STEP * steps and _shows_all_writes(execution.encoded):
+                if region.size > _BYTES_PER_STEP * steps and _shows_all_writes(encoded):
                     pager.add(region, kept)
                 else:
                     kept.save_the_rest()

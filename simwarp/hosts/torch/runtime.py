@@ -167,4 +167,5 @@ def install() -> None:
     torch.backends.cuda.is_built = lambda: True
     torch.backends.cudnn.m.is_acceptable = lambda tensor: False
     torch.compile = _compile
+    torch._library.triton.wrap_triton_enabled_default = False  # only a compiler needs the wrapper
     torch.get_device_module.cache_clear()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -61,7 +62,8 @@ class ProgramsDriver(Driver):
                 raise ValueError(  # in Triton's words, which programs test for
                     f"Pointer argument ({each.name}) cannot be accessed from Triton (cpu tensor?)"
                 )
-        return super().launch(kernel, grid, args, stream, shared_bytes)
+        x, y, z = map(operator.index, grid)  # a size may be a tensor
+        return super().launch(kernel, (x, y, z), args, stream, shared_bytes)
 
 
 def _is_reachable(tensor: Any) -> bool:
