@@ -220,6 +220,8 @@ def test_generated_kernels():
     difference(y, y, 1, out.T)
     assert out.tolist() == [[-2, -2], [0, 0], [2, 2]]
     assert finding(lambda: difference(x, y[:2].copy(), 1)).kind == "out-of-bounds"
+    body = "int at[] = {1, (int)i}; z = x[at] * x.shape()[1]"
+    assert cp.ElementwiseKernel("raw T x", "T z", body)(x, y.copy()).tolist() == [9, 12, 15]
     norm = cp.ReductionKernel("T x", "T y", "x * x", "a + b", "y = sqrt(a)", "0", "norm2")
     for axis in (None, 0, -1):
         cp.testing.assert_allclose(norm(x, axis=axis), np.linalg.norm(x.get(), axis=axis), 1e-6)
@@ -255,6 +257,14 @@ def test_arrays_pass_between_libraries():
     for view in (cp.from_dlpack(tensor[2:]), cp.asarray(tensor)[:1], cp.asarray(numbas)):
         scale(view)
     assert (tensor.tolist(), numbas.copy_to_host().tolist()) == ([3, 1, 3, 3], [3, 3])
+
+
+def test_an_imported_array_keeps_its_source():
+    import torch
+
+    x = cp.from_dlpack(torch.ones(4, device="cuda"))[1:]
+    scale(x)
+    assert x.tolist() == [3, 3, 3]
 
 
 def test_the_bindings_share_the_device_and_name_the_scripts_line():

@@ -172,7 +172,8 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         if _is_within(part, self):
             return ndarray.on(part, self._memory._allocation)
         result = ndarray.holding(part)
-        result._mark(np.broadcast_to(self._unwritten(), self.shape)[key])
+        if (marks := self._memory._undefined()) is not None:
+            result._mark(marks[(*key, slice(None))].any(axis=-1))
         issue([], [result])
         if any(isinstance(each, np.ndarray) and each.dtype == bool for each in key):
             queue_for().synchronize()
@@ -296,10 +297,10 @@ _TRUTHS = {"allclose", "array_equal", "array_equiv"}
 
 
 class _Keeper:
-    """Makes an exported array keep its allocation."""
+    """The base of an array that keeps the owner of its memory."""
 
-    def __init__(self, values: NDArray[Any], allocation: Allocation) -> None:
-        self.__array_interface__, self._kept = values.__array_interface__, (values, allocation)
+    def __init__(self, values: NDArray[Any], owner: object) -> None:
+        self.__array_interface__, self._kept = values.__array_interface__, (values, owner)
 
 
 def _require_alike(host: Any, values: NDArray[Any]) -> None:
@@ -421,6 +422,7 @@ def from_dlpack(source: Any, *, device: Any = None, copy: bool | None = None) ->
     seen = np.from_dlpack(_OnHost(capsule))
     if allocation is None:
         return ndarray(seen.shape, seen.dtype)
-    pointer = MemoryPointer(allocation, address_of(seen) - allocation.host)
-    result = ndarray(seen.shape, seen.dtype, pointer, seen.strides)
+    offset = address_of(seen) - allocation.host
+    writable = np.ndarray(seen.shape, seen.dtype, allocation.storage, offset, seen.strides)
+    result = ndarray.on(np.asarray(_Keeper(writable, seen)), allocation)
     return result.copy() if copy else result

@@ -29,10 +29,17 @@ _C_TYPES = {
     "float32": "float",
     "float64": "double",
 }
-_RAW = """template <class T> struct _Raw {
+_RAW = """template <class T, int N = 1> struct _Raw {
+  static const int ndim = N;
   T* data;
-  long long count;
+  long long count, extents[N + !N];
   __device__ T& operator[](long long index) const { return data[index]; }
+  template <class I> __device__ T& operator[](const I (&place)[N + !N]) const {
+    long long index = 0;
+    for (int axis = 0; axis < N; axis++) index = index * extents[axis] + place[axis];
+    return data[index];
+  }
+  __device__ const long long* shape() const { return extents; }
   __device__ long long size() const { return count; }
 };
 """
@@ -124,10 +131,12 @@ class _Generated:
                 declared.append(f"{type} {name}")
                 values.append(types[parameter.type].type(value))
                 continue
-            declared += [f"{type}* _data_{name}", f"long long _size_{name}"]
-            values += [value, value.size]
+            numbers = [value.size, *value.shape] * parameter.is_raw
+            sizes = [f"_size{place}_{name}" for place in range(len(numbers))]
+            declared += [f"{type}* _data_{name}", *(f"long long {each}" for each in sizes)]
+            values += [value, *numbers]
             element = f"{type}& {name} = _data_{name}[{places[is_output]}]; "
-            whole = f"_Raw<{type}> {name}{{_data_{name}, _size_{name}}}; "
+            whole = f"_Raw<{type}, {value.ndim}> {name}{{_data_{name}, {', '.join(sizes)}}}; "
             named[is_output] += "[[maybe_unused]] " + (whole if parameter.is_raw else element)
         letters = [f"typedef {_c_type(t)} {name};\n" for name, t in types.items() if len(name) == 1]
         source = (
