@@ -264,6 +264,7 @@ void allocations() {
   result(graph);
   SHOW(cudaMemset(memory, 0, 4));
   SHOW(cudaGraphLaunch(runnable, a));
+  MUST(cudaDeviceSynchronize());
   SHOW(cudaFree(memory));
   SHOW(cudaGraphLaunch(runnable, a));
   MUST(cudaGraphExecDestroy(runnable));
