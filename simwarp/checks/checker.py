@@ -10,12 +10,14 @@ from simwarp.checks.allow import UNUSED_READ, parse_rules
 from simwarp.checks.host_reads import HostReads
 from simwarp.checks.native.state import Monitor, StampLayout
 from simwarp.checks.plan import prepared
+from simwarp.checks.products import watch_products
 from simwarp.checks.unused_reads import UnusedReads
 from simwarp.checks.views import show_views
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.diagnostics.findings import Finding
 from simwarp.engine.execution import Execution
 from simwarp.engine.state import Watcher
+from simwarp.ir import Program
 
 _FEWEST_TIME_BITS = 16
 
@@ -23,9 +25,9 @@ _FEWEST_TIME_BITS = 16
 class Checker:
     """All of its memory is the engine's, so `finish` must come before the execution ends."""
 
-    def __init__(self, execution: Execution, allow: Any = (), replicates: bool = False) -> None:
-        """`replicates` marks Triton's code. No other gets a raw pointer to a strided view."""
-        self._replicates = replicates
+    def __init__(self, execution: Execution, program: Program, allow: Any = ()) -> None:
+        # That marks Triton's code. No other gets a raw pointer to a strided view.
+        replicates = self._replicates = program.replicates
         self._execution, self._rules = execution, parse_rules(allow)
         self._prepared = prepared(execution.encoded, execution.target, in_step=replicates)
         plan, launch = self._prepared.plan, execution.launch
@@ -40,6 +42,8 @@ class Checker:
             self._monitor.fill(spare_lanes=0 if spare is None else spare)
         execution.watch(Watcher(**units.hooks(), state=ctypes.addressof(self._monitor)))
         self._host_reads = execution.address_map.checker = HostReads(self._monitor)
+        if self._prepared.multiplies:
+            self._products = watch_products(execution, self._monitor, program.in_source_order)
         follows_loads = any(rule.sort == UNUSED_READ for rule in self._rules)
         self._unused = UnusedReads(execution, self._monitor) if follows_loads else None
 
@@ -53,11 +57,12 @@ class Checker:
             )
         if not (fatal or self._monitor.records[0].first or self._host_reads.found):
             return fatal
-        from simwarp.checks.explain import causes_first, merged, races, syncs, values
+        from simwarp.checks.explain import causes_first, merged, products, races, syncs, values
 
         evidence = self._execution, self._monitor, self._prepared
         of_syncs = syncs.Syncs(*evidence)
         others = [*of_syncs.findings(), *values.Values(*evidence).findings()]
+        others += products.Products(*evidence).findings()
         stops = {site.span for finding in fatal for site in finding.sites}
         others += [f for span, f in self._host_reads.found.items() if span not in stops]
         found = races.Races(*evidence).races(self._replicates, self._unused)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Sequence
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -35,6 +36,7 @@ from simwarp.ir.effects import (
     Spread,
     Store,
     Update,
+    WarpgroupProduct,
 )
 from simwarp.ir.operations import Op
 from simwarp.ops import opcode
@@ -135,6 +137,8 @@ def _facts(pc: int, instruction: Instruction, flow: Dataflow, lanes: int) -> int
             return _BY_PROXY_SPACE[does.space] * does.orders_bulk_copies
         case MbarrierUse():
             return _ordering(does.order) | state.ON_MBARRIER
+        case WarpgroupProduct():
+            return state.MULTIPLIES
     return 0
 
 
@@ -149,6 +153,11 @@ class Prepared:
     """Those of the accesses that a strong write may race with."""
     volatile_stores: NDArray[np.intp]
     _spare_lanes: dict[int, NDArray[np.uint64] | None] = attrs.field(factory=dict, init=False)
+
+    @cached_property
+    def multiplies(self) -> bool:
+        """Whether it has a warpgroup's product."""
+        return any(fact & state.MULTIPLIES for fact in self.facts)
 
     def spare_lanes(self, warps: int, lanes: int) -> NDArray[np.uint64] | None:
         """For `Monitor.spare_lanes`, in code that has replicas."""

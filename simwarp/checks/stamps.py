@@ -34,6 +34,8 @@ class Access:
 
     @property
     def verb(self) -> str:
+        if self.facts & state.MULTIPLIES:
+            return "multiplies"
         if self.is_copy:
             return "copies to" if self.flags & state.WRITES else "copies from"
         if self.instruction.opcode.effect is Effect.ROUTINE:

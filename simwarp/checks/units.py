@@ -6,6 +6,7 @@ import ctypes
 import threading
 from functools import cache
 
+from simwarp.checks import products
 from simwarp.checks.native.state import LAZY_UNITS, Lazy
 from simwarp.native.units import entry_points
 
@@ -63,6 +64,7 @@ def raise_any_failure() -> None:
 
 
 def load_all() -> None:
+    products.hooks()
     hooks()
     footprint_hooks()
     for module, names in LAZY_UNITS.items():

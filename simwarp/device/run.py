@@ -29,6 +29,7 @@ from simwarp.engine.encode import Encoded
 from simwarp.engine.execution import Execution, Shape, Untimed
 from simwarp.engine.host import Stopped
 from simwarp.engine.state import FINISHED
+from simwarp.ir import Program
 from simwarp.ir.addresses import PACKED_BITS
 
 
@@ -56,6 +57,8 @@ class Form:
     names: PointerNames
     workers: int = 1
     restricted: Collection[int] = ()
+    written: Program | None = None
+    """What it was made from, if that is not the binding's program."""
 
 
 @attrs.frozen
@@ -110,6 +113,7 @@ class Launch:
             traced=False,
             names=written.names or self.binding.names,
             restricted=written.restricted,
+            written=written.program,
         )
 
     def execute(
@@ -150,7 +154,7 @@ class Launch:
             ) as terminal,
         ):
             if form.checked:
-                checker = Checker(execution, options.allow, binding.program.replicates)
+                checker = Checker(execution, form.written or binding.program, options.allow)
             if form.restricted:
                 names = {offset: name for offset, (name, _) in form.names.items()}
                 names |= {pointer.offset: pointer.name for pointer in form.pointers}

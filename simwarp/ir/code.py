@@ -28,7 +28,7 @@ class Instruction:
     """Added to the address of a load, store or atomic. It fits in 32 signed bits."""
     detail: Any = None
     """For `call` a `Function`, for `call.indirect` a tuple of the functions that it may reach,
-    for a host instruction a `HostCall`, for `note` a `Note`."""
+    for a host instruction a `HostCall`, for `note` a `Note`. See also `passes.overwrites`."""
     marks: Marks = UNMARKED
 
     def registers_read(self) -> list[Reg]:
@@ -117,6 +117,8 @@ class Program:
     """Whether, to the checker, a register has no value until it is written."""
     unoptimised: bool = False
     """Whether it is as `-G` leaves it, so that a checked launch gains by optimising it first."""
+    in_source_order: bool = False
+    """Whether no optimiser has moved its instructions, or shared its registers among variables."""
 
     def functions(self) -> list[Function]:
         """The kernel, then everything that it can call."""

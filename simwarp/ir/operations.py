@@ -96,6 +96,7 @@ class Op(enum.Enum):
     CHECK = enum.auto()
     NOTE = enum.auto()
     OVERWRITE = enum.auto()
+    FORGET = enum.auto()
     UNSET = enum.auto()
     UNSET_LOCAL = enum.auto()
 

@@ -15,8 +15,11 @@ _SHARED_SOURCES = ("engine/*state.py", "engine/core/*.py", "ir/addresses.py", "o
 
 
 def sources_of(module: str) -> tuple[str, ...]:
-    """Patterns for the files that a module's jitted code may take anything from."""
-    return *_SHARED_SOURCES, "/".join([*module.split(".")[1:-1], "*.py"])
+    """Patterns for the files that a module's jitted code may take anything from: those of its own
+    folder and, if that is inside another folder of jitted code, of that one too."""
+    folders = module.split(".")[1:-1]
+    depths = range(min(len(folders), 2), len(folders) + 1)
+    return *_SHARED_SOURCES, *("/".join([*folders[:depth], "*.py"]) for depth in depths)
 
 
 @cache

@@ -129,6 +129,11 @@ def resume() -> Routine:
     return _routine("resume")
 
 
-@op("wgmma.overwrite", "<- b32", unit=Unit.NONE, does=Annotation(op=Op.OVERWRITE))
+@op("wgmma.overwrite", "<-", unit=Unit.NONE, does=Annotation(op=Op.OVERWRITE))
 def overwrite() -> None:
-    """Tells the checker that a register of a product, which has this value, is about to change."""
+    """Tells the checker that a variable which a product takes is about to change."""
+
+
+@op("wgmma.forget", "<-", unit=Unit.NONE, does=Annotation(op=Op.FORGET))
+def forget() -> None:
+    """Tells the checker that such a variable starts a new life."""

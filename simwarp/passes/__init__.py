@@ -19,6 +19,7 @@ from simwarp.passes.fuse import fuse_multiplies
 from simwarp.passes.inline import copy_program, inline_calls
 from simwarp.passes.layout import lay_out
 from simwarp.passes.loops import hoist_invariants, unroll_loops
+from simwarp.passes.overwrites import mark_overwrites
 from simwarp.passes.predicate import predicate_branches
 from simwarp.passes.promote import promote_locals
 from simwarp.passes.registers import clear_unset_registers, coalesce_copies
@@ -113,6 +114,8 @@ def prepare(source: Program, recipe: Recipe) -> Flat:
             simplify_flow(function)  # it has a label at every statement
         if recipe.checks and source.starts_unset:
             mark_unset_registers(function, source.unoptimised)
+        if recipe.checks and source.in_source_order and not source.unoptimised:
+            mark_overwrites(function)
     inline_calls(program)
     for function in program.functions():
         expand_switches(function)

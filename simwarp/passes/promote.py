@@ -10,6 +10,7 @@ from simwarp.ir.addresses import UNWRITTEN
 from simwarp.ir.operations import Op
 from simwarp.ops import opcode
 from simwarp.passes.editing import move
+from simwarp.passes.overwrites import mark_overwrites
 
 _Piece = tuple[int, int]
 """An offset and a size."""
@@ -90,6 +91,9 @@ def promote_locals(function: Function, checks: bool = False) -> bool:
                 ]
             else:
                 block.instructions += _as_copies(i, [cells[p] for p in _pieces(i, address) or ()])
+    if checks and promoted:  # a scalar may be a parameter, which each call sets afresh
+        arrays = (cells for cells in promoted.values() if len(cells) > 1)
+        mark_overwrites(function, {cell for cells in arrays for cell in cells.values()})
     entry = function.blocks[0]
     entry.instructions[:0] = [
         move(cell, Imm(UNWRITTEN & (1 << cell.width) - 1), entry.span)

@@ -39,6 +39,8 @@ _ACTIONS: dict[Effect | Op | None, Action] = {
 def is_recorded(instruction: ir.Instruction) -> bool:
     """Joins, spins and checks are the engine's own markers."""
     form = instruction.opcode
+    if form.op in (Op.OVERWRITE, Op.FORGET):
+        return False
     return form.unit is not ir.Unit.NONE or form.effect not in (Effect.CONTROL, Effect.HOST)
 
 

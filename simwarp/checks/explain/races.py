@@ -87,6 +87,8 @@ class Races(Evidence):
 
     def _cure(self, earlier: Access, later: Access) -> str:
         both = earlier.facts & later.facts
+        if earlier.facts & state.MULTIPLIES:
+            return "wait for its group (wgmma.wait_group), and then synchronize with the writer"
         if earlier.flags & state.IN_FLIGHT:
             return "wait for the copy first, and then synchronize if another thread issued it"
         if (earlier.facts | later.facts) & state.FETCHES:
@@ -115,7 +117,8 @@ class Races(Evidence):
         region, element = self.locate(place, earlier, later)
         first, second = ("write" if access.writes else "read" for access in (earlier, later))
         if earlier.flags & state.IN_FLIGHT:
-            problem = f"{second} of {element} while an asynchronous copy still {first}s it"
+            other = "a wgmma" if earlier.facts & state.MULTIPLIES else "an asynchronous copy"
+            problem = f"{second} of {element} while {other} still {first}s it"
         elif later.facts & state.FETCHES:
             problem = f"texture fetch of {element} after a write in the same launch"
         else:
@@ -127,10 +130,11 @@ class Races(Evidence):
 
     def _proxy(self, record: Record, write: Access, copy: Access) -> Finding:
         region, element = self.locate(record.place, write)
+        reader = "wgmma" if copy.facts & state.MULTIPLIES else "copy"
         return Finding(
             Kind.RACE,
-            f"a bulk copy reads {element} with no proxy fence for {region.space_name} memory "
-            "between the write and the copy",
-            (self.site(write, f"writes {element}"), self.site(copy, f"copies from {element}")),
-            "put fence.proxy.async between the write and the barrier before the copy",
+            f"a {'bulk ' * (reader == 'copy')}{reader} reads {element} with no proxy fence for "
+            f"{region.space_name} memory between the write and the {reader}",
+            (self.site(write, f"writes {element}"), self.site(copy, f"{copy.verb} {element}")),
+            f"put fence.proxy.async between the write and the barrier before the {reader}",
         )

@@ -68,6 +68,8 @@ CONJOINS: Final = 1 << 33
 """An `and`."""
 FETCHES: Final = 1 << 34
 """A read through the texture cache."""
+MULTIPLIES: Final = 1 << 35
+"""A warpgroup's product."""
 FORM_SHIFT: Final = 36
 FORM: Final = 31 << FORM_SHIFT
 """For a strong access the bytes of an element, and for a shuffle its mode; 0 if unknown."""

@@ -16,6 +16,7 @@ from simwarp.checks.native.state import (
     MAY_BE_PADDING,
     MIXES_PARTS,
     MOVES_BITS,
+    MULTIPLIES,
     ORIGINS,
     OWN_LANE,
     ROW_CLASSES,
@@ -44,6 +45,7 @@ from simwarp.engine.state import (
     Region,
     Warp,
 )
+from simwarp.engine.warpgroup_state import A_OPERAND
 from simwarp.ir.addresses import PACKED_BITS, Space
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_lane
@@ -70,7 +72,7 @@ _ROWS = MAX_OPERANDS * _ROW
 
 
 @jitted
-def _row(state: WarpState, offset: int) -> Row:
+def undefined_row(state: WarpState, offset: int) -> Row:
     """Null if no lane of the register is undefined."""
     if (offset < 0) | (state.undefined_classes == 0):
         return at(Row, 0)
@@ -80,19 +82,19 @@ def _row(state: WarpState, offset: int) -> Row:
 
 @jitted
 def _undefined_lanes(state: WarpState, offset: int) -> int:
-    row = _row(state, offset)
+    row = undefined_row(state, offset)
     return row.lanes if row else 0
 
 
 @jitted
 def _bits(state: WarpState, offset: int, lane: int) -> int:
-    row = _row(state, offset)
+    row = undefined_row(state, offset)
     return row.bits[lane] if row and row.lanes >> lane & 1 else 0
 
 
 @inlined
 def _define(m: Monitor, warp: Warp, state: WarpState, offset: int, lanes: int) -> None:
-    row = _row(state, offset)
+    row = undefined_row(state, offset)
     if row:
         row.lanes &= ~lanes
         if row.lanes == 0:
@@ -183,7 +185,7 @@ def _use(m: Monitor, warp: Warp, instr: Instr, offset: int, lanes: int) -> None:
     fault makes one finding."""
     slot = slot_of(m, warp)
     state = slot.warps[warp.index]
-    row, left = _row(state, offset), _undefined_lanes(state, offset) & lanes
+    row, left = undefined_row(state, offset), _undefined_lanes(state, offset) & lanes
     for lane in each_lane(left):
         stamp = stamp_of(m, slot, state, instr.pc, lane)
         report(m, UNDEFINED_USE, row.origins[lane] | COMPUTED, stamp, row.places[lane], 0)
@@ -238,7 +240,7 @@ def store_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) ->
     state, element = slot.warps[warp.index], quotient(instr.size, instr.inputs - 1)
     found = False
     for part in range(instr.inputs - 1):
-        row = _row(state, instr.operands[1 + part])
+        row = undefined_row(state, instr.operands[1 + part])
         left = row.lanes & lanes if row else 0
         for lane in each_lane(left):
             bits, origin = row.bits[lane] & shift_right(-1, 64 - 8 * element), row.origins[lane]
@@ -307,7 +309,7 @@ def _propagate(m: Monitor, warp: Warp, model: Instr, lanes: int) -> None:
         inputs.bits[lane] = inputs.origins[lane] = 0
         for place in range(model.outputs, model.outputs + model.inputs):
             bits = _bits(state, instr.operands[place], lane)
-            row = _row(state, instr.operands[place])
+            row = undefined_row(state, instr.operands[place])
             if bits:
                 inputs.lanes |= 1 << lane
                 inputs.bits[lane] |= bits
@@ -362,7 +364,7 @@ def _uses_only_address(m: Monitor, instr: Instr) -> bool:
 
 @inlined
 def _copy_row(m: Monitor, warp: Warp, state: WarpState, instr: Instr, lanes: int) -> None:
-    source = _row(state, instr.operands[1])
+    source = undefined_row(state, instr.operands[1])
     row = _spoiled_row(m, warp, state, instr.operands[0], lanes)
     for lane in each_lane(lanes if row else 0):
         row.bits[lane], row.origins[lane] = source.bits[lane], source.origins[lane]
@@ -386,6 +388,11 @@ def step(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
     if kind == COLLECTIVE:  # the rest waits until its members have met
         _use(m, warp, instr, instr.operands[end - 1], lanes)
         return
+    if m.facts[instr.pc] & MULTIPLIES:  # its matrices are left to `products`
+        for place in range(2 * instr.outputs, end):
+            if place < 2 * instr.outputs + A_OPERAND or instr.widths[place] == 64:
+                _use(m, warp, instr, instr.operands[place], lanes)
+        return
     if _uses_only_address(m, instr):
         end = 1
     undefined = 0
@@ -395,7 +402,7 @@ def step(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
             _use(m, warp, instr, instr.operands[place], lanes)
         else:
             undefined |= found
-    guard = _row(state, instr.guard)
+    guard = undefined_row(state, instr.guard)
     if undefined and m.facts[instr.pc] & COPIES:
         _copy_row(m, warp, state, instr, undefined)
     elif undefined:

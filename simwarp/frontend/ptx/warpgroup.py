@@ -18,14 +18,6 @@ _SHAPES = (
 )
 
 
-@lowers("wgmma.fence")
-def fence(lowering: Lowering, statement: Statement) -> None:
-    """The detail says whether the code around it is in its author's order."""
-    expect_operands(statement, 0)
-    in_order = lowering.linker.is_as_written
-    lowering.emit(lowering.opcode(statement.spelling), [], [], detail=in_order)
-
-
 @lowers("wgmma.wait_group")
 def wait_group(lowering: Lowering, statement: Statement) -> None:
     (groups,) = expect_operands(statement, 1)

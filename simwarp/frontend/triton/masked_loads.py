@@ -219,6 +219,7 @@ class _Rewriter:
         self._undefined_zeros((zero,), guard=fills)
         store = opcode(f"st.shared{f'.v{words}' * (words > 1)}.b32")
         out.emit(store, to, *[zero] * words, guard=fills)
+        out.emit(opcode("fence.proxy.async.shared"), guard=fills)  # as it stands for the copy
 
 
 def _located(program: Program) -> Iterator[Block | Instruction]:

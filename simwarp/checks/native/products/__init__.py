@@ -1,0 +1,1 @@
+"""The jitted checks of a warpgroup's products."""

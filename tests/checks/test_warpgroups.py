@@ -1,0 +1,168 @@
+"""Each fault of `wgmma` is found, and its repaired twin is silent and right."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import simwarp
+from tests.support.warpgroup_cases import THREADS, Warpgroup
+
+SOURCE = Path(__file__).with_name("warpgroups.cu").read_text()
+LINES = {
+    line.rpartition("// ")[2]: number
+    for number, line in enumerate(SOURCE.splitlines(), 1)
+    if ";" in line.rpartition("// ")[0]
+}
+"""By the comment at the end."""
+STEPS = 4
+slow = pytest.mark.slow
+
+
+def run(kernel, edits=None, threads=128, **options):
+    lines = SOURCE.splitlines()
+    for comment, code in (edits or {}).items():
+        lines[LINES[comment] - 1] = code.replace("$", lines[LINES[comment] - 1].partition("//")[0])
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(-9, 9, (STEPS, n, 16)).astype(np.float16) for n in (64, 8))
+    out = np.zeros((64, 8), np.float32)
+    module = simwarp.load_source("\n".join(lines), "cuda", architecture="sm_90a")
+    simwarp.launch(module[kernel], 1, threads, (a, b, out, STEPS), **options)
+    return out, np.einsum("smk,snk->smn", a.astype(np.float32), b.astype(np.float32))
+
+
+def findings_of(launch, *args, **options):
+    with pytest.raises(simwarp.KernelError) as caught:
+        launch(*args, **options)
+    return caught.value.findings
+
+
+@pytest.mark.parametrize(
+    "options", [{}, pytest.param({"check": "compiled"}, marks=slow), {"seed": 3}, {"timing": True}]
+)
+@pytest.mark.parametrize(
+    ("kernel", "threads"),
+    [("staged", 128), ("in_registers", 128), ("specialised", 160), ("specialised", 288)],
+)
+def test_a_correct_kernel_is_silent(kernel, threads, options):
+    out, products = run(kernel, threads=threads, **options)
+    assert np.array_equal(out, products.sum(0))
+
+
+def test_undefined_rows_spoil_only_their_own_results():
+    out, products = run("short_tile")
+    assert np.array_equal(out[:40], products[0, :40])
+
+
+FAULTS = {
+    "no proxy fence": ("staged", {"proxy": ""}, "race", "no proxy fence", ["fills B", "product"]),
+    "no barrier": ("staged", {"filled": ""}, "race", "between warps", ["fills B", "product"]),
+    "no fence": ("staged", {"fence": ""}, "race", "no wgmma.fence comes", ["product"]),
+    "no commit": ("staged", {"commit": ""}, "race", "wgmma still reads", ["product", "fills A"]),
+    "no wait": ("staged", {"wait": ""}, "race", "accumulator is read", ["product"]),
+    "a short wait": ("staged", {"wait": "WAIT(1);"}, "race", "still reads", ["fills B"]),
+    "an early read": (
+        *("staged", {"commit": "$ out[threadIdx.x] = d[1];"}),
+        *("race", "accumulator is read", ["product", "commit"]),
+    ),
+    "an early write": (
+        *("staged", {"commit": "$ d[2] = 0;"}),
+        *("race", "register is overwritten", ["product", "commit"]),
+    ),
+    "scaled after the fence": (
+        *("staged", {"fence": "$ d[0] *= steps;"}),
+        *("race", "no wgmma.fence since", ["fence", "product"]),
+    ),
+    "loaded with no fence": (
+        *("in_registers", {"refence": ""}),
+        *("race", "no wgmma.fence since", ["loads A", "uses A"]),
+    ),
+    "a factor reloaded early": (
+        *("in_registers", {"frees A": ""}),
+        *("race", "register is overwritten", ["uses A", "loads A"]),
+    ),
+    "a stage given back early": (
+        *("specialised", {"trails": "WAIT(2);"}),
+        *("race", "wgmma", ["starts", "refills A"]),
+    ),
+    "a stage that one warp awaits": (
+        *("specialised", {"awaits": "if (threadIdx.x < 32) $"}),
+        *("race", "between warps", ["refills A", "starts"]),
+    ),
+    "no last wait": ("specialised", {"drains": ""}, "race", "accumulator is read", []),
+    "unset totals": (
+        *("specialised", {"starts": "if (step == 0) FROM_SHARED(sa[0], sb[0], 1);"}),
+        *("uninitialized", "d", []),
+    ),
+    "an undefined row": (
+        *("short_tile", {"stores": "store(out, d, 41);"}),
+        *("uninitialized", "sa", ["reads all"]),
+    ),
+    "three warps": (
+        *("staged", {"product": "if (threadIdx.x < 96) $"}),
+        *("barrier-divergence", "not converged", ["product", "commit"]),
+    ),
+    "half of each warp": (
+        *("staged", {"wait": "if (threadIdx.x % 2) $"}),
+        *("barrier-divergence", "not converged", ["wait"]),
+    ),
+    "a tile past its array": (
+        *("staged", {"product": "FROM_SHARED(sa + 64, sb, 1);"}),
+        *("out-of-bounds", "sa", ["product"]),
+    ),
+    "a tile past shared memory": (
+        *("staged", {"product": "FROM_SHARED(sa, sb + 60000, 1);"}),
+        *("out-of-bounds", "shared memory", ["product"]),
+    ),
+    "a tile for each warp": (
+        *("staged", {"product": "FROM_SHARED(sa + threadIdx.x / 32 * 256, sb, 1);"}),
+        *("invalid-operand", "descriptor differs", ["product"]),
+    ),
+}
+QUICK = ("no proxy fence", "no wait", "a factor reloaded early", "three warps", "an undefined row")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if n in QUICK else slow) for n in FAULTS]
+)
+def test_a_fault_is_found_at_its_lines(name):
+    kernel, edits, kind, words, comments = FAULTS[name]
+    findings = findings_of(run, kernel, edits, 160 if kernel == "specialised" else 128)
+    assert any(
+        (finding.kind, True) == (kind, words in finding.message)
+        and {LINES[comment] for comment in comments} <= {site.line for site in finding.sites}
+        for finding in findings
+    ), findings
+
+
+@slow
+def test_a_block_needs_a_whole_warpgroup():
+    [finding] = findings_of(run, "staged", threads=96, check=False)
+    assert "not converged" in finding.message
+
+
+IN_PTX = Warpgroup("f32", "f16", "f16", registers=True, trials=1)
+_COMMIT, _FENCE = "wgmma.commit_group.sync.aligned;", "wgmma.fence.sync.aligned;"
+
+
+def run_ptx(after, code, header=""):
+    ptx = header + IN_PTX.ptx().replace(after, after + code)
+    simwarp.launch(simwarp.load_source(ptx, "ptx")["run"], 1, THREADS, IN_PTX.launch()[1])
+
+
+@pytest.mark.parametrize(
+    ("after", "code", "words"),
+    [
+        (_COMMIT, "mov.b32 %a2, 0;", "register is overwritten"),
+        (_COMMIT, "mov.b32 %d3, 0;", "register is overwritten"),
+        (_COMMIT, "add.f32 %d3, %d3, %d4;", "accumulator is read"),
+        (_FENCE, "add.f32 %d3, %d3, %d4;", "no wgmma.fence since"),
+    ],
+)
+def test_ptx_is_held_to_its_registers(after, code, words):
+    assert any(words in finding.message for finding in findings_of(run_ptx, after, code))
+    run_ptx("wgmma.wait_group.sync.aligned 0;", code)
+
+
+def test_a_compiler_may_move_arithmetic_past_a_fence():
+    run_ptx(_FENCE, "add.f32 %d3, %d3, %d4;", "// Generated by LLVM NVPTX Back-End\n")
