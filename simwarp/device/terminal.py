@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Self
 
 MAX_OUTPUT = 1 << 24
@@ -17,6 +18,11 @@ _PROGRESS_AFTER_SECONDS = 1.0
 FIRST_LINE_SECONDS = 10.0
 """The wait for each further line of progress is twice as long, up to a minute."""
 _listeners: list[Callable[[str], None]] = []
+
+
+@cache
+def say_once(note: str) -> None:
+    print(f"simwarp: {note}", file=sys.stderr)
 
 
 @contextmanager

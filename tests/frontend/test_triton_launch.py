@@ -68,11 +68,11 @@ def test_autotune_passes_over_clusters_and_says_so(capsys):
     assert "passes over a config of add_up: num_ctas" in capsys.readouterr().err
 
 
-def test_autotune_tries_no_more_once_its_work_is_spent(capsys):
+def test_autotune_starts_no_candidate_that_would_exceed_its_work(capsys):
     work = simwarp.launch(add_up, 1, None, (np.ones(1024, "i4"), np.zeros(1, "i4"), 1024, 32))
     tuned = tuner((32, 32, 256), reset_to_zero=["out"])
     tuned.configs[1].num_stages = 2
-    assert total(tuned, max_work=work.warp_instructions * 3 // 2) == 1024
+    assert total(tuned, max_work=work.warp_instructions * 5 // 2) == 1024
     assert tuned.best_config.kwargs == {"B": 32} and "first 2 of" in capsys.readouterr().err
 
 

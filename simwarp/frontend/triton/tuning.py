@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 from simwarp.device.options import current_options, options
 from simwarp.device.streams import Event
+from simwarp.device.terminal import say_once
 from simwarp.diagnostics.errors import CompileError
 
 TUNING_WORK = 50_000_000
-"""The warp instructions after which no more candidates are tried, unless `max_work` is set."""
-
-
-@cache
-def say_once(note: str) -> None:
-    print(f"simwarp: {note}", file=sys.stderr)
+"""The warp instructions for all the candidates of one key, unless `max_work` is set."""
 
 
 def simulated_milliseconds(call: Callable[[], Any]) -> float:
@@ -52,7 +46,7 @@ class Benchmarker:
 
     def _milliseconds(self, call: Callable[[], Any]) -> float:
         work = current_options().max_work or TUNING_WORK
-        if self._spent > work:
+        if self._spent + self._spent / max(self._tried, 1) > work:
             say_once(
                 f"autotune chooses among the first {self._tried} of the configs of {self._name}: "
                 f"it may run {work:,} warp instructions, and --max-work allows more"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,9 +11,12 @@ from triton import testing
 
 from simwarp.device.options import current_options, options
 from simwarp.device.report import Report
+from simwarp.device.terminal import say_once
+from simwarp.diagnostics.errors import SimwarpError
 from simwarp.engine.drive import TooMuchWork
 from simwarp.frontend.triton.driver import driving
-from simwarp.frontend.triton.tuning import say_once, simulated_milliseconds
+from simwarp.frontend.triton.tuning import simulated_milliseconds
+from simwarp.hosts.toolkit import smi
 from simwarp.hosts.triton.driver import ProgramsDriver
 
 TABLE_WORK = 20_000_000
@@ -42,6 +46,14 @@ def do_bench(
 
 def do_bench_cudagraph(fn: Callable[[], Any], rep: float = 20, *rest: Any, **named: Any) -> Any:
     return do_bench(fn, 0, rep, *rest, **named)
+
+
+def nvsmi(attrs: Sequence[str]) -> list[int]:
+    """Models of performance read the clocks with it."""
+    gpu = json.loads(smi.describe(current_options().target))
+    if unknown := [name for name in attrs if name not in gpu]:
+        raise SimwarpError(f"simwarp does not simulate nvidia-smi's {unknown[0]}")
+    return [int(gpu[name]) for name in attrs]
 
 
 class _Rationed(ProgramsDriver):
@@ -81,5 +93,5 @@ def _run_affordable(mark: Any, benchmark: Any, *arguments: Any, **named: Any) ->
 
 
 def install() -> None:
-    testing.Mark._run = _run_affordable
+    testing.Mark._run, testing.nvsmi = _run_affordable, nvsmi
     testing.do_bench, testing.do_bench_cudagraph = do_bench, do_bench_cudagraph
