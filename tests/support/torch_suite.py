@@ -287,6 +287,56 @@ def test_what_is_not_served_is_refused_by_name():
         torch.distributed.init_process_group("nccl", store=store, rank=0, world_size=1)
 
 
+def test_tools_that_need_a_real_gpu_are_refused_by_name():
+    from torch.utils.cpp_extension import CUDAExtension
+
+    x = ones().requires_grad_()
+    negate = torch.cuda.jiterator._create_jit_fn("template <typename T> T f(T x) { return -x; }")
+    for name, use in {
+        "fake tensors": lambda: torch._subclasses.FakeTensorMode().from_tensor(x),
+        "jiterator": lambda: negate(x),
+        "_compile_kernel": lambda: torch.cuda._compile_kernel("", "k"),
+        "NCCL": torch.cuda.nccl.version,
+        "CUDAExtension": lambda: CUDAExtension("k", ["k.cu"]),
+    }.items():
+        with pytest.raises(NotImplementedError, match=f"simwarp .*{name}"):
+            use()
+
+
+@pytest.mark.parametrize("length", [8, 9])
+def test_opcheck_holds_an_operator_against_its_fake(length):
+    @torch.library.custom_op(f"suite::doubled{length}", mutates_args=(), device_types="cuda")
+    def doubled(x: torch.Tensor) -> torch.Tensor:
+        y = torch.empty_like(x)
+        double[1, 8](x.detach(), y)
+        return y
+
+    doubled.register_fake(lambda x: torch.empty(length, device=x.device))
+    doubled.register_autograd(lambda _, gradient: 2 * gradient)
+    verdicts = torch.library.opcheck(doubled, (ones().requires_grad_(),), raise_exception=False)
+    failed = [name for name, verdict in verdicts.items() if verdict != "SUCCESS"]
+    assert length == 8 or "mismatched tensor metadata" in str(verdicts["test_faketensor"])
+    assert len(verdicts) == 3 and failed == ([] if length == 8 else ["test_faketensor"]), verdicts
+
+
+def test_opcheck_finds_a_write_that_the_schema_denies():
+    @torch.library.custom_op("suite::sly", mutates_args=(), device_types="cuda")
+    def sly(x: torch.Tensor) -> torch.Tensor:
+        double[1, 8](x, x)
+        return x.clone()
+
+    with pytest.raises(Exception, match="not defined as mutable but was mutated"):
+        torch.library.opcheck(sly, (ones(),))
+
+
+def test_the_profiler_sees_the_host_and_says_so(capfd):
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        ones().neg()
+    assert "aten::neg" in profile.key_averages().table(sort_by="cuda_time_total")
+    said = capfd.readouterr().err
+    assert "sees only the host" in said and "Failed" not in said
+
+
 def test_a_child_process_has_the_device_too():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert pool.submit(eval, "__import__('torch').ones(1).cuda().is_cuda").result()

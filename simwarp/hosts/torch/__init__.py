@@ -26,6 +26,7 @@ _PARTS = (
     "ordering",
     "streams",
     "runtime",
+    "tools",
     "mode",
 )
 

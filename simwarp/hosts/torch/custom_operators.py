@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -34,13 +35,33 @@ class _CudaKernels(OperatorMode):
 
     def __torch_dispatch__(self, operator: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if operator.namespace in ("aten", "profiler"):
+        is_fake = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None
+        if is_fake or operator.namespace in ("aten", "profiler", "prim"):
             with as_on_host():
                 return operator(*args, **kwargs)
         kernel = _kernel(operator, _Key.CUDA if _is_for_the_gpu(args, kwargs) else _Key.CPU)
         with as_in_the_program():
             native = NATIVE.get(operator.name())
             return native(kernel, *args, **kwargs) if native else kernel(*args, **kwargs)
+
+
+def _swap_modes(modes: list[Any]) -> list[Any]:
+    count = torch._C._len_torch_dispatch_stack()
+    before = [torch._C._pop_torch_dispatch_stack(None) for _ in range(count)]
+    for mode in modes:
+        torch._C._push_on_torch_dispatch_stack(mode)
+    return before[::-1]
+
+
+@contextmanager
+def _with_cuda_kernels() -> Iterator[None]:
+    """Below the program's own modes, which must see the operator before it runs."""
+    programs = _swap_modes([])
+    _swap_modes([_CudaKernels(), *programs])
+    try:
+        yield
+    finally:
+        _swap_modes(programs)
 
 
 def _overload(function: Any, args: Any, kwargs: Any) -> Any:
@@ -67,7 +88,7 @@ def _call(function: Any, *args: Any, **kwargs: Any) -> Any:
     if native and has(_Key.CompositeImplicitAutograd) and not has(_Key.CUDA):  # above autograd
         with as_in_the_program():
             return native(operator, *args, **kwargs)
-    with _CudaKernels():
+    with _with_cuda_kernels():
         return step_into(operator, *args, **kwargs)
 
 

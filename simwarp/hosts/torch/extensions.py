@@ -25,7 +25,7 @@ from simwarp.hosts.torch import is_served
 from simwarp.hosts.torch.current import current
 from simwarp.hosts.torch.custom_operators import NATIVE
 from simwarp.hosts.torch.placement import is_on_device
-from simwarp.hosts.torch.rules import NotServed, tensors_in
+from simwarp.hosts.torch.rules import NotServed, refusal, tensors_in
 from simwarp.hosts.torch.twins import call_with_twins
 from simwarp.resources import cache_folder
 
@@ -149,6 +149,7 @@ def install() -> None:
         return
     with suppress(SimwarpError):  # a build says what is missing
         builder.CUDA_HOME = str(toolkit.toolkit())
+    builder.CUDAExtension = refusal("CUDAExtension", ": build its sources with cpp_extension.load")
     link_flags = builder._prepare_ldflags
     builder._prepare_ldflags = lambda *args: [
         flag for flag in link_flags(*args) if flag not in _ABSENT_LIBRARIES
