@@ -267,6 +267,21 @@ def test_an_imported_array_keeps_its_source():
     assert x.tolist() == [3, 3, 3]
 
 
+def test_an_array_on_a_tensors_pointer_keeps_the_tensor():
+    import torch
+
+    tensor = torch.arange(10.0, 14.0, device="cuda")
+    pointer = cp.cuda.MemoryPointer(cp.cuda.UnownedMemory(tensor.data_ptr(), 16, tensor), 8)
+    view = cp.ndarray(2, cp.float32, pointer)[:]
+    scale(view)
+    assert tensor.tolist() == [10, 11, 25, 27]
+    del tensor, pointer
+    scale(view)
+    assert view.tolist() == [51, 55]
+    with pytest.raises(ValueError, match="no memory of the device is at 0x40"):
+        cp.ndarray(2, cp.float32, cp.cuda.MemoryPointer(cp.cuda.UnownedMemory(64, 8, None), 0))
+
+
 def test_the_bindings_share_the_device_and_name_the_scripts_line():
     from cuda.bindings import driver, runtime
 

@@ -60,8 +60,9 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
             self._memory = allocate_array(shape, dtype, strides, layout)
             counted(self._memory._allocation)
         else:
-            values = np.ndarray(shape, dtype, memptr.mem.storage, memptr.offset, strides, layout)
-            self._memory = DeviceArray(values, memptr.mem)
+            allocation, offset = memptr.place()
+            values = np.ndarray(shape, dtype, allocation.storage, offset, strides, layout)
+            self._memory = DeviceArray(np.asarray(_Keeper(values, memptr)), allocation)
 
     @staticmethod
     def on(values: NDArray[Any], allocation: Allocation) -> ndarray:

@@ -19,15 +19,35 @@ def counted(allocation: Allocation) -> Allocation:
     return allocation
 
 
+@attrs.frozen(eq=False)
+class UnownedMemory:
+    """Another library's, which `owner` keeps."""
+
+    ptr: int
+    size: int
+    owner: object
+    device_id: int = 0
+
+
 @attrs.frozen
 class MemoryPointer:
-    mem: Allocation
+    mem: Allocation | UnownedMemory
     offset: int = 0
 
     @property
     def ptr(self) -> int:
+        if isinstance(self.mem, UnownedMemory):
+            return self.mem.ptr + self.offset
         self.mem.exposed = True
         return self.mem.address + self.offset
+
+    def place(self) -> tuple[Allocation, int]:
+        if not isinstance(self.mem, UnownedMemory):
+            return self.mem, self.offset
+        allocation = current_device().memory.find(self.ptr)
+        if not allocation or allocation.freed:
+            raise ValueError(f"no memory of the device is at {self.ptr:#x}")
+        return allocation, self.ptr - allocation.address
 
     def __int__(self) -> int:
         return self.ptr

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from simwarp.hosts.cupy.cuda import nvtx as nvtx
 from simwarp.hosts.cupy.cuda import runtime as runtime
+from simwarp.hosts.cupy.memory import MemoryPointer as MemoryPointer
 from simwarp.hosts.cupy.memory import MemoryPool as MemoryPool
+from simwarp.hosts.cupy.memory import UnownedMemory as UnownedMemory
 from simwarp.hosts.cupy.memory import alloc as alloc
 from simwarp.hosts.cupy.streams import Device as Device
 from simwarp.hosts.cupy.streams import Event as Event
