@@ -19,6 +19,7 @@ _HOSTS = {
     "torch": "simwarp.hosts.torch",
     "torch.utils.cpp_extension": "simwarp.hosts.torch.extensions",
     "triton": "simwarp.hosts.triton",
+    "triton.profiler": "simwarp.hosts.triton.profiler",
     **dict.fromkeys(_BINDINGS, "simwarp.hosts.bindings"),
 }
 """By library, the package whose `install` runs once that has been imported. Such a package must not

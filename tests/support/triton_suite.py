@@ -134,3 +134,11 @@ def test_a_table_is_measured_until_its_work_is_spent(monkeypatch, capsys):
         first, *others = triton.testing.perf_report(table)(time).run(return_df=True)
     assert first > 0 and all(map(math.isnan, others))
     assert "doubling is NaN from blocks=1000" in capsys.readouterr().err
+
+
+def test_the_clock_is_told_and_the_profiler_is_refused_by_name():
+    import triton.profiler as proton
+
+    assert triton.testing.nvsmi(["clocks.max.sm"]) == [simwarp.get_target("h100").clock_mhz]
+    with proton.scope("nothing"), pytest.raises(simwarp.SimwarpError, match="Proton"):
+        proton.start("profile")
