@@ -61,7 +61,7 @@ class Checker:
 
         evidence = self._execution, self._monitor, self._prepared
         of_syncs = syncs.Syncs(*evidence)
-        others = [*of_syncs.findings(), *values.Values(*evidence).findings()]
+        others = [*of_syncs.findings(self._replicates), *values.Values(*evidence).findings()]
         others += products.Products(*evidence).findings()
         stops = {site.span for finding in fatal for site in finding.sites}
         others += [f for span, f in self._host_reads.found.items() if span not in stops]

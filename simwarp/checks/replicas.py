@@ -37,7 +37,8 @@ class _Tests:
         for i in (code[pc] for pc in sorted(flow.sources(tests))):
             form = i.opcode
             is_value = not i.guard and all(len(flow.uses.writers[r]) == 1 for r in i.outputs)
-            if not is_value or not (form.effect is Effect.PURE or form.op is Op.SHUFFLE):
+            moves_lanes = form.op in (Op.SHUFFLE, Op.FIRST_LANE)
+            if not is_value or not (form.effect is Effect.PURE or moves_lanes):
                 continue
             inputs = i.inputs[: -1 if form.op is Op.SHUFFLE else None]
             if all(type(o) is Imm or o in values for o in inputs):

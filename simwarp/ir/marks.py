@@ -24,9 +24,14 @@ class Predicate:
 class Marks:
     folded: bool = False
     """It is part of another machine instruction."""
+    merged_count: int = 1
+    """The accesses that it stands for, with itself. The others are folded, and come straight after
+    a load or before a store."""
     merged_size: int = 0
-    """For an access that stands for its neighbours too, their bytes together. The others are
-    folded, and come straight after a load or before a store."""
+    """The bytes that the machine moves at its address, if not just its own."""
+    partner: int = 0
+    """For the folded access at the second address of a `ds_read2` or `ds_write2`: how far on the
+    one is that stands for it."""
     uniform: bool = False
     """Its address is the same in every lane."""
     indexed: bool = False

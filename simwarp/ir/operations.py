@@ -70,6 +70,7 @@ class Op(enum.Enum):
     SHUFFLE_SOURCE = enum.auto()
     """Pure, but it depends on the lane's number."""
     SHUFFLE = enum.auto()
+    FIRST_LANE = enum.auto()
     VOTE = enum.auto()
     BALLOT = enum.auto()
     MATCH = enum.auto()

@@ -102,7 +102,12 @@ def read_lane(value: Lanes, lane: Lanes) -> Lanes:
     return value.permute(lane)
 
 
-@op("v_readfirstlane_b32", "b32 <- b32", unit=Unit.INT, does=_MOVES_LANES)
+@op(
+    "v_readfirstlane_b32",
+    "b32 <- b32",
+    unit=Unit.INT,
+    does=CrossLane(Spread.BITS, uniform=False, reads_inactive=False, op=Op.FIRST_LANE),
+)
 def read_first_lane(value: Lanes, *, active: Lanes) -> Lanes:
     """The value in the lowest active lane."""
     return value.permute(active.ballot().intrinsic("cttz", flag=False).to(U32))

@@ -33,7 +33,6 @@ from simwarp.ir.operations import Op
 from simwarp.native.structs import aligned_bytes
 from simwarp.ops import opcode
 from simwarp.targets.timing import Pipe, TimingFigures
-from simwarp.timing.assembler.marks import merged_count
 from simwarp.timing.assembler.values import varying_operands
 from simwarp.timing.costs import FREE, cost_of, product_cycles
 from simwarp.timing.model import state
@@ -119,6 +118,11 @@ def _fields(
     if marks.entry:
         slots = marks.entry.prologue
         return {"slots": slots, "hold": slots and figures.launch.prologue}
+    if marks.partner:
+        access = _access(instruction, marks, figures)
+        return {name: access[name] for name in ("kind", "size", "flags")} | {
+            "partner": marks.partner
+        }
     if marks.folded or (cost is FREE and form.effect is not Effect.CONTROL):
         return {}
     fields = {
@@ -191,7 +195,7 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
     lists, records = [0, 0], []
     for pc, instruction in enumerate(flat.instructions):
         record = {"pipe": state.ANY_PIPE, **_fields(flat, pc, parting, meeting, figures)}
-        slots, count = record.get("slots", 0), merged_count(instruction)
+        slots, count = record.get("slots", 0), instruction.marks.merged_count
         first = pc - count + 1 if instruction.opcode.effect is Effect.STORE else pc
         merged = flat.instructions[first : first + count]
         written = [reg for member in merged for reg in member.outputs]

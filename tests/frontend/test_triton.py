@@ -165,9 +165,9 @@ def test_a_wrong_launch_is_named(block, rest, message):
         simwarp.launch(scale, 1, block, (*arrays(), *rest))
 
 
-def test_triton_needs_an_nvidia_target():
+def test_triton_has_no_back_end_for_ascend():
     with pytest.raises(simwarp.CompileError, match="b200, h100"):
-        simwarp.launch(scale, 1, None, (*arrays(), 2), target="mi300x")
+        simwarp.launch(scale, 1, None, (*arrays(), 2), target="ascend950")
 
 
 @triton.jit

@@ -27,7 +27,9 @@ def _hex(mask: int, lanes: int) -> str:
 
 
 class Syncs(Evidence):
-    def findings(self) -> Iterator[Finding]:
+    def findings(self, may_stagger: bool = False) -> Iterator[Finding]:
+        """`may_stagger` is for a compiler that keeps some warps a barrier ahead on purpose."""
+        self._may_stagger = may_stagger
         self._bypassed: set[int] = set()
         by_kind: dict[int, Callable[[Record, Access, Access], Finding | None]] = {
             **dict.fromkeys(_MASK_FAULTS, self._mask),
@@ -59,7 +61,8 @@ class Syncs(Evidence):
 
     def _split(self, record: Record, *waiting: Access) -> Finding | None:
         """Barriers that are not `.aligned` may pair up across the two sides of a branch."""
-        if not record.place and not runs_into(self.flow, *sorted(access.pc for access in waiting)):
+        pcs = sorted(access.pc for access in waiting)
+        if not record.place and (self._may_stagger or not runs_into(self.flow, *pcs)):
             return None
         sites = tuple(self.site(access, "waits here") for access in waiting)
         message = "the threads of a block wait at different barriers"

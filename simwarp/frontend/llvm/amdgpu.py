@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from simwarp.frontend.llvm import buffers
 from simwarp.frontend.llvm.floats import name_of, through_native
 from simwarp.frontend.llvm.lowering import Call, Cells, Lowering, Value, intrinsic, malformed
 from simwarp.frontend.llvm.types import BUFFER, Pointer
@@ -191,6 +192,8 @@ def _words_in_buffer(
 def buffer_load(
     lowering: Lowering, call: Call, buffer: Value, voffset: Value, soffset: Value, flags: Value
 ) -> Cells:
+    if buffer.cells[1:] == (buffers.UNBOUNDED,):
+        return buffers.load(lowering, call, buffer, voffset, soffset, flags)
     words = []
     for form, address, offset, fits in _words_in_buffer(
         lowering, call.type.bits, buffer, voffset, soffset, flags
@@ -210,6 +213,8 @@ def buffer_store(
     soffset: Value,
     flags: Value,
 ) -> None:
+    if buffer.cells[1:] == (buffers.UNBOUNDED,):
+        return buffers.store(lowering, value, buffer, voffset, soffset, flags)
     places = _words_in_buffer(lowering, value.type.bits, buffer, voffset, soffset, flags)
     for (form, address, offset, fits), word in zip(places, lowering.words(value)):
         lowering.emit(f"buffer_store.{form}", address, word, offset=offset, guard=fits)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.llvm.lowering import Cells, Lowering, Value
 from simwarp.frontend.llvm.syntax import Assembly
 from simwarp.frontend.llvm.types import Type
 from simwarp.frontend.ptx.symbols import Refusal
-from simwarp.ir import Effect, Operand, Special, Width
+from simwarp.ir import Effect, Failure, Operand, Special, Width
 from simwarp.ir.effects import LANE_EFFECTS
 
 _OURS = "; simwarp "
@@ -42,6 +43,8 @@ def call_assembly(
         words = re.split(r";|//", line)[0].split()
         if words == ["s_barrier"]:
             lowering.emit("bar.sync.aligned", 0, 0)
+        elif words[:1] == ["s_trap"]:
+            lowering.emit("trap", detail=Failure(Kind.TRAP, "the kernel executed a trap"))
         elif words and words[0] not in _HINTS:
             raise Refusal(f"the inline assembly {words[0]} is not supported")
     # As in `asm("" : "+v"(x))`, each output is the input that is tied to it.

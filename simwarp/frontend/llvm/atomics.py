@@ -8,9 +8,10 @@ from simwarp.frontend.llvm.orders import Ordering
 from simwarp.frontend.llvm.syntax import Statement
 from simwarp.frontend.llvm.types import I1, Float, Int, Struct, Vector
 from simwarp.frontend.ptx.symbols import Refusal
+from simwarp.ir import Operand, Reg
 
 _UPDATES = {
-    **{name: f"{name}.b" for name in ("and", "or", "xor")},
+    **{name: f"{name}.b" for name in ("and", "or", "xor", "cas")},
     "xchg": "exch.b",
     "add": "add.u",
     "sub": "add.u",
@@ -32,10 +33,16 @@ def _start(lowering: Lowering, statement: Statement, pointer: Value) -> tuple[st
     return spelling, Value(pointer.type, (address.base,))
 
 
-@lowers("atomicrmw")
-def update(lowering: Lowering, statement: Statement) -> Value:
-    pointer, value = lowering.operands(statement, 2)
-    name = next((each for each in statement.words if each != "volatile"), "")
+def updated(
+    lowering: Lowering,
+    start: str,
+    address: Operand,
+    name: str,
+    value: Value,
+    *expected: Value,
+    guard: Reg | None = None,
+) -> Value:
+    """The old value, which is 0 where the guard fails. `start` has the order, scope and space."""
     type, element, bits = value.type, value.type.scalar, value.type.bits
     if name in _UPDATES and bits in (32, 64):
         form = f"{_UPDATES[name]}{bits}"
@@ -44,15 +51,23 @@ def update(lowering: Lowering, statement: Statement) -> Value:
     else:
         shape = "a vector" if isinstance(type, Vector) else "a value"
         raise Refusal(f"the atomic {name} of {shape} of {bits} bits is not supported")
-    operand = lowering.recast(value, Int(bits)).one
+    *inputs, operand = (lowering.recast(each, Int(bits)).one for each in (*expected, value))
     if name == "sub":
         operand = lowering.value(f"neg.s{bits}", operand)
     elif name == "fsub":
         signs = sum(1 << end - 1 for end in range(bits, 0, -element.bits))
         operand = lowering.value(f"xor.b{word(bits)}", operand, signs)
+    kept = {"outputs": lowering.emit(f"mov.b{word(bits)}", 0), "guard": guard} if guard else {}
+    old = lowering.emit(f"{start}.{form}", address, *inputs, operand, **kept)
+    return lowering.recast(Value(Int(bits), old), type)
+
+
+@lowers("atomicrmw")
+def update(lowering: Lowering, statement: Statement) -> Value:
+    pointer, value = lowering.operands(statement, 2)
+    name = next((each for each in statement.words if each != "volatile"), "")
     spelling, address = _start(lowering, statement, pointer)
-    old = lowering.value(f"{spelling}.{form}", address.one, operand)
-    return lowering.recast(Value(Int(bits), (old,)), type)
+    return updated(lowering, spelling, address.one, name, value)
 
 
 @lowers("cmpxchg")

@@ -30,7 +30,7 @@ from simwarp.frontend.ptx.printf import print_counting_bytes
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.ir import AddressOf, Failure, Imm, Operand, Space, Variable
 
-_OVERLOADS = re.compile(r"(\.(v\d+)?(i\d+|b?f\d+|p\d+))+$")
+_OVERLOADS = re.compile(r"(\.(v\d+)?(i\d+|b?f16|f32|f64|p\d+))+$")
 _signature = cache(inspect.signature)
 
 

@@ -9,7 +9,15 @@ import attrs
 
 from simwarp.diagnostics.findings import Kind
 from simwarp.diagnostics.source import Span
-from simwarp.frontend.llvm import amdgpu, ascend, atomics, calls, matrix  # noqa: F401  (for the tables)
+from simwarp.frontend.llvm import (  # noqa: F401  (they fill the tables)
+    amdgpu,
+    ascend,
+    atomics,
+    calls,
+    matrix,
+    ockl,
+    packed,
+)
 from simwarp.frontend.llvm.frame import lay_out_frame
 from simwarp.frontend.llvm.integers import compare
 from simwarp.frontend.llvm.lowering import Lowering, Value, malformed, registers_for

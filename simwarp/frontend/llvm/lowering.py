@@ -93,6 +93,10 @@ class Lowering:
         """The others."""
         self.packed: dict[Operand, AddressOf] = {}
         """For a generic address that is known, the shared or local one."""
+        self.choices: dict[Operand, Cells] = {}
+        """For the result of a `select`, its condition and its two values."""
+        self.messages: dict[Operand, tuple[bool, Cells]] = {}
+        """By its handle, whether a message is an error, and its words so far."""
         self.in_users_line = False
 
     def lower(self, statement: Statement) -> Value | None:
@@ -159,7 +163,9 @@ class Lowering:
 
     def choose(self, condition: Operand, yes: Operand, no: Operand, bits: int) -> Operand:
         if bits > 1:
-            return self.value(f"selp.b{word(bits)}", yes, no, condition)
+            chosen = self.value(f"selp.b{word(bits)}", yes, no, condition)
+            self.choices[chosen] = condition, yes, no
+            return chosen
         otherwise = self.value("and.pred", self.value("not.pred", condition), no)
         return self.value("or.pred", self.value("and.pred", condition, yes), otherwise)
 

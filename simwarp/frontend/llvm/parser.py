@@ -6,6 +6,8 @@ import re
 import struct
 from collections.abc import Callable
 
+import numpy as np
+
 from simwarp.diagnostics.source import Span
 from simwarp.frontend.llvm.syntax import Argument, Assembly, Global, Local, Statement, Typed
 from simwarp.frontend.llvm.tokens import Tokens, name_in, unquoted
@@ -22,6 +24,8 @@ from simwarp.frontend.llvm.types import (
     Type,
     Vector,
 )
+from simwarp.ops.formats import FORMATS, Format
+from simwarp.toolchains.c_types import dtype_named
 
 CASTS = (
     *("trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"),
@@ -40,7 +44,7 @@ _EXPRESSIONS = (*CASTS, *BINARY, "getelementptr")
 _ZEROS = ("undef", "poison", "zeroinitializer", "null")
 _CONSTANTS = (*_ZEROS, "true", "false", "splat", "asm", *_EXPRESSIONS)
 _TYPE = re.compile(r"i[0-9]{1,6}|ptr|void|label|metadata|half|bfloat|float|double|[\[<{]|%.+")
-_WORD = re.compile(r"[a-z_][a-z_0-9]*")
+_WORD = re.compile(r"(?!f0x)[a-z_][a-z_0-9]*")
 
 
 class Parser(Tokens):
@@ -139,19 +143,36 @@ class Parser(Tokens):
         if isinstance(type, Int):
             if re.fullmatch(r"-?[0-9]{1,4000}|true|false", token):
                 return int({"true": "1", "false": "0"}.get(token, token)) % (1 << type.bits)
-        elif type.bits == 16:
-            if re.fullmatch(r"0x[HR][0-9A-F]{4}", token):
-                return int(token[3:], 16)
+        elif re.fullmatch(rf"(0x[HR]|f0x)[0-9A-F]{{{type.bits // 4}}}", token):
+            return int(token[3:], 16)
+        elif re.fullmatch(r"[-+](inf|[qs]?nan)", token):
+            return self._not_finite(token, FORMATS[type.name])
         elif re.fullmatch(r"0x[0-9A-F]{1,16}", token):
             return self._from_double(int(token, 16), type)
         elif re.fullmatch(r"-?[0-9]+\.[0-9]*(e[-+]?[0-9]+)?", token):
             return self._from_double(int.from_bytes(struct.pack(">d", float(token))), type)
         raise self.error(f"{token[:40]} is no constant of its type")
 
+    def _not_finite(self, token: str, format: Format) -> int:
+        """As LLVM has written them since its release 23."""
+        quiet, payload = format.least_normal // 2, 0
+        if token[1:] in ("nan", "snan"):
+            self.expect("(")
+            digits = re.fullmatch(r"0x([0-9A-Fa-f]{1,13})", self.take())
+            self.expect(")")
+            if digits is None or (payload := int(digits[1], 16)) >= quiet:
+                raise self.error("the payload of a NaN does not fit")
+        fraction = payload | quiet * (token[1:] in ("nan", "qnan"))
+        return format.sign * (token[0] == "-") | format.infinity | fraction
+
     def _from_double(self, bits: int, type: Float) -> int:
-        """A float is written as the double that equals it."""
+        """A float is written as a double that rounds to it."""
         if type.bits == 64:
             return bits
+        if type.bits == 16:
+            dtype = dtype_named({"f16": "float16", "bf16": "bfloat16"}[type.name])
+            with np.errstate(all="ignore"):
+                return int(np.uint64(bits).view(np.float64).astype(dtype).view(np.uint16))
         if bits >> 52 & 0x7FF == 0x7FF:  # a conversion would make a NaN quiet
             return bits >> 63 << 31 | 0xFF << 23 | bits >> 29 & 0x7F_FFFF
         try:

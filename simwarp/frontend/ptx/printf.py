@@ -32,6 +32,11 @@ def print_counting_bytes(thread: HostThread) -> list[int]:
     return [len(_print(thread, _Arguments(thread))) if thread.inputs[0] else 0xFFFF_FFFF]
 
 
+def print_words(thread: HostThread) -> None:
+    """Each argument is an input of 64 bits."""
+    _print(thread, _Words(thread))
+
+
 def _print(thread: HostThread, arguments: _Arguments) -> bytes:
     text = _CONVERSION.sub(arguments.convert, thread.read_string(thread.inputs[0]))
     thread.print(text.decode(errors="replace"))
@@ -43,7 +48,7 @@ class _Arguments:
 
     def __init__(self, thread: HostThread) -> None:
         self._thread = thread
-        self._address = thread.inputs[1]
+        self._address = sum(thread.inputs[1:2])
         self.count = 0
 
     def _take(self, size: int) -> bytes:
@@ -95,6 +100,12 @@ class _Arguments:
             radix, digits = _float_digits(abs(real), flags, precision, letter)
             sign, zeros = _sign(math.copysign(1, real) < 0, flags), math.isfinite(real)
         return (sign + radix).encode(), digits.encode(), zeros
+
+
+class _Words(_Arguments):
+    def _take(self, size: int) -> bytes:
+        self.count += 1
+        return sum(self._thread.inputs[self.count :][:1]).to_bytes(8, "little")[:size]
 
 
 def _sign(negative: bool, flags: str) -> str:

@@ -21,49 +21,20 @@ PLANNED_FOR = 89
 """Chooses layouts and pipelines: `mma.sync` and `cp.async`, not `wgmma` and tensor maps."""
 LOWERED_FOR = 90
 """Chooses instructions, so that conversions and bfloat16 round as they do on an H100."""
-_TAGS = "simwarp_tags"
+TAGS = "simwarp_tags"
 _INLINE_ASSEMBLY = re.compile(r"// begin inline asm.*?// end inline asm", re.DOTALL)
 _LOCATION = re.compile(r"^\s*\.loc\s.*\n", re.MULTILINE)
 
 
-class Compiler(CUDABackend):  # type: ignore[misc]
-    def __init__(self, target: GPUTarget) -> None:
-        self._named, self._lowered = target, min(target.arch, LOWERED_FOR)
-        super().__init__(GPUTarget(target.backend, min(target.arch, PLANNED_FOR), target.warp_size))
-        self.binary_ext = "simwarp"
-        """The PTX once more, with the tags of `masked_loads`."""
+class Stopped:
+    """What our versions of Triton's back ends have in common."""
 
     def hash(self) -> str:
-        return f"simwarp-{self._named.arch}-{_own_sources()}"
+        raise NotImplementedError
 
-    def parse_options(self, given: dict[str, Any]) -> Any:
-        if (given.get("num_ctas") or 1) > 1:
-            raise CompileError("num_ctas: thread-block clusters are not supported")
-        asked = given.get("arch") or triton.knobs.runtime.override_arch or f"sm{self._lowered}"
-        arch = min(self._parse_arch(asked), self._lowered)
-        return super().parse_options(given | {"arch": f"sm{arch}"})
-
-    def add_stages(self, stages: dict[str, Any], options: Any, language: Any) -> None:
-        if language == Language.GLUON:
-            raise CompileError("Gluon kernels are not supported")
-        super().add_stages(stages, options, language)
-        del stages["cubin"]
-        stages[self.binary_ext] = _tagged
-
-    def make_ttir(self, module: Any, metadata: dict[str, Any], options: Any, arch: int) -> Any:
-        return super().make_ttir(module, metadata, options, min(arch, PLANNED_FOR))
-
-    def make_ttgir(self, module: Any, metadata: dict[str, Any], options: Any, arch: int) -> Any:
-        metadata[_TAGS] = masked_loads.find_tags(module)
-        module = super().make_ttgir(module, metadata, options, min(arch, PLANNED_FOR))
-        target = libtriton.ir.builder(module.context).get_string_attr(f"cuda:{arch}")
-        module.set_attr("ttg.target", target)
-        return module
-
-    def make_ptx(self, code: str, metadata: dict[str, Any], options: Any, _: int) -> Any:
-        ptx = super().make_ptx(code, metadata, options, self._lowered)
-        # Recent LLVM counts the lines of inline assembly as if they were lines of the source.
-        return _INLINE_ASSEMBLY.sub(lambda found: _LOCATION.sub("", found[0]), ptx)
+    @staticmethod
+    def hash_for(target: GPUTarget, file: str) -> str:
+        return f"simwarp-{target.arch}-{_own_sources(file)}"
 
     def cache_key(self, source: Any, options: Any, environment: dict[str, str]) -> str:
         """Triton's own key would give a kernel the file name of its twin, and takes half a second
@@ -76,10 +47,58 @@ class Compiler(CUDABackend):  # type: ignore[misc]
         )
 
 
+def refuse_clusters(given: dict[str, Any]) -> None:
+    if (given.get("num_ctas") or 1) > 1:
+        raise CompileError("num_ctas: thread-block clusters are not supported")
+
+
+def refuse_gluon(language: Any) -> None:
+    if language == Language.GLUON:
+        raise CompileError("Gluon kernels are not supported")
+
+
+class Compiler(Stopped, CUDABackend):  # type: ignore[misc]
+    def __init__(self, target: GPUTarget) -> None:
+        self._named, self._lowered = target, min(target.arch, LOWERED_FOR)
+        super().__init__(GPUTarget(target.backend, min(target.arch, PLANNED_FOR), target.warp_size))
+        self.binary_ext = "simwarp"
+        """The PTX once more, with the tags of `masked_loads`."""
+
+    def hash(self) -> str:
+        return self.hash_for(self._named, __file__)
+
+    def parse_options(self, given: dict[str, Any]) -> Any:
+        refuse_clusters(given)
+        asked = given.get("arch") or triton.knobs.runtime.override_arch or f"sm{self._lowered}"
+        arch = min(self._parse_arch(asked), self._lowered)
+        return super().parse_options(given | {"arch": f"sm{arch}"})
+
+    def add_stages(self, stages: dict[str, Any], options: Any, language: Any) -> None:
+        refuse_gluon(language)
+        super().add_stages(stages, options, language)
+        del stages["cubin"]
+        stages[self.binary_ext] = _tagged
+
+    def make_ttir(self, module: Any, metadata: dict[str, Any], options: Any, arch: int) -> Any:
+        return super().make_ttir(module, metadata, options, min(arch, PLANNED_FOR))
+
+    def make_ttgir(self, module: Any, metadata: dict[str, Any], options: Any, arch: int) -> Any:
+        metadata[TAGS] = masked_loads.find_tags(module)
+        module = super().make_ttgir(module, metadata, options, min(arch, PLANNED_FOR))
+        target = libtriton.ir.builder(module.context).get_string_attr(f"cuda:{arch}")
+        module.set_attr("ttg.target", target)
+        return module
+
+    def make_ptx(self, code: str, metadata: dict[str, Any], options: Any, _: int) -> Any:
+        ptx = super().make_ptx(code, metadata, options, self._lowered)
+        # Recent LLVM counts the lines of inline assembly as if they were lines of the source.
+        return _INLINE_ASSEMBLY.sub(lambda found: _LOCATION.sub("", found[0]), ptx)
+
+
 def _tagged(ptx: str, metadata: dict[str, Any]) -> bytes:
-    return masked_loads.tag_columns(ptx, metadata.pop(_TAGS, {})).encode()
+    return masked_loads.tag_columns(ptx, metadata.pop(TAGS, {})).encode()
 
 
 @cache
-def _own_sources() -> str:
-    return digest(*(Path(file).read_bytes() for file in (__file__, masked_loads.__file__)))
+def _own_sources(file: str) -> str:
+    return digest(*(Path(each).read_bytes() for each in (file, masked_loads.__file__)))

@@ -53,8 +53,9 @@ def launch(kernel: Any, grid: Any, block: Any, args: Sequence[Any], shared_bytes
         raise LaunchError(f"{_usage(function)}, but {len(positional)} arguments were given")
     if twice := named.keys() & names[: len(positional)]:
         raise LaunchError(f"{name}: {min(twice)} is given twice")
+    lanes = current_options().target.warp_size
     if block is not None and named.setdefault("num_warps", _warps(block)) != _warps(block):
-        raise LaunchError(f"{name}: the block is not 32 * num_warps; pass None for it")
+        raise LaunchError(f"{name}: the block is not {lanes} * num_warps; pass None for it")
     driver = _Reporting(shared_bytes)
     with driving(driver):
         try:
@@ -83,11 +84,12 @@ def _usage(function: Any) -> str:
 
 def _warps(block: Any) -> int:
     threads, *rest = np.atleast_1d(block).tolist() or [0]
-    if threads not in [32 << power for power in range(6)] or any(size != 1 for size in rest):
+    lanes = current_options().target.warp_size
+    if threads < lanes or threads not in [1 << n for n in range(11)] or set(rest) - {1}:
         raise LaunchError(
-            f"a Triton block is None or 32 * num_warps, a power of two to 1024, not {block!r}"
+            f"a Triton block is None or {lanes} * num_warps, a power of two to 1024, not {block!r}"
         )
-    return int(threads) // 32
+    return int(threads) // lanes
 
 
 def _own(kernel: Any) -> Any:
@@ -211,6 +213,13 @@ class _Tensor:
     def data_ptr(self) -> int:
         """The simulated address, so that Triton assumes just the alignment that there will be."""
         return self.address
+
+    def ptr_range(self) -> int:
+        """The bytes from its first element on. AMD's back end uses buffer instructions for few
+        enough, and they cannot reach back."""
+        array = self.pointer.array
+        low, high = np.lib.array_utils.byte_bounds(array)
+        return high - low if low == array.ctypes.data else 1 << 63
 
     def zero_(self) -> None:
         on_device = reachable(self.value)

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from typing import Any
 
 import triton.compiler.compiler as compilation
+from triton.backends.amd.compiler import HIPBackend
 from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 from triton.backends.nvidia.compiler import CUDABackend
@@ -21,37 +22,44 @@ from simwarp.device.options import current_options
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import CompileError, without_our_frames
 from simwarp.frontend.triton import tuning
-from simwarp.frontend.triton.compiler import Compiler
-from simwarp.frontend.triton.kernel import Parameter, TritonKernel, parameters
+from simwarp.frontend.triton.compiler import Compiler, Stopped
+from simwarp.frontend.triton.kernel import NvidiaKernel, Parameter, TritonKernel, parameters
 from simwarp.targets import Target
 from simwarp.targets.features import feature_refusal
+from simwarp.toolchains.dialects import HIP
 
 _CHANNEL_BITS = 64
 
 
 def _target() -> Target:
     target = current_options().target
-    if reason := feature_refusal("ptx", target):
-        raise CompileError(f"Triton kernels are compiled to PTX, and {reason}")
+    if not _is_amd(target) and (reason := feature_refusal("ptx", target)):
+        raise CompileError(f"Triton compiles to PTX or for {HIP.architecture}, and {reason}")
     return target
 
 
+def _is_amd(target: Target) -> bool:
+    return (target.architecture, target.warp_size) == (HIP.architecture, HIP.warp_size)
+
+
 class _Utilities:
-    def get_device_properties(self, device: Any) -> dict[str, int]:
+    def get_device_properties(self, device: Any) -> dict[str, Any]:
         target = _target()
-        properties = {
+        properties: dict[str, Any] = {
             "max_shared_mem": target.max_shared_per_block,
             "multiprocessor_count": target.multiprocessors,
             "warpSize": target.warp_size,
             "sm_clock_rate": 1000 * target.clock_mhz,
+            "max_threads_per_sm": target.max_threads_per_multiprocessor,
         }
         if target.timing:
             dram, bits = target.timing.dram, target.timing.dram.channels * _CHANNEL_BITS
-            properties["max_num_regs"] = target.timing.core.registers
+            # AMD's driver counts one of the two kinds of vector register.
+            properties["max_num_regs"] = target.timing.core.registers // (1 + _is_amd(target))
             properties["mem_bus_width"] = bits
             # In kHz, of a bus that moves data on both edges.
             properties["mem_clock_rate"] = int(1000 * target.clock_mhz * 8 * dram.bytes / bits / 2)
-        return properties
+        return properties | ({"arch": target.architecture} if _is_amd(target) else {})
 
     def load_binary(self, name: str, ptx: bytes, shared: int, device: Any) -> tuple[Any, ...]:
         """The module, the function's handle, its registers and spills, and its most threads."""
@@ -61,18 +69,38 @@ class _Utilities:
         """Output goes straight to the terminal."""
 
 
+class _Listings(dict[str, Any]):
+    def __init__(self, made: dict[str, Any], amdgcn: Callable[[], str]) -> None:
+        super().__init__(made)
+        self._amdgcn = amdgcn
+
+    def __missing__(self, key: str) -> str:
+        if key != "amdgcn":
+            raise KeyError(key)
+        return self._amdgcn()
+
+
 class _CompiledKernel(compilation.CompiledKernel):  # type: ignore[misc]
     """ptxas takes as long as the rest of a compilation, so it runs only if asked for a figure."""
 
+    _simulated: Any
+    asm: dict[str, Any]
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._simulated = TritonKernel(self.kernel.decode(), self.metadata)
+        if self.metadata.target.backend == "hip":
+            from simwarp.frontend.triton.amd import AmdKernel
+
+            amd = self._simulated = AmdKernel(self.kernel.decode(), self.metadata, self.asm["llir"])
+            self.asm = _Listings(self.asm, lambda: amd.assembly)
+        else:
+            self._simulated = NvidiaKernel(self.kernel.decode(), self.metadata)
 
     def __del__(self) -> None:
         """No driver has anything to unload, and another may be active by now."""
 
-    n_regs = property(lambda self: self._simulated.usage.registers, lambda *_: None)
-    n_spills = property(lambda self: self._simulated.usage.spill_store_bytes // 4, lambda *_: None)
+    n_regs = property(lambda self: self._simulated.registers, lambda *_: None)
+    n_spills = property(lambda self: self._simulated.spilled_bytes // 4, lambda *_: None)
 
     def _init_handles(self) -> None:
         super()._init_handles()
@@ -119,11 +147,13 @@ class Driver(DriverBase):  # type: ignore[misc]
 
     def get_current_target(self) -> GPUTarget:
         target = _target()
+        if _is_amd(target):
+            return GPUTarget("hip", target.architecture, target.warp_size)
         return GPUTarget("cuda", 10 * target.version.major + target.version.minor, target.warp_size)
 
     def get_device_capability(self, device: Any = None) -> tuple[int, int]:
-        major, minor = divmod(self.get_current_target().arch, 10)
-        return major, minor
+        version = _target().version
+        return version.major, version.minor
 
     def get_current_device(self) -> Any:
         """Triton keeps its kernels, and the limit of shared memory, by this."""
@@ -174,19 +204,24 @@ def _active() -> Any:
 
 
 def _lead_triton_here() -> None:
-    """Triton has one driver for a process, and one compiler for "cuda". None of this changes what
+    """Triton has one driver for a process, and one compiler for a vendor. None of this changes what
     it does while another driver is active."""
     active, cache_key = DriverConfig.active.fget, compilation.get_cache_key
     prune = Autotuner.prune_configs
 
-    def prefer(own: type, theirs: Any) -> None:
+    def amd_compiler() -> type:
+        from simwarp.frontend.triton.amd import AmdCompiler  # only now, for it is slow to import
+
+        return AmdCompiler
+
+    def prefer(own: Callable[[], type], theirs: Any) -> None:
         def new(cls: type, *_: Any, **__: Any) -> Any:
-            return object.__new__(own if cls is theirs and Driver.is_active() else cls)
+            return object.__new__(own() if cls is theirs and Driver.is_active() else cls)
 
         theirs.__new__ = new
 
     def key(source: Any, backend: Any, options: Any, env_vars: Any) -> Any:
-        if isinstance(backend, Compiler):
+        if isinstance(backend, Stopped):
             return backend.cache_key(source, options, env_vars)
         return cache_key(source, backend, options, env_vars)
 
@@ -197,8 +232,9 @@ def _lead_triton_here() -> None:
 
     Autotuner.prune_configs = start_tuning
     DriverConfig.active = property(lambda self: _in_context.get() or active(self))
-    prefer(Compiler, CUDABackend)
-    prefer(_CompiledKernel, compilation.CompiledKernel)
+    prefer(lambda: Compiler, CUDABackend)
+    prefer(amd_compiler, HIPBackend)
+    prefer(lambda: _CompiledKernel, compilation.CompiledKernel)
     compilation.get_cache_key = key
 
 

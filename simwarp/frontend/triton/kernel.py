@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -37,7 +38,7 @@ _SCALARS: dict[str, str] = {
 
 @attrs.frozen(eq=False)
 class Parameter:
-    """One of the PTX kernel's: the bytes of a number, or an array."""
+    """One of the compiled kernel's: the bytes of a number, or an array."""
 
     name: str
     data: bytes = bytes(8)
@@ -48,7 +49,7 @@ class Parameter:
 
 
 def parameters(name: str, type: Any, value: Any) -> Iterator[Parameter]:
-    """What the PTX kernel takes for one argument: tuples are flattened, constants left out."""
+    """What the compiled kernel takes for one argument: tuples are flattened, constants left out."""
     if isinstance(type, tuple):
         for place, item in enumerate(zip(type, value)):
             yield from parameters(f"{name}[{place}]", *item)
@@ -99,31 +100,17 @@ def _scalar(name: str, type: str, value: Any) -> Parameter:
 class TritonKernel(Kernel):
     """Its arguments are `Parameter`s."""
 
-    def __init__(self, ptx: str, metadata: Any) -> None:
-        self._ptx, self._metadata, self.name = ptx, metadata, metadata.name
+    def __init__(self, metadata: Any) -> None:
+        self._metadata, self.name = metadata, metadata.name
         self.threads: int = metadata.num_warps * metadata.warp_size
         self._for_checking: dict[Program, Program | None] = {}
 
-    @cached_property
-    def _kernel(self) -> PtxKernel:
-        file = f"{self.name}-{zlib.crc32(self._ptx.encode()):08x}.ptx"
-        module = PtxModule(Compiled(self._ptx), file, self._metadata.enable_fp_fusion)
-        return cast(PtxKernel, module[self.name])
-
-    @cached_property
-    def usage(self) -> Usage:
-        verdict = Assembler(self._ptx, None, False).assemble(self._machine(), self.name)
-        if self.name not in verdict.kernels:
-            why = "; ".join(text for _, text in verdict.errors) or "it cannot read this PTX"
-            raise CompileError(f"ptxas gives no count of the registers of {self.name}: {why}")
-        return verdict.kernels[self.name]
-
-    def _machine(self) -> str:
-        return self._ptx.partition("\n.target ")[2].split()[0].rstrip(",")
+    @abc.abstractmethod
+    def _bind_code(self, args: Sequence[Parameter], target: Target) -> Binding:
+        """As the back end's own front end does."""
 
     def _bind(self, args: Sequence[Parameter], target: Target) -> Binding:
-        given = [*args, *_SCRATCH_POINTERS][: max(len(self._kernel.parameters), len(args))]
-        binding = self._kernel._bind(given, target)
+        binding = self._bind_code(args, target)
         names = [each.name for each in args if each.array is not None]
         if binding.program not in self._for_checking:
             self._for_checking[binding.program] = masked_loads.for_checking(binding.program)
@@ -135,3 +122,38 @@ class TritonKernel(Kernel):
             shared_bytes=self._metadata.shared,
             cooperative=self._metadata.launch_cooperative_grid,
         )
+
+
+class NvidiaKernel(TritonKernel):
+    def __init__(self, ptx: str, metadata: Any) -> None:
+        super().__init__(metadata)
+        self._ptx = ptx
+
+    @cached_property
+    def _kernel(self) -> PtxKernel:
+        file = f"{self.name}-{zlib.crc32(self._ptx.encode()):08x}.ptx"
+        module = PtxModule(Compiled(self._ptx), file, self._metadata.enable_fp_fusion)
+        return cast(PtxKernel, module[self.name])
+
+    @cached_property
+    def _usage(self) -> Usage:
+        verdict = Assembler(self._ptx, None, False).assemble(self._machine(), self.name)
+        if self.name not in verdict.kernels:
+            why = "; ".join(text for _, text in verdict.errors) or "it cannot read this PTX"
+            raise CompileError(f"ptxas gives no count of the registers of {self.name}: {why}")
+        return verdict.kernels[self.name]
+
+    def _machine(self) -> str:
+        return self._ptx.partition("\n.target ")[2].split()[0].rstrip(",")
+
+    @property
+    def registers(self) -> int:
+        return self._usage.registers
+
+    @property
+    def spilled_bytes(self) -> int:
+        return self._usage.spill_store_bytes
+
+    def _bind_code(self, args: Sequence[Parameter], target: Target) -> Binding:
+        given = [*args, *_SCRATCH_POINTERS][: max(len(self._kernel.parameters), len(args))]
+        return self._kernel._bind(given, target)

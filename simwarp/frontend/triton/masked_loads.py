@@ -1,6 +1,6 @@
-"""Triton leaves the masked-off lanes of a load without `other` undefined, and its PTX zeroes them.
+"""Triton leaves the masked-off lanes of a load without `other` undefined, and its code zeroes them.
 
-Such loads are found in Triton's IR, and tagged through the column of their `.loc`. From the lowered
+Such loads are found in Triton's IR, and tagged through the column of their place. From the lowered
 program comes a second one, for the checker, in which those lanes are still zero, but undefined.
 """
 
@@ -38,7 +38,10 @@ _WITHOUT_OTHER, _CONTROL = 1, 2
 """Tags: a masked load without `other`, and an `if` or a loop of the kernel's own."""
 _TAG_BITS = 2
 _CONTROL_OPS = ("scf.if", "scf.for", "scf.while", "scf.condition", "cf.cond_br")
-_COLUMN = re.compile(r"((?:\.loc|inlined_at)\s+\d+ (\d+) |@\[ [^@\n]+?:\d+:)(\d+)")
+_COLUMN = re.compile(
+    r"((?:(?:\.loc|inlined_at)\s+\d+ |!DILocation\(line: )(\d+)(?: |, column: )|@\[ [^@\n]+?:\d+:)"
+    r"(\d+)"
+)
 _MASKED_OFF = Unset(
     "a masked-off lane of tl.load", "give the load an `other`, or drop the lane with tl.where"
 )
@@ -78,14 +81,14 @@ def find_tags(module: Any) -> Tags:
     return tags
 
 
-def tag_columns(ptx: str, tags: Tags) -> str:
-    """Columns stay distinct, since `inlined_at` names an earlier `.loc` by its place."""
+def tag_columns(code: str, tags: Tags) -> str:
+    """Columns stay distinct, since PTX's `inlined_at` names an earlier `.loc` by its place."""
 
     def tagged(place: re.Match[str]) -> str:
         line, column = int(place[2] or 0), int(place[3])
         return f"{place[1]}{column << _TAG_BITS | tags.get((line, column), 0)}"
 
-    return _COLUMN.sub(tagged, ptx)
+    return _COLUMN.sub(tagged, code)
 
 
 def _tag(located: Block | Instruction) -> int:

@@ -13,12 +13,13 @@ from simwarp.ops import opcode
 from simwarp.targets import Target
 from simwarp.timing.assembler.arrays import keep_arrays_in_registers
 from simwarp.timing.assembler.fold import fold_instructions
+from simwarp.timing.assembler.lds import LDS_RULE
 from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.predicate import predicate_short_branches
 from simwarp.timing.assembler.schedule import schedule
 from simwarp.timing.assembler.stores import chain_stores
 from simwarp.timing.assembler.unroll import unroll_counted_loops
-from simwarp.timing.assembler.widen import widen_shared_accesses
+from simwarp.timing.assembler.widen import PTXAS_RULE, widen_shared_accesses
 from simwarp.timing.figures import figures_of
 
 _SET_UP = 2
@@ -55,7 +56,8 @@ class _Assembler:
             _mark_indexing(function)
         unroll_counted_loops(function, compiled=not self.like_numba)
         fold_instructions(function)
-        widen_shared_accesses(function)
+        is_lds = "ds_read2" in self.target.features
+        widen_shared_accesses(function, LDS_RULE if is_lds else PTXAS_RULE)
         registers = keep_arrays_in_registers(function) + schedule(function, self.target)
         chain_stores(function)
         entry = Entry(registers, _prologue(function))

@@ -10,7 +10,6 @@ import attrs
 from simwarp.ir import Effect, Instruction, Opcode, Reg, Space, Unit
 from simwarp.ir.effects import Access, Collective, Load, Marker, Order, Pure, Route
 from simwarp.ir.operations import Op
-from simwarp.timing.assembler.marks import merged_count
 from simwarp.timing.assembler.widen import base_and_offset
 
 _MOST_PENDING = 64
@@ -35,7 +34,7 @@ def nodes_of(instructions: Sequence[Instruction]) -> list[Node]:
     groups: list[tuple[list[Instruction], Instruction]] = []
     place = 0
     while place < len(instructions):
-        main, count = instructions[place], merged_count(instructions[place])
+        main, count = instructions[place], instructions[place].marks.merged_count
         if main.opcode.effect is Effect.STORE and count > 1:
             del groups[1 - count :]
             place -= count - 1

@@ -132,6 +132,8 @@ class Step(Struct):
     size: Int32
     """Bytes that a lane accesses, with the neighbours that were merged into this access. For
     a warpgroup's product, its cycles in the tensor cores."""
+    partner: Int32
+    """For the second address of an instruction that has two, how far on its step is."""
     chain: Int32
     """Whether it is a store that L1 may merge with the next one, and with the last."""
     blame: Int32

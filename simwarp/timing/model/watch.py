@@ -71,11 +71,12 @@ def _queue_shared(
 ) -> None:
     base = line_of(model, addresses, origin, lanes)
     pattern = summarise(model, addresses, base, lanes, step.size, step.kind, step.flags, 0)
-    tally = model.tallies[step.pc]
-    tally.shared_requests += 1
+    pc = step.pc + step.partner
+    tally = model.tallies[pc]
+    tally.shared_requests += int(step.partner == 0)
     tally.wavefronts += pattern.wavefronts
     tally.conflicts += pattern.conflicts
-    reserve(model, warp_slot, 1)[0] = word_of(SHARED_ACCESS, step.pc, pattern.wavefronts)
+    reserve(model, warp_slot, 1)[0] = word_of(SHARED_ACCESS, pc, pattern.wavefronts)
 
 
 @jitted
