@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import attrs
@@ -117,21 +118,21 @@ class TensorMap:
         )
 
     @property
-    def _elements(self) -> NDArray[Any]:
+    def elements(self) -> NDArray[Any]:
         found = as_array(self.array)
         assert found is not None
         return found[0]
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self._elements.dtype
+        return self.elements.dtype
 
     def _placed(self, offset: int) -> PlacedTensorMap:
         """At this offset in the parameters, which is a multiple of 64."""
         return PlacedTensorMap(PARAM_ADDRESS + offset, self.dtype, self.box, self.swizzle)
 
     def __simwarp_parameter__(self) -> tuple[bytes, list[tuple[int, Any]]]:
-        array = self._elements
+        array = self.elements
         name = self.dtype.name if self.dtype.name in ELEMENT_TYPES else f"uint{8 * array.itemsize}"
         fields = TensorMapFields(
             global_stride=array.strides[-2::-1],
@@ -144,3 +145,25 @@ class TensorMap:
             fill_mode=self.fill == "nan",
         )
         return bytes(fields), [(0, self.array)]
+
+
+def tensor_map_fields(
+    elemtype: int,
+    shape: Sequence[int],
+    strides: Sequence[int],
+    box: Sequence[int],
+    swizzle: int,
+    fill: Literal["zero", "nan"],
+) -> TensorMapFields:
+    """Of a tensor that is known only by its layout, and so with no address. The innermost
+    dimension is last, and has no stride."""
+    one = np.empty(1, ELEMENT_TYPES[elemtype])
+    try:
+        bits = one.view(f"u{one.itemsize}")
+        never_read = np.lib.stride_tricks.as_strided(bits, shape, [*strides, one.itemsize])
+    except (OverflowError, ValueError) as error:
+        raise LaunchError(str(error)) from None
+    described = TensorMap(never_read.view(one.dtype), box, swizzle=swizzle, fill=fill)
+    fields = TensorMapFields.from_buffer_copy(described.__simwarp_parameter__()[0])
+    fields.elemtype = elemtype
+    return fields

@@ -102,6 +102,8 @@ class Copy(Struct):
     """For a bulk copy, its size in shared memory."""
     reduction: int
     """Nonzero if it updates the destination atomically, and does not simply write."""
+    rounds: int
+    """Whether it rounds what it reads to tf32."""
     checker: int
     timer: int
     """These two belong to the watchers. They are 0 at COPY_ISSUED."""
@@ -159,8 +161,8 @@ class TensorMapFields(Struct):
 
 ELEMENT_TYPES: Final = (
     *("uint8", "uint16", "uint32", "int32", "uint64", "int64"),
-    *("float16", "float32", "float32", "float64", "bfloat16"),
+    *("float16", "float32", "float32", "float64", "bfloat16", "float32", "float32"),
 )
 """By `TensorMapFields.elemtype`."""
-ITEM_SIZES: Final = 0x284_4288_4421
+ITEM_SIZES: Final = 0x4_4284_4288_4421
 """A hexadecimal digit for each element type, from the right."""

@@ -23,7 +23,7 @@ _COMPLAINTS = {
     codes.TOO_MANY_BYTES: f"an mbarrier's byte count is {{}}, beyond ±{codes.MOST_COUNTED}",
     codes.COMPLETES: "an arrival marked .noComplete completes the mbarrier's phase",
     codes.BAD_TENSOR_MAP: "this is not a valid tensor map, or has an interleaved layout, or a "
-    "packed or tf32 element type, which are not supported: make one with simwarp.TensorMap",
+    "packed element type, which are not supported: make one with simwarp.TensorMap",
     codes.WRONG_RANK: "the tensor map has {} dimensions, and the instruction another number",
     codes.BAD_START: "the box starts at column {}, which is not a multiple of 16 bytes",
     codes.TALL_BOX: "gather4 and scatter4 need a tensor map whose box has 1 row, not {}",

@@ -24,6 +24,7 @@ ADD, MIN, MAX, INC, DEC, AND, OR, XOR = range(1, 9)
 
 # TensorMapFields.elemtype
 UINT32, INT32, UINT64, INT64, FLOAT16, FLOAT32, FLOAT32_FTZ, FLOAT64, BFLOAT16 = range(2, 11)
+TFLOAT32, TFLOAT32_FTZ = 11, 12
 
 # Instr.mode of a warpgroup's product, as bits
 SPARSE, A_IN_REGISTERS, OF_BYTES = 1, 2, 4

@@ -54,7 +54,16 @@ def test_undefined_rows_spoil_only_their_own_results():
     assert np.array_equal(out[:40], products[0, :40])
 
 
+def test_a_product_sees_the_copies_that_any_of_its_warps_has_waited_for():
+    out, products = run("copied")
+    assert np.array_equal(out, products[0])
+
+
 FAULTS = {
+    "copies in flight": (
+        *("copied", {"lands": ""}),
+        *("race", "copy still writes", ["copies B", "reads copies"]),
+    ),
     "no proxy fence": ("staged", {"proxy": ""}, "race", "no proxy fence", ["fills B", "product"]),
     "no barrier": ("staged", {"filled": ""}, "race", "between warps", ["fills B", "product"]),
     "no fence": ("staged", {"fence": ""}, "race", "no wgmma.fence comes", ["product"]),

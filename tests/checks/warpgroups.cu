@@ -123,3 +123,18 @@ extern "C" __global__ void short_tile(const half* a, const half* b, float* out, 
   WAIT(0);
   store(out, d, 40);  // stores
 }
+
+// No barrier follows the copies, as in CuTe's tutorial.
+extern "C" __global__ void copied(const half* a, const half* b, float* out, int) {
+  __shared__ __align__(128) half sa[1024], sb[128];
+  int i = threadIdx.x * 8;
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared(sa + place(i))), "l"(a + i));
+  if (i < 128) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared(sb + place(i))), "l"(b + i));  // copies B
+  PTX("cp.async.wait_all;");  // lands
+  float d[4] = {};
+  FENCE();
+  FROM_SHARED(sa, sb, 1);  // reads copies
+  COMMIT();
+  WAIT(0);
+  store(out, d, 64);
+}

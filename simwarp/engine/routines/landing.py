@@ -13,7 +13,7 @@ from simwarp.engine.async_state import (
 )
 from simwarp.engine.core.basics import complain
 from simwarp.engine.routines.records import announce, queue_of, recycle
-from simwarp.engine.routines.reductions import reduce_into
+from simwarp.engine.routines.reductions import reduce_into, round_to_tf32
 from simwarp.engine.state import Instr, Warp
 from simwarp.native.jit import rare
 from simwarp.native.primitives import address, at
@@ -43,6 +43,8 @@ def _move(copy: Copy, lanes: int, writes: bool) -> None:
                 reduce_into(destination, source, done, copy.reduction)
             elif writes:
                 copy_bytes(destination, source, done)
+            if copy.rounds:
+                round_to_tf32(destination, done)
         for byte in range(done, piece.size):
             at(Bytes, destination)[byte] = copy.filler >> (byte & 7) * 8
 

@@ -98,7 +98,16 @@ def _integers(mode: int, elemtype: int, old: int, value: int) -> int:
 
 
 @rare
+def round_to_tf32(start: int, size: int) -> None:
+    words = at(UInt32s, start)
+    for place in range(size >> 2):
+        words[place] = _narrow(_widen(words[place], 31, 23), 18, 10) << 13
+
+
+@rare
 def can_reduce(mode: int, elemtype: int) -> bool:
+    if elemtype > BFLOAT16:
+        return False
     if elemtype >= FLOAT16:
         return mode == ADD or (mode <= MAX and item_size(elemtype) == 2)
     if (mode == INC) | (mode == DEC):

@@ -15,11 +15,12 @@ from simwarp.ops.codes import (
     BAD_REDUCTION,
     BAD_START,
     BAD_TENSOR_MAP,
-    BFLOAT16,
     FOUR_ROWS,
     NEGATIVE_START,
     STORES,
     TALL_BOX,
+    TFLOAT32,
+    TFLOAT32_FTZ,
     WRONG_RANK,
 )
 
@@ -48,7 +49,7 @@ def _coordinate(warp: Warp, instr: Instr, lane: int, axis: int) -> int:
 @rare
 def _rows(map: TensorMapFields) -> int:
     """Of the box, or 0 if the map breaks a rule: a kernel can write a map's bytes itself."""
-    if not (0 <= map.elemtype <= BFLOAT16 and 0 <= map.swizzle_mode <= 3):
+    if not (0 <= map.elemtype <= TFLOAT32_FTZ and 0 <= map.swizzle_mode <= 3):
         return 0
     width, rows = map.box_dim[0] * item_size(map.elemtype), 1
     bad = map.interleave_layout | map.swizzle_atomicity | (map.global_address | width) & 15
@@ -170,6 +171,7 @@ def start_tensor_copy(warp: Warp, instr: Instr, lanes: int) -> None:
         if not copy:
             return
         copy.filler = NAN_FILL if map.fill_mode else 0
+        copy.rounds = int(map.elemtype >= TFLOAT32 and instr.mode & STORES == 0)
         if copy.reduction:
             copy.reduction |= map.elemtype << 4
         for row in range(rows):

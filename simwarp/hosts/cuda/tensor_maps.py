@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import ml_dtypes  # noqa: F401 (gives NumPy the name bfloat16)
-import numpy as np
 
-from simwarp.device.tensor_map import SWIZZLES, TensorMap
+from simwarp.device.tensor_map import SWIZZLES, tensor_map_fields
 from simwarp.diagnostics.errors import LaunchError
-from simwarp.engine.async_state import ELEMENT_TYPES, MAX_RANK, TensorMapFields
+from simwarp.engine.async_state import MAX_RANK
 from simwarp.hosts.cuda.context import Context
 from simwarp.hosts.cuda.errors import Error, require
 from simwarp.hosts.standin.declarations import enumerator
 from simwarp.hosts.standin.pointer import Pointer
 from simwarp.hosts.standin.table import Failure, NotServed, api
 
-_PTX_TYPES = (0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 8)
+_PTX_TYPES = (0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 8, 11, 12)
 """By the driver's number."""
 _LONGEST_STEP = 8
 
@@ -54,21 +53,14 @@ def encode(
     _check_addresses(result, address)
     require(1 <= rank <= MAX_RANK, f"the rank is {rank}, and not 1 to {MAX_RANK}")
     require(all(1 <= step <= _LONGEST_STEP for step in steps.several(rank)), "a step is not 1 to 8")
-    one = np.empty(1, ELEMENT_TYPES[_PTX_TYPES[element]])
-    bits = f"u{one.itemsize}"
-    layout = shape.several(rank)[::-1], [*strides.several(rank - 1)[::-1], one.itemsize]
+    layout = shape.several(rank)[::-1], strides.several(rank - 1)[::-1], box.several(rank)[::-1]
     try:
-        never_read = np.lib.stride_tricks.as_strided(one.view(bits), *layout).view(one.dtype)
-        described = TensorMap(
-            never_read,
-            box.several(rank)[::-1],
-            swizzle=SWIZZLES[swizzle],
-            fill="nan" if fill else "zero",
+        fields = tensor_map_fields(
+            _PTX_TYPES[element], *layout, SWIZZLES[swizzle], "nan" if fill else "zero"
         )
-    except (LaunchError, OverflowError, ValueError) as error:
+    except LaunchError as error:
         raise Failure(Error.INVALID_VALUE, str(error)) from None
-    fields = TensorMapFields.from_buffer_copy(described.__simwarp_parameter__()[0])
-    fields.global_address, fields.elemtype = address, _PTX_TYPES[element]
+    fields.global_address = address
     for axis, step in list(enumerate(steps.several(rank)))[1:]:  # a row's step is passed over
         fields.element_stride[axis] = step
     cuda.process.write(result.address, bytes(fields))

@@ -80,10 +80,10 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
     else:
         for index in range(WARPS):
             take_registers(p, group, group.warps[index], instr)
+        release_to_warpgroup(m, slot, group)
         if group.a.count:
             read_tile(m, slot, group, instr, group.a)
         read_tile(m, slot, group, instr, group.b)
-        release_to_warpgroup(m, slot, group)
         follow_undefined(p, slot, group, instr)
 
 

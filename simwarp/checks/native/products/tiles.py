@@ -6,7 +6,7 @@ and all that any of them did before the product, before each of them: one thread
 the tile.
 """
 
-from simwarp.checks.native.order import give, snapshot, unite
+from simwarp.checks.native.order import give, search_from, snapshot, unite
 from simwarp.checks.native.products.state import GROUPS, GroupState
 from simwarp.checks.native.proxies import lacks_proxy_fence
 from simwarp.checks.native.races import judge, touch
@@ -20,6 +20,7 @@ from simwarp.checks.native.state import (
     LAST_UPDATE,
     LAST_WRITE,
     MULTIPLIES,
+    ORDERED,
     UNFENCED_PROXY,
     WIDEST_CELL_BITS,
     BlockSlot,
@@ -46,17 +47,22 @@ def _is_own_read(m: Monitor, stamp: int, reader: int) -> bool:
 
 @rare
 def _follow_write(
-    m: Monitor, slot: BlockSlot, first: int, count: int, pc: int, write: int, place: int
+    m: Monitor, slot: BlockSlot, first: int, count: int, pc: int, write: int, place: int, met: int
 ) -> None:
-    """Holds a write against the reads of `count` warps."""
+    """Holds a write against the reads of `count` warps. Idiom: an H100 starts a product only once
+    all four warps have `met`, so it sees a copy that any of them has waited for. CuTe's tutorial
+    relies on that."""
     region, is_settled = m.access.region, write & IN_FLIGHT == 0
+    is_copy = m.worker.launch.code[pc_of(m, write)].kind != MEMORY
+    if is_copy and is_settled and search_from(m, met, 0, 0, write, -1) == ORDERED:
+        return
     for index in range(first + count - 1, first - 1, -1):
         me = stamp_of(m, slot, slot.warps[index], pc, 0)
         m.access.state = slot.warps[index]
         is_before_barrier = same_block(m, write, me) & (time_of(m, write) < slot.synced)
         if not (is_before_barrier | same_warp(m, write, me) & is_settled):
             judge(m, write, me, place, 1)
-    if m.worker.launch.code[pc_of(m, write)].kind == MEMORY:
+    if not is_copy:
         me = stamp_of(m, slot, slot.warps[first], pc, 0)
         if lacks_proxy_fence(m, slot, write, me):
             report(m, UNFENCED_PROXY, write, me, region.start + place - m.access.skew, 0)
@@ -88,7 +94,7 @@ def read_tile(m: Monitor, slot: BlockSlot, group: Warpgroup, instr: Instr, tile:
                 write = cell[which]
                 if write != checked and same_block(m, write, reader):
                     checked = write
-                    _follow_write(m, slot, first, sharers, instr.pc, write, place)
+                    _follow_write(m, slot, first, sharers, instr.pc, write, place, state.issued)
             for which in range(LAST_READ, FURTHEST + 1):  # so that it displaces no other group's
                 if _is_own_read(m, cell[which], reader):
                     cell[which] = 0
