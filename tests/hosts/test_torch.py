@@ -50,6 +50,7 @@ for fault, found in [
     with pytest.raises(simwarp.KernelError, match=f"(?s){found}"):
         fault()
     assert x.row_sums(ones, True).tolist() == [4] * 4
+assert x.second(torch.arange(9, device="cuda")[3:]).item() == 4 and x.waits()
 assert x.twice(ones).sum().item() == 32
 with pytest.raises(NotImplementedError, match="torch::autograd::Function"):
     x.twice(ones.requires_grad_())

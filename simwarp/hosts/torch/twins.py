@@ -24,15 +24,17 @@ _SOURCE = "_simwarp_twin_of"
 
 
 def _layout(tensor: Any) -> Any:
-    return tensor.shape, tensor.stride(), tensor.dtype
+    return tensor.shape, tensor.stride(), tensor.storage_offset(), tensor.dtype
 
 
 def twin_of(tensor: Any) -> Any:
     if not is_on_device(tensor):
         return tensor
     with as_on_host(), torch._C._DisableTorchDispatch():
-        plain = tensor.detach()
-        twin = import_as_it_says(torch._C._to_dlpack_versioned(plain))
+        # DLPack would drop the offset, from which `as_strided` counts.
+        whole = tensor.detach().as_strided([storage_of(tensor).nbytes() // tensor.itemsize], [1], 0)
+        twin = import_as_it_says(torch._C._to_dlpack_versioned(whole))
+        twin.as_strided_(tensor.shape, tensor.stride(), tensor.storage_offset())
         # C++ may hand back another object on the same storage.
         setattr(twin.untyped_storage(), _SOURCE, tensor)
     return twin
@@ -47,10 +49,9 @@ def original_of(twin: Any) -> Any:
     if tensor is None:
         return twin
     with as_on_host(), torch._C._DisableTorchDispatch():
-        if _layout(twin) == _layout(tensor) and not twin.storage_offset():
+        if _layout(twin) == _layout(tensor):
             return tensor
-        offset = tensor.storage_offset() + twin.storage_offset()
-        return tensor.as_strided(twin.shape, twin.stride(), offset)
+        return tensor.as_strided(twin.shape, twin.stride(), twin.storage_offset())
 
 
 def _means_the_gpu(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """What PyTorch does with "cuda" tensors. Run as a script, it prints the outcome of each case as JSON.
 
 `recorded.json` is its output on an H100 with PyTorch 2.11, and `extension.json` that with the argument
-`extension`, for which the two C++ files were one, without `Twice`.
+`extension`, for which the two C++ files were one, without `Twice`, `second` and `waits`.
 A case is some statements and a last expression.
 """
 

@@ -4,6 +4,7 @@
 #include <c10/cuda/CUDAGuard.h>
 #include <torch/csrc/autograd/custom_function.h>
 #include <torch/csrc/utils/pybind.h>
+#include <torch/cuda.h>
 #include <torch/library.h>
 #include <torch/types.h>
 
@@ -87,6 +88,8 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.def("operators", operators);
   m.def("on_a_side_stream", on_a_side_stream);
   m.def("twice", [](torch::Tensor x) { return Twice::apply(x); });
+  m.def("second", [](torch::Tensor x) { return x.as_strided({}, {}, x.storage_offset() + 1); });
+  m.def("waits", [] { return torch::cuda::synchronize(), torch::cuda::is_available(); });
   m.def("square", [](torch::Tensor x) { return x * x; });
   m.def("stream", [] { return reinterpret_cast<int64_t>(at::cuda::getCurrentCUDAStream().stream()); });
   m.def("describe", [](torch::Tensor x) {
