@@ -41,7 +41,7 @@ QUICK = ("f32_16x16x4f32", "f32_16x16x16f16", "f64_4x4x4f64")
 RESULTS = {"f32": ("float", np.float32), "f64": ("double", np.float64), "i32": ("int", np.int32)}
 
 
-def source_of(name):
+def source_of(name, modifiers=(0, 0, 0)):
     m, k, blocks, factor, _ = FORMS[name]
     items, result = m * k * blocks // 64, RESULTS[name[:3]][0]
     scalar = {"f16": "_Float16", "bf16": "short"}.get(factor, result)
@@ -56,7 +56,7 @@ def source_of(name):
       int t = __builtin_amdgcn_workitem_id_x();
       Out total;
       __builtin_memcpy(&total, c + t * sizeof total / 4, sizeof total);
-      total = __builtin_amdgcn_mfma_{name}(((In*)a)[t], ((In*)b)[t], total, 0, 0, 0);
+      total = __builtin_amdgcn_mfma_{name}(((In*)a)[t], ((In*)b)[t], total, {str(modifiers)[1:-1]});
       __builtin_memcpy(c + t * sizeof total / 4, &total, sizeof total);
     }}\n"""
 
@@ -87,14 +87,14 @@ def in_lanes(matrices, places):
     return lanes.view(np.uint8)
 
 
-def check(name, factors=factor_places, results=result_places):
+def check(name):
     m, k, blocks, *types = FORMS[name]
     random, dtype = np.random.default_rng(0), RESULTS[name[:3]][1]
     a, b = (random.integers(-7, 8, (blocks, m, k)).astype(DTYPES[each]) for each in types)
     c = random.integers(-99, 99, (blocks, m, m)).astype(dtype)
-    places = results(m, blocks, dtype == np.float64)
+    places = result_places(m, blocks, dtype == np.float64)
     d = in_lanes(c, places)
-    launch(kernel(name), 1, 64, *(in_lanes(x, factors(m, k, blocks)) for x in (a, b)), d)
+    launch(kernel(name), 1, 64, *(in_lanes(x, factor_places(m, k, blocks)) for x in (a, b)), d)
     expected = a.astype(float) @ b.astype(float).transpose(0, 2, 1) + c
     np.testing.assert_array_equal(d.view(dtype)[places], expected)
 
@@ -104,6 +104,21 @@ def check(name, factors=factor_places, results=result_places):
 )
 def test_the_product_is_numpys(name):
     check(name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "modifiers"), [("f32_16x16x1f32", (1, 1, 3)), ("f64_16x16x4f64", (0, 0, 5))]
+)
+def test_blocks_are_broadcast_and_doubles_negated(name, modifiers):
+    m, k, blocks, factor, _ = FORMS[name]
+    random, dtype = np.random.default_rng(0), DTYPES[factor]
+    a, b, c = (random.integers(-7, 8, (blocks, m, n)).astype(dtype) for n in (k, k, m))
+    places = result_places(m, blocks, factor == "f64")
+    lanes = *(in_lanes(x, factor_places(m, k, blocks)) for x in (a, b)), in_lanes(c, places)
+    launch(from_text(source_of(name, modifiers))[name], 1, 64, *lanes)
+    a, b, c = (-a, b, -c) if factor == "f64" else (a[[1, 1, 3, 3]], b[[1, 2, 3, 0]], c)
+    np.testing.assert_array_equal(lanes[2].view(dtype)[places], a @ b.transpose(0, 2, 1) + c)
 
 
 def operands(value):
