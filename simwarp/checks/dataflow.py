@@ -10,7 +10,7 @@ from functools import cached_property
 from simwarp.analysis.graph import FlatGraph, reachable
 from simwarp.analysis.pointers import address_origins
 from simwarp.analysis.uses import Uses
-from simwarp.ir import Effect, Instruction, Opcode, Operand, Special, Variable
+from simwarp.ir import Effect, Imm, Instruction, Opcode, Operand, Special, Variable
 from simwarp.ir.addresses import WINDOWS
 from simwarp.ir.effects import MEMORY_EFFECTS, Atomic, Update
 from simwarp.ir.flat import Flat
@@ -29,6 +29,13 @@ def _computes(instruction: Instruction) -> tuple[Operand, ...]:
 
 def _copies(instruction: Instruction) -> tuple[Operand, ...]:
     return instruction.outputs if instruction.opcode.op is Op.MOV else ()
+
+
+def _keeps_upper_half(instruction: Instruction) -> tuple[Operand, ...]:
+    """A copy does, and so may the `and` with a mask, as in counting the lanes below one's own."""
+    is_low = any(isinstance(each, Imm) and not each.bits >> 32 for each in instruction.inputs)
+    is_masked = instruction.opcode.op is Op.AND and not is_low
+    return instruction.outputs if is_masked else _copies(instruction)
 
 
 class Dataflow:
@@ -155,7 +162,7 @@ class Dataflow:
 
     def keeps_only_low_half(self, ballot: Instruction) -> bool:
         """Whether a 64-bit result is cut to 32 bits, and its upper half never taken."""
-        pcs = self.uses.dependents(ballot.outputs[:1], _copies)
+        pcs = self.uses.dependents(ballot.outputs[:1], _keeps_upper_half)
         forms = [self.flat.instructions[pc].opcode for pc in pcs]
         is_cut = any(
             f.op in (Op.CONVERT, Op.CONVERT_SAT) and f.outputs[0].bits == 32 for f in forms

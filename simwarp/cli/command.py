@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +19,8 @@ from simwarp.device.mailbox import VARIABLE
 from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts import toolkit
-from simwarp.hosts.standin.session import Session
+from simwarp.hosts.standin.session import ANY_TARGET, Session
+from simwarp.toolchains.dialects import HIP
 
 _HEARING_SECONDS = 0.05
 _PATIENCE_SECONDS = 3
@@ -34,13 +36,17 @@ class _Terminated(KeyboardInterrupt):
 class Commands:
     """To be used under a `Supervisor`, whose mailbox the programs report to."""
 
-    def __init__(self, hear_children: Callable[[], None]) -> None:
+    def __init__(self, hear_children: Callable[[], None], has_target: bool) -> None:
+        """`has_target` is whether one was chosen. If not, both CUDA and HIP are served."""
+        target = current_options().target
+        with_hip = target.architecture == HIP.architecture or not has_target
         self._hear_children = hear_children
         self.session = Session(Path(os.environ[VARIABLE]))
         python_path = filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")])
         self._environment = {
             **os.environ,
-            **toolkit.environment(current_options().target),
+            **toolkit.environment(target, with_hip and find_spec("ziglang") is not None),
+            ANY_TARGET: "" if has_target else "1",
             **self.session.environment,
             "PYTHONPATH": os.pathsep.join(python_path),
         }
@@ -82,6 +88,8 @@ def _start(
         )
     except OSError as error:
         hint = f": write ./{command[0]}" * ("/" not in command[0] and os.path.isfile(command[0]))
+        if command[0] == "hipcc":
+            hint = f". It needs the target {HIP.target} or none, and: pip install '.[hip]'"
         raise SimwarpError(f"cannot run {command[0]}: {error.strerror}{hint}") from None
 
 

@@ -18,7 +18,7 @@ examples:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog, parser.formatter_class = _EPILOG, argparse.RawDescriptionHelpFormatter
     parser.usage = "simwarp exec [options] COMMAND [arguments]"
-    parser.add_argument("file", metavar="COMMAND", help="such as nvcc, make, ctest or ./a.out")
+    parser.add_argument("file", metavar="COMMAND", help="such as nvcc, hipcc, make or ./a.out")
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="of the command")
     options.add_launch_options(parser)
     parser.set_defaults(command=_exec)
@@ -34,4 +34,5 @@ def _exec(arguments: argparse.Namespace) -> int:
         collector = Collector(outputs, Shows.TABLE)
         supervisor = Supervisor(collector, files, options.settings(arguments))
         command = [arguments.file, *arguments.arguments]
-        return supervisor.run(lambda: Commands(supervisor.hear_children).run(command))
+        has_target = bool(arguments.target)
+        return supervisor.run(lambda: Commands(supervisor.hear_children, has_target).run(command))

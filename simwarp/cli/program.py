@@ -1,4 +1,4 @@
-"""`simwarp run` on a `.cu` file that is a whole program."""
+"""`simwarp run` on a file that is a whole program."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from pathlib import Path
 
 from simwarp.cli.command import Commands
 from simwarp.cli.status import Status
+from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import SimwarpError
+from simwarp.toolchains.dialects import HIP
 
 _NAMES_AN_ARCHITECTURE = re.compile(r"-(arch|gencode|-gpu-architecture|-generate-code)\b")
 _PLAIN_PATH = re.compile(r"[\w /.+-]+")
@@ -23,6 +25,31 @@ def run_program(arguments: argparse.Namespace, commands: Commands) -> int:
     folder = commands.session.folder / "build"
     folder.mkdir()
     program = folder / re.sub(r"\W", "_", Path(arguments.file).stem)
+    if arguments.is_hip:
+        failed = commands.run(_hipcc(arguments, program), sys.__stderr__, TMPDIR=str(folder))
+    else:
+        failed = _build_with_nvcc(arguments, commands, program)
+    return Status.BAD_INPUT if failed else commands.run([str(program), *arguments.arguments])
+
+
+def _hipcc(arguments: argparse.Namespace, program: Path) -> list[str]:
+    from simwarp.toolchains.clang import wheel
+
+    wheel()  # which says how to install it
+    if (target := current_options().target).architecture != HIP.architecture:
+        raise SimwarpError(HIP.refusal(target.name))
+    return [
+        *("hipcc", "-x", "hip", os.path.abspath(arguments.file), "-x", "none"),
+        *(f"-D{each}" for each in arguments.define),
+        *(f"-I{each}" for each in arguments.include),
+        *["-ffp-contract=off"] * arguments.no_fmad,
+        *[f"--offload-arch={arguments.architecture}"] * bool(arguments.architecture),
+        *arguments.compiler_option,
+        *("-o", str(program)),
+    ]
+
+
+def _build_with_nvcc(arguments: argparse.Namespace, commands: Commands, program: Path) -> int:
     include = [os.path.abspath(each) for each in arguments.include]
     options = [
         *(f"-D{each}" for each in arguments.define if _PLAIN_MACRO.fullmatch(each)),
@@ -33,13 +60,12 @@ def run_program(arguments: argparse.Namespace, commands: Commands) -> int:
     if not any(map(_NAMES_AN_ARCHITECTURE.match, options)):
         options.append(f"-arch={arguments.architecture or 'native'}")
     searched = [each for each in include if not _PLAIN_PATH.fullmatch(each)]
-    failed = commands.run(
+    return commands.run(
         ["nvcc", _source(arguments, program.with_suffix(".cu")), *options, "-o", str(program)],
         sys.__stderr__,
-        TMPDIR=str(folder),
+        TMPDIR=str(program.parent),
         CPATH=os.pathsep.join(filter(None, [*searched, os.environ.get("CPATH")])),
     )
-    return Status.BAD_INPUT if failed else commands.run([str(program), *arguments.arguments])
 
 
 def _source(arguments: argparse.Namespace, wrapper: Path) -> str:

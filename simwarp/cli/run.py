@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,12 +13,13 @@ from simwarp.cli.arrays import SavedArrays
 from simwarp.cli.files import Files
 from simwarp.cli.outputs import Outputs
 from simwarp.diagnostics.errors import SimwarpError
-from simwarp.toolchains.dialects import DIALECTS
+from simwarp.toolchains.dialects import DIALECTS, HIP, Dialect
 
 _OF_A_LAUNCH = ("kernel", "grid", "block", "shared_bytes", "save", "list")
 _OF_A_BUILD = ("define", "include", "architecture", "no_fmad", "compiler_option")
-_LINKED = re.compile(r"-l.+|[^-].*\.(cu|cpp|cxx|cc|c|o|a|so)")
+_LINKED = re.compile(r"-l.+|[^-].*\.(cu|hip|cpp|cxx|cc|c|o|a|so)")
 """A compiler's option that may bring a `main`."""
+_INCLUDES_HIP = re.compile(rb'#\s*include\s*[<"](hip|rocprim)/')
 _EPILOG = """\
 arguments of a kernel, in order or as name=value:
   x.npy                  an array from a file, which is left as it is
@@ -96,7 +98,9 @@ def _refuse_kernel_options(arguments: argparse.Namespace) -> None:
 
 
 def _is_program(arguments: argparse.Namespace) -> bool:
-    if not arguments.file.lower().endswith(".cu") or _given(arguments, *_OF_A_LAUNCH):
+    if not (arguments.file.lower().endswith(".cu") or arguments.is_hip):
+        return False
+    if _given(arguments, *_OF_A_LAUNCH):
         return False
     from simwarp.toolchains.host_code import has_main
 
@@ -107,6 +111,15 @@ def _is_program(arguments: argparse.Namespace) -> bool:
 
 def _is_script(file: str) -> bool:
     return file.lower().endswith(".py")
+
+
+def _dialect(file: str) -> Dialect | None:
+    """HIP is often kept in a `.cpp` file, which shows by what it includes."""
+    suffix = file.lower().rpartition(".")[2]
+    if suffix in ("cpp", "cc", "cxx") and os.path.isfile(file):
+        with suppress(OSError), open(file, "rb") as source:
+            return HIP if any(map(_INCLUDES_HIP.search, source)) else None
+    return DIALECTS.get(suffix)
 
 
 def remove_earlier_outputs(words: Sequence[str]) -> None:
@@ -127,7 +140,9 @@ def _run(arguments: argparse.Namespace) -> int:
         _refuse_kernel_options(arguments)
     else:
         _parse_after_file(arguments)
-    if dialect := DIALECTS.get(arguments.file.lower().rpartition(".")[2]):
+    dialect = _dialect(arguments.file)
+    arguments.is_hip = dialect == HIP
+    if dialect:
         arguments.target = arguments.target or dialect.target
     if arguments.list:
         from simwarp.cli.kernel import list_kernels
@@ -160,7 +175,7 @@ def _supervise(
         from simwarp.cli.program import run_program
 
         over = supervisor(Shows.TABLE)
-        return over.run(lambda: run_program(arguments, Commands(over.hear_children)))
+        return over.run(lambda: run_program(arguments, Commands(over.hear_children, True)))
     from simwarp.cli.kernel import run_kernel
 
     return supervisor(Shows.FINDINGS).run(lambda: run_kernel(arguments, files, saved))

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import attrs
@@ -15,7 +15,7 @@ import attrs
 from simwarp.diagnostics.errors import CompileError
 from simwarp.toolchains import cache, process, qualifiers
 from simwarp.toolchains.clang_flags import ClangFlags
-from simwarp.toolchains.dialects import ASCEND
+from simwarp.toolchains.dialects import ASCEND, HIP
 from simwarp.toolchains.messages import Message, Rejected, messages
 
 TEMPLATE_POINTER = "__simwarp_template_{}"
@@ -30,6 +30,7 @@ _INSTALLED_HEADERS = ("/opt/rocm/include", "/usr/include")
 """Searched last, for libraries such as rocPRIM."""
 _NO_SEARCH_PATHS = {"CPATH": "", "CPLUS_INCLUDE_PATH": ""}
 """The cache does not know the environment."""
+_NO_PASSES = "-Xclang", "-disable-llvm-passes"
 _USAGE = re.compile(
     r"\.group_segment_fixed_size: +(\d+)$.*?^    \.name: +'?([^\s']+).*?"
     r"\.private_segment_fixed_size: +(\d+).*?\.uses_dynamic_stack: +(\w+).*?\.vgpr_count: +(\d+)",
@@ -67,7 +68,7 @@ class Usage:
     scratch_bytes: int
 
 
-def _wheel() -> Path:
+def wheel() -> Path:
     found = importlib.util.find_spec("ziglang")
     if found is None or found.origin is None:
         raise CompileError(
@@ -78,11 +79,11 @@ def _wheel() -> Path:
 
 
 def _entry(*inputs: object) -> str:
-    return cache.entry_for("clang", sorted(map(str, _wheel().parent.glob("ziglang-*"))), *inputs)
+    return cache.entry_for("clang", sorted(map(str, wheel().parent.glob("ziglang-*"))), *inputs)
 
 
 def _run(arguments: list[str], folder: str, text: str) -> str:
-    command = [str(_wheel() / "zig"), "clang", "-fno-color-diagnostics", *arguments, "-"]
+    command = [str(wheel() / "zig"), "clang", "-fno-color-diagnostics", *arguments, "-"]
     given = text.encode(errors="surrogateescape")
     status, log = process.run("clang", command, folder, given, _NO_SEARCH_PATHS)
     if status:
@@ -92,7 +93,7 @@ def _run(arguments: list[str], folder: str, text: str) -> str:
 
 def _search_path(flags: ClangFlags) -> Iterator[tuple[str, str]]:
     yield from (("-I", folder) for folder in (*flags.dialect.folders, *flags.folders))
-    yield from (("-isystem", str(_wheel() / "lib" / each)) for each in _BUNDLED_HEADERS.split())
+    yield from (("-isystem", str(wheel() / "lib" / each)) for each in _BUNDLED_HEADERS.split())
     yield from (("-idirafter", folder) for folder in _INSTALLED_HEADERS)
 
 
@@ -112,7 +113,7 @@ def _watched(read: list[str], flags: ClangFlags) -> dict[str, str | None]:
     roots = [os.path.join(folder, "") for _, folder in _search_path(flags)]
     names = {path.removeprefix(root) for path in read for root in roots if path.startswith(root)}
     rivals = cache.contents(os.path.join(each, name) for each in flags.folders for name in names)
-    others = (path for path in read if not path.startswith((str(_OWN_HEADERS), str(_wheel()))))
+    others = (path for path in read if not path.startswith((str(_OWN_HEADERS), str(wheel()))))
     return {path: None for path, digest in rivals.items() if not digest} | cache.contents(others)
 
 
@@ -176,9 +177,32 @@ def usage_of(ir: str, architecture: str) -> dict[str, Usage]:
     return known
 
 
+def linked(modules: Sequence[str], optimise: bool) -> str:
+    """The IR of files with relocatable device code, as one."""
+    if len(modules) == 1:
+        return modules[0]
+    entry = _entry(*modules, optimise)
+    if (known := cache.read(entry, str)) is None:
+        with tempfile.TemporaryDirectory(prefix="simwarp-") as folder:
+            last = [*_for_ir(HIP.architecture), "-O3" if optimise else "-O0", "-emit-llvm"]
+            try:
+                for number, ir in enumerate(modules[1:]):
+                    alone = [*_for_ir(HIP.architecture), *_NO_PASSES, "-emit-llvm", "-c"]
+                    _run([*alone, "-o", f"{number}.bc"], folder, ir)
+                    last += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{number}.bc"]
+                _run([*last, "-S", "-o", "out.ll"], folder, modules[0])
+            except Rejected as rejected:
+                raise CompileError(f"the device code does not link:\n{rejected.log}") from None
+            cache.write(entry, known := Path(folder, "out.ll").read_text(errors="replace"))
+    return known
+
+
+def _for_ir(architecture: str) -> list[str]:
+    return ["--target=amdgcn-amd-amdhsa", f"-mcpu={architecture}", "-nogpulib", "-x", "ir"]
+
+
 def _report(ir: str, architecture: str) -> str:
-    arguments = ["--target=amdgcn-amd-amdhsa", f"-mcpu={architecture}", "-nogpulib", "-O3"]
-    arguments += ["-Xclang", "-disable-llvm-passes", "-S", "-o", "out.s", "-x", "ir"]
+    arguments = [*_for_ir(architecture), "-O3", *_NO_PASSES, "-S", "-o", "out.s"]
     with tempfile.TemporaryDirectory(prefix="simwarp-") as folder:
         try:
             _run(arguments, folder, ir)

@@ -24,6 +24,9 @@ class Dialect:
     def folders(self) -> list[str]:
         return [str(_INCLUDE / each) for each in self.header_folders]
 
+    def refusal(self, target: str) -> str:
+        return f"a {self.name} program cannot run on {target}: choose {self.target}, or no target"
+
 
 HIP = Dialect("HIP", "gfx942", 64, "mi300x")
 ASCEND = Dialect(

@@ -7,7 +7,7 @@ _LIBRARY = re.compile(
     r"""/targets/[^/]+/include/ | ^/(usr/local|opt)/cuda[^/]*/(bin/\.\./+)?include/
       | /CUDA/v[\d.]+/ | /nvidia/[^/]+/(bin/\.\./+)?include/ | ^/usr/(include|lib)/ | /lib/clang/
       | /include/(cccl|cub|thrust|crt|cooperative_groups|c\+\+|cutlass|cute)/
-      | /triton/language/ | /simwarp/(toolchains|hosts)/include/ | /toolkits/cuda-[0-9a-f]{32}/
+      | /triton/language/ | /simwarp/(toolchains|hosts)/include/ | /toolkits/\w+-[0-9a-f]{32}/
       | /ziglang/lib/ | ^/opt/rocm[^/]*/ | /include/(rocprim|hipcub)/
       | /cupy/_core/include/ | __nv_nvrtc_builtin_header""",
     re.VERBOSE,

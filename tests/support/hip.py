@@ -1,5 +1,6 @@
 """HIP sources, each compiled once."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +10,11 @@ import simwarp
 
 FOLDER = Path(__file__).parent.parent / "frontend" / "llvm"
 RUNTIME = "#include <hip/hip_runtime.h>\n"
+ROCPRIM = tuple(filter(None, [os.environ.get("ROCPRIM_INCLUDE")]))
+"""The folder of a newer release than Debian's, if the environment names one."""
+needs_rocprim = pytest.mark.skipif(
+    not (ROCPRIM or Path("/usr/include/rocprim").is_dir()), reason="needs librocprim-dev"
+)
 
 
 @cache

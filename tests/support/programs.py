@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import attrs
@@ -20,6 +21,9 @@ needs_nvcc = pytest.mark.skipif(
     sys.platform != "linux"
     or not (installed.find_in_wheels("bin/nvcc") and installed.find_host_compiler()),
     reason="whole programs need the extra nvcc and a C++ compiler",
+)
+needs_hipcc = pytest.mark.skipif(
+    needs_nvcc.args[0] or not find_spec("ziglang"), reason="whole HIP programs need the extra hip"
 )
 
 

@@ -25,7 +25,10 @@ _ATOMIC = "llvm.amdgcn.raw.ptr.buffer.atomic."
 _UPDATES = {
     **{name: name for name in ("add", "sub", "and", "or", "xor", "umin", "umax")},
     **{name: name for name in ("fadd", "fmin", "fmax")},
-    "swap": "xchg", "smin": "min", "smax": "max", "cmpswap": "cas",
+    "swap": "xchg",
+    "smin": "min",
+    "smax": "max",
+    "cmpswap": "cas",
 }
 
 

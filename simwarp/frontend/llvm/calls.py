@@ -28,8 +28,10 @@ from simwarp.frontend.ptx.externals import fail_assertion, free, malloc
 from simwarp.frontend.ptx.names import FunctionName
 from simwarp.frontend.ptx.printf import print_counting_bytes
 from simwarp.frontend.ptx.symbols import Refusal
-from simwarp.ir import AddressOf, Failure, Imm, Operand, Space, Variable
+from simwarp.ir import AddressOf, Arg, Failure, Imm, Operand, Space, Variable
 
+GRID_BARRIER = 4096
+"""The place of a hidden argument, after the most bytes that HIP allows for the others."""
 _OVERLOADS = re.compile(r"(\.(v\d+)?(i\d+|b?f16|f32|f64|p\d+))+$")
 _signature = cache(inspect.signature)
 
@@ -112,6 +114,13 @@ def trap(lowering: Lowering, call: Call) -> None:
 @intrinsic("", "__assert_fail")
 def assertion(lowering: Lowering, call: Call, condition: Value, *_: Value) -> None:
     lowering.emit("trap", *lowering.copied(condition), detail=fail_assertion)
+
+
+@intrinsic("", "__simwarp_grid_barrier")
+def grid_barrier(lowering: Lowering, call: Call) -> Cells:
+    """Its address, which is null unless the launch is cooperative."""
+    lowering.unit.has_grid_barrier = True
+    return (Arg(GRID_BARRIER, 8),)
 
 
 @intrinsic("", "malloc free")

@@ -20,7 +20,6 @@ from simwarp.frontend.llvm.lowering import (
 )
 from simwarp.frontend.llvm.syntax import Statement
 from simwarp.frontend.llvm.types import I1, Int, Pointer, Type, Vector
-from simwarp.frontend.ptx.source_rules import shift_failure
 from simwarp.ir import Imm, Operand
 
 _SPELLINGS = {
@@ -91,12 +90,7 @@ def tests_of(type: Type) -> Type:
 @lowers("add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "and", "or", "xor", *_SHIFTS)
 def binary(lowering: Lowering, statement: Statement) -> Value:
     a, b = lowering.operands(statement, 2)
-    as_written = lowering.linker.is_as_written and lowering.in_users_line
-    if as_written and statement.opcode in _SHIFTS and a.type in (Int(32), Int(64)):
-        count, bits = lowering.resize(b.one, a.type.bits, 64, signed=True), a.type.bits
-        if not (isinstance(count, Imm) and count.bits < bits):
-            too_far = lowering.value("setp.ge.u64", count, bits)
-            lowering.emit("check", count, guard=too_far, detail=shift_failure(bits))
+    lowering.linker.test_as_written(lowering, statement, [a, b])
     cells = each_element(lambda x, y: compute(lowering, statement.opcode, x, y).cells, a, b)
     return Value(a.type, cells)
 

@@ -3,49 +3,62 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from simwarp.device.binding import AsWritten, Binding, PointerNames, RawParameters
 from simwarp.device.kernel import Kernel
 from simwarp.diagnostics.errors import CompileError, LaunchError
+from simwarp.engine.address_map import Pointer
 from simwarp.frontend.llvm.ascend import effects_outside_threads
+from simwarp.frontend.llvm.calls import GRID_BARRIER
 from simwarp.frontend.llvm.function import parameter_places
 from simwarp.frontend.llvm.linker import Linker
 from simwarp.frontend.llvm.outline import Outline
 from simwarp.frontend.llvm.syntax import Routine
 from simwarp.frontend.ptx.arguments import pack
-from simwarp.frontend.ptx.kernel import cannot_run
+from simwarp.frontend.ptx.kernel import Attributes, cannot_run
 from simwarp.frontend.ptx.names import FunctionName
 from simwarp.frontend.ptx.signature import Parameter, pointers_in
-from simwarp.ir import Program
+from simwarp.ir import Program, Space, Variable
 from simwarp.targets import Target
 from simwarp.toolchains.c_types import CType
-from simwarp.toolchains.clang import HipSource, Usage, compile_hip, usage_of
-from simwarp.toolchains.dialects import ASCEND
+from simwarp.toolchains.clang import Usage, usage_of
+from simwarp.toolchains.dialects import ASCEND, Dialect
 
 
 class Forms:
     """A source as it is optimised, and as it is written."""
 
-    def __init__(self, source: HipSource, ir: str, relative: Linker | None) -> None:
-        self.source, self._ir = source, ir
-        self.optimised = Linker(Outline(ir, f"{source.file}.ll"), relative)
+    def __init__(
+        self,
+        file: str,
+        dialect: Dialect,
+        optimised: str,
+        written: Callable[[], str],
+        relative: Linker | None = None,
+        heap: Variable | None = None,
+    ) -> None:
+        """Both are LLVM IR."""
+        self.dialect, self._ir, self._written = dialect, optimised, written
+        self.optimised = Linker(Outline(optimised, f"{file}.ll"), relative, heap=heap)
+        self.has_grid_barrier = "@__simwarp_grid_barrier(" in optimised
 
     @cached_property
     def as_written(self) -> Linker | str:
         """Or why there is none."""
         try:
-            outline = Outline(compile_hip(self.source, optimise=False).ir, f"{self.source.file}.ll")
+            outline = Outline(self._written(), self.optimised.outline.file)
         except CompileError as error:
             return str(error).partition("\n")[0]
         return Linker(outline, self.optimised, is_as_written=True)
 
     @cached_property
     def usage(self) -> dict[str, Usage]:
-        flags = self.source.flags
-        return {} if flags.dialect == ASCEND else usage_of(self._ir, flags.architecture)
+        return {} if self.dialect == ASCEND else usage_of(self._ir, self.dialect.architecture)
 
 
 def _register_type(type: CType) -> str:
@@ -63,6 +76,10 @@ class HipKernel(Kernel):
         self._forms, self._routine, self._found_by = forms, routine, found_by
         self._function = FunctionName.of(routine.name)
         self.name = self._function.name
+        # As written, its scans exchange words that have unset padding in them.
+        self._is_rocprims = routine.name.startswith("_ZN7rocprim")
+        if self._is_rocprims:
+            self.name = self.name.partition("<")[0]  # the rest may fill a page
         self.parameter_places = parameter_places(routine)
         """The offset and the size of each in `RawParameters`, which is HIP's own layout."""
         self._size = sum(self.parameter_places[-1]) if routine.arguments else 0
@@ -99,9 +116,21 @@ class HipKernel(Kernel):
         found = (pointers_in(p.name, p.offset, p.type) for p in self.parameters if p.type)
         return {offset: named for each in found for offset, named in each}
 
-    def usage(self) -> Usage | None:
-        """From the compiler's back end, whether or not simwarp can run the kernel."""
-        return self._forms.usage.get(self._routine.name)
+    def usage(self, target: Target) -> Attributes:
+        """From the compiler's back end, whether or not simwarp can run the kernel. What that does
+        not know is 0."""
+        used = self._forms.usage.get(self._routine.name) or Usage(None, 0, 0)
+        variables = self._forms.optimised.persistent_variables().values()
+        version = 10 * target.version.major + target.version.minor
+        return Attributes(
+            used.registers or 0,
+            used.lds_bytes,
+            used.scratch_bytes,
+            sum(each.size for each in variables if each.space is Space.CONST),
+            self._routine.max_threads,
+            version,
+            version,
+        )
 
     @cached_property
     def _optimised(self) -> Program:
@@ -111,7 +140,7 @@ class HipKernel(Kernel):
         return program
 
     def _program(self, args: Sequence[Any], target: Target) -> Program:
-        dialect = self._forms.source.flags.dialect
+        dialect = self._forms.dialect
         if (target.architecture, target.warp_size) != (dialect.architecture, dialect.warp_size):
             raise CompileError(
                 f"{self.name} is {dialect.name}, compiled for {dialect.architecture} with "
@@ -128,15 +157,24 @@ class HipKernel(Kernel):
             buffer, pointers = bytearray(args[: self._size]).ljust(room, b"\0"), []
         else:
             raise LaunchError(f"{self.name} takes {self._size} bytes of arguments, not {len(args)}")
-        usage = self.usage()
+        has_barrier = self._routine in self._forms.optimised.cooperative
+        cooperative = args.cooperative if isinstance(args, RawParameters) else has_barrier
+        if self._forms.has_grid_barrier:
+            if self._size > GRID_BARRIER:
+                raise LaunchError(f"{self.name} has over {GRID_BARRIER} bytes of arguments")
+            buffer = buffer.ljust(GRID_BARRIER + 16, b"\0")
+            barrier = Pointer(GRID_BARRIER, "the grid barrier", np.zeros(1, np.uint32))
+            pointers += [barrier] * (cooperative and has_barrier)
+        usage = self._forms.usage.get(self._routine.name)
         return Binding(
             program,
             buffer,
             pointers,
             max_threads=self._routine.max_threads,
+            cooperative=cooperative,
             registers=usage.registers if usage else None,
             large_static_shared=True,
-            as_written=lambda: self._as_written,
+            as_written=None if self._is_rocprims else lambda: self._as_written,
             names=self._names if isinstance(args, RawParameters) else {},
         )
 
@@ -154,6 +192,8 @@ class HipKernel(Kernel):
             return str(error).partition("\n")[0]
         for span, reason in problems:
             return f"{span}: {reason}"
+        if routine in linker.cooperative and not self._forms.has_grid_barrier:
+            return "only one form has a barrier for the grid"
         own = linker.own_variables.intersection(program.variables)
         restricted = {each.offset for each in self.parameters if each.is_restricted}
         return AsWritten(program, own, restricted=restricted)

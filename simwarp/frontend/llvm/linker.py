@@ -11,9 +11,10 @@ from simwarp.diagnostics.source import Span
 from simwarp.frontend.llvm.debug import DebugInfo
 from simwarp.frontend.llvm.frame import shape_of
 from simwarp.frontend.llvm.function import lower_function
-from simwarp.frontend.llvm.lowering import Value, malformed
+from simwarp.frontend.llvm.lowering import Lowering, Value, malformed
 from simwarp.frontend.llvm.memory import displaced, steps
 from simwarp.frontend.llvm.outline import Outline
+from simwarp.frontend.llvm.source_rules import SourceRules
 from simwarp.frontend.llvm.syntax import Definition, Global, Routine, Statement, Typed
 from simwarp.frontend.llvm.types import CONSTANT, GENERIC, GLOBAL, LDS
 from simwarp.frontend.ptx.linker import MAX_VARIABLE_BYTES, Problem
@@ -25,6 +26,8 @@ from simwarp.ir.addresses import code_address
 from simwarp.toolchains.libraries import is_library
 
 _SPACES = {GENERIC: Space.GLOBAL, GLOBAL: Space.GLOBAL, LDS: Space.SHARED, CONSTANT: Space.CONST}
+_IN_ROCPRIMS_KERNEL = "_ZZN7rocprim"
+"""Only its own code uses such a variable, and its scans race on one for a value that is dropped."""
 
 
 @attrs.define(eq=False)
@@ -39,20 +42,28 @@ class Unit:
     callees: list[Unit] = attrs.Factory(list)
     problems: list[Problem] = attrs.Factory(list)
     parameter_bytes: int = 0
+    has_grid_barrier: bool = False
 
 
 class Linker:
     def __init__(
-        self, outline: Outline, relative: Linker | None = None, is_as_written: bool = False
+        self,
+        outline: Outline,
+        relative: Linker | None = None,
+        is_as_written: bool = False,
+        heap: Variable | None = None,
     ) -> None:
         """A `relative` was compiled from the same source, and shares its named variables."""
         self.outline, self.is_as_written, self._relative = outline, is_as_written, relative
         self.debug = DebugInfo(outline)
-        self._link_set: LinkSet = relative._link_set if relative else LinkSet()
+        self._link_set: LinkSet = relative._link_set if relative else LinkSet(heap)
         self.heap = self._link_set.heap
         self.own_variables: set[Variable] = set()
         """Those that no relative has."""
+        self.cooperative: set[Routine] = set()
+        """Of the kernels that have been linked, those that ask for the grid's barrier."""
         self._units: dict[tuple[Routine, Span | None], Unit] = {}
+        self._rules: dict[Routine, SourceRules] = {}
         self._variables: dict[str, Variable] = {}
 
     def link(self, kernel: Routine) -> tuple[Program, list[Problem]]:
@@ -67,6 +78,8 @@ class Linker:
                     unit.lowered = True
                 units += [callee for callee in dict.fromkeys(unit.callees) if callee not in seen]
                 seen.update(unit.callees)
+        if any(unit.has_grid_barrier for unit in units):
+            self.cooperative.add(kernel)
         program = Program(
             units[0].function,
             tuple(variables.values()),
@@ -86,6 +99,12 @@ class Linker:
             name, address = FunctionName.of(routine.name).name, code_address(routine.name)
             self._units[routine, caller] = Unit(routine, caller, Function(name, address=address))
         return self._units[routine, caller]
+
+    def test_as_written(self, lowering: Lowering, what: Statement, operands: list[Value]) -> None:
+        if self.is_as_written and lowering.in_users_line:
+            if (routine := lowering.unit.routine) not in self._rules:
+                self._rules[routine] = SourceRules(self, routine)
+            self._rules[routine].before(lowering, what, operands)
 
     def routine(self, name: str) -> Routine | None:
         alias = self.outline.aliases.get(name)
@@ -195,4 +214,5 @@ def _new_variable(definition: Definition) -> Variable:
         dynamic,
         item_size,
         shape=() if dynamic else shape,
+        races_by_design=definition.name.startswith(_IN_ROCPRIMS_KERNEL),
     )

@@ -83,6 +83,7 @@ def displaced(base: AddressOf | Imm, offset: int, bits: int = 64) -> AddressOf |
 def element_address(lowering: Lowering, statement: Statement) -> Value:
     pointer, *indices = lowering.operands(statement, len(statement.operands) or 1)
     space_of(pointer)
+    lowering.linker.test_as_written(lowering, statement, [pointer, *indices])
     address, bits, offset = pointer.one, pointer.type.bits, 0
     for index, stride in steps(statement.type, indices):
         if index is None:

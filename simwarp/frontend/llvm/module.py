@@ -32,7 +32,10 @@ class HipModule(Module):
         return HipModule(attrs.evolve(source, headers=compiled.headers()), compiled)
 
     def _add(self, source: HipSource, compiled: Translation, relative: Linker | None) -> Linker:
-        forms = Forms(source, compiled.ir, relative)
+        def written() -> str:
+            return compile_hip(source, optimise=False).ir
+
+        forms = Forms(source.file, source.flags.dialect, compiled.ir, written, relative)
         outline, keys = forms.optimised.outline, dict[str, str]()
         for number, name in enumerate(source.templates):
             pointer = outline.variables.get(TEMPLATE_POINTER.format(number))

@@ -20,6 +20,12 @@ def shift_failure(bits: int) -> Failure:
     return Failure(Kind.INVALID_OPERAND, f"a shift of {bits} bits by {{}}", _SHIFT_HELP)
 
 
+def row_failure(access: str, array: str, extent: int) -> Failure:
+    """Its input is the index."""
+    message = f"{access} at index {{}} of a row of {array}, which has indices 0 to {extent - 1}"
+    return Failure(Kind.OUT_OF_BOUNDS, message, _ROW_HELP)
+
+
 class SourceRules:
     def __init__(self, lowering: Lowering, body: Scope) -> None:
         code = [s for s in statements(body) if s.operands]
@@ -41,9 +47,7 @@ class SourceRules:
             case (("ld", *_), (_, Address() as at)) | (("st", *_), (Address() as at, _)):
                 access = "read" if statement.words[0] == "ld" else "write"
                 for name, index, extent in self._rows.indices(at, statement.line):
-                    valid = f"indices 0 to {extent - 1}"
-                    message = f"{access} at index {{}} of a row of {name}, which has {valid}"
-                    self._check(index, extent, Failure(Kind.OUT_OF_BOUNDS, message, _ROW_HELP))
+                    self._check(index, extent, row_failure(access, name, extent))
 
     def _is_inline_assembly(self, statement: Statement) -> bool:
         text, start = (

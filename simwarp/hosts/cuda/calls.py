@@ -16,10 +16,11 @@ from simwarp.hosts.cuda.current import Current
 from simwarp.hosts.cuda.errors import Reported
 from simwarp.hosts.cuda.guard import Guard
 from simwarp.hosts.cuda.statuses import Statuses
-from simwarp.hosts.standin.catalog import RUNTIME
+from simwarp.hosts.standin.catalog import HIP, RUNTIME
 from simwarp.hosts.standin.process import BadPointer, Process
 from simwarp.hosts.standin.request import Request, numbers
 from simwarp.hosts.standin.table import Failure, Function, NotServed, function
+from simwarp.toolchains import dialects
 
 _LOST_OUTPUT = (
     "simwarp: the program ends without waiting for the device, as with cudaDeviceSynchronize. "
@@ -48,7 +49,7 @@ class Calls:
         cuda, symbol = self.context, request.symbol
         if symbol == "exit":
             if lost := cuda.take_output():
-                print(_LOST_OUTPUT, lost, sep="\n", end="", file=sys.stderr)
+                print(cuda.spelt(_LOST_OUTPUT), lost, sep="\n", end="", file=sys.stderr)
             self.finish()
             return 0
         if symbol == "stepped":
@@ -63,6 +64,9 @@ class Calls:
         cuda.call = _CallFromPython(*facts, line) if line else Call(*facts)
         if cuda.process.is_this_one:  # each test may have its own
             cuda.refresh_options()
+        if cuda.speaks_hip != (called.library is HIP):
+            cuda.speaks_hip = called.library is HIP
+            cuda.refresh_options()
         try:
             return self._perform(called, request.words)
         except BadPointer as bad:
@@ -73,7 +77,7 @@ class Calls:
             if cuda.has_new_work:
                 cuda.has_new_work = False
                 self._guard.update()
-        self._statuses.failed(failure, is_last_error=called.library is RUNTIME)
+        self._statuses.failed(failure, is_last_error=called.library in (RUNTIME, HIP))
         return failure.status
 
     def _perform(self, called: Function, words: bytes) -> int:
@@ -82,6 +86,8 @@ class Calls:
             raise NotServed(
                 f"{called.name} is not implemented: the program must do without it here"
             )
+        if cuda.speaks_hip and cuda.target.architecture != dialects.HIP.architecture:
+            raise NotServed(dialects.HIP.refusal(cuda.target.name))
         self._current.admit(called)
         if cuda.fault and entry.needs_context:
             raise Reported(cuda.fault)

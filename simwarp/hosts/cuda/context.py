@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -20,7 +22,19 @@ from simwarp.diagnostics.source import Span
 from simwarp.hosts.cuda.errors import Error, Reported
 from simwarp.hosts.standin.process import Process
 from simwarp.hosts.standin.request import numbers
-from simwarp.targets import Target
+from simwarp.hosts.standin.session import ANY_TARGET
+from simwarp.hosts.standin.table import is_declared
+from simwarp.targets import Target, get_target
+from simwarp.toolchains.dialects import HIP
+
+_CUDA_WORD = re.compile(r"\b(CUDA|cuda[A-Z]\w+)\b")
+_RENAMED = {"CUDA": "HIP", "cudaFreeHost": "hipHostFree", "cudaHostAlloc": "hipHostMalloc"}
+
+
+def _in_hip(match: re.Match[str]) -> str:
+    word = match[0]
+    is_of_the_api = word.startswith("cudaError") or is_declared(word)
+    return _RENAMED.get(word, "hip" + word.removeprefix("cuda") if is_of_the_api else word)
 
 
 @attrs.frozen
@@ -63,6 +77,8 @@ class Context:
         """`output` collects what kernels print, if that is not to go straight to Python's."""
         self.process, self._output = process, output
         self.call = Call(process)
+        self.speaks_hip = False
+        """Whether the last call was of HIP's runtime."""
         self.refresh_options()
         self.coming_fault = self.fault = 0
         """A kernel's error, before and after the host has waited for it. It never clears."""
@@ -73,6 +89,12 @@ class Context:
 
     def refresh_options(self) -> None:
         self.options: Options = current_options()
+        if self.speaks_hip and os.environ.get(ANY_TARGET):
+            self.options = attrs.evolve(self.options, target=get_target(HIP.target))
+
+    def spelt(self, text: str) -> str:
+        """What is said of CUDA, in the program's own words."""
+        return _CUDA_WORD.sub(_in_hip, text) if self.speaks_hip else text
 
     @property
     def device(self) -> Device:
@@ -96,6 +118,10 @@ class Context:
         """Those outside a launch, unless they are allowed."""
         rules = parse_rules(self.options.allow) if findings else ()
         if found := [each for each in findings if not any(rule.allows(each) for rule in rules)]:
+            found = [
+                attrs.evolve(each, message=self.spelt(each.message), help=self.spelt(each.help))
+                for each in found
+            ]
             record(None, found)
             self.found(KernelError(found, None))
 

@@ -32,8 +32,8 @@ def _packed(cuda: Context, function: Function, extra: Pointer) -> bytes:
     require(len(given) == 2, "`extra` must give a buffer and its size")
     size, needed = Pointer.of(cuda.process, given[_SIZE], "size_t").get(), sum(places[-1])
     reason = f"the buffer has {size} bytes, and the kernel's parameters have {needed}"
-    require(size <= needed, reason, Error.OUT_OF_RESOURCES)
-    require(size == needed, reason)
+    require(size <= needed or cuda.speaks_hip, reason, Error.OUT_OF_RESOURCES)
+    require(size >= needed, reason)
     return cuda.process.read(given[_BUFFER], needed)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -19,10 +20,13 @@ from simwarp.hosts.standin.declarations import constant
 from simwarp.hosts.standin.pointer import Pointer
 from simwarp.hosts.standin.table import Failure, NotServed, api
 
+if TYPE_CHECKING:
+    from simwarp.frontend.llvm.binary import HipBinary
+
 
 @attrs.define(eq=False)
 class Module:
-    binary: Binary
+    binary: Binary | HipBinary
     functions: dict[str, int] = attrs.Factory(dict)
     """The handles that have been given out."""
 

@@ -49,15 +49,17 @@ class KernelLaunch:
     def check(self, cuda: Context) -> None:
         """Fails as the driver does."""
         target, threads, function = cuda.target, math.prod(self.block), self.function
+        bad_shape = Error.INVALID_CONFIGURATION if cuda.speaks_hip else Error.INVALID_VALUE
         for name, sizes, limits in [
             ("grid", self.grid, target.max_grid),
             ("block", self.block, target.max_block),
         ]:
             if not all(0 < size <= limit for size, limit in zip(sizes, limits)):
                 reason = f"the {name} is {sizes}, and must be from (1, 1, 1) to {limits}"
-                raise Failure(Error.INVALID_VALUE, reason)
+                raise Failure(bad_shape, reason)
         most = function.kernel.usage(target).max_threads or target.max_threads_per_block
-        require(threads <= most, f"a block has {threads} threads, and the limit is {most}")
+        reason = f"a block has {threads} threads, and the limit is {most}"
+        require(threads <= most, reason, bad_shape)
         most = functions.threads_that_registers_allow(function, target)
         reason = f"a block has {threads} threads, and there are registers for {most}"
         require(threads <= most, reason, Error.OUT_OF_RESOURCES)
@@ -65,7 +67,7 @@ class KernelLaunch:
         require(
             self.shared_bytes <= most,
             f"{self.shared_bytes} bytes of dynamic shared memory are over the {most} that the "
-            "kernel may have until cudaFuncSetAttribute allows more",
+            f"kernel may have{' until cudaFuncSetAttribute allows more' * (not cuda.speaks_hip)}",
         )
         if self.is_cooperative:
             most = functions.active_blocks(function, target, threads, self.shared_bytes)

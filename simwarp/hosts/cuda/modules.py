@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import attrs
 
 from simwarp.device.memory import Memory
@@ -18,12 +20,16 @@ from simwarp.hosts.standin.pointer import Pointer
 from simwarp.hosts.standin.table import Failure, api
 from simwarp.ir import Variable
 
+if TYPE_CHECKING:
+    from simwarp.frontend.llvm.binary import HipBinary
+    from simwarp.frontend.llvm.kernel import HipKernel
+
 
 @attrs.define(eq=False)
 class Function:
     """A kernel, with what the program has set for it."""
 
-    kernel: PtxKernel
+    kernel: PtxKernel | HipKernel
     symbol: str
     dynamic_shared_limit: int | None = None
     carveout: int = -1
@@ -33,8 +39,8 @@ class Modules(Part):
     def __init__(self, cuda: Context) -> None:
         super().__init__(cuda)
         self.heap = new_heap()
-        self.binaries: dict[int, Binary] = {}
-        self.symbols: dict[int, tuple[Binary, Pointer]] = {}
+        self.binaries: dict[int, Binary | HipBinary] = {}
+        self.symbols: dict[int, tuple[Binary | HipBinary, Pointer]] = {}
         """By the host's address for each kernel or variable: its module and its name."""
         self._functions: dict[int, Function] = {}
         self._managed: dict[Variable, Allocation] = {}

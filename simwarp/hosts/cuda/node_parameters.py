@@ -33,8 +33,13 @@ def _is_driver(cuda: Context) -> bool:
     return library_of(cuda.call.name) is DRIVER
 
 
+def _as(parameters: Pointer, type: str) -> Pointer:
+    """HIP's have the same members, in another order."""
+    return parameters if "hip" in parameters.item.cname else parameters.to(type)
+
+
 def read_kernel(cuda: Context, parameters: Pointer) -> Operation:
-    given = parameters.to(_KERNEL).get()
+    given = _as(parameters, _KERNEL).get()
     handle = address_in(given.func)
     if not handle and _is_driver(cuda):
         handle = address_in(parameters.to("CUDA_KERNEL_NODE_PARAMS").get().kern)
@@ -66,8 +71,14 @@ def write_kernel(cuda: Context, node: Node, result: Pointer) -> None:
     Pointer.of(process, node.lent, "void*").set_several(addresses)
     process.write(node.lent + table, launch.parameters)
     result.set(result.new())
-    handle, shape = _handle_of(cuda, launch.function), (launch.grid, launch.block)
-    result.to(_KERNEL).set([as_pointer(handle), *shape, launch.shared_bytes, as_pointer(node.lent)])
+    members = {
+        "func": as_pointer(_handle_of(cuda, launch.function)),
+        "gridDim": launch.grid,
+        "blockDim": launch.block,
+        "sharedMemBytes": launch.shared_bytes,
+        "kernelParams": as_pointer(node.lent),
+    }
+    _as(result, _KERNEL).set(members)
 
 
 def read_copy(cuda: Context, parameters: Pointer) -> Operation:
@@ -99,7 +110,7 @@ def write_copy(cuda: Context, node: Node, result: Pointer) -> None:
 
 
 def read_fill(cuda: Context, parameters: Pointer) -> Operation:
-    given = parameters.to(_MEMSET).get()
+    given = _as(parameters, _MEMSET).get()
     require(given.elementSize in (1, 2, 4), "an element has 1, 2 or 4 bytes")
     box = Box(address_in(given.dst), given.width * given.elementSize, given.height, given.pitch)
     issue = partial(transfers.fill, cuda, box, given.value, given.elementSize)
@@ -109,9 +120,9 @@ def read_fill(cuda: Context, parameters: Pointer) -> Operation:
 def write_fill(cuda: Context, node: Node, result: Pointer) -> None:
     assert isinstance(node.operation, Fill)
     box, pattern = node.operation.box, node.operation.pattern
-    element = int.from_bytes(pattern, "little"), len(pattern)
-    size = box.width // len(pattern), box.rows
-    result.to(_MEMSET).set([as_pointer(box.address), box.pitch, *element, *size])
+    element = {"value": int.from_bytes(pattern, "little"), "elementSize": len(pattern)}
+    size = {"width": box.width // len(pattern), "height": box.rows, "pitch": box.pitch}
+    _as(result, _MEMSET).set({"dst": as_pointer(box.address), **element, **size})
 
 
 def read_host(cuda: Context, parameters: Pointer) -> Operation:
@@ -128,14 +139,14 @@ def write_host(cuda: Context, node: Node, result: Pointer) -> None:
 
 def read_allocation(cuda: Context, parameters: Pointer) -> Operation:
     """The address is given back in the struct."""
-    given = parameters.to(_ALLOCATION).get()
+    given = _as(parameters, _ALLOCATION).get()
     require(given.bytesize, "the size is 0")
     if given.poolProps.location.type != constant("cudaMemLocationTypeDevice"):
         raise NotServed("a graph's allocation that is not on the device is not implemented")
     check_device(given.poolProps.location.id)
     allocate = cuda.part(Pools).reserve(given.bytesize)
     given.dptr = as_pointer(allocate.address)
-    parameters.to(_ALLOCATION).set(given)
+    _as(parameters, _ALLOCATION).set(given)
     return allocate
 
 
@@ -146,4 +157,4 @@ def write_allocation(cuda: Context, node: Node, result: Pointer) -> None:
         "location": {"type": constant("cudaMemLocationTypeDevice")},
     }
     size, address = node.operation.size, as_pointer(node.operation.address)
-    result.to(_ALLOCATION).set({"poolProps": pool, "bytesize": size, "dptr": address})
+    _as(result, _ALLOCATION).set({"poolProps": pool, "bytesize": size, "dptr": address})

@@ -8,7 +8,7 @@ from functools import lru_cache
 from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.hosts.cuda.context import Call, Context, Part
 from simwarp.hosts.cuda.errors import Reported
-from simwarp.hosts.standin.catalog import BLAS, DRIVER, RAND, RUNTIME, library_of
+from simwarp.hosts.standin.catalog import BLAS, DRIVER, HIP, RAND, RUNTIME, library_of
 from simwarp.hosts.standin.declarations import enumerator
 from simwarp.hosts.standin.request import numbers
 from simwarp.hosts.standin.table import Failure, api
@@ -16,10 +16,11 @@ from simwarp.hosts.standin.table import Failure, api
 _ENUMS = {
     RUNTIME: "cudaError_t",
     DRIVER: "CUresult",
+    HIP: "hipError_t",
     BLAS: "cublasStatus_t",
     RAND: "curandStatus_t",
 }
-_LAUNCH = "__cudaLaunchKernel"
+_LAUNCHES = "__cudaLaunchKernel", "__hipLaunchKernel"
 """What `<<<...>>>` calls, and drops the status of."""
 
 
@@ -51,7 +52,7 @@ class Statuses(Part):
                 _finding(call, *failed)
                 for calls in unread.values()
                 for call, failed in calls.items()
-                if call.name == _LAUNCH or is_dropped(call)
+                if call.name in _LAUNCHES or is_dropped(call)
             ]
         )
 
@@ -69,7 +70,7 @@ def _finding(call: Call, failure: Failure, count: int) -> Finding:
     enum = _ENUMS.get(library_of(call.name) or RUNTIME)
     status = (enum and enumerator(enum, failure.status)) or f"status {failure.status}"
     what, action, cure = call.name, "", "test the status that each call returns"
-    if call.name == _LAUNCH:
+    if call.name in _LAUNCHES:
         what, action = "a launch", "launches a kernel that does not run"
         cure = "call cudaGetLastError after each launch: cudaDeviceSynchronize does not tell of it"
     message = f"{what} fails with {status}, and the program never asks"

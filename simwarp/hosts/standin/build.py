@@ -12,13 +12,14 @@ from pathlib import Path
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts.standin.catalog import LIBRARIES
 from simwarp.native.store import digest
-from simwarp.resources import cache_folder
+from simwarp.resources import PACKAGE, cache_folder
 from simwarp.toolchains import installed
 
 DECLARATIONS = "declarations"
 SHIM = "libsimwarp.so.1"
 SOURCES = Path(__file__).parent
 OWN_HEADERS = SOURCES.parent / "include"
+HIP_HEADERS = PACKAGE / "toolchains" / "include" / "amd"
 
 
 def include_folders() -> list[Path]:
@@ -28,17 +29,18 @@ def include_folders() -> list[Path]:
             "whole programs need NVIDIA's compiler and headers. Install them from simwarp's "
             f"folder with: {installed.INSTALL_NVCC}"
         )
-    return [vendors, OWN_HEADERS]
+    return [vendors, OWN_HEADERS, HIP_HEADERS]
 
 
 @cache
 def libraries() -> Path:
     """A folder with each library under its full name. The first use builds them, in seconds."""
     if sys.platform != "linux":
-        raise SimwarpError("whole CUDA programs run only on Linux")
+        raise SimwarpError("whole programs run only on Linux")
     include = include_folders()
     headers = [folder / name for each in LIBRARIES for name in each.headers for folder in include]
     sources = [*sorted(SOURCES.glob("*.[ch]")), SOURCES / "generate.py", SOURCES / "catalog.py"]
+    sources += [HIP_HEADERS / "hip" / name for name in ("hip_runtime_api.h", "driver_types.h")]
     key = digest(
         *(path.read_bytes() for path in [*sources, *sorted(OWN_HEADERS.glob("*.h"))]),
         [(path.name, path.stat().st_size) for path in headers if path.exists()],

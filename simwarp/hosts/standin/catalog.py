@@ -18,8 +18,10 @@ class Library:
     not_supported: int
     has_versions: bool = True
     """Whether the vendor's gives its symbols a version, named as the file is."""
-    source: str = ""
+    sources: tuple[str, ...] = ()
     """C for the functions that need no device."""
+    twins: tuple[str, ...] = ()
+    """A function that has no entry is served by the first that has one of these for its prefix."""
 
 
 RUNTIME = Library(
@@ -29,7 +31,7 @@ RUNTIME = Library(
     "simwarp.hosts.cuda",
     invalid_value=1,
     not_supported=801,
-    source="cudart.c",
+    sources=("runtime.c", "cudart.c"),
 )
 DRIVER = Library(
     "libcuda.so.1",
@@ -39,7 +41,18 @@ DRIVER = Library(
     invalid_value=1,
     not_supported=801,
     has_versions=False,
-    source="cuda.c",
+    sources=("cuda.c",),
+)
+HIP = Library(
+    "libamdhip64.so.6",
+    ("hip/hip_runtime_api.h",),
+    ("hip", "__hip"),
+    "simwarp.hosts.hip",
+    invalid_value=1,
+    not_supported=801,
+    has_versions=False,
+    sources=("runtime.c", "hip.c"),
+    twins=("cuda", "cu"),
 )
 BLAS = Library("libcublas.so.13", ("simwarp_cublas.h",), ("cublas",), "simwarp.hosts.blas", 7, 15)
 RAND = Library(
@@ -51,6 +64,7 @@ LIBRARIES = (
     BLAS,
     RAND,
     DRIVER,
+    HIP,
 )
 """A function is in the first whose prefix it has."""
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts.standin.build import DECLARATIONS, SHIM, SOURCES
-from simwarp.hosts.standin.catalog import DRIVER, LIBRARIES, RUNTIME, Library, library_of
+from simwarp.hosts.standin.catalog import DRIVER, HIP, LIBRARIES, RUNTIME, Library, library_of
 from simwarp.toolchains import installed, process
 
 _PLAIN_C = """
@@ -33,6 +33,11 @@ void __cudaRegisterFatBinary(void*);
 void __cudaRegisterFunction(void*, void*, const char*);
 void __cudaRegisterVar(void*, void*, const char*);
 void __cudaRegisterManagedVar(void*, void**, const char*);
+hipError_t __hipLaunchKernel(const void*, dim3, dim3, void**, size_t, hipStream_t);
+void __hipRegisterFatBinary(void*);
+void __hipRegisterFunction(void*, void*, const char*);
+void __hipRegisterVar(void*, void*, const char*);
+void __hipRegisterManagedVar(void*, void**, const char*);
 cudaError_t cudaProfilerStart(void);
 cudaError_t cudaProfilerStop(void);
 CUresult cuProfilerStart(void);
@@ -41,15 +46,14 @@ cudaError_t cudaGLGetDevices(void), cudaGLSetGLDevice(void);
 cudaError_t cudaGraphicsGLRegisterBuffer(void), cudaGraphicsGLRegisterImage(void);
 CUresult cuGLGetDevices_v2(void), cuGraphicsGLRegisterBuffer(void), cuGraphicsGLRegisterImage(void);
 """
-"""What nvcc's own code calls, with the arguments that `cudart.c` passes on; the profiler; and what
-a program that can draw with OpenGL must link with, though it may run without a window."""
+"""What the compilers' own code calls, with the arguments that `cudart.c` and `hip.c` pass on; the
+profiler; and what a program that can draw with OpenGL must link with, though it needs no window."""
 _SYSTEM_HEADERS = ("limits.h", "stddef.h", "stdint.h", "stdlib.h")
 """cffi knows their types, so they are left empty."""
 _KNOWN = ["size_t", *(f"{u}int{bits}_t" for u in ("", "u") for bits in (8, 16, 32, 64, "ptr"))]
 _PER_THREAD = re.compile(r"\b(\w+?)(_pt(?:sz|ds))\b")
-_DEFINED = re.compile(r"^\w+ (\w+)\(", re.MULTILINE)
+_DEFINED = re.compile(r"^(?:\w+ |LAUNCH\()(\w+)[()]", re.MULTILINE)
 _DRIVER_FUNCTION = re.compile(r"^\s*CUresult\s+(\w+?)(_v\d)?(_pt..)?\s*\(([^()]*)\);", re.MULTILINE)
-_ERROR_TEXTS = ("cudaGetErrorName", "cudaGetErrorString")
 
 
 def generate(scratch: Path, include: Sequence[Path]) -> Path:
@@ -64,11 +68,13 @@ def generate(scratch: Path, include: Sequence[Path]) -> Path:
     per_thread = _preprocessed(scratch, include, "-DCUDA_API_PER_THREAD_DEFAULT_STREAM")
     symbols = {name: name for name in functions} | {"__cudaLaunchKernel_ptsz": "__cudaLaunchKernel"}
     symbols |= {name + end: name for name, end in _PER_THREAD.findall(per_thread)}
+    symbols |= {f"{name}_spt": name for name in functions if re.fullmatch("hip[^_]+", name)}
     _compile(scratch, SHIM, "-O2", str(SOURCES / "shim.c"), "-lpthread", "-ldl")
     for library in LIBRARIES:
-        own = (SOURCES / library.source).read_text() if library.source else '#include "shim.h"\n'
-        if library is RUNTIME:
-            own += _error_texts(ffi, include[0].parent)
+        own = "".join((SOURCES / each).read_text() for each in library.sources)
+        own = own or '#include "shim.h"\n'
+        if library in (RUNTIME, HIP):
+            own += _error_texts(ffi, include[0].parent, library.prefixes[0])
         defined = _DEFINED.findall(own)
         stubs = [
             _stub(ffi, symbol, ffi.typeof(name))
@@ -154,17 +160,20 @@ def _older_forms(scratch: Path, include: Sequence[Path], known: set[str]) -> lis
     ]
 
 
-def _error_texts(ffi: Any, toolkit: Path) -> str:
-    """As the vendor's runtime gives them, which it does without a GPU."""
+def _error_texts(ffi: Any, toolkit: Path, prefix: str) -> str:
+    """As NVIDIA's runtime gives them, which it does without a GPU. HIP's are of the same number."""
     runtime = ctypes.CDLL(str(next(toolkit.glob(f"lib*/{RUNTIME.file}"))))
-    source = "typedef const char* Text;\n"
-    for name in _ERROR_TEXTS:
-        function = getattr(runtime, name)
+    source, names = "typedef const char* Text;\n", ffi.typeof(f"{prefix}Error_t").elements
+    for noun in ("Name", "String"):
+        function = getattr(runtime, f"cudaGetError{noun}")
         function.restype = ctypes.c_char_p
-        source += f"Text {name}(int error) {{\n  switch (error) {{\n"
-        for error in [*ffi.typeof("cudaError_t").elements, -1]:
+        texts = {error: function(error).decode() for error in [*names, -1]}
+        if (prefix, noun) == ("hip", "Name"):
+            texts = names | {-1: "hipErrorUnknown"}
+        source += f"Text {prefix}GetError{noun}(int error) {{\n  switch (error) {{\n"
+        for error, text in texts.items():
             label = "default" if error < 0 else f"case {error}"
-            source += f"  {label}: return {json.dumps(function(error).decode())};\n"
+            source += f"  {label}: return {json.dumps(text)};\n"
         source += "  }\n}\n"
     return source
 

@@ -14,6 +14,8 @@ from pathlib import Path
 import attrs
 
 VARIABLE = "SIMWARP_SESSION"
+ANY_TARGET = "SIMWARP_ANY_TARGET"
+"""Set if the user has named no target, so that a HIP program may take its own."""
 _GRACE_SECONDS = 10
 
 

@@ -28,7 +28,7 @@ from simwarp.hosts.standin.pointer import Pointer
 from simwarp.hosts.standin.process import Process
 
 F = TypeVar("F", bound=Callable[..., Any])
-_PER_THREAD = re.compile(r"_pt(sz|ds)$")
+_PER_THREAD = re.compile(r"_(ptsz|ptds|spt)$")
 _VERSION = re.compile(r"_v\d$")
 
 
@@ -69,6 +69,16 @@ def import_all(library: Library) -> None:
     package = importlib.import_module(library.package)
     for module in pkgutil.iter_modules(getattr(package, "__path__", [])):
         importlib.import_module(f"{library.package}.{module.name}")
+
+
+def served_as(name: str, library: Library) -> str:
+    """The function's own name if that has an entry, or else that of a twin which has."""
+    for each in (name, *(name.replace(library.prefixes[0], twin, 1) for twin in library.twins)):
+        if each not in TABLE:
+            import_all(library_of(each) or library)
+        if each in TABLE:
+            return each
+    return name
 
 
 def is_declared(name: str) -> bool:
@@ -135,9 +145,7 @@ def function(symbol: str) -> Function:
     if not is_declared(declared):
         return Function(f"an old form of {name}", library, False, None, struct.Struct(""), [])
     name = declared if is_declared(name) else name
-    if name not in TABLE:
-        import_all(library)
-    entry = TABLE.get(name)
+    entry = TABLE.get(served_as(name, library))
     taken = entry.serve.__code__.co_argcount - 1 if entry else 0
     passings = [_passing(each) for each in ffi().typeof(declared).args[:taken]]
     layout = struct.Struct("=" + "".join(code for code, _ in passings))

@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts import standin
+from simwarp.hosts.standin.build import HIP_HEADERS
+from simwarp.hosts.standin.catalog import HIP
 from simwarp.hosts.toolkit.tool import CUBIN_FOLDER, VENDORS
 from simwarp.native import store
 from simwarp.resources import PACKAGE, cache_folder
-from simwarp.toolchains import installed
+from simwarp.toolchains import dialects, installed
 
 HOST_COMPILERS = "host-compilers"
 _HEADERS = PACKAGE / "hosts" / "include"
@@ -27,6 +29,9 @@ _OWN_TOOLS = {
     "bin/__nvcc_device_query": "device_query",
     "nvvm/bin/cicc": "cicc",
 }
+_ROCM_TOOLS = {"hipcc": "hipcc", "hipconfig": "hipconfig"}
+_FINDERS = "rocm_agent_enumerator", "amdgpu-arch", "offload-arch"
+"""Each prints the architecture of the GPU."""
 _ROOT = "@ROOT@"
 """In a file's text, it stands for the toolkit's folder, whose name depends on those texts."""
 _EMPTY_ARCHIVE = "!<arch>\n"
@@ -51,7 +56,7 @@ done
 unset IFS
 PATH=${others#:}
 case " $* " in *" -E "*) exec "${0##*/}" "$@" ;; esac
-exec "${0##*/}" -g1 "$@"
+exec "${0##*/}" -gdwarf-4 -g1 "$@"
 """
 
 
@@ -65,14 +70,27 @@ _Plan = dict[str, _Link | str]
 
 def toolkit() -> Path:
     """Its folder, which is made if this is the first call for such an installation."""
-    plan = _programs() | _headers() | _libraries()
-    root = cache_folder().absolute() / "toolkits" / f"cuda-{store.digest(sorted(plan.items()))}"
+    return _kept("CUDA", _programs() | _headers() | _libraries())
+
+
+def rocm() -> Path:
+    """The same for HIP."""
+    library = standin.libraries() / HIP.file
+    plan: _Plan = {f"bin/{name}": _script(module) for name, module in _ROCM_TOOLS.items()}
+    plan |= {f"lib/{name}": _Link(str(library)) for name in (HIP.file, "libamdhip64.so")}
+    plan |= {f"bin/{name}": f"#!/bin/sh\necho {dialects.HIP.architecture}\n" for name in _FINDERS}
+    return _kept("ROCm", plan | {"include/hip": _Link(str(HIP_HEADERS / "hip")), "hip": _Link(".")})
+
+
+def _kept(name: str, plan: _Plan) -> Path:
+    key = f"{name.lower()}-{store.digest(sorted(plan.items()))}"
+    root = cache_folder().absolute() / "toolkits" / key
     if not root.is_dir():
         try:
             _make(root, plan)
         except OSError as error:
             raise SimwarpError(
-                f"cannot make the CUDA toolkit in {root.parent}: {error.strerror}. "
+                f"cannot make the {name} toolkit in {root.parent}: {error.strerror}. "
                 "Set SIMWARP_CACHE_DIR to a folder that you can write"
             ) from None
     return root
@@ -146,7 +164,7 @@ def _libraries() -> _Plan:
     # Only code that launches kernels from kernels takes anything from it. It links, and is refused.
     device_runtime = installed.find_in_wheels("lib/libcudadevrt.a")
     plan["lib64/libcudadevrt.a"] = _Link(device_runtime) if device_runtime else _EMPTY_ARCHIVE
-    for library in standin.libraries().glob("lib*.so.*"):
+    for library in set(standin.libraries().glob("lib*.so.*")) - {standin.libraries() / HIP.file}:
         stem = library.name.partition(".")[0]
         for name in (library.name, f"{stem}.so", f"{stem}_static.so", f"stubs/{stem}.so"):
             plan[f"lib64/{name}"] = _Link(str(library))

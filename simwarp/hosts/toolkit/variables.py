@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 
 from simwarp.hosts.toolkit import smi
-from simwarp.hosts.toolkit.folder import HOST_COMPILERS, toolkit
+from simwarp.hosts.toolkit.folder import HOST_COMPILERS, rocm, toolkit
 from simwarp.hosts.toolkit.tool import ARCHITECTURE
 from simwarp.targets import Target
 
 _ROOTS = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAToolkit_ROOT", "CUDA_BIN_PATH")
 
 
-def environment(target: Target) -> dict[str, str]:
+def environment(target: Target, with_hip: bool = False) -> dict[str, str]:
     """The variables to set, over those of this process."""
     root = toolkit()
     libraries = [root / "lib64"]
@@ -27,6 +27,12 @@ def environment(target: Target) -> dict[str, str]:
     variables = dict.fromkeys(_ROOTS, str(root))
     variables |= {"CUDACXX": str(root / "bin/nvcc"), ARCHITECTURE: target.architecture}
     variables[smi.VARIABLE] = smi.describe(target)
+    if with_hip:
+        hip = rocm()
+        variables |= dict.fromkeys(("ROCM_PATH", "HIP_PATH"), str(hip)) | {"HIP_PLATFORM": "amd"}
+        for name, folders in searched.items():
+            inner = "bin" if name == "PATH" else "include" if "INCLUDE" in name else "lib"
+            searched[name] = [*folders, hip / inner]
     for name, folders in searched.items():
         before = os.environ.get(name, os.defpath * (name == "PATH"))
         others = before.split(os.pathsep) if before else []

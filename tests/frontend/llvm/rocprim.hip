@@ -15,7 +15,8 @@
 
 constexpr int THREADS = 128;
 
-template <class T, int N, int W> __global__ void exchange(const T* in, const int* ranks, T* out) {
+template <class T, int N, int W, bool SHUFFLES>
+__global__ void exchange(const T* in, const int* ranks, T* out) {
   using Exchange = rocprim::warp_exchange<T, N, W>;
   __shared__ typename Exchange::storage_type storage[3][THREADS / W];
   int t = threadIdx.x, to[N];
@@ -24,14 +25,13 @@ template <class T, int N, int W> __global__ void exchange(const T* in, const int
   Exchange().blocked_to_striped(items, results[0], storage[0][t / W]);
   Exchange().striped_to_blocked(items, results[1], storage[1][t / W]);
   Exchange().scatter_to_striped(items, results[2], to, storage[2][t / W]);
-  Exchange().blocked_to_striped_shuffle(items, results[3]);
-  Exchange().striped_to_blocked_shuffle(items, results[4]);
-  for (int op = 0; op < 5; op++)
+  if constexpr (SHUFFLES) {
+    Exchange().blocked_to_striped_shuffle(items, results[3]);
+    Exchange().striped_to_blocked_shuffle(items, results[4]);
+  }
+  for (int op = 0; op < (SHUFFLES ? 5 : 3); op++)
     for (int i = 0; i < N; i++) out[(op * THREADS + t) * N + i] = results[op][i];
 }
-template __global__ void exchange<int, 4, 64>(const int*, const int*, int*);
-template __global__ void exchange<short, 2, 16>(const short*, const int*, short*);
-template __global__ void exchange<double, 4, 8>(const double*, const int*, double*);
 
 template <class T, int W> __global__ void warp(const T* in, T* out) {
   using Reduce = rocprim::warp_reduce<T, W, true>;

@@ -4,8 +4,10 @@ import re
 from functools import cache
 
 import attrs
+import numpy as np
 import pytest
 
+from tests.checks import test_as_written as as_written
 from tests.support import recorded
 from tests.support.findings import findings_of
 from tests.support.hip import RUNTIME, from_text
@@ -16,7 +18,7 @@ LEFT_OUT = {
         "named_barriers f32_select_and_flush float_to_integer float_to_narrower approximate "
         "multiply_32 shifts bit_fields bit_counts carry_chains packed_integers narrow_integers "
         "dynamic_shared geometry_3d shfl_clamp_and_predicate clean_cp_async_own_slot "
-        "deadlock_crossed_barriers race_cp_async_before_wait"
+        "deadlock_crossed_barriers race_cp_async_before_wait shifts_that_are_defined"
     ),
     "functions that only CUDA has": (
         "block_flag_chain f32_rounded f64_rounded sixteen_bit f16_arithmetic bf16_arithmetic "
@@ -26,6 +28,9 @@ LEFT_OUT = {
     "lanes that wait for each other, which those of a wave cannot": (
         "shfl_both_sides syncwarp_in_branches spin_lock_in_warp clean_global_lock "
         "barrier_in_both_branches"
+    ),
+    "found a line later: for CUDA, only the compiler's warning tells of it": (
+        "float_that_the_compiler_folds"
     ),
     "no fault within a wave, which is in lockstep and reads 0 from an absent lane": (
         "race_shared_war race_warp_synchronous race_warp_exchange mask_omits_source"
@@ -60,10 +65,11 @@ FUNCTION = re.compile(
 NAMES_LEFT_OUT = set(" ".join(LEFT_OUT.values()).split())
 CASES = [
     case
-    for group in ("core", "faults")
+    for group in ("core", "faults", "as_written")
     for case in recorded.cases(group)
     if case.kernel not in NAMES_LEFT_OUT
 ]
+HIDDEN = [case for case in as_written.CASES if case[2] not in NAMES_LEFT_OUT]
 
 
 def ported(path):
@@ -98,3 +104,15 @@ def test_a_kernel_does_as_it_does_in_cuda(case, monkeypatch):
     assert {finding.kind for finding in found} == {case.finding}
     named = marked & {site.line for finding in found for site in finding.sites}
     assert named == marked if case.finding == "race" else named
+
+
+@pytest.mark.parametrize("case", HIDDEN, ids=lambda case: case[2])
+def test_a_fault_that_optimising_hides_is_found_as_in_cuda(case):
+    source = f"{RUNTIME}{HALF_WAVES}#line 1\n{as_written.TEXT}"
+    arguments = np.arange(256, dtype=np.int32), np.zeros(256, np.int32), 4
+    kernel = from_text(source, options="-w")[case[2]]
+    found = findings_of(kernel, 1, 64, *arguments, target="mi300x")
+    assert {finding.kind for finding in found} == {case[1]} - {""}
+    lines = enumerate(case[0].split("\n"), as_written.TEXT.count("\n", 0, case.start()) + 1)
+    marked = {number for number, line in lines if "FAULT" in line}
+    assert marked <= {site.line for finding in found for site in finding.sites}

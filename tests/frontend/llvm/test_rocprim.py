@@ -1,7 +1,11 @@
-"""rocPRIM as it is installed, against NumPy and against `simwarp.lib`. Code that was written for
-the hardware is right only if DPP, swizzles and permutes are."""
+"""rocPRIM as it is, against NumPy and against `simwarp.lib`. Code that was written for
+the hardware is right only if DPP, swizzles and permutes are.
 
-from pathlib import Path
+ROCPRIM_INCLUDE names the headers of a newer release than Debian's, and ROCPRIM_ALL_SHAPES=1 tries
+every width of `warp_exchange` with each of seven numbers of items.
+"""
+
+import os
 
 import numpy as np
 import pytest
@@ -9,27 +13,40 @@ import pytest
 from simwarp import cuda
 from simwarp.lib import WarpExchange
 from tests.support.findings import findings_of
-from tests.support.hip import from_file, launch, marked_line
+from tests.support.hip import ROCPRIM, from_file, launch, marked_line, needs_rocprim
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.skipif(not Path("/usr/include/rocprim").is_dir(), reason="needs librocprim-dev"),
+    needs_rocprim,
     pytest.mark.filterwarnings("error::simwarp.device.second_run.UncheckedSourceWarning"),
 ]
 THREADS = 128
-SHUFFLES_NARROW_WARPS = False
-"""Debian's rocPRIM leaves the width out of the shuffles of `warp_exchange`."""
+TYPES = {"int": np.int32, "short": np.int16, "double": np.float64, "signed char": np.int8}
+SHAPES = [("int", 4, 64), ("signed char", 2, 64), ("short", 2, 16), ("double", 3, 8)]
+if os.environ.get("ROCPRIM_ALL_SHAPES"):
+    _ALL = [(n, 1 << power) for power in range(7) for n in (1, 2, 3, 4, 5, 8, 16)]
+    SHAPES = [([*TYPES][place % len(TYPES)], *shape) for place, shape in enumerate(_ALL)]
+
+
+def shuffles(n, width):
+    """Debian's rocPRIM leaves the width out of its shuffles."""
+    return width % n == 0 and (width == 64 or bool(ROCPRIM))
+
+
+def exchange_of(type, n, width):
+    return f"exchange<{type}, {n}, {width}, {str(shuffles(n, width)).lower()}>"
 
 
 def kernel(name):
-    return from_file("rocprim.hip")[name]
+    templates = tuple(exchange_of(*shape) for shape in SHAPES)
+    return from_file("rocprim.hip", include=ROCPRIM, templates=templates)[name]
 
 
 def numbers(count, dtype=np.int32):
     return np.random.default_rng(count).integers(-500, 500, count).astype(dtype)
 
 
-def ours(items, ranks, width):
+def ours(items, ranks, width, with_shuffles):
     exchange, n = WarpExchange(items.dtype, items.shape[1], width), items.shape[1]
     dtype, warps = items.dtype.type, THREADS // width
 
@@ -46,29 +63,27 @@ def ours(items, ranks, width):
         out[1, t] = result
         exchange.scatter_to_striped(own, result, to, storage[2, t // width])
         out[2, t] = result
-        exchange.blocked_to_striped_shuffle(own, result)
-        out[3, t] = result
-        exchange.striped_to_blocked_shuffle(own, result)
-        out[4, t] = result
+        if with_shuffles:
+            exchange.blocked_to_striped_shuffle(own, result)
+            out[3, t] = result
+            exchange.striped_to_blocked_shuffle(own, result)
+            out[4, t] = result
 
     out = np.zeros((5, *items.shape), items.dtype)
     launch(exchange_all, 1, THREADS, items, ranks, out)
     return out
 
 
-@pytest.mark.parametrize(
-    ("type", "dtype", "n", "width"),
-    [("int", np.int32, 4, 64), ("short", np.int16, 2, 16), ("double", np.float64, 4, 8)],
-)
-def test_warp_exchange_agrees_with_ours(type, dtype, n, width):
+@pytest.mark.parametrize(("type", "n", "width"), SHAPES)
+def test_warp_exchange_agrees_with_ours(type, n, width):
+    dtype = TYPES[type]
     items, random = numbers(THREADS * n, dtype).reshape(-1, n), np.random.default_rng(0)
     ranks = np.array([random.permutation(width * n) for _ in range(THREADS // width)], np.int32)
     ranks, out = ranks.reshape(-1, n), np.zeros((5, THREADS, n), dtype)
-    launch(kernel(f"exchange<{type}, {n}, {width}>"), 1, THREADS, items, ranks, out)
+    launch(kernel(exchange_of(type, n, width)), 1, THREADS, items, ranks, out)
     striped = items.reshape(-1, n, width).transpose(0, 2, 1)
     np.testing.assert_array_equal(out[0], striped.reshape(-1, n))
-    sound = 5 if width == 64 or SHUFFLES_NARROW_WARPS else 3
-    np.testing.assert_array_equal(out[:sound], ours(items, ranks, width)[:sound])
+    np.testing.assert_array_equal(out, ours(items, ranks, width, shuffles(n, width)))
 
 
 @pytest.mark.parametrize(

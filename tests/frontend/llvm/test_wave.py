@@ -147,9 +147,9 @@ def test_what_is_not_implemented_is_refused_by_name_and_line():
 
 def test_bounds_registers_and_lds_are_the_compilers():
     with_lds, given = kernel("with_lds"), np.arange(256, dtype=np.float32)
-    usage, out = with_lds.usage(), np.zeros(128, np.float32)
-    assert usage.lds_bytes == 4000 and 0 < usage.registers < 16
-    assert kernel("greet").usage().registers is None
+    usage, out = with_lds.usage(simwarp.get_target("mi300x")), np.zeros(128, np.float32)
+    assert usage.static_shared_bytes == 4000 and 0 < usage.registers < 16
+    assert kernel("greet").usage(simwarp.get_target("mi300x")).registers == 0
     assert launch(with_lds, 1, 128, given, out, timing=True).cycles > 0
     np.testing.assert_array_equal(out, given[127::-1])
     with pytest.raises(simwarp.LaunchError, match="that the kernel declares"):

@@ -4,8 +4,6 @@
 #define __F static __SIMWARP_DEVICE
 
 namespace __simwarp {
-template <bool, class T> struct only_if {};
-template <class T> struct only_if<true, T> { using type = T; };
 template <class T, class R>
 using if_integer = typename only_if<__is_integral(T), R>::type;
 template <class A, class B>
@@ -66,6 +64,57 @@ __OF_ONE(float, double, rcbrt, 1 / __ocml_cbrt_f64, 1 / __ocml_cbrt_f64)
   }
 __OTHERS(float, f, f) __OTHERS(float, , f) __OTHERS(double, , )
 
+// Functions that C lacks, or that the host's library is not asked for. Each works in double.
+namespace __simwarp {
+__F double sinpi(double x, int quarter_turns = 0) {
+  double halves = rint(2 * x), angle = (x - halves / 2) * 3.141592653589793;
+  int quadrant = (int(fmod(halves, 4.0)) + quarter_turns) & 3;
+  double value = quadrant & 1 ? cos(angle) : sin(angle);
+  if (value == 0) return quarter_turns ? 0.0 : copysign(0.0, x);
+  return quadrant & 2 ? -value : value;
+}
+__F double erfcx(double x) {
+  double square = x * x, step = 0.5 / square, term = 1, sum = 1;
+  if (!(x > 25)) return x < -27 ? __builtin_inf() : exp(square) * (1 + fma(x, x, -square)) * erfc(x);
+  for (int n = 1; n < 8; n++) sum += term *= (1 - 2 * n) * step;
+  return sum / x * 0.5641895835477563;
+}
+// Newton's method on the logarithm of erfc, which is concave.
+__F double erfcinv(double y) {
+  double tail = y > 1 ? 2 - y : y, x = sqrt(-log(tail));
+  for (int n = 0; n < 7 && tail > 0; n++)
+    x += (log(erfcx(x)) - x * x - log(tail)) * erfcx(x) * 0.886226925452758;
+  for (int n = 0; n < 2 && tail > 0.5; n++) x -= (erf(x) - (1 - tail)) * exp(x * x) * 0.886226925452758;
+  return tail == 1 ? 0 : y > 1 ? -x : x;
+}
+__F double erfinv(double y) {
+  if (!(fabs(y) < 0.5)) return copysign(erfcinv(1 - fabs(y)), y);
+  double x = y * 0.886226925452758;
+  for (int n = 0; n < 5; n++) x -= (erf(x) - y) * exp(x * x) * 0.886226925452758;
+  return x;
+}
+__F double cospi(double x) { return sinpi(x, 1); }
+__F double normcdf(double x) { return erfc(x * -0.7071067811865476) / 2; }
+__F double normcdfinv(double y) { return erfcinv(2 * y) * -1.4142135623730951; }
+__F int ilogb(double x) { return x != x || x == 0 ? -2147483647 - 1 : fmin(logb(x), 2147483647.0); }
+}  // namespace __simwarp
+#define __OWN(name) __OF_ONE(float, double, name, __simwarp::name, __simwarp::name)
+__OWN(sinpi) __OWN(cospi) __OWN(erfcx) __OWN(erfinv) __OWN(erfcinv) __OWN(normcdf) __OWN(normcdfinv)
+__OF_ONE(int, int, ilogb, __simwarp::ilogb, __simwarp::ilogb)
+#undef __OWN
+#define __MORE(T, f)                                                                         \
+  __F void sincospi##f(T x, T* s, T* c) { *s = sinpi(x), *c = cospi(x); }                    \
+  __F T nan##f(const char*) { return __builtin_nan##f(""); }                                 \
+  __F T powi##f(T x, int n) { return pow(double(x), double(n)); }                            \
+  __F T scalbln##f(T x, long n) { return ldexp(x, int(n < -9999 ? -9999 : n > 9999 ? 9999 : n)); } \
+  __F T rhypot##f(T x, T y) { return 1 / hypot(double(x), double(y)); }                      \
+  __F T norm3d##f(T x, T y, T z) { return hypot(hypot(double(x), double(y)), double(z)); }   \
+  __F T norm4d##f(T x, T y, T z, T w) { return hypot(norm3d(x, y, z), double(w)); }          \
+  __F T rnorm3d##f(T x, T y, T z) { return 1 / norm3d(x, y, z); }                            \
+  __F T rnorm4d##f(T x, T y, T z, T w) { return 1 / norm4d(x, y, z, w); }
+__MORE(double, ) __MORE(float, f)
+#undef __MORE
+
 #define __CLASSES(T)                                          \
   __F bool isnan(T x) { return __builtin_isnan(x); }          \
   __F bool isinf(T x) { return __builtin_isinf(x); }          \
@@ -73,8 +122,8 @@ __OTHERS(float, f, f) __OTHERS(float, , f) __OTHERS(double, , )
   __F bool isnormal(T x) { return __builtin_isnormal(x); }    \
   __F bool signbit(T x) { return __builtin_signbit(x); }      \
   __F T abs(T x) { return fabs(x); }                          \
-  __F T min(T x, T y) { return fmin(x, y); }                  \
-  __F T max(T x, T y) { return fmax(x, y); }
+  static __SIMWARP_BOTH T min(T x, T y) { return __builtin_elementwise_minnum(x, y); } \
+  static __SIMWARP_BOTH T max(T x, T y) { return __builtin_elementwise_maxnum(x, y); }
 __CLASSES(float) __CLASSES(double)
 __F float pow(float x, int n) { return pow(double(x), double(n)); }
 

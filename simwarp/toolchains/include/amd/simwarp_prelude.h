@@ -19,23 +19,10 @@
 #define _LIBCPP_HAS_WIDE_CHARACTERS 1
 #define _LIBCPP_PSTL_BACKEND_SERIAL 1
 
-#ifndef __HIP_PLATFORM_AMD__
-#define __HIP_PLATFORM_AMD__ 1
-#endif
-#define __host__ __attribute__((host))
-#define __device__ __attribute__((device))
-#define __global__ __attribute__((global))
-#define __shared__ __attribute__((shared))
-#define __constant__ __attribute__((constant))
-#define __managed__ __attribute__((device))
-#define __forceinline__ inline __attribute__((always_inline))
-#define __align__(bytes) __attribute__((aligned(bytes)))
-#define __SIMWARP_BOUNDS(threads, waves, ...) \
-  __attribute__((amdgpu_flat_work_group_size(1, threads), amdgpu_waves_per_eu(waves)))
-#define __launch_bounds__(...) __SIMWARP_BOUNDS(__VA_ARGS__, 1, )
+#include "hip/hip_common.h"
 
-#define __SIMWARP_DEVICE __device__ __forceinline__
-#define __SIMWARP_BOTH __host__ __device__ __forceinline__
+// rocPRIM has such code, which earlier releases of clang accept.
+#pragma clang diagnostic ignored "-Wmissing-template-arg-list-after-template-kw"
 
 // An instruction of simwarp's own, where AMD's headers call their device library. To the back end
 // it is a comment.

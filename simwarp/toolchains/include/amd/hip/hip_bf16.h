@@ -1,9 +1,10 @@
 #pragma once
 
-#include "hip_vector_types.h"
+#include "hip_runtime.h"
 
 #define __T __hip_bfloat16
 #define __T2 __hip_bfloat162
+#define __RAW __hip_bfloat16_raw
 #define __NATIVE __bf16
 #define __IN(before, after) before##bfloat16##after
 #include "simwarp_16_bits.h"

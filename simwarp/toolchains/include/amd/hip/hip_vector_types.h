@@ -1,6 +1,10 @@
 // float4 and its kin. Unlike CUDA's, they have operators.
 #pragma once
 
+#include <type_traits>
+
+#include "hip_common.h"
+
 namespace __simwarp {
 template <class T, unsigned N> struct members;
 template <class T> struct members<T, 1> { T x; };
@@ -15,9 +19,9 @@ template <class T, unsigned N> struct HIP_vector_type : __simwarp::members<T, N>
   using __Self = HIP_vector_type;
 
   HIP_vector_type() = default;
-  template <class... A, typename __simwarp::only_if<sizeof...(A) == N && (__is_convertible(A, T) && ...), int>::type = 0>
+  template <class... A, typename __simwarp::only_if<sizeof...(A) == N && (std::is_convertible<A, T>::value && ...), int>::type = 0>
   __SIMWARP_BOTH constexpr HIP_vector_type(A... a) : __Base{static_cast<T>(a)...} {}
-  template <class A, typename __simwarp::only_if<(N > 1) && __is_convertible(A, T), int>::type = 0>
+  template <class A, typename __simwarp::only_if<(N > 1) && std::is_convertible<A, T>::value, int>::type = 0>
   __SIMWARP_BOTH explicit HIP_vector_type(A a) { *this = __map([=](T, T) { return a; }, {}, {}); }
 
   template <class F> static __SIMWARP_BOTH __Self __map(F f, const __Self& a, const __Self& b) {
@@ -32,7 +36,7 @@ template <class T, unsigned N> struct HIP_vector_type : __simwarp::members<T, N>
 
 // These are templates, so that a program's own operators are preferred to them.
 #define __V HIP_vector_type<T, N>
-#define __IF_SCALAR typename __simwarp::only_if<__is_arithmetic(S), __V>::type
+#define __IF_SCALAR typename __simwarp::only_if<std::is_arithmetic<S>::value, __V>::type
 #define __OPERATOR(o)                                                                            \
   template <class T, unsigned N> __SIMWARP_BOTH __V operator o(const __V& a, const __V& b) {     \
     return __V::__map([](T p, T q) { return p o q; }, a, b);                                     \

@@ -1,9 +1,12 @@
-// A 16-bit float and its pair. The includer names them: __T and __T2 are the types, __NATIVE is
-// the compiler's, and __IN(before, after) makes a function's name around the type's word.
+// A 16-bit float and its pair. The includer names them: __T and __T2 are the types, __RAW holds the
+// bits, __NATIVE is the compiler's, and __IN(before, after) makes a function's name around the type's word.
 
+struct __RAW { unsigned short x; };
 struct __T {
   __NATIVE data;
   __T() = default;
+  __SIMWARP_BOTH constexpr __T(__RAW raw) : data(__builtin_bit_cast(__NATIVE, raw)) {}
+  __SIMWARP_BOTH constexpr operator __RAW() const { return __builtin_bit_cast(__RAW, data); }
   template <class A, typename __simwarp::only_if<__is_arithmetic(A) || __is_enum(A), int>::type = 0>
   __SIMWARP_BOTH constexpr __T(A x) : data(static_cast<__NATIVE>(x)) {}
   __SIMWARP_BOTH constexpr operator float() const { return data; }
@@ -37,6 +40,8 @@ __F __T __IN(__low2, )(__T2 a) { return a.x; }
 __F __T __IN(__high2, )(__T2 a) { return a.y; }
 __F __T2 __IN(__lows2, 2)(__T2 a, __T2 b) { return {a.x, b.x}; }
 __F __T2 __IN(__highs2, 2)(__T2 a, __T2 b) { return {a.y, b.y}; }
+__F __T2 __IN(__low2, 2)(__T2 a) { return {a.x, a.x}; }
+__F __T2 __IN(__high2, 2)(__T2 a) { return {a.y, a.y}; }
 __F float __low2float(__T2 a) { return a.x; }
 __F float __high2float(__T2 a) { return a.y; }
 __F __T2 __lowhigh2highlow(__T2 a) { return {a.y, a.x}; }
@@ -55,13 +60,16 @@ __F __T2 __lowhigh2highlow(__T2 a) { return {a.y, a.x}; }
 __ARITHMETIC(+, __hadd) __ARITHMETIC(-, __hsub) __ARITHMETIC(*, __hmul) __ARITHMETIC(/, __hdiv)
 #undef __ARITHMETIC
 
-#define __COMPARISON(o, name)                                                        \
+#define __COMPARISON(o, name, both)                                                  \
   __F bool operator o(__T a, __T b) { return a.data o b.data; }                      \
   __F bool name(__T a, __T b) { return !__builtin_isunordered(a.data, b.data) && a o b; } \
   __F bool name##u(__T a, __T b) { return __builtin_isunordered(a.data, b.data) || a o b; } \
-  __F __T2 name##2(__T2 a, __T2 b) { return {name(a.x, b.x), name(a.y, b.y)}; }
-__COMPARISON(==, __heq) __COMPARISON(!=, __hne) __COMPARISON(<, __hlt)
-__COMPARISON(<=, __hle) __COMPARISON(>, __hgt) __COMPARISON(>=, __hge)
+  __F __T2 name##2(__T2 a, __T2 b) { return {name(a.x, b.x), name(a.y, b.y)}; }      \
+  __F __T2 name##u2(__T2 a, __T2 b) { return {name##u(a.x, b.x), name##u(a.y, b.y)}; } \
+  __F bool both##2(__T2 a, __T2 b) { return name(a.x, b.x) && name(a.y, b.y); }      \
+  __F bool both##u2(__T2 a, __T2 b) { return name##u(a.x, b.x) && name##u(a.y, b.y); }
+__COMPARISON(==, __heq, __hbeq) __COMPARISON(!=, __hne, __hbne) __COMPARISON(<, __hlt, __hblt)
+__COMPARISON(<=, __hle, __hble) __COMPARISON(>, __hgt, __hbgt) __COMPARISON(>=, __hge, __hbge)
 #undef __COMPARISON
 
 __F bool __hisnan(__T a) { return a != a; }
@@ -79,6 +87,11 @@ __F __T2 __hmin2(__T2 a, __T2 b) { return {__hmin(a.x, b.x), __hmin(a.y, b.y)}; 
 __F __T2 __hmax2(__T2 a, __T2 b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; }
 __F __T2 __h2div(__T2 a, __T2 b) { return a / b; }
 __F __T2 __hfma2(__T2 a, __T2 b, __T2 c) { return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)}; }
+__F __T2 __hisnan2(__T2 a) { return {__hisnan(a.x), __hisnan(a.y)}; }
+__F bool operator==(__T2 a, __T2 b) { return __hbeq2(a, b); }
+__F bool operator!=(__T2 a, __T2 b) { return !(a == b); }
+__F __T& operator++(__T& a) { return a += __T(1); }
+__F __T& operator--(__T& a) { return a -= __T(1); }
 __F __T operator-(__T a) { return __hneg(a); }
 __F __T2 operator-(__T2 a) { return __hneg2(a); }
 #undef __F
@@ -102,5 +115,6 @@ __SIMWARP_DEVICE __T2 unsafeAtomicAdd(__T2* at, __T2 value) {
 
 #undef __T
 #undef __T2
+#undef __RAW
 #undef __NATIVE
 #undef __IN

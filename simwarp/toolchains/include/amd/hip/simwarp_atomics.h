@@ -24,7 +24,11 @@
   __UPDATE(T, atomicOr, __hip_atomic_fetch_or) __UPDATE(T, atomicXor, __hip_atomic_fetch_xor)
 #define __REAL(T)                                                                                 \
   __NUMBER(T) __SIMWARP_DEVICE T unsafeAtomicAdd(T* at, T value) { return atomicAdd(at, value); } \
-  __SIMWARP_DEVICE T safeAtomicAdd(T* at, T value) { return atomicAdd(at, value); }
+  __SIMWARP_DEVICE T safeAtomicAdd(T* at, T value) { return atomicAdd(at, value); }               \
+  __SIMWARP_DEVICE T unsafeAtomicMin(T* at, T value) { return atomicMin(at, value); }             \
+  __SIMWARP_DEVICE T unsafeAtomicMax(T* at, T value) { return atomicMax(at, value); }             \
+  __SIMWARP_DEVICE T safeAtomicMin(T* at, T value) { return atomicMin(at, value); }               \
+  __SIMWARP_DEVICE T safeAtomicMax(T* at, T value) { return atomicMax(at, value); }
 __INTEGER(int) __INTEGER(unsigned) __INTEGER(unsigned long) __INTEGER(unsigned long long)
 __NUMBER(long long) __REAL(float) __REAL(double) __SWAPS(unsigned short)
 #undef __REAL
@@ -34,6 +38,7 @@ __NUMBER(long long) __REAL(float) __REAL(double) __SWAPS(unsigned short)
 #undef __SWAP
 #undef __UPDATE
 
+__SIMWARP_DEVICE void atomicAddNoRet(float* at, float value) { atomicAdd(at, value); }
 __SIMWARP_DEVICE unsigned atomicInc(unsigned* at, unsigned last) {
   return __builtin_amdgcn_atomic_inc32(at, last, __ATOMIC_RELAXED, "agent");
 }

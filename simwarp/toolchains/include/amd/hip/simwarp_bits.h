@@ -36,6 +36,15 @@ __F unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
   return bytes;
 }
 
+__F unsigned __bitextract_u32(unsigned x, unsigned at, unsigned n) { return x >> (at & 31) & ~(~0u << (n & 31)); }
+__F __U64 __bitextract_u64(__U64 x, unsigned at, unsigned n) { return x >> (at & 63) & ~(~0ull << (n & 63)); }
+__F unsigned __bitinsert_u32(unsigned x, unsigned field, unsigned at, unsigned n) {
+  return x ^ (__bitextract_u32(x, at, n) ^ __bitextract_u32(field, 0, n)) << (at & 31);
+}
+__F __U64 __bitinsert_u64(__U64 x, __U64 field, unsigned at, unsigned n) {
+  return x ^ (__bitextract_u64(x, at, n) ^ __bitextract_u64(field, 0, n)) << (at & 63);
+}
+
 #define __AS(name, To, From) __F To name(From x) { return __builtin_bit_cast(To, x); }
 __AS(__float_as_int, int, float) __AS(__float_as_uint, unsigned, float)
 __AS(__int_as_float, float, int) __AS(__uint_as_float, float, unsigned)

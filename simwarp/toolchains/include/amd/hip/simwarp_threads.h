@@ -45,6 +45,7 @@ __SIMWARP_DEVICE unsigned long long __lanemask_eq() { return 1ull << __lane_id()
 __SIMWARP_DEVICE unsigned long long __lanemask_lt() { return __lanemask_eq() - 1; }
 __SIMWARP_DEVICE unsigned long long __lanemask_gt() { return ~1ull << __lane_id(); }
 __SIMWARP_DEVICE long long clock64() { return __builtin_readcyclecounter(); }
+__SIMWARP_DEVICE long long wall_clock64() { return clock64(); }
 static __SIMWARP_DEVICE long clock() { return clock64(); }
 
 __SIMWARP_DEVICE void __threadfence_block() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }
@@ -76,6 +77,13 @@ __SIMWARP_DEVICE unsigned long long __activemask() { return __ballot(1); }
 __SIMWARP_DEVICE int __any(int vote) { return __ballot(vote) != 0; }
 __SIMWARP_DEVICE int __all(int vote) { return __ballot(!vote) == 0; }
 
+__SIMWARP_DEVICE int __hip_ds_bpermute(int at, int value) { return __builtin_amdgcn_ds_bpermute(at, value); }
+__SIMWARP_DEVICE int __hip_ds_permute(int at, int value) { return __builtin_amdgcn_ds_permute(at, value); }
+__SIMWARP_DEVICE unsigned __mbcnt_lo(unsigned mask, unsigned n) { return __builtin_amdgcn_mbcnt_lo(mask, n); }
+__SIMWARP_DEVICE unsigned __mbcnt_hi(unsigned mask, unsigned n) { return __builtin_amdgcn_mbcnt_hi(mask, n); }
+#define __hip_ds_swizzle(value, pattern) __builtin_amdgcn_ds_swizzle(value, pattern)
+#define __hip_move_dpp(value, control, rows, banks, bound) __builtin_amdgcn_mov_dpp(value, control, rows, banks, bound)
+
 namespace __simwarp {
 template <class M> __SIMWARP_DEVICE unsigned long long members_of(M mask) {
   static_assert(__is_integral(M) && sizeof(M) == 8, "a wave has 64 lanes, so a mask needs 64 bits");
@@ -92,12 +100,13 @@ struct Members {
     return __SIMWARP_OP(int, "shfl.sync.b32", "v"(word), "v"(lane), "v"(mask));
   }
 };
-template <class T> __SIMWARP_DEVICE auto as_bits(T value) {
-  static_assert(sizeof(T) <= 8, "a lane's value has at most 8 bytes");
-  if constexpr (sizeof(T) == 8) return __builtin_bit_cast(unsigned long long, value);
-  else if constexpr (sizeof(T) == 4) return __builtin_bit_cast(unsigned, value);
-  else if constexpr (sizeof(T) == 2) return __builtin_bit_cast(unsigned short, value);
-  else return __builtin_bit_cast(unsigned char, value);
+template <int bytes> struct unsigned_of;
+template <> struct unsigned_of<1> { using type = unsigned char; };
+template <> struct unsigned_of<2> { using type = unsigned short; };
+template <> struct unsigned_of<4> { using type = unsigned; };
+template <> struct unsigned_of<8> { using type = unsigned long long; };
+template <class T> __SIMWARP_DEVICE typename unsigned_of<sizeof(T)>::type as_bits(T value) {
+  return __builtin_bit_cast(typename unsigned_of<sizeof(T)>::type, value);
 }
 template <class T, class Read> __SIMWARP_DEVICE T shuffle(Read read, T value, int lane) {
   auto bits = as_bits(value);

@@ -1,0 +1,1 @@
+"""Where HIP's runtime differs from CUDA's. Any other function is served by its twin there."""

@@ -1,0 +1,41 @@
+// Constants, as floats and as doubles.
+#pragma once
+
+#define HIP_INF_F __builtin_inff()
+#define HIP_INF __builtin_inf()
+#define HIP_NAN_F __builtin_nanf("")
+#define HIP_NAN __builtin_nan("")
+#define HIP_MAX_NORMAL_F __FLT_MAX__
+#define HIP_MIN_DENORM_F __FLT_DENORM_MIN__
+#define HIP_ZERO 0.0
+#define HIP_ZERO_F float(HIP_ZERO)
+#define HIP_ONE 1.0
+#define HIP_ONE_F float(HIP_ONE)
+#define HIP_NEG_ZERO (-0.0)
+#define HIP_NEG_ZERO_F float(HIP_NEG_ZERO)
+#define HIP_SQRT_HALF 0.70710678118654752
+#define HIP_SQRT_HALF_F float(HIP_SQRT_HALF)
+#define HIP_SQRT_TWO 1.4142135623730950
+#define HIP_SQRT_TWO_F float(HIP_SQRT_TWO)
+#define HIP_THIRD 0.33333333333333333
+#define HIP_THIRD_F float(HIP_THIRD)
+#define HIP_PIO4 0.78539816339744831
+#define HIP_PIO4_F float(HIP_PIO4)
+#define HIP_PIO2 1.5707963267948966
+#define HIP_PIO2_F float(HIP_PIO2)
+#define HIP_PI 3.1415926535897932
+#define HIP_PI_F float(HIP_PI)
+#define HIP_L2E 1.4426950408889634
+#define HIP_L2E_F float(HIP_L2E)
+#define HIP_L2T 3.3219280948873623
+#define HIP_L2T_F float(HIP_L2T)
+#define HIP_LG2 0.30102999566398120
+#define HIP_LG2_F float(HIP_LG2)
+#define HIP_LGE 0.43429448190325183
+#define HIP_LGE_F float(HIP_LGE)
+#define HIP_LN2 0.69314718055994531
+#define HIP_LN2_F float(HIP_LN2)
+#define HIP_LNT 2.3025850929940457
+#define HIP_LNT_F float(HIP_LNT)
+#define HIP_LNPI 1.1447298858494002
+#define HIP_LNPI_F float(HIP_LNPI)
