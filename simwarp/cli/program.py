@@ -52,7 +52,7 @@ def _hipcc(arguments: argparse.Namespace, program: Path) -> list[str]:
 def _build_with_nvcc(arguments: argparse.Namespace, commands: Commands, program: Path) -> int:
     include = [os.path.abspath(each) for each in arguments.include]
     options = [
-        *(f"-D{each}" for each in arguments.define if _PLAIN_MACRO.fullmatch(each)),
+        *_macros(arguments.define, program.with_suffix(".h")),
         *(f"-I{each}" for each in include if _PLAIN_PATH.fullmatch(each)),
         *["-fmad=false"] * arguments.no_fmad,
         *arguments.compiler_option,
@@ -61,25 +61,30 @@ def _build_with_nvcc(arguments: argparse.Namespace, commands: Commands, program:
         options.append(f"-arch={arguments.architecture or 'native'}")
     searched = [each for each in include if not _PLAIN_PATH.fullmatch(each)]
     return commands.run(
-        ["nvcc", _source(arguments, program.with_suffix(".cu")), *options, "-o", str(program)],
+        ["nvcc", _source(arguments.file, program.with_suffix(".cu")), *options, "-o", str(program)],
         sys.__stderr__,
         TMPDIR=str(program.parent),
         CPATH=os.pathsep.join(filter(None, [*searched, os.environ.get("CPATH")])),
     )
 
 
-def _source(arguments: argparse.Namespace, wrapper: Path) -> str:
-    """The user's file, or one that defines the remaining macros and includes it."""
-    path = os.path.abspath(arguments.file)
-    macros = [each.partition("=") for each in arguments.define if not _PLAIN_MACRO.fullmatch(each)]
-    if not macros and _PLAIN_PATH.fullmatch(path):
-        return (
-            os.path.join(".", arguments.file) if arguments.file[0] == "-" else str(arguments.file)
-        )
+def _macros(defined: list[str], header: Path) -> list[str]:
+    """Options that define them in every file."""
+    plain = [f"-D{each}" for each in defined if _PLAIN_MACRO.fullmatch(each)]
+    others = [each.partition("=") for each in defined if not _PLAIN_MACRO.fullmatch(each)]
+    lines = [f"#define {name} {body if equals else 1}\n" for name, equals, body in others]
+    header.write_bytes(os.fsencode("".join(lines)))
+    return plain + [f"-include={header}"] * bool(others)
+
+
+def _source(file: str, wrapper: Path) -> str:
+    """The user's file, or one that includes it."""
+    path = os.path.abspath(file)
+    if _PLAIN_PATH.fullmatch(file + path) and file.endswith(".cu"):
+        return os.path.join(".", file) if file[0] == "-" else file
     if '"' in path or "\n" in path:
         raise SimwarpError(
             f"nvcc cannot take a path with a quotation mark or a line break: {path!r}"
         )
-    lines = [f"#define {name} {body if equals else 1}\n" for name, equals, body in macros]
-    wrapper.write_bytes(os.fsencode("".join(lines) + f'#include "{path}"\n'))
+    wrapper.write_bytes(os.fsencode(f'#include "{path}"\n'))
     return str(wrapper)

@@ -121,13 +121,16 @@ def test_a_compile_error_is_the_compilers_own(tmp_path):
 
 
 def test_what_follows_two_dashes_is_the_programs(tmp_path):
-    source = tmp_path / "echo $HOME it's.cu"
+    source = tmp_path / "echo $HOME it's.CU"
     source.write_text(
-        "\ufeff#include <cstdio>\r\n"
-        "int main(int, char** words) { while (*++words) puts(*words); return puts(TEXT), N; }\r\n"
+        "\ufeff#include <cstdio>\r\nint other();\r\n"
+        "int main(int, char** words) { while (*++words) puts(*words); puts(TEXT);\r\n"
+        "return other(); }\r\n"
     )
-    ran = simwarp("run", source, "-DN=5", '-DTEXT="`a`,$b"', "--", "--json", "--", "a b")
-    assert (ran.status, ran.output) == (5, "--json\n--\na b\n`a`,$b\n"), ran.errors
+    (tmp_path / "other.cpp").write_text("int other() { return N + sizeof TEXT; }")
+    options = "-DN=5", '-DTEXT="`a`,$b"', f"--compiler-option={tmp_path}/other.cpp"
+    ran = simwarp("run", source, *options, "--", "--json", "--", "a b")
+    assert (ran.status, ran.output) == (5 + 7, "--json\n--\na b\n`a`,$b\n"), ran.errors
 
 
 def test_a_missing_command_is_named():
