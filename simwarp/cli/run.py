@@ -113,10 +113,12 @@ def _is_script(file: str) -> bool:
     return file.lower().endswith(".py")
 
 
-def _dialect(file: str) -> Dialect | None:
-    """HIP is often kept in a `.cpp` file, which shows by what it includes."""
-    suffix = file.lower().rpartition(".")[2]
-    if suffix in ("cpp", "cc", "cxx") and os.path.isfile(file):
+def _dialect(file: str, target: str | None) -> Dialect | None:
+    """HIP is often kept in a `.cpp` file, and hipify leaves it in a `.cu` file."""
+    suffix, is_for_amd = file.lower().rpartition(".")[2], target == HIP.target
+    if suffix in ("cpp", "cc", "cxx") and is_for_amd:
+        return HIP
+    if suffix in ("cpp", "cc", "cxx", *["cu"] * is_for_amd) and os.path.isfile(file):
         with suppress(OSError), open(file, "rb") as source:
             return HIP if any(map(_INCLUDES_HIP.search, source)) else None
     return DIALECTS.get(suffix)
@@ -140,7 +142,7 @@ def _run(arguments: argparse.Namespace) -> int:
         _refuse_kernel_options(arguments)
     else:
         _parse_after_file(arguments)
-    dialect = _dialect(arguments.file)
+    dialect = _dialect(arguments.file, arguments.target)
     arguments.is_hip = dialect == HIP
     if dialect:
         arguments.target = arguments.target or dialect.target

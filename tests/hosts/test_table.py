@@ -41,7 +41,7 @@ def test_a_function_of_hip_has_the_parameters_of_the_twin_that_serves_it():
 
     declared = [n for n in ffi().list_types()[0] if ffi().typeof(n).kind == "function"]
     names = [name for name in declared if re.fullmatch("hip[^_]+", name) and name not in IN_C]
-    twins = {name: table.served_as(name, catalog.HIP) for name in names}
+    twins = {name: table.served_as(name, catalog.library_of(name)) for name in names}
     unserved = {name for name, twin in twins.items() if twin not in table.TABLE}
     assert len(twins) > 150 and unserved == {
         *("hipIpcGetMemHandle", "hipIpcOpenMemHandle", "hipIpcCloseMemHandle"),

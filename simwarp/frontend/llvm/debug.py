@@ -104,6 +104,13 @@ class DebugInfo:
         node = self._node(name)
         return Local(node.get("name", ""), self._type(node.get("type")), self._span(node, node))
 
+    def lacks_initialiser(self, description: str | None) -> bool:
+        """Of a variable of the module. The IR shows none as it shows zeros, so its line decides."""
+        node = self._node(self._node(description).get("var"))
+        bare = rf"\b{re.escape(node.get('name', ''))}\s*(\[[^\]]*\]\s*)*[;,]"
+        span = self._span(node, node)
+        return bool(span and re.search(bare, span.text.partition("//")[0]))
+
     def parameters(self, routine: Routine) -> Iterator[tuple[str, CType, bool]]:
         """The name and the type of each, and whether it is `__restrict__`. Only optimised code
         lists the names here."""

@@ -11,6 +11,7 @@ from simwarp.diagnostics.findings import Kind
 from simwarp.diagnostics.source import Span
 from simwarp.frontend.llvm import (  # noqa: F401  (they fill the tables)
     amdgpu,
+    amdgpu_arithmetic,
     ascend,
     atomics,
     calls,

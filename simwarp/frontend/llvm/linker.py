@@ -122,6 +122,8 @@ class Linker:
         if definition.name not in self._variables:
             inherited = self._inherited(definition)
             self._variables[definition.name] = variable = inherited or _new_variable(definition)
+            if not inherited and definition.space == CONSTANT and definition.initial.value is None:
+                variable.unset = self.debug.lacks_initialiser(definition.description)
             self.own_variables |= set() if inherited else {variable}
         return self._variables[definition.name]
 

@@ -94,10 +94,13 @@ class Outline:
             return
         is_external = "external" in words or "extern_weak" in words
         initial, align = Typed(type, None) if is_external else parser.value(type), type.align
+        description = None
         while parser.next:
-            align = parser.alignment() if parser.take() == "align" else align
+            token = parser.take()
+            align = parser.alignment() if token == "align" else align
+            description = parser.take() if token == "!dbg" else description
         self.variables[name] = Definition(
-            name, space, initial, align, is_external, "private" in words
+            name, space, initial, align, is_external, "private" in words, description
         )
 
     def _routine(self, lines: range) -> None:

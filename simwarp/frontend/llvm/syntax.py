@@ -94,3 +94,5 @@ class Definition:
     is_external: bool
     is_private: bool
     """The compiler's own, such as a string. Its name differs from form to form."""
+    description: str | None = None
+    """Its metadata."""

@@ -42,13 +42,13 @@ class Programs(Part):
         self.live: dict[int, Program] = {}
 
 
-def _program(cuda: Context, handle: int) -> Program:
+def program_of(cuda: Context, handle: int) -> Program:
     if (found := cuda.part(Programs).live.get(handle)) is None:
         raise Failure(_INVALID_PROGRAM, f"{handle:#x} is not a program")
     return found
 
 
-def _texts(cuda: Context, texts: Pointer, count: int) -> list[str]:
+def texts_at(cuda: Context, texts: Pointer, count: int) -> list[str]:
     if count < 0:
         raise Failure(_INVALID_INPUT, "the count is negative")
     return [os.fsdecode(cuda.process.text(each)) for each in texts.several(count)]
@@ -87,7 +87,7 @@ def create(
 ) -> None:
     if not result:
         raise Failure(_INVALID_PROGRAM, "there is no place for the program")
-    given = dict(zip(_texts(cuda, names, count), _texts(cuda, headers, count)))
+    given = dict(zip(texts_at(cuda, names, count), texts_at(cuda, headers, count)))
     program = Program((name.text() if name else "") or "default_program", source.text(), given)
     cuda.part(Programs).live[id(program)] = program
     result.set(id(program))
@@ -95,13 +95,13 @@ def create(
 
 @api("nvrtcDestroyProgram", needs_context=False)
 def destroy(cuda: Context, handle: Pointer) -> None:
-    del cuda.part(Programs).live[id(_program(cuda, handle.get() if handle else 0))]
+    del cuda.part(Programs).live[id(program_of(cuda, handle.get() if handle else 0))]
     handle.set(0)
 
 
 @api("nvrtcAddNameExpression", needs_context=False)
 def add_expression(cuda: Context, handle: int, expression: Pointer) -> None:
-    program = _program(cuda, handle)
+    program = program_of(cuda, handle)
     if program.made:
         raise Failure(_NAME_AFTER_COMPILATION, "the program has been compiled")
     program.expressions.append(expression.text())
@@ -109,16 +109,16 @@ def add_expression(cuda: Context, handle: int, expression: Pointer) -> None:
 
 @api("nvrtcCompileProgram", needs_context=False)
 def compile_it(cuda: Context, handle: int, count: int, options: Pointer) -> None:
-    program, folder = _program(cuda, handle), os.readlink(f"/proc/{cuda.process.pid}/cwd")
+    program, folder = program_of(cuda, handle), os.readlink(f"/proc/{cuda.process.pid}/cwd")
     source = program.name, program.text, program.headers, program.expressions
-    program.made = compile_program(*source, _texts(cuda, options, count), folder)
+    program.made = compile_program(*source, texts_at(cuda, options, count), folder)
     if program.made.status:
         raise Failure(program.made.status, program.made.log)
 
 
 @api("nvrtcGetLoweredName", needs_context=False)
 def lowered_name(cuda: Context, handle: int, expression: Pointer, result: Pointer) -> None:
-    made = _program(cuda, handle).made
+    made = program_of(cuda, handle).made
     if made is None or made.status:
         raise Failure(_NAME_BEFORE_COMPILATION, "the program has not been compiled")
     if not (symbol := made.symbols.get(expression.text())):
@@ -128,18 +128,18 @@ def lowered_name(cuda: Context, handle: int, expression: Pointer, result: Pointe
 
 @api("nvrtcGetPCHCreateStatus", needs_context=False)
 def precompiled_header_status(cuda: Context, handle: int) -> int:
-    _program(cuda, handle)
+    program_of(cuda, handle)
     return _NO_PRECOMPILED_HEADER
 
 
 def _offer(what: str, content: Callable[[Made], bytes]) -> None:
     @api(f"nvrtcGet{what}Size", needs_context=False)
     def size(cuda: Context, handle: int, result: Pointer) -> None:
-        result.set(len(content(_program(cuda, handle).result)))
+        result.set(len(content(program_of(cuda, handle).result)))
 
     @api(f"nvrtcGet{what}", needs_context=False)
     def copy(cuda: Context, handle: int, buffer: Pointer) -> None:
-        cuda.process.write(buffer.address, content(_program(cuda, handle).result))
+        cuda.process.write(buffer.address, content(program_of(cuda, handle).result))
 
 
 _offer("PTX", lambda made: made.ptx + b"\0")

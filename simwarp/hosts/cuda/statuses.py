@@ -8,7 +8,7 @@ from functools import lru_cache
 from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.hosts.cuda.context import Call, Context, Part
 from simwarp.hosts.cuda.errors import Reported
-from simwarp.hosts.standin.catalog import BLAS, DRIVER, HIP, RAND, RUNTIME, library_of
+from simwarp.hosts.standin.catalog import BLAS, DRIVER, HIP, HIP_RTC, RAND, RUNTIME, library_of
 from simwarp.hosts.standin.declarations import enumerator
 from simwarp.hosts.standin.request import numbers
 from simwarp.hosts.standin.table import Failure, api
@@ -17,6 +17,7 @@ _ENUMS = {
     RUNTIME: "cudaError_t",
     DRIVER: "CUresult",
     HIP: "hipError_t",
+    HIP_RTC: "hiprtcResult",
     BLAS: "cublasStatus_t",
     RAND: "curandStatus_t",
 }

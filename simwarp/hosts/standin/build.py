@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from simwarp.diagnostics.errors import SimwarpError
-from simwarp.hosts.standin.catalog import LIBRARIES
+from simwarp.hosts.standin.catalog import HIP, HIP_RTC, LIBRARIES
 from simwarp.native.store import digest
 from simwarp.resources import PACKAGE, cache_folder
 from simwarp.toolchains import installed
@@ -40,7 +40,9 @@ def libraries() -> Path:
     include = include_folders()
     headers = [folder / name for each in LIBRARIES for name in each.headers for folder in include]
     sources = [*sorted(SOURCES.glob("*.[ch]")), SOURCES / "generate.py", SOURCES / "catalog.py"]
-    sources += [HIP_HEADERS / "hip" / name for name in ("hip_runtime_api.h", "driver_types.h")]
+    sources += [
+        HIP_HEADERS / name for name in (*HIP.headers, *HIP_RTC.headers, "hip/driver_types.h")
+    ]
     key = digest(
         *(path.read_bytes() for path in [*sources, *sorted(OWN_HEADERS.glob("*.h"))]),
         [(path.name, path.stat().st_size) for path in headers if path.exists()],

@@ -54,6 +54,16 @@ HIP = Library(
     sources=("runtime.c", "hip.c"),
     twins=("cuda", "cu"),
 )
+HIP_RTC = Library(
+    "libhiprtc.so.6",
+    ("hip/hiprtc.h",),
+    ("hiprtc",),
+    "simwarp.hosts.hip",
+    invalid_value=3,
+    not_supported=11,
+    has_versions=False,
+    twins=("nvrtc",),
+)
 BLAS = Library("libcublas.so.13", ("simwarp_cublas.h",), ("cublas",), "simwarp.hosts.blas", 7, 15)
 RAND = Library(
     "libcurand.so.10", ("simwarp_curand.h",), ("curand",), "simwarp.hosts.rand", 104, 103
@@ -64,6 +74,7 @@ LIBRARIES = (
     BLAS,
     RAND,
     DRIVER,
+    HIP_RTC,
     HIP,
 )
 """A function is in the first whose prefix it has."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts import standin
 from simwarp.hosts.standin.build import HIP_HEADERS
-from simwarp.hosts.standin.catalog import HIP
+from simwarp.hosts.standin.catalog import HIP, HIP_RTC
 from simwarp.hosts.toolkit.tool import CUBIN_FOLDER, VENDORS
 from simwarp.native import store
 from simwarp.resources import PACKAGE, cache_folder
@@ -29,7 +29,12 @@ _OWN_TOOLS = {
     "bin/__nvcc_device_query": "device_query",
     "nvvm/bin/cicc": "cicc",
 }
-_ROCM_TOOLS = {"hipcc": "hipcc", "hipconfig": "hipconfig"}
+_ROCM_TOOLS = {
+    **dict.fromkeys(("bin/hipcc", "bin/amdclang++", "llvm/bin/clang++"), "hipcc"),
+    "bin/hipconfig": "hipconfig",
+}
+_ROCM_LIBRARIES = HIP.file, HIP_RTC.file
+_CMAKE_PACKAGES = "hip", "hip-lang", "hiprtc"
 _FINDERS = "rocm_agent_enumerator", "amdgpu-arch", "offload-arch"
 """Each prints the architecture of the GPU."""
 _ROOT = "@ROOT@"
@@ -43,6 +48,20 @@ PATH += $({CUBIN_FOLDER})$(_HERE_):
 INCLUDES += "-I$(TOP)/include" $(_SPACE_)
 SYSTEM_INCLUDES += "-isystem" "$(TOP)/include/cccl" $(_SPACE_)
 LIBRARIES =+ $(_SPACE_) "-L$(TOP)/lib64/stubs" "-L$(TOP)/lib64"
+"""
+_CMAKE = f"""\
+set(_CMAKE_HIP_DEVICE_RUNTIME_TARGET hip::host)
+set(hip_INCLUDE_DIRS "{_ROOT}/include")
+set(hip_LIBRARIES hip::host hip::device)
+foreach(name hip::host hip::device hiprtc::hiprtc)
+  if(NOT TARGET ${{name}})
+    add_library(${{name}} INTERFACE IMPORTED)
+    target_compile_definitions(${{name}} INTERFACE __HIP_PLATFORM_AMD__=1)
+    target_include_directories(${{name}} SYSTEM INTERFACE "{_ROOT}/include")
+    target_link_libraries(
+      ${{name}} INTERFACE "{_ROOT}/lib/libamdhip64.so" "{_ROOT}/lib/libhiprtc.so")
+  endif()
+endforeach()
 """
 _HOST_COMPILER = """\
 #!/bin/sh
@@ -75,10 +94,12 @@ def toolkit() -> Path:
 
 def rocm() -> Path:
     """The same for HIP."""
-    library = standin.libraries() / HIP.file
-    plan: _Plan = {f"bin/{name}": _script(module) for name, module in _ROCM_TOOLS.items()}
-    plan |= {f"lib/{name}": _Link(str(library)) for name in (HIP.file, "libamdhip64.so")}
+    plan: _Plan = {name: _script(module) for name, module in _ROCM_TOOLS.items()}
+    for file in _ROCM_LIBRARIES:
+        link = _Link(str(standin.libraries() / file))
+        plan |= {f"lib/{file}": link, f"lib/{file.partition('.')[0]}.so": link}
     plan |= {f"bin/{name}": f"#!/bin/sh\necho {dialects.HIP.architecture}\n" for name in _FINDERS}
+    plan |= {f"lib/cmake/{name}/{name}-config.cmake": _CMAKE for name in _CMAKE_PACKAGES}
     return _kept("ROCm", plan | {"include/hip": _Link(str(HIP_HEADERS / "hip")), "hip": _Link(".")})
 
 
@@ -164,7 +185,8 @@ def _libraries() -> _Plan:
     # Only code that launches kernels from kernels takes anything from it. It links, and is refused.
     device_runtime = installed.find_in_wheels("lib/libcudadevrt.a")
     plan["lib64/libcudadevrt.a"] = _Link(device_runtime) if device_runtime else _EMPTY_ARCHIVE
-    for library in set(standin.libraries().glob("lib*.so.*")) - {standin.libraries() / HIP.file}:
+    built = standin.libraries().glob("lib*.so.*")
+    for library in (each for each in built if each.name not in _ROCM_LIBRARIES):
         stem = library.name.partition(".")[0]
         for name in (library.name, f"{stem}.so", f"{stem}_static.so", f"stubs/{stem}.so"):
             plan[f"lib64/{name}"] = _Link(str(library))

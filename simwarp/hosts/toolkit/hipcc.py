@@ -175,8 +175,9 @@ class Build:
             else:
                 arguments += word.parts
         libraries = f"{self._root}/lib"
-        runtime = f"-L{libraries}", "-Xlinker", f"-rpath={libraries}", "-lamdhip64", "-lpthread"
-        _call(self._clang(*arguments, *runtime, "-o", self.output or "a.out"))
+        runtime = f"-L{libraries}", "-Xlinker", f"-rpath={libraries}", "-lamdhip64"
+        others = "-Wl,--as-needed", "-lhiprtc", "-lpthread", "-Wl,--no-as-needed"
+        _call(self._clang(*arguments, *runtime, *others, "-o", self.output or "a.out"))
 
     def run(self) -> None:
         inputs = [word for word in self._words if word.language is not None]

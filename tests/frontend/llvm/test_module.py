@@ -125,3 +125,15 @@ def test_the_command_runs_a_kernel_on_mi300x(tmp_path, capsys):
     assert main(["run", str(tmp_path / "k.hip"), "--block", "1", "zeros:2", "n=5"]) == 0
     printed = capsys.readouterr()
     assert "x: int32[2] [0 5]" in printed.out and "mi300x" in printed.err
+
+
+def test_a_constant_that_nothing_has_set_is_a_finding_and_one_of_zeros_is_not():
+    module = from_text(
+        "__constant__ int unset[2], zeros[2] = {};\n"
+        "__global__ void use(int* x) { x[0] = (x[0] ? unset[1] : zeros[1]) + 1; }"
+    )
+    launch(module["use"], 1, 1, np.zeros(1, np.int32))
+    with pytest.raises(simwarp.KernelError, match=r"uninitialized.*unset\[1\]"):
+        launch(module["use"], 1, 1, np.ones(1, np.int32))
+    module.symbol("unset")[:] = 0
+    launch(module["use"], 1, 1, np.ones(1, np.int32))

@@ -139,7 +139,7 @@ def test_a_fault_that_the_optimiser_would_erase_is_found(name, kind, mark, words
 def test_what_is_not_implemented_is_refused_by_name_and_line():
     with pytest.raises(simwarp.CompileError) as raised:
         launch(kernel("unsupported"), 1, 1, np.zeros(3, np.int32))
-    for mark, name in (("assembly", "v_add_u32"), ("intrinsic", "llvm.amdgcn.s.getreg")):
+    for mark, name in (("assembly", "v_lerp_u8"), ("intrinsic", "llvm.amdgcn.s.getreg")):
         line = f"wave.hip:{marked_line('wave.hip', mark)}: "
         assert any(line in each and name in each for each in str(raised.value).splitlines())
     assert "s_waitcnt" not in str(raised.value).partition("\n    ")[0]

@@ -106,7 +106,7 @@ __global__ void after_free(const int* in, int* out) {
 
 __global__ void unsupported(int* out) {
   asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
-  asm("v_add_u32 %0, %1, %1" : "=v"(out[0]) : "v"(out[1]));  // assembly
+  asm("v_lerp_u8 %0, %1, %1" : "=v"(out[0]) : "v"(out[1]));  // assembly
   out[2] = __builtin_amdgcn_s_getreg(1);  // intrinsic
 }
 

@@ -34,7 +34,8 @@ def hipified(source, folder):
 
 
 @pytest.mark.parametrize(
-    "name", ["runtime", pytest.param("groups", marks=slow), pytest.param("numbers", marks=slow)]
+    "name",
+    ["runtime", *(pytest.param(name, marks=slow) for name in ("groups", "numbers", "at_run_time"))],
 )
 def test_a_program_passes_its_own_tests(name):
     ran = simwarp("run", HERE / f"{name}.hip")
@@ -88,6 +89,13 @@ def test_make_builds_several_files_with_two_compilers(tmp_path):
     assert ran.status == 2 and "cannot run on h100" in ran.errors
     ran = simwarp("exec", "./app", "Makefile", cwd=folder)
     assert ran.status == 3 and "not from simwarp's hipcc" in ran.errors
+
+
+@slow
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
+def test_cmake_builds_them_with_a_shared_library(tmp_path):
+    ran = simwarp("exec", "sh", "-c", 'cmake "$0" && make', HERE / "project", cwd=tmp_path)
+    assert ran.status == 0 and "111 121 31\n" in ran.output, ran.output + ran.errors
 
 
 @slow
