@@ -169,8 +169,10 @@ def _computed(instruction: Instruction, values: list[_Value]) -> _Value:
     ones = (1 << bits) - 1
     constants = {n: o.bits & ones for n, o in enumerate(instruction.inputs[:2]) if type(o) is Imm}
     match form.op:
-        case Op.MOV | Op.CONVERT:
+        case Op.MOV | Op.CONVERT | Op.MAP_RANK:
             return values[0]
+        case Op.RANK_OF:
+            return _PLAIN
         case Op.SELECT | Op.EXTREME:
             return _either(*values[:2])
         case Op.ADD:

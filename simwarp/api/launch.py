@@ -24,14 +24,15 @@ def launch(
     args: Sequence[Any] = (),
     *,
     shared_bytes: int = 0,
+    cluster: Any = None,
     **settings: Unpack[Settings],
 ) -> Report:
     """Runs a kernel from any front end, and changes its array arguments in place.
 
-    `grid` and `block` are an integer or up to three. An option that is left out comes from the
-    enclosing `options(...)`, or else is: target="h100", check=True, nans=False, timing=False,
-    trace=False, seed=0, workers=1, max_steps=None, allow=(), registers=None, and the default
-    device.
+    `grid`, `block` and `cluster`, which counts blocks, are an integer or up to three. An option
+    that is left out comes from the enclosing `options(...)`, or else is: target="h100",
+    check=True, nans=False, timing=False, trace=False, seed=0, workers=1, max_steps=None, allow=(),
+    registers=None, and the default device.
     """
     chosen = current_options().updated(settings)
     if not is_kernel(kernel):
@@ -45,7 +46,9 @@ def launch(
             "write (x,) for one argument"
         )
     if isinstance(kernel, Kernel):
-        return run_kernel(kernel, grid, block, args, chosen, shared_bytes)
+        return run_kernel(kernel, grid, block, args, chosen, shared_bytes, cluster=cluster)
+    if cluster is not None:
+        raise LaunchError("a Triton kernel's clusters come from its `num_ctas`")
     from simwarp.frontend.triton import direct
 
     with options(**{name: getattr(chosen, name) for name in settings}):

@@ -28,7 +28,7 @@ from simwarp.targets.errors import suggestion
 MAX_POINTS = 1_000_000
 Point = Mapping[str, Any]
 _OPTIONS = [name for name in Settings.__annotations__ if name != "device"]
-_LAUNCH_AXES = ("kernel", "grid", "block", "shared_bytes", *_OPTIONS)
+_LAUNCH_AXES = ("kernel", "grid", "block", "shared_bytes", "cluster", *_OPTIONS)
 _COLUMNS = ("warp_instructions", "cycles", "result", "error")
 
 
@@ -213,6 +213,7 @@ def sweep(
     *,
     over: Mapping[str, Iterable[Any]],
     shared_bytes: int | Callable[[Point], int] = 0,
+    cluster: Any = None,
     result: Callable[..., Any] | None = None,
     executor: Executor | None = None,
     **settings: Unpack[Settings],
@@ -220,9 +221,9 @@ def sweep(
     """Launches once for each combination of the values in `over`, on copies of the arguments.
 
     An axis named `kernel`, `grid`, `block` or after an option of `launch` sets that. Any other is a
-    constant: `kernel`, `grid`, `block`, `args` and `shared_bytes` may each be a function of the
-    point, a dict of the axes' values. `result(*args)` runs after each launch. A point that fails
-    keeps its error in its row. `executor` may also be a Dask client.
+    constant: `kernel`, `grid`, `block`, `args`, `shared_bytes` and `cluster` may each be a function
+    of the point, a dict of the axes' values. `result(*args)` runs after each launch. A point that
+    fails keeps its error in its row. `executor` may also be a Dask client.
     """
     chosen = attrs.asdict(current_options().updated(settings), recurse=False)
     device = chosen.pop("device")
@@ -232,6 +233,7 @@ def sweep(
         "block": block,
         "args": args,
         "shared_bytes": shared_bytes,
+        "cluster": cluster,
     }
     points, job = _points(over, given), _Job(given | chosen, result)
     if executor is not None and hasattr(executor, "get_executor"):

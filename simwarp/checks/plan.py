@@ -23,6 +23,7 @@ from simwarp.ir.effects import (
     Atomic,
     Barrier,
     Cached,
+    ClusterBarrier,
     Collective,
     CrossLane,
     Fence,
@@ -66,7 +67,9 @@ _BY_SPREAD = {
 
 def _ordering(order: Order, scope: Scope = Scope.GPU) -> int:
     facts = state.ACQUIRES * order.acquires | state.RELEASES * order.releases
-    return facts | state.NARROW * (scope < Scope.GPU)
+    return (
+        facts | state.NARROW * (scope < Scope.GPU) | state.CLUSTER_WIDE * (scope is Scope.CLUSTER)
+    )
 
 
 def _element_bytes(type: Type) -> int:
@@ -131,6 +134,8 @@ def _facts(pc: int, instruction: Instruction, flow: Dataflow, lanes: int) -> int
             return _collective_facts(instruction, does, flow, lanes)
         case Barrier():
             return state.ALIGNED * does.aligned
+        case ClusterBarrier():
+            return state.ALIGNED * does.aligned | _ordering(does.order)
         case Fence():
             return _ordering(does.order, does.scope) | state.ONLY_INITS * does.only_mbarrier_inits
         case ProxyFence():
@@ -214,6 +219,7 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
             fact & state.NARROW and i.opcode.space is not Space.SHARED
             for fact, i in zip(facts, code)
         ),
+        has_cluster_barrier=any(isinstance(i.opcode.does, ClusterBarrier) for i in code),
         has_arrivals=any(
             isinstance(i.opcode.does, Barrier) and not i.opcode.does.waits for i in code
         ),

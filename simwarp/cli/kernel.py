@@ -48,7 +48,9 @@ def run_kernel(arguments: argparse.Namespace, files: Files, saved: SavedArrays |
     files.check()
     try:
         report = launch(
-            kernel, arguments.grid, arguments.block, values, shared_bytes=arguments.shared_bytes
+            *(kernel, arguments.grid, arguments.block, values),
+            shared_bytes=arguments.shared_bytes,
+            cluster=arguments.cluster,
         )
     except KernelError:
         if saved:

@@ -15,7 +15,7 @@ from simwarp.cli.outputs import Outputs
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.toolchains.dialects import DIALECTS, HIP, Dialect
 
-_OF_A_LAUNCH = ("kernel", "grid", "block", "shared_bytes", "save", "list")
+_OF_A_LAUNCH = ("kernel", "grid", "block", "cluster", "shared_bytes", "save", "list")
 _OF_A_BUILD = ("define", "include", "architecture", "no_fmad", "compiler_option")
 _LINKED = re.compile(r"-l.+|[^-].*\.(cu|hip|cpp|cxx|cc|c|o|a|so)")
 """A compiler's option that may bring a `main`."""
@@ -48,6 +48,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("-k", "--kernel", metavar="NAME", help="needed if the file has several")
     add("-g", "--grid", type=_extents, default=(1,), metavar="X[,Y[,Z]]", help="default: 1")
     add("-b", "--block", type=_extents, metavar="X[,Y[,Z]]")
+    add("--cluster", type=_extents, metavar="X[,Y[,Z]]", help="in blocks")
     add(
         "--shared-bytes", type=options.natural, default=0, metavar="N", help="dynamic shared memory"
     )

@@ -1,10 +1,13 @@
-"""Cooperative groups: a barrier across the whole grid."""
+"""Cooperative groups: a barrier across the whole grid, and the group of a cluster."""
 
 from __future__ import annotations
 
+from simwarp.cuda.clusters import ClusterGroup, this_cluster
 from simwarp.cuda.threads import gridDim, syncthreads, threadfence, threadIdx
 from simwarp.frontend.python.extending import Context, Scalar, intrinsic
 from simwarp.frontend.python.types import int64
+
+__all__ = ["ClusterGroup", "GridGroup", "this_cluster", "this_grid"]
 
 
 @intrinsic

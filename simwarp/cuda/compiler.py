@@ -26,6 +26,7 @@ def jit(
     fmad: bool = True,
     launch_bounds: int | tuple[int, ...] | None = None,
     inline: Any = "never",
+    cluster_dims: int | tuple[int, ...] | None = None,
     **options: Any,
 ) -> Any:
     """Makes a function a kernel, or with `device=True` a function that kernels call.
@@ -34,6 +35,7 @@ def jit(
     `debug=True` makes exceptions and division by zero stop the launch even when checks are off.
     `fmad=False` keeps multiplications and additions from being fused.
     With `inline="always"`, a device function may return any array, as in Numba.
+    `cluster_dims` is the size in blocks of the clusters that each launch has.
     """
     for option, value in options.items():
         if option in ("link", "extensions") and value:
@@ -52,7 +54,14 @@ def jit(
         if not isinstance(function, FunctionType):
             raise CompileError(f"cuda.jit takes a Python function, not {function!r}")
         kernel = PythonKernel(
-            function, signatures, device, bool(debug), fmad, max_threads, inline=inlines
+            function,
+            signatures,
+            device,
+            bool(debug),
+            fmad,
+            max_threads,
+            inline=inlines,
+            cluster_dims=cluster_dims,
         )
         for signature in () if device else signatures:
             if signature.return_type not in (None, void):

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import attrs
 
+from simwarp.device.clusters import NO_RULES, ClusterRules
 from simwarp.diagnostics.findings import Index3
 from simwarp.engine.address_map import Pointer
 from simwarp.ir import Program, Variable
@@ -53,6 +54,7 @@ class Binding:
     shared_bytes: int = 0
     """Dynamic shared memory that the compiler asks for."""
     required_block: Index3 | None = None
+    cluster_rules: ClusterRules = NO_RULES
     max_threads: int | None = None
     cooperative: bool = False
     """Every block must be resident at once."""

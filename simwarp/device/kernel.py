@@ -12,6 +12,7 @@ import numpy as np
 from simwarp import passes
 from simwarp.device.array_arguments import ArgHint, Staging
 from simwarp.device.binding import Binding
+from simwarp.device.clusters import NO_RULES, ClusterRules
 from simwarp.device.compiled import compiling
 from simwarp.device.device_array import reachable
 from simwarp.device.launch import run_kernel
@@ -38,6 +39,10 @@ class Kernel(abc.ABC):
     """Whether `kernel[...]` gives each host array memory of its own, as Numba does."""
     _reads_status = False
     """Whether `kernel[...]` ends with a copy in the default stream, as Numba's `debug` does."""
+
+    @property
+    def cluster_rules(self) -> ClusterRules:
+        return NO_RULES
 
     @abc.abstractmethod
     def _bind(self, args: Sequence[Any], target: Target) -> Binding:

@@ -40,6 +40,7 @@ def run_kernel(
     opts_in: bool = True,
     launched_at: Callable[[], Site] | None = None,
     awaited: bool = False,
+    cluster: Any = None,
 ) -> Report:
     """`opts_in`: the program has asked for more shared memory than a block gets by default.
 
@@ -53,7 +54,7 @@ def run_kernel(
     with compiling():
         binding = kernel._bind(args, options.target)
     registers = options.registers or binding.registers
-    shape = make_shape(grid, block, shared_bytes, registers, binding, options.target)
+    shape = make_shape(grid, block, shared_bytes, registers, binding, options.target, cluster)
     site = launched_at or (None if awaited else python_caller())
     issue = Issue(device.hazards, stream, kernel.name, site, awaited)
     if not options.check:

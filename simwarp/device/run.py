@@ -127,7 +127,8 @@ class Launch:
         output is held back."""
         options, shape, binding, encoded = self.options, form.shape, self.binding, form.encoded
         address_map = AddressMap(
-            encoded, options.device.memory, form.pointers, binding.parameters, shape.shared_bytes
+            *(encoded, options.device.memory, form.pointers, binding.parameters),
+            *(shape.shared_bytes, shape.cluster_size),
         )
         address_map.name(form.names)
         checker = aliasing = nans = timer = tracer = also = given_up = None

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from simwarp.device.binding import Binding
+from simwarp.device.clusters import check_division, check_size
 from simwarp.device.options import whole_number
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.diagnostics.findings import Index3
-from simwarp.engine.encode import Encoded
+from simwarp.engine.encode import Encoded, check_room_for_ranks
 from simwarp.engine.execution import Shape
-from simwarp.engine.occupancy import most_registers, resident_blocks, shared_without_opt_in
+from simwarp.engine.occupancy import most_registers, shared_without_opt_in
 from simwarp.targets import Target
 
 
-def _dimensions(name: str, given: Any, limits: Index3, target: Target) -> Index3:
+def dimensions(name: str, given: Any, limits: Index3, target: Target) -> Index3:
     is_sequence = isinstance(given, tuple | list) or (
         isinstance(given, np.ndarray) and given.ndim > 0
     )
@@ -41,15 +42,25 @@ def make_shape(
     registers: int | None,
     binding: Binding,
     target: Target,
+    cluster: Any = None,
 ) -> Shape:
     if block is None and binding.required_block:
         block = binding.required_block
+    rules = binding.cluster_rules
+    asked = None if cluster is None else dimensions("cluster", cluster, target.max_grid, target)
+    if rules.counts_clusters:
+        grid = rules.in_blocks(dimensions("grid", grid, target.max_grid, target))
+        block = binding.required_block if block in (1, (1, 1, 1)) else block
     shape = Shape(
-        _dimensions("grid", grid, target.max_grid, target),
-        _dimensions("block", block, target.max_block, target),
+        dimensions("grid", grid, target.max_grid, target),
+        dimensions("block", block, target.max_block, target),
         max(whole_number("shared_bytes", shared_bytes, 0), binding.shared_bytes),
         registers,
+        cluster=rules.choose(asked),
     )
+    if shape.cluster:
+        check_size(shape.cluster, target)
+        check_division(shape.grid, shape.cluster)
     for count, what, limit, whose in (
         (shape.threads, "threads in a block", target.max_threads_per_block, f"on {target.name}"),
         (shape.threads, "threads in a block", binding.max_threads, "that the kernel declares"),
@@ -103,10 +114,12 @@ def check_resources(
             f"{encoded.local_bytes} bytes of local memory a thread are over the limit of "
             f"{target.max_local_per_thread} on {target.name}"
         )
+    if shape.cluster_size > 1:
+        check_room_for_ranks(encoded.placed)
+        if not shape.residency(target, shared):
+            raise LaunchError(f"{target.name} has no room for a cluster of {shape.cluster} blocks")
     if binding.cooperative:
-        most = target.multiprocessors * resident_blocks(
-            target, shape.threads, shared, shape.registers
-        )
+        most = shape.residency(target, shared) * shape.cluster_size
         if shape.blocks > most:
             raise LaunchError(
                 f"a grid sync needs every block resident, and {target.name} holds {most} of "

@@ -32,6 +32,7 @@ from simwarp.ir.addresses import (
     MAX_ALLOCATION,
     PACKED_BITS,
     PARAM_ADDRESS,
+    RANK_SHIFT,
     SLOT_BITS,
     WINDOWS,
     argument_address,
@@ -109,6 +110,11 @@ class HostRead(NamedTuple):
     offset: int
     size: int
     site: Callable[[], Site]
+
+
+def shared_stride(shared_bytes: int) -> int:
+    """From a block's shared memory to the next rank's. It keeps banks and swizzles."""
+    return shared_bytes + -shared_bytes % 1024
 
 
 def _region(allocation: Allocation, offset: int, size: int, writable: bool) -> NamedRegion:
@@ -236,6 +242,7 @@ class AddressMap:
         pointers: Sequence[Pointer],
         parameters: bytearray,
         dynamic_shared_bytes: int,
+        cluster_size: int = 1,
     ) -> None:
         self.memory, self.parameters = memory, parameters
         self.failure: BaseException | None = None
@@ -244,6 +251,9 @@ class AddressMap:
         self.origins: dict[Root, NamedRegion] = {}
         self.checker: Callable[[HostRead], None] | None = None
         """Set if the launch is checked: then what it writes loses its marks."""
+        self.cluster_size = cluster_size
+        self._twins: dict[NamedRegion, list[NamedRegion]] = {}
+        """For a shared variable's region, those of the same variable at the higher ranks."""
         self._wholes: dict[Allocation, NamedRegion] = {}
         self._reached: dict[Allocation, NamedRegion] = {}
         self._blocks: dict[tuple[int, HeapBlock], NamedRegion] = {}
@@ -297,6 +307,13 @@ class AddressMap:
                 by_start[start] = self._add(NamedRegion(start, size, packed, space, stride, True))
                 by_start[start].name, by_start[start].item_size = variable.name, variable.item_size
             self.origins[variable] = by_start[start]
+        stride = shared_stride(encoded.static_shared_bytes + dynamic_shared_bytes)
+        for rank in range(1, self.cluster_size):
+            for first in (each for each in by_start.values() if each.space == Space.SHARED):
+                place = first.start + (rank << RANK_SHIFT), first.size, first.host + rank * stride
+                twin = self._add(NamedRegion(*place, Space.SHARED, 0, True, rank=rank))
+                twin.name, twin.item_size = first.name, first.item_size
+                self._twins.setdefault(first, []).append(twin)
 
     def _map_whole(self, allocation: Allocation) -> NamedRegion:
         """An argument may have mapped it already."""
@@ -325,6 +342,9 @@ class AddressMap:
         for root, bit in known.bits.items():
             if self.origins[root].origins:
                 self.origins[root].origins |= bit
+        for first, twins in self._twins.items():
+            for twin in twins:
+                twin.origins = first.origins
         if known.possibly_written is not None:
             written = {self.origins.get(root) for root in known.possibly_written}
             for region in self.regions:
@@ -346,7 +366,14 @@ class AddressMap:
         mask = int(self.provenance.masks[pc])
         if mask & space_bit(Space.GENERIC):
             return []
-        return [self.origins[root] for root, bit in self.provenance.bits.items() if bit & mask]
+        firsts = [self.origins[root] for root, bit in self.provenance.bits.items() if bit & mask]
+        return [region for first in firsts for region in (first, *self._twins.get(first, ()))]
+
+    def first_of(self, region: NamedRegion) -> NamedRegion:
+        """For a shared variable, its region in the cluster's first block."""
+        if not region.rank:
+            return region
+        return next(first for first, twins in self._twins.items() if region in twins)
 
     def visit(self, visitor: Callable[[NamedRegion], None]) -> None:
         """Calls it for each region, now or before the first access to it."""

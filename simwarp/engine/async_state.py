@@ -38,7 +38,9 @@ LDS_LOAD: Final = 1
 ARRIVAL: Final = 2
 """`cp.async.mbarrier.arrive`: no pieces. It lands after its lanes' earlier thread copies."""
 BULK_COPY: Final = 3
-"""One lane's bulk or tensor copy, in the asynchronous proxy."""
+"""One lane's bulk or tensor copy, in the asynchronous proxy. A multicast is one for each block."""
+STORE: Final = 4
+"""One lane's `st.async` or `red.async`: one piece, whose bytes are at `Copy.staged`."""
 
 QUEUES: Final = 4
 
@@ -115,6 +117,8 @@ class Copy(Struct):
     """Where a bulk store keeps what it has read."""
     size_class: int
     next: "Copy"
+    repeats: int
+    """Whether it is a part of the same multicast as the copy that was issued before it."""
 
 
 class Queue(Struct):
@@ -133,9 +137,9 @@ class Asynchrony(Struct):
     queue: int
     """These four are the details of the current event."""
     queues: Queue
-    """QUEUES for each warp."""
+    """QUEUES for each warp of the cluster."""
     mbarriers: Int64s
-    """For each eight bytes of shared memory, the address of an `Mbarrier`, or 0."""
+    """For each eight bytes of its shared memory, the address of an `Mbarrier`, or 0."""
     spare: Annotated[Int64s, SIZE_CLASSES]
 
 

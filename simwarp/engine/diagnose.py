@@ -11,7 +11,15 @@ from simwarp.engine.execution import Execution, lanes_of
 from simwarp.engine.state import Join, Path, Warp, Worker
 from simwarp.engine.warpgroup_state import WARPS
 from simwarp.ir import Space
-from simwarp.ir.addresses import FIRST_PERSISTENT, GRANULE_BITS, PACKED_BITS, SPACING
+from simwarp.ir.addresses import (
+    FIRST_PERSISTENT,
+    GRANULE_BITS,
+    NO_RANK,
+    PACKED_BITS,
+    RANK_SHIFT,
+    SHARED_WINDOW,
+    SPACING,
+)
 from simwarp.native.structs import view
 
 _MOST_SITES = 8
@@ -34,6 +42,14 @@ def _nearest(address_map: AddressMap, address: int, pc: int) -> NamedRegion | No
     return nearest if is_near else None
 
 
+def _absent_rank(address_map: AddressMap, address: int) -> int | None:
+    """If the address is in a shared variable, but of a block that the cluster does not have."""
+    rank = address - SHARED_WINDOW >> RANK_SHIFT
+    if not address_map.cluster_size <= rank <= NO_RANK or address_map.holding(address):
+        return None
+    return rank if address_map.holding(address - (rank << RANK_SHIFT)) else None
+
+
 def bad_access(
     address_map: AddressMap, pc: int, status: int, address: int, size: int, writing: bool
 ) -> tuple[Kind, str, str, str]:
@@ -41,6 +57,15 @@ def bad_access(
     address &= (1 << 64) - 1
     region, verb = _nearest(address_map, address, pc), "writes" if writing else "reads"
     access = f"{'write' if writing else 'read'} of {size} byte{'s' * (size != 1)}"
+    if (rank := _absent_rank(address_map, address)) is not None:
+        size = address_map.cluster_size
+        return (
+            Kind.OUT_OF_BOUNDS,
+            f"{access} in the shared memory of rank {rank}{' or more' * (rank == NO_RANK)}, but "
+            f"the cluster has {size} block{'s' * (size > 1)}",
+            "check the rank" if size > 1 else "launch the kernel with clusters",
+            f"{verb} {address:#x}",
+        )
     if region is None or region.start == 0:
         where = "through a null pointer" if region else "where nothing is allocated"
         cure = "check where the pointer comes from"
@@ -62,6 +87,15 @@ def bad_access(
             Kind.MISALIGNED,
             message,
             "align the start and the pitch, or use narrower accesses",
+            f"{verb} {element}",
+        )
+    if status == state.OF_A_PEER:
+        return (
+            Kind.OUT_OF_BOUNDS,
+            f"{access} at {element} in the block of rank {region.rank}, by an instruction that "
+            "is for its own block's shared memory",
+            "use .shared::cluster; but only its own block can initialize or test an mbarrier, "
+            "or be the source of a copy",
             f"{verb} {element}",
         )
     if status == state.READ_ONLY:
@@ -126,6 +160,7 @@ def _whereabouts(execution: Execution) -> list[tuple[int, Site]]:
                     state.READY: "is here",
                     state.SPINNING: "spins",
                     state.AT_BARRIER: f"waits at barrier {path.waits_for}",
+                    state.AT_CLUSTER_BARRIER: "waits at the cluster's barrier",
                     state.AT_COLLECTIVE: "waits for the other lanes of its mask",
                     state.AT_WARPGROUP: "waits for the rest of its warpgroup",
                 }[path.state]
@@ -164,8 +199,9 @@ def deadlock(execution: Execution) -> list[Finding]:
         cure = "a spin needs a thread that is free to run, and to write what ends it"
         if execution.target.scheduling == "lockstep" and states & {state.READY, -1}:
             cure = "this target runs a warp in lockstep, so its lanes cannot wait for each other"
-        elif any(worker.next_block < execution.shape.blocks for worker in execution.workers):
-            cure = f"the {execution.launch.residency} resident blocks cannot wait for later ones"
+        elif any(worker.next_cluster < execution.launch.clusters for worker in execution.workers):
+            resident = execution.launch.residency * execution.launch.cluster_size
+            cure = f"the {resident} resident blocks cannot wait for later ones"
     findings = [Finding(Kind.DEADLOCK, "no thread can go on", sites, cure)]
     if state.AT_COLLECTIVE in states and state.SPINNING not in states:
         message = "lanes wait for members of their mask that never come"

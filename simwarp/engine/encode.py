@@ -27,8 +27,8 @@ from simwarp.ir import (
     Variable,
     Width,
 )
-from simwarp.ir.addresses import PACKED_BITS
-from simwarp.ir.effects import LANE_EFFECTS, MEMORY_EFFECTS, Barrier, Spin, Tally
+from simwarp.ir.addresses import PACKED_BITS, RANK_SHIFT
+from simwarp.ir.effects import LANE_EFFECTS, MEMORY_EFFECTS, Barrier, ClusterBarrier, Spin, Tally
 from simwarp.ir.flat import Flat
 from simwarp.ir.operations import Op
 from simwarp.native.structs import address_of, aligned_bytes
@@ -78,6 +78,8 @@ class Encoded:
     constants: bytes
     launch_constants: Mapping[tuple[Arg | Special | AddressOf, Width], int]
     """The offsets, from the end of `constants`, of the rows that each launch fills in."""
+    shared_addresses: Mapping[tuple[int, Width], int]
+    """Likewise, of the rows with an address in the first block of a cluster."""
     placed: Mapping[Variable, int]
     """Addresses of shared and local variables, in their own spaces."""
     persistent: tuple[Variable, ...]
@@ -109,6 +111,13 @@ def _place(variables: list[Variable], placed: dict[Variable, int]) -> int:
     return end
 
 
+def check_room_for_ranks(placed: Mapping[Variable, int]) -> None:
+    """In a cluster, the rank takes some of the bits that number the shared variables."""
+    if any(at >> RANK_SHIFT for variable, at in placed.items() if variable.space is Space.SHARED):
+        most = (1 << RANK_SHIFT - PACKED_BITS) - 1
+        raise CompileError(f"a kernel that uses clusters can have {most} shared variables")
+
+
 class _Rows:
     """Gives each operand its offset."""
 
@@ -121,6 +130,7 @@ class _Rows:
         self.register_bytes = end + -end % 64
         self.specials: dict[Special, int] = {}
         self.constant_rows: dict[tuple[int | Arg | Special | AddressOf, Width], int] = {}
+        self.shared_addresses: dict[tuple[int, Width], int] = {}
         self.constant_bytes = 0
 
     def offset(self, operand: Operand, width: Width) -> int:
@@ -135,16 +145,21 @@ class _Rows:
         key: int | Arg | Special | AddressOf
         if isinstance(operand, AddressOf) and operand.variable in self.placed:
             key = self.placed[operand.variable] + operand.offset
+            if operand.variable.space is Space.SHARED:
+                return self._row(self.shared_addresses, key, width)
         else:
             key = operand.bits if isinstance(operand, Imm) else operand
-        if (key, width) not in self.constant_rows:
+        return self._row(self.constant_rows, key, width)
+
+    def _row(self, rows: dict[Any, int], key: object, width: Width) -> int:
+        if (key, width) not in rows:
             self.constant_bytes += max(self.sizes[width], 64)
-            self.constant_rows[key, width] = -self.constant_bytes
-        return self.constant_rows[key, width]
+            rows[key, width] = -self.constant_bytes
+        return rows[key, width]
 
     def constants(self) -> bytes:
         rows = bytearray(self.constant_bytes)
-        for (key, width), offset in self.constant_rows.items():
+        for (key, width), offset in (*self.constant_rows.items(), *self.shared_addresses.items()):
             if isinstance(key, int):
                 fill_row(rows, offset, width, self.lanes, key)
             elif key is Special.LANEID:
@@ -223,6 +238,8 @@ def _mode(instruction: Instruction, read: Container[Reg]) -> int:
         return not any(reg in read for reg in instruction.outputs)
     if isinstance(form.does, Barrier):
         return _BARRIER_MODES[form.does.tally] if form.does.waits else state.ARRIVE
+    if isinstance(form.does, ClusterBarrier):
+        return state.CLUSTER_WAIT if form.does.waits else state.CLUSTER_ARRIVE
     if form.effect is Effect.COLLECTIVE:
         return isinstance(instruction.inputs[-1], Imm | Arg)
     return isinstance(form.does, Spin) and form.does.waits
@@ -245,6 +262,8 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
     shared_bytes = _place([v for v in named if v.space is Space.SHARED], placed)
     local = sorted((v for v in named if v.space is Space.LOCAL), key=lambda v: v.is_stack)
     local_bytes = _place(local, placed)
+    if any(i.opcode.op in (Op.MAP_RANK, Op.RANK_OF) for i in flat.instructions):
+        check_room_for_ranks(placed)
 
     rows = _Rows(flat, warp_size, placed)
     read = {reg for i in flat.instructions for reg in i.registers_read()}
@@ -272,6 +291,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
             "outputs": len(instruction.outputs),
             "inputs": len(instruction.inputs),
             "mode": _mode(instruction, read),
+            "reaches_peers": form.does.reaches_peers,
         }
         if form.effect in MEMORY_EFFECTS:
             record |= {
@@ -329,6 +349,7 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
             for (key, width), offset in rows.constant_rows.items()
             if not isinstance(key, int) and key is not Special.LANEID
         },
+        shared_addresses=rows.shared_addresses,
         placed=placed,
         persistent=tuple(sorted((v for v in named if v not in placed), key=lambda v: v.space)),
         static_shared_bytes=shared_bytes,

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from simwarp.diagnostics.findings import Index3, Site
 from simwarp.engine import state
-from simwarp.engine.address_map import AddressMap
+from simwarp.engine.address_map import AddressMap, shared_stride
 from simwarp.engine.encode import Encoded, fill_row
-from simwarp.engine.occupancy import resident_blocks
-from simwarp.engine.state import Block, Launch, Warp, Watcher, Worker
+from simwarp.engine.occupancy import resident_blocks, resident_clusters
+from simwarp.engine.state import Block, Cluster, Launch, Warp, Watcher, Worker
 from simwarp.ir import AddressOf, Arg, Special, Width
+from simwarp.ir.addresses import RANK_SHIFT
 from simwarp.native.structs import address_of, aligned_bytes, view, view_array
 from simwarp.native.units import callable_at, entry_points
 from simwarp.targets import Target
@@ -32,6 +33,8 @@ _LAUNCH_SPECIALS = (
     *(Special.NTID_X, Special.NTID_Y, Special.NTID_Z),
     *(Special.NCTAID_X, Special.NCTAID_Y, Special.NCTAID_Z),
     *(Special.NSMID, Special.DYNAMIC_SMEM_SIZE, Special.TOTAL_SMEM_SIZE),
+    *(Special.CLUSTER_NCTAID_X, Special.CLUSTER_NCTAID_Y, Special.CLUSTER_NCTAID_Z),
+    *(Special.CLUSTER_NCTARANK, Special.CLUSTER_CTARANK, Special.IS_EXPLICIT_CLUSTER),
 )
 
 
@@ -60,6 +63,8 @@ class Shape:
     """Of a thread, if they are known."""
     occupied_shared_bytes: int | None = None
     """What a block takes of a multiprocessor's, if that is not what this form of the code needs."""
+    cluster: Index3 | None = None
+    """In blocks, if the launch or the kernel asks for clusters."""
 
     @property
     def threads(self) -> int:
@@ -70,9 +75,20 @@ class Shape:
     def blocks(self) -> int:
         return math.prod(self.grid)
 
+    @property
+    def cluster_size(self) -> int:
+        return math.prod(self.cluster) if self.cluster else 1
+
+    def residency(self, target: Target, shared_bytes: int) -> int:
+        """The clusters that the whole machine holds at once."""
+        each = resident_blocks(target, self.threads, shared_bytes, self.registers)
+        if self.cluster and target.clusters:
+            return resident_clusters(target, each, self.cluster_size)
+        return target.multiprocessors * each
+
 
 class Scheduler(Protocol):
-    """Chooses which block and warp run. All start blocks with `admit`, within `occupancy`."""
+    """Chooses which block and warp run. All start clusters with `admit`, within `occupancy`."""
 
     def take(self, execution: Execution) -> int:
         """Sets itself up, before any watcher, and gives its entry point `run(worker, limit)`."""
@@ -99,39 +115,45 @@ class Execution:
         self.encoded, self.target, self.shape = encoded, target, shape
         self.address_map = address_map
         self.shared_bytes = encoded.static_shared_bytes + shape.shared_bytes
-        self._constants = self._fill_constants()
+        size, stride = shape.cluster_size, shared_stride(self.shared_bytes)
+        self._constants = [self._fill_constants(rank) for rank in range(size)]
         self._watchers: list[Watcher] = []
         threads, blocks, occupied = shape.threads, shape.blocks, shape.occupied_shared_bytes
         occupied = self.shared_bytes if occupied is None else occupied
         self.launch = Launch(
-            constants=address_of(self._constants) + self._constants.size,
+            instructions=len(encoded.code),
             grid=shape.grid,
             block=shape.block,
+            cluster=shape.cluster or (1, 1, 1),
+            cluster_size=size,
+            clusters=blocks // size,
             blocks=blocks,
             threads=threads,
             warps=-(-threads // target.warp_size),
             warp_size=target.warp_size,
             register_bytes=encoded.register_bytes,
             shared_bytes=self.shared_bytes,
+            shared_stride=stride,
+            cluster_shared_bytes=(size - 1) * stride + self.shared_bytes,
             local_bytes=encoded.local_bytes,
             cleared_local_bytes=encoded.cleared_local_bytes,
             lockstep=target.scheduling == "lockstep",
             barrier_rule=_BARRIER_RULES[target.barrier],
-            residency=target.multiprocessors
-            * resident_blocks(target, threads, occupied, shape.registers),
+            residency=shape.residency(target, occupied),
             multiprocessors=target.multiprocessors,
             clock_mhz=target.clock_mhz,
             seed=seed,
         ).fill(
             code=encoded.code,
+            constants=np.array([address_of(each) + each.size for each in self._constants]),
             regions=address_map.table,
             special_rows=encoded.special_rows,
         )
         # Counts, then hints. The padding keeps workers off each other's cache lines.
-        self._tallies = np.zeros((workers, 2, len(encoded.code) + 16), np.int64)
-        self._tallies[:, 1] = ctypes.addressof(address_map.regions[0])
+        self._tallies = np.zeros((workers, 1 + size, len(encoded.code) + 16), np.int64)
+        self._tallies[:, 1:] = ctypes.addressof(address_map.regions[0])
         tallies, (per_worker, per_row, _) = address_of(self._tallies), self._tallies.strides
-        chunk = max(1, blocks // (workers * _CHUNKS_PER_WORKER))
+        chunk = max(1, blocks // (size * workers * _CHUNKS_PER_WORKER))
         if workers > 1:
             self.launch.fill(chunk=chunk, unclaimed=np.array([workers * chunk], np.int64))
         self.workers = [
@@ -139,7 +161,7 @@ class Execution:
                 launch=ctypes.addressof(self.launch),
                 counts=tallies + n * per_worker,
                 hints=tallies + n * per_worker + per_row,
-                next_block=n * chunk,
+                next_cluster=n * chunk,
             )
             for n in range(workers)
         ]
@@ -153,12 +175,16 @@ class Execution:
         for worker in self.workers:
             callable_at(core()["free_allocations"], 1)(ctypes.addressof(worker))
 
-    def _special(self, which: Special) -> int:
+    def _special(self, which: Special, rank: int) -> int:
         shape = self.shape
-        values = *shape.block, *shape.grid, self.target.multiprocessors
-        return (*values, shape.shared_bytes, self.shared_bytes)[_LAUNCH_SPECIALS.index(which)]
+        return (
+            *(*shape.block, *shape.grid),
+            *(self.target.multiprocessors, shape.shared_bytes, self.shared_bytes),
+            *(shape.cluster or (1, 1, 1)),
+            *(shape.cluster_size, rank, int(shape.cluster is not None)),
+        )[_LAUNCH_SPECIALS.index(which)]
 
-    def _fill_constants(self) -> NDArray[np.uint8]:
+    def _fill_constants(self, rank: int) -> NDArray[np.uint8]:
         encoded, parameters = self.encoded, self.address_map.parameters
         constants = bytearray(encoded.constants)
         for (key, width), offset in encoded.launch_constants.items():
@@ -167,8 +193,10 @@ class Execution:
             elif isinstance(key, AddressOf):
                 value = self.address_map.origins[key.variable].start + key.offset
             else:
-                value = self._special(key)
+                value = self._special(key, rank)
             fill_row(constants, offset, width, encoded.warp_size, value)
+        for (first, width), offset in encoded.shared_addresses.items() if rank else ():
+            fill_row(constants, offset, width, encoded.warp_size, first + (rank << RANK_SHIFT))
         aligned = aligned_bytes(len(constants))
         aligned.data[:] = constants
         return aligned
@@ -201,16 +229,16 @@ class Execution:
         """The blocks in the worker's ring."""
         pointer = worker.current
         for _ in range(worker.resident):
-            block = view(Block, pointer)
-            yield block
-            pointer = block.next
+            cluster = view(Cluster, pointer)
+            yield from (view(Block, cluster.blocks, n) for n in range(self.launch.cluster_size))
+            pointer = cluster.next
 
     def row(self, warp: Warp, pc: int, place: int) -> NDArray[Any]:
         """An operand's lanes, outputs first. A predicate is one 64-bit mask."""
         instr = view(state.Instr, self.launch.code, pc)
         offset = int(view_array(np.int32, instr.operands, place + 1)[place])
         width = int(view_array(np.uint8, instr.widths, place + 1)[place])
-        start = offset + (self.launch.constants if offset < 0 else warp.registers)
+        start = offset + (warp.constants if offset < 0 else warp.registers)
         if width == Width.PRED:
             return view_array(np.uint64, start, 1)
         return view_array(f"u{width // 8}", start, self.target.warp_size)

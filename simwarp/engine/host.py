@@ -95,8 +95,8 @@ class _Thread:
             self.fail(Kind.USE_AFTER_FREE, "a block from malloc is freed twice", "free it once")
         arena.heap.give_back(block)
         region.origins = 0
-        (worker,) = self.execution.workers
-        hints = view_array(np.int64, worker.hints, len(self.execution.encoded.code))
+        (worker,), launch = self.execution.workers, self.execution.launch
+        hints = view_array(np.int64, worker.hints, launch.instructions * launch.cluster_size)
         hints[hints == address_of(region)] = address_of(address_map.regions[0])
 
     def _tell_checker(self, address: int, size: int) -> None:

@@ -6,6 +6,7 @@ A target with no timing figures says nothing of its registers or of reserved sha
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import cycle
 
 from simwarp.targets import Target
 
@@ -61,3 +62,18 @@ def resident_blocks(
 ) -> int:
     warps = -(-threads // target.warp_size)
     return min(block_limits(target, warps, shared_bytes, registers).values())
+
+
+@lru_cache(256)
+def resident_clusters(target: Target, blocks_each: int, size: int, spreads: bool = True) -> int:
+    """On the whole machine, if a multiprocessor has room for `blocks_each`. A cluster lies within
+    one group of multiprocessors. `spreads`: it needs one of them for each of its blocks."""
+    assert target.clusters is not None
+    blocks_each = min(blocks_each, target.clusters.max_blocks_per_multiprocessor)
+    left, count = target.multiprocessors, 0
+    for group in cycle(target.clusters.groups):
+        group = min(group, left)
+        count += group * blocks_each // size if group >= size or not spreads else 0
+        if not (left := left - group):
+            break
+    return count

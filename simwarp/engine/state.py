@@ -17,10 +17,10 @@ LANES, GUARDED_LANES, MEMORY, BRANCH, JOIN, COLLECTIVE, BARRIER, EXIT = range(8)
 CALL, RETURN, SPIN_ENTER, SPIN, FENCE, ROUTINE, HOST, NOTE = range(8, 16)
 
 # Instr.mode of a barrier
-SYNC, ARRIVE, POPC, ALL, ANY = range(5)
+SYNC, ARRIVE, POPC, ALL, ANY, CLUSTER_ARRIVE, CLUSTER_WAIT = range(7)
 
 # Path.state
-READY, AT_BARRIER, AT_COLLECTIVE, SPINNING = range(4)
+READY, AT_BARRIER, AT_COLLECTIVE, SPINNING, AT_CLUSTER_BARRIER = range(5)
 AT_WARPGROUP: Final = 8
 """As when it spins, its pc is past the instruction."""
 
@@ -29,14 +29,15 @@ LIVE_THREADS, LIVE_WARPS, ALL_THREADS = range(3)
 
 # Worker.status. Anything but RUNNING sends the engine back to Python.
 RUNNING, FINISHED, HOST_CALL, DEADLOCK, OUT_OF_MEMORY = range(5)
-OUT_OF_BOUNDS, MISALIGNED, READ_ONLY, INVALID_OPERAND, WATCHER_STOP = range(5, 10)
+OUT_OF_BOUNDS, MISALIGNED, READ_ONLY, INVALID_OPERAND, WATCHER_STOP, OF_A_PEER = range(5, 11)
 
 # What `advance` did with a warp
 IDLE, PROGRESSED, WAITED = range(3)
 
 # Events for Watcher.on_event. Numbers from 24 belong to routines.
 BLOCK_STARTED: Final = 0
-"""The warp is the block's first; there is no instruction. Likewise BLOCK_ENDED."""
+"""The warp is the block's first; there is no instruction. Likewise BLOCK_ENDED. The blocks of a
+cluster start together, by rank, and end together."""
 BLOCK_ENDED: Final = 1
 BARRIER_REACHED: Final = 2
 """The lanes arrive at barrier `Worker.barrier`."""
@@ -49,6 +50,11 @@ FENCED: Final = 5
 EXITED: Final = 6
 DIVERGED: Final = 7
 """A branch parts the path. The lanes are those that take it."""
+CLUSTER_ARRIVED: Final = 8
+CLUSTER_OPENED: Final = 9
+"""The cluster's barrier is complete, and `Cluster.phase` has moved on. There is no instruction."""
+CLUSTER_PASSED: Final = 10
+"""The lanes are through their wait. The warp need not be the running one."""
 
 
 class Instr(Struct):
@@ -58,7 +64,7 @@ class Instr(Struct):
     handler: int
     operands: Int32s
     """Offsets of the outputs' and then the inputs' rows; after them, a memory access's offset.
-    An offset counts from the warp's registers or, if negative, back from `Launch.constants`."""
+    An offset counts from the warp's registers or, if negative, back from `Warp.constants`."""
     flip: int
     """XORed with the guard."""
     target: Int32
@@ -80,6 +86,7 @@ class Instr(Struct):
     mode: Int32
     """The kind of barrier; for `spin`, whether the loop polls; for a host instruction,
     whether all that it does is print."""
+    reaches_peers: Int32
 
 
 class Region(Struct):
@@ -105,6 +112,8 @@ class Region(Struct):
     """The checker's."""
     physical: int
     """The timing model's."""
+    rank: int
+    """For shared memory, that of its block in the cluster."""
 
 
 class RegionTable(Struct):
@@ -125,11 +134,16 @@ class Launch(Struct):
     """What stays the same throughout a launch."""
 
     code: Instr
-    constants: int
-    """The end of the constant rows."""
+    constants: Int64s
+    """By rank: the end of the constant rows."""
+    instructions: int
     regions: RegionTable
     grid: Annotated[Int64s, 3]
     block: Annotated[Int64s, 3]
+    cluster: Annotated[Int64s, 3]
+    cluster_size: int
+    """In blocks. In a launch that asks for no clusters, each block is one."""
+    clusters: int
     blocks: int
     threads: int
     warps: int
@@ -137,6 +151,9 @@ class Launch(Struct):
     warp_size: int
     register_bytes: int
     shared_bytes: int
+    shared_stride: int
+    """From a block's shared memory to that of the next rank."""
+    cluster_shared_bytes: int
     local_bytes: int
     cleared_local_bytes: int
     special_rows: Int32s
@@ -144,16 +161,16 @@ class Launch(Struct):
     lockstep: int
     barrier_rule: int
     residency: int
-    """Blocks that the whole machine holds at once."""
+    """Clusters that the whole machine holds at once."""
     multiprocessors: int
     clock_mhz: int
     seed: int
     muted: int
     """Set once the output is full: prints are passed over."""
     chunk: int
-    """Blocks that a worker claims at a time; 0 if there is only one worker."""
+    """Clusters that a worker claims at a time; 0 if there is only one worker."""
     unclaimed: Int64s
-    """The first block that no worker has claimed."""
+    """The first cluster that no worker has claimed."""
 
 
 class Join(Struct):
@@ -195,6 +212,10 @@ class Barrier(Struct):
 
 class Warp(Struct):
     registers: int
+    constants: int
+    """The end of the constant rows."""
+    hints: Int64s
+    """For each instruction, the region that it last touched in a block of this rank."""
     worker: "Worker"
     block: "Block"
     paths: Path
@@ -204,7 +225,7 @@ class Warp(Struct):
     """While not 0, watchers get `on_step`. Each sets and clears its own `Watcher.bit`."""
     live: int
     bases: Annotated[Int64s, 6]
-    """By `Space`: where the block's shared and the warp's local memory are, and otherwise 0."""
+    """By `Space`: where the cluster's shared and the warp's local memory are, and otherwise 0."""
     index: int
     launched: int
     joins: Join
@@ -217,6 +238,10 @@ class Warp(Struct):
     routine_state: int
     """For routines to use. It lasts as long as the slot."""
     arrived: Annotated[Int64s, BARRIERS]
+    cluster_arrived: int
+    """The lanes that have arrived at the cluster's barrier since it was last complete."""
+    cluster_due: int
+    """Those that had arrived by then, and have yet to wait."""
     spins: Int64s
     """For the lowest lane of a path, a hash of the state in which it last went round a loop."""
 
@@ -225,21 +250,41 @@ class Block(Struct):
     """A slot, which runs one block after another."""
 
     warps: Warp
+    cluster: "Cluster"
+    rank: int
+    shared_offset: int
+    """Where its shared memory starts in the cluster's."""
     number: int
     """The block's place in the grid, x fastest."""
     slot: int
     """Counts the worker's slots from 0."""
     live_warps: int
     open_barriers: int
+    routine_state: int
+    """The same for all the blocks of a cluster."""
+    barriers: Annotated[Barrier, BARRIERS]
+
+
+class Cluster(Struct):
+    """Slots that are filled and freed together. Their warps lie in one array."""
+
+    blocks: Block
+    warps: Warp
+    warp_count: int
+    live_warps: int
+    phase: int
+    """How often its barrier has been complete."""
+    arriving: int
+    """Whether a thread has come to the barrier since."""
+    arrived_warps: int
+    """So many of the first warps have no thread left to come."""
     cursor: int
     first_warp: int
     ran: int
     waited: int
     patience: int
-    previous: "Block"
-    next: "Block"
-    routine_state: int
-    barriers: Annotated[Barrier, BARRIERS]
+    previous: "Cluster"
+    next: "Cluster"
 
 
 class Watcher(Struct):
@@ -269,7 +314,7 @@ class Worker(Struct):
     scheduler: int
     """The scheduler's own state."""
     hints: Int64s
-    """For each instruction, the region that it last touched."""
+    """`Warp.hints` for each rank in turn."""
     counts: Int64s
     """For each instruction, how much more often it ran than the one before it."""
     steps: int
@@ -287,14 +332,14 @@ class Worker(Struct):
     complaint: int
     """For INVALID_OPERAND: which of the instruction's `complaints`, about `bad_address`."""
 
-    current: Block
-    """In a ring of the resident blocks."""
-    spare: Block
+    current: Cluster
+    """In a ring of the resident clusters."""
+    spare: Cluster
     resident: int
     slots: int
     finished_blocks: int
-    idle_blocks: int
-    next_block: int
+    idle_clusters: int
+    next_cluster: int
     allocations: int
     staging: int
 

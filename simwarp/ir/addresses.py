@@ -3,7 +3,8 @@
 Each allocation has a slot to itself, and starts at a scattered place in it, so that no round stride
 leads from one into another. Shared and local addresses are 32 bits: the top 12 number the variable,
 the low 20 are its place in the packed memory, which is what decides its banks. Adding the window
-makes such an address generic.
+makes such an address generic. In a cluster, some of the top bits are the rank of the block that
+owns it, so that it means the same in every block, as on the hardware.
 """
 
 import enum
@@ -26,6 +27,9 @@ MAX_ALLOCATION = SPACING // 2
 GRANULE_BITS = 15
 """Within the slot of a heap, its blocks take addresses in whole granules."""
 PACKED_BITS = 20
+RANK_SHIFT = 27
+NO_RANK = 31
+"""All the bits of a rank. `mapa` gives it for one that does not fit them."""
 SHARED_WINDOW = 1 * SPACING
 LOCAL_WINDOW = 2 * SPACING
 PARAM_ADDRESS = 3 * SPACING

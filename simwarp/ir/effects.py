@@ -159,6 +159,8 @@ class Does:
     effect: ClassVar[Effect]
     op: Op | None = attrs.field(default=None, kw_only=True)
     """Which operation it is, if it is one that a pass or the timing model knows."""
+    reaches_peers: bool = attrs.field(default=False, kw_only=True)
+    """It may touch the shared memory of the cluster's other blocks; a routine, only to write it."""
 
     @property
     def addresses(self) -> tuple[Address, ...]:
@@ -248,6 +250,16 @@ class Barrier(Does):
     aligned: bool
     """The program promises that all the threads come to this same instruction."""
     tally: Tally | None
+
+
+@attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)
+class ClusterBarrier(Does):
+    """Arrives at the barrier of the cluster's threads, or waits for it."""
+
+    effect = Effect.BARRIER
+    waits: bool
+    aligned: bool
+    order: Order
 
 
 @attrs.frozen(kw_only=True, eq=False, repr=False, slots=False)

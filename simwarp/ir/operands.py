@@ -75,6 +75,12 @@ class Special(enum.Enum):
     NSMID = "nsmid"
     DYNAMIC_SMEM_SIZE = "dynamic_smem_size"
     TOTAL_SMEM_SIZE = "total_smem_size"
+    CLUSTER_NCTAID_X = "cluster_nctaid.x"
+    CLUSTER_NCTAID_Y = "cluster_nctaid.y"
+    CLUSTER_NCTAID_Z = "cluster_nctaid.z"
+    CLUSTER_NCTARANK = "cluster_nctarank"
+    CLUSTER_CTARANK = "cluster_ctarank"
+    IS_EXPLICIT_CLUSTER = "is_explicit_cluster"
 
 
 @attrs.define(eq=False)

@@ -62,6 +62,10 @@ class Op(enum.Enum):
     BFE = enum.auto()
     BFI = enum.auto()
 
+    MAP_RANK = enum.auto()
+    """From a shared address to its twin in another block of the cluster."""
+    RANK_OF = enum.auto()
+
     COMPARE = enum.auto()
     """Two inputs, into predicates."""
     OTHER_TEST = enum.auto()

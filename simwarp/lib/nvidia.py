@@ -1,12 +1,15 @@
 """NVIDIA's asynchronous copies and mbarriers.
 
 An address is given as a view that starts there, such as `tile[row, column:]`. An mbarrier is the
-first element of a shared array of 64-bit integers.
+first element of a shared array of 64-bit integers. What is written or signalled may be in another
+block of the cluster, as a view from `map_shared_rank`.
 """
 
 from __future__ import annotations
 
 from typing import Any
+
+import attrs
 
 from simwarp.device.tensor_map import SWIZZLES, PlacedTensorMap
 from simwarp.diagnostics.errors import CompileError
@@ -16,6 +19,7 @@ from simwarp.frontend.python.extending import (
     Host,
     Scalar,
     Value,
+    cast,
     constant,
     integer,
     intrinsic,
@@ -25,8 +29,17 @@ from simwarp.frontend.python.extending import (
 )
 from simwarp.frontend.python.values import FALSE, NONE, ONE, is_none
 from simwarp.ir import Space
-from simwarp.lib._checks import array_in, constant_in, expect_room, integer_in, require_feature
+from simwarp.ir.addresses import SHARED_WINDOW
+from simwarp.lib._checks import (
+    array_in,
+    constant_in,
+    expect_room,
+    integer_in,
+    number_type_of,
+    require_feature,
+)
 from simwarp.lib._runs import items_of
+from simwarp.ops import UnknownOpcode, opcode
 
 __all__ = [
     "cp_async",
@@ -47,6 +60,8 @@ __all__ = [
     "mbarrier_test_parity",
     "mbarrier_test_wait",
     "mbarrier_wait_parity",
+    "red_async",
+    "st_async",
     "swizzled",
     "tensor_load",
     "tensor_store",
@@ -56,7 +71,27 @@ _GROUP_COUNTS = range(1 << 31)
 _UNSIGNED = range(1 << 32)
 """What a size or a count can hold. The instruction itself judges what it is given."""
 _COORDINATES = range(-(1 << 31), 1 << 31)
+_RANKS = range(1 << 16)
 _ALL_LEVELS = Host("ca")
+
+
+def _is_mapped(view: Value) -> bool:
+    return isinstance(view, Array) and view.space is Space.GENERIC
+
+
+def _in_cluster(ctx: Context, view: Value) -> Value:
+    """A view from `map_shared_rank`, with its address in shared memory; any other as it is."""
+    if not isinstance(view, Array) or not _is_mapped(view):
+        return view
+    base = ctx.compute(types.uint64, "add.s64", view.base, -SHARED_WINDOW)
+    return attrs.evolve(view, space=Space.SHARED, base=base)
+
+
+def _multicast(ctx: Context, ranks: Value) -> tuple[str, list[Scalar]]:
+    """What it adds to a copy's name, and to its operands."""
+    if is_none(ranks):
+        return "", []
+    return ".multicast", [integer_in(ctx, ranks, _RANKS, "the mask of ranks")]
 
 
 def _start(ctx: Context, view: Value, space: Space, size: Value, what: str) -> Scalar:
@@ -73,10 +108,20 @@ def _size(ctx: Context, size: Value, destination: Value) -> Scalar:
 
 def _mbarrier(ctx: Context, view: Value) -> Scalar:
     require_feature(ctx, "mbarrier")
-    array = array_in(view, Space.SHARED, "an mbarrier")
+    array = array_in(_in_cluster(ctx, view), Space.SHARED, "an mbarrier")
     if array.dtype.itemsize != 8:
         raise CompileError(f"an mbarrier is a 64-bit integer, but {array.name} holds {array.dtype}")
     return _start(ctx, array, Space.SHARED, constant(8), "an mbarrier")
+
+
+def _signal(ctx: Context, action: str, mbarrier: Value, count: Scalar) -> Value:
+    """An arrival in another block gives no token."""
+    spelling = f"mbarrier.{action}.shared{'::cluster' * _is_mapped(mbarrier)}.b64"
+    if action == "expect_tx":
+        ctx.emit(spelling, _mbarrier(ctx, mbarrier), count)
+        return NONE
+    token = ctx.compute(types.uint64, spelling, _mbarrier(ctx, mbarrier), count)
+    return NONE if _is_mapped(mbarrier) else token
 
 
 @intrinsic
@@ -149,26 +194,23 @@ def mbarrier_inval(ctx: Context, mbarrier: Value) -> None:
 
 
 @intrinsic
-def mbarrier_arrive(ctx: Context, mbarrier: Value, count: Value = ONE) -> Scalar:
+def mbarrier_arrive(ctx: Context, mbarrier: Value, count: Value = ONE) -> Value:
     """Arrives, and gives a token for `mbarrier_test_wait`."""
-    operands = _mbarrier(ctx, mbarrier), integer_in(ctx, count, _UNSIGNED, "the count")
-    return ctx.compute(types.uint64, "mbarrier.arrive.shared.b64", *operands)
+    return _signal(ctx, "arrive", mbarrier, integer_in(ctx, count, _UNSIGNED, "the count"))
 
 
 @intrinsic
 def mbarrier_expect_tx(ctx: Context, mbarrier: Value, size: Value) -> None:
     """The phase now also waits for so many bytes of bulk copies."""
     require_feature(ctx, "bulk_copy")
-    operands = _mbarrier(ctx, mbarrier), integer_in(ctx, size, _UNSIGNED, "the size")
-    ctx.emit("mbarrier.expect_tx.shared.b64", *operands)
+    _signal(ctx, "expect_tx", mbarrier, integer_in(ctx, size, _UNSIGNED, "the size"))
 
 
 @intrinsic
-def mbarrier_arrive_expect_tx(ctx: Context, mbarrier: Value, size: Value) -> Scalar:
+def mbarrier_arrive_expect_tx(ctx: Context, mbarrier: Value, size: Value) -> Value:
     """`mbarrier_expect_tx`, and then `mbarrier_arrive`."""
     require_feature(ctx, "bulk_copy")
-    operands = _mbarrier(ctx, mbarrier), integer_in(ctx, size, _UNSIGNED, "the size")
-    return ctx.compute(types.uint64, "mbarrier.arrive.expect_tx.shared.b64", *operands)
+    return _signal(ctx, "arrive.expect_tx", mbarrier, integer_in(ctx, size, _UNSIGNED, "the size"))
 
 
 @intrinsic
@@ -205,13 +247,26 @@ def fence_proxy_async(ctx: Context) -> None:
 
 @intrinsic
 def cp_async_bulk(
-    ctx: Context, destination: Value, source: Value, size: Value = NONE, *, mbarrier: Value = NONE
+    ctx: Context,
+    destination: Value,
+    source: Value,
+    size: Value = NONE,
+    *,
+    mbarrier: Value = NONE,
+    multicast: Value = NONE,
 ) -> None:
     """Starts a copy of a multiple of 16 bytes, by default the destination's size. One to shared
-    memory counts its bytes on the mbarrier; one to global memory joins the bulk group."""
+    memory counts its bytes on the mbarrier; one to global memory joins the bulk group.
+    `multicast` has a bit for each rank that gets a copy from global memory."""
     require_feature(ctx, "bulk_copy")
+    destination = _in_cluster(ctx, destination)
     loads = not isinstance(destination, Array) or destination.space is not Space.GLOBAL
     to, origin = (Space.SHARED, Space.GLOBAL) if loads else (Space.GLOBAL, Space.SHARED)
+    if isinstance(source, Array) and source.space is Space.SHARED:
+        origin = Space.SHARED
+    word, ranks = _multicast(ctx, multicast)
+    if ranks and origin is Space.SHARED:
+        raise CompileError("a multicast copies from global memory")
     require_writable(array_in(destination, to, "the destination"))
     if loads == is_none(mbarrier):
         raise CompileError(
@@ -223,9 +278,37 @@ def cp_async_bulk(
         _start(ctx, source, origin, count, "the source"),
     )
     if loads:
-        ctx.emit("cp.async.bulk.shared.global.mbarrier", *ends, count, _mbarrier(ctx, mbarrier))
+        spelling = f"cp.async.bulk.shared.{origin.name.lower()}.mbarrier{word}"
+        ctx.emit(spelling, *ends, count, _mbarrier(ctx, mbarrier), *ranks)
     else:
         ctx.emit("cp.async.bulk.global.shared.bulk_group", *ends, count)
+
+
+def _send(ctx: Context, destination: Value, value: Value, mbarrier: Value, mode: str = "") -> None:
+    require_feature(ctx, "bulk_copy")
+    array = array_in(_in_cluster(ctx, destination), Space.SHARED, "the destination")
+    type = number_type_of(array)
+    word = f"b{type.bits}" if mode in ("", "and", "or", "xor") else type.ir.name
+    start = "red.async" if mode else "st.async"
+    spelling = ".".join(filter(None, [start, "shared::cluster.mbarrier", mode, word]))
+    try:
+        opcode(spelling)
+    except UnknownOpcode:
+        raise CompileError(f"{start}{'.' * bool(mode)}{mode} cannot work on {type}") from None
+    to = _start(ctx, array, Space.SHARED, constant(type.bits // 8), "the destination")
+    ctx.emit(spelling, to, cast(ctx, value, type), _mbarrier(ctx, mbarrier))
+
+
+@intrinsic
+def st_async(ctx: Context, destination: Value, value: Value, mbarrier: Value) -> None:
+    """Starts a store of four or eight bytes, which the mbarrier, in that same block, counts."""
+    _send(ctx, destination, value, mbarrier)
+
+
+@intrinsic
+def red_async(ctx: Context, mode: Value, destination: Value, value: Value, mbarrier: Value) -> None:
+    """As `st_async`, with an integer "add", "min", "max", "inc", "dec", "and", "or" or "xor"."""
+    _send(ctx, destination, value, mbarrier, str(to_host(mode, "the mode")))
 
 
 @intrinsic
@@ -272,14 +355,20 @@ def _tensor_operands(
 
 @intrinsic
 def tensor_load(
-    ctx: Context, tile: Value, tensor_map: Value, coordinates: Value, mbarrier: Value
+    ctx: Context,
+    tile: Value,
+    tensor_map: Value,
+    coordinates: Value,
+    mbarrier: Value,
+    *,
+    multicast: Value = NONE,
 ) -> None:
     """Starts a copy of the box at (column, row) to the tile. What is outside the tensor is filled,
-    and the mbarrier counts the whole box."""
-    place = items_of(coordinates)
-    operands = _tensor_operands(ctx, tile, tensor_map, place)
-    spelling = f"cp.async.bulk.tensor.{len(place)}d.shared.global.mbarrier"
-    ctx.emit(spelling, *operands, _mbarrier(ctx, mbarrier))
+    and the mbarrier counts the whole box. `multicast` is as for `cp_async_bulk`."""
+    place, (word, ranks) = items_of(coordinates), _multicast(ctx, multicast)
+    operands = _tensor_operands(ctx, _in_cluster(ctx, tile), tensor_map, place)
+    spelling = f"cp.async.bulk.tensor.{len(place)}d.shared.global.mbarrier{word}"
+    ctx.emit(spelling, *operands, _mbarrier(ctx, mbarrier), *ranks)
 
 
 @intrinsic

@@ -4,13 +4,13 @@ from functools import partial
 
 import attrs
 
-from simwarp.ir import Space, Type, Unit
+from simwarp.ir import Type, Unit
 from simwarp.ir.effects import Address, AsyncCopy, Cached, CopyGroups, MbarrierUse, Pure, Spread
 from simwarp.ir.operations import Op
 from simwarp.ir.types import U32
 from simwarp.ops import codes
 from simwarp.ops.lanes import Lanes
-from simwarp.ops.memory import cached_by, order_of, space_of
+from simwarp.ops.memory import cached_by, order_of, reaches_peers, space_of, vector_length
 from simwarp.ops.table import Routine, op
 
 _COMPLAINTS = {
@@ -29,10 +29,11 @@ _COMPLAINTS = {
     codes.TALL_BOX: "gather4 and scatter4 need a tensor map whose box has 1 row, not {}",
     codes.NEGATIVE_START: "a tensor store cannot start at the negative coordinate {}",
     codes.BAD_REDUCTION: "this reduction does not exist for the tensor map's element type",
+    codes.MBARRIER_ELSEWHERE: "the mbarrier must be in the block that is written, of rank {}",
 }
 _UNIT = (
     *("start_thread_copy", "start_bulk_copy", "commit", "wait", "wait_all", "drain"),
-    *("initialize", "arrive", "arrive_after_copies", "count_bytes", "poll"),
+    *("initialize", "arrive", "arrive_after_copies", "count_bytes", "poll", "start_store"),
 )
 _SCOPES = "cta cluster"
 _RANKS = "1d 2d 3d 4d 5d"
@@ -78,12 +79,23 @@ def thread_copy(cache: str | None = None) -> AsyncCopy:
 
 def _bulk_copy(to: str, origin: str, reduces: bool) -> AsyncCopy:
     mbarrier = [_written(3, to)] if to == "shared" else []
-    return _copies(touches=(_written(0, to), _read(1, origin), *mbarrier), reduces=reduces)
+    touches = _written(0, to), _read(1, origin), *mbarrier
+    return _copies(touches=touches, reduces=reduces, reaches_peers=True)
 
 
 def _tensor_load(rank: str, gather4: bool) -> AsyncCopy:
     mbarrier = _written(2 + (5 if gather4 else int(rank[0])), "shared")
-    return _copies(touches=(_written(0, "shared"), _read(1, None), mbarrier), reduces=False)
+    touches = _written(0, "shared"), _read(1, None), mbarrier
+    return _copies(touches=touches, reduces=False, reaches_peers=True)
+
+
+def _store(space: str | None, values: int, reduces: bool) -> AsyncCopy:
+    touches = _written(0, space), _written(1 + values, space)
+    return _copies(touches=touches, reduces=reduces, reaches_peers=True)
+
+
+def _reduction(mode: str, type: Type) -> int:
+    return int(getattr(codes, mode.upper())) | _ELEMENT_CODES[type.name] << 4
 
 
 def _tensor_store(reduces: bool) -> AsyncCopy:
@@ -141,15 +153,18 @@ def arrive_after_copies(*, noinc: bool) -> Routine:
 
 
 @starts_copy(
-    "cp.async.bulk.space.origin.mbarrier",
-    "<- u64 u64 u32 u64",
+    "cp.async.bulk.space.origin.mbarrier[.multicast]",
+    lambda multicast: "<- u64 u64 u32 u64" + " u16" * multicast,
     space="shared",
     origin="global shared",
+    valid=lambda origin, multicast: origin == "global" or not multicast,
     does=lambda origin: _bulk_copy("shared", origin, reduces=False),
 )
-def bulk_load(*, origin: str) -> Routine:
-    """Starts a copy of a multiple of 16 bytes, which the mbarrier counts as it lands."""
-    return routine("start_bulk_copy", Space[origin.upper()])
+def bulk_load(*, origin: str, multicast: bool) -> Routine:
+    """Starts a copy of a multiple of 16 bytes to any block of the cluster, whose mbarrier counts
+    them as they land. `.multicast` copies to that place in each block of a mask of ranks."""
+    mode = codes.FROM_SHARED * (origin == "shared") | codes.MULTICASTS * multicast
+    return routine("start_bulk_copy", mode)
 
 
 @starts_copy(
@@ -160,7 +175,7 @@ def bulk_load(*, origin: str) -> Routine:
 )
 def bulk_store() -> Routine:
     """Starts a copy of a multiple of 16 bytes to global memory, in the thread's bulk group."""
-    return routine("start_bulk_copy", Space.SHARED)
+    return routine("start_bulk_copy", codes.FROM_SHARED | codes.STORES)
 
 
 @starts_copy(
@@ -175,10 +190,40 @@ def bulk_store() -> Routine:
     ),
     does=lambda space: _bulk_copy(space, "shared", reduces=True),
 )
-def bulk_reduction(*, mode: str, type: Type) -> Routine:
+def bulk_reduction(*, space: str, mode: str, type: Type) -> Routine:
     """A bulk copy from shared memory that combines each element with the one that it replaces."""
-    reduction = getattr(codes, mode.upper()) | _ELEMENT_CODES[type.name] << 4
-    return routine("start_bulk_copy", Space.SHARED, reduction)
+    flags = codes.FROM_SHARED | codes.STORES * (space == "global")
+    return routine("start_bulk_copy", flags, _reduction(mode, type))
+
+
+@starts_copy(
+    "st.async[.space].mbarrier[.vector].type",
+    lambda vector: f"<- u64 type*{vector_length(vector)} u64",
+    space="shared::cluster",
+    vector="v2 v4",
+    type="b32 b64 u32 u64 s32 s64 f32 f64",
+    valid=lambda vector, type: type.size * vector_length(vector) <= 16,
+    does=lambda space, vector: _store(space, vector_length(vector), reduces=False),
+)
+def store(*, vector: str | None, type: Type) -> Routine:
+    """Starts a store to a block of the cluster, whose mbarrier counts the bytes as they land."""
+    return routine("start_store", type.size * vector_length(vector))
+
+
+@starts_copy(
+    "red.async[.space].mbarrier.mode.type",
+    "<- u64 type u64",
+    space="shared::cluster",
+    mode=_MODES,
+    type="b32 u32 s32 u64",
+    valid=lambda mode, type: (
+        type.name in _REDUCED[mode].split() and (type.size == 4 or mode == "add")
+    ),
+    does=lambda space: _store(space, 1, reduces=True),
+)
+def reduction(*, mode: str, type: Type) -> Routine:
+    """As `st.async`, but it combines the value with the one that it replaces."""
+    return routine("start_store", type.size, _reduction(mode, type))
 
 
 def _tensor_routine(mode: int, reduction: int = 0) -> Routine:
@@ -187,17 +232,20 @@ def _tensor_routine(mode: int, reduction: int = 0) -> Routine:
 
 
 @starts_copy(
-    "cp.async.bulk.tensor.rank.space.global[.gather4].mbarrier",
-    lambda rank, gather4: f"<- u64 u64 s32*{5 if gather4 else rank[0]} u64",
+    "cp.async.bulk.tensor.rank.space.global[.gather4].mbarrier[.multicast]",
+    lambda rank, gather4, multicast: (
+        f"<- u64 u64 s32*{5 if gather4 else rank[0]} u64" + " u16" * multicast
+    ),
     rank=_RANKS,
     space="shared",
     valid=lambda rank, gather4: rank == "2d" or not gather4,
     does=_tensor_load,
 )
-def tensor_load(*, gather4: bool) -> Routine:
+def tensor_load(*, gather4: bool, multicast: bool) -> Routine:
     """Starts a copy of a box to shared memory: tile, tensor map, coordinates (innermost first) and
-    mbarrier. What lies outside the tensor is filled. `.gather4` takes a column and four rows."""
-    return _tensor_routine(codes.FOUR_ROWS * gather4)
+    mbarrier. What lies outside the tensor is filled. `.gather4` takes a column and four rows.
+    `.multicast` is as for a bulk copy."""
+    return _tensor_routine(codes.FOUR_ROWS * gather4 | codes.MULTICASTS * multicast)
 
 
 @starts_copy(
@@ -232,10 +280,15 @@ def drain() -> Routine:
 
 
 mbarrier = partial(asynchronous, space="shared", unit=Unit.MEMORY)
+any_mbarrier = partial(mbarrier, space="shared shared::cluster")
 
 
 def _changes(space: str | None, order: str | None = None) -> MbarrierUse:
     return MbarrierUse(space=space_of(space), order=order_of(order or "acq_rel"), tests=False)
+
+
+def _signals(space: str | None, order: str | None = None) -> MbarrierUse:
+    return attrs.evolve(_changes(space, order), reaches_peers=reaches_peers(space))
 
 
 def _tests(space: str | None, order: str | None) -> MbarrierUse:
@@ -254,14 +307,14 @@ def invalidate() -> Routine:
     return routine("initialize", True)
 
 
-@mbarrier(
+@any_mbarrier(
     "mbarrier.action[.expect_tx][.noComplete][.order][.scope][.space].b64",
     "b64 <- u64 u32",
     action="arrive arrive_drop",
     order="release relaxed",
     scope=_SCOPES,
     valid=lambda expect_tx, noComplete: not (expect_tx and noComplete),
-    does=_changes,
+    does=_signals,
 )
 def arrive(*, action: str, expect_tx: bool, noComplete: bool) -> Routine:
     """Arrives so many times, and gives a token for the phase, which completes when no arrival and
@@ -271,12 +324,12 @@ def arrive(*, action: str, expect_tx: bool, noComplete: bool) -> Routine:
     return routine("arrive", flags | codes.DROPS * (action == "arrive_drop"))
 
 
-@mbarrier(
+@any_mbarrier(
     "mbarrier.action[.relaxed][.scope][.space].b64",
     "<- u64 u32",
     action="expect_tx complete_tx",
     scope=_SCOPES,
-    does=_changes,
+    does=_signals,
 )
 def count_bytes(*, action: str) -> Routine:
     """Adds to the bytes that the phase waits for, or takes from them."""

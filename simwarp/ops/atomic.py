@@ -31,7 +31,7 @@ MODIFIERS = "[.order][.scope][.space].mode[.noftz][.vector].type"
 SLOTS: dict[str, Any] = {
     "order": "relaxed acquire release acq_rel",
     "scope": SCOPES,
-    "space": "global shared",
+    "space": "global shared shared::cluster",
     "vector": VECTORS,
     "type": f"b16 {TYPES_OF_MODE['add']}",
 }

@@ -11,13 +11,13 @@ MOST_COUNTED: Final = (1 << 20) - 1
 # Instr.mode of an mbarrier's arrival, as bits
 DROPS, EXPECTS_BYTES, MUST_NOT_COMPLETE = 1, 2, 4
 
-# Instr.mode of a tensor copy, as bits
-STORES, FOUR_ROWS = 1, 2
+# Instr.mode of a bulk or tensor copy, as bits
+STORES, FOUR_ROWS, MULTICASTS, FROM_SHARED = 1, 2, 4, 8
 
 # Worker.complaint
 BAD_SOURCE_SIZE, BAD_BULK_SIZE, NOT_AN_MBARRIER, BAD_COUNT, TOO_MANY_ARRIVALS = range(5)
 TOO_MANY_BYTES, COMPLETES, BAD_TENSOR_MAP, WRONG_RANK, BAD_START, TALL_BOX = range(5, 11)
-NEGATIVE_START, BAD_REDUCTION = range(11, 13)
+NEGATIVE_START, BAD_REDUCTION, MBARRIER_ELSEWHERE = range(11, 14)
 
 # The low four bits of Copy.reduction; the rest is an element type
 ADD, MIN, MAX, INC, DEC, AND, OR, XOR = range(1, 9)

@@ -17,7 +17,11 @@ def vector_length(vector: str | None) -> int:
 
 
 def space_of(space: str | None) -> Space:
-    return Space[(space or "generic").upper()]
+    return Space[(space or "generic").partition("::")[0].upper()]
+
+
+def reaches_peers(space: str | None) -> bool:
+    return space in (None, "shared::cluster")
 
 
 def order_of(order: str | None) -> Order:
@@ -42,6 +46,7 @@ def access(
     """The facts of an `Access` that PTX's words give."""
     return {
         "space": space_of(space),
+        "reaches_peers": reaches_peers(space),
         "elements": vector_length(vector),
         "order": order_of(order),
         "scope": scope_of(scope),
@@ -66,7 +71,7 @@ def _fits(type: Type, vector: str | None) -> bool:
     lambda vector: f"type*{vector_length(vector)} <- u64",
     order="volatile relaxed acquire",
     scope=SCOPES,
-    space="global shared local const param",
+    space="global shared shared::cluster local const param",
     cache="ca cg cs lu cv",
     vector=VECTORS,
     type=VALUES,
@@ -83,7 +88,7 @@ def load() -> None:
     lambda vector: f"<- u64 type*{vector_length(vector)}",
     order="volatile relaxed release",
     scope=SCOPES,
-    space="global shared local",
+    space="global shared shared::cluster local",
     cache="wb cg cs wt",
     vector=VECTORS,
     type=VALUES,

@@ -25,12 +25,13 @@ def as_reduction(atomic: Opcode) -> Opcode | None:
 
 
 @cache
-def in_space(access: Opcode, space: Space) -> Opcode | None:
+def in_space(access: Opcode, space: Space, reaches_peers: bool = False) -> Opcode | None:
     """The same generic load, store or atomic, for addresses in one space."""
+    name = "shared::cluster" if reaches_peers and space is Space.SHARED else space.name.lower()
     words = access.name.split(".")
     for place in range(1, len(words)):
         with suppress(UnknownOpcode):
-            return opcode(".".join([*words[:place], space.name.lower(), *words[place:]]))
+            return opcode(".".join([*words[:place], name, *words[place:]]))
     return None
 
 

@@ -47,6 +47,7 @@ _NARROWED = {
 class _Numbering:
     def __init__(self, function: Function, find_spaces: bool) -> None:
         self.find_spaces = find_spaces
+        self.maps_ranks = any(i.opcode.op is Op.MAP_RANK for i in function.instructions())
         self.graph = Graph(function)
         self.stable = stable_registers(self.graph) - set(function.results)
         self.aliases: dict[Reg, Operand] = {}
@@ -188,7 +189,7 @@ class _Numbering:
         offset = signed(offset + access.offset, 64)
         for space, window in WINDOWS.items():
             if abs(offset - window) < 1 << PACKED_BITS and (
-                form := relatives.in_space(access.opcode, space)
+                form := relatives.in_space(access.opcode, space, self.maps_ranks)
             ):
                 access.opcode, access.offset = form, offset - window
                 access.inputs = (base, *access.inputs[1:])

@@ -20,6 +20,20 @@ WindowBytes = Annotated[int, Between(0, 2**20 - 1)]
 """Shared and local memory each have a window of 1 MiB in the address map."""
 
 
+@attrs.frozen(kw_only=True)
+class Clusters(Table):
+    max_blocks: Annotated[int, Between(1, 16)]
+    portable_blocks: Count
+    """Beyond these, a program of the CUDA APIs has to opt in."""
+    max_blocks_per_multiprocessor: Count
+    groups: tuple[Count, ...]
+    """The multiprocessors of each GPC. They are repeated or cut to fit the machine."""
+
+    def check(self) -> None:
+        if not self.groups:
+            raise WrongSetting("groups", "is empty")
+
+
 @attrs.frozen(kw_only=True, cache_hash=True)
 class Target(Table):
     name: str
@@ -54,6 +68,7 @@ class Target(Table):
     max_blocks_per_multiprocessor: Count
     shared_per_multiprocessor: int
     banks: Banks
+    clusters: Clusters | None = None
     timing: TimingFigures | None = None
     """Without them, the target cannot be timed."""
     marks: Mapping[str, tuple[Mark, str]] = attrs.field(

@@ -19,6 +19,7 @@ from simwarp.ir.effects import (
     AsyncCopy,
     Atomic,
     Cached,
+    ClusterBarrier,
     Fence,
     Order,
     Route,
@@ -166,7 +167,7 @@ def _pausing(instructions: Sequence[Instruction], waits: bool) -> list[bool]:
             is_count = form.unit is Unit.NONE or form.op in (Op.COMMIT_GROUP, Op.WAIT_GROUP)
             return not is_count
         if form.effect not in MEMORY_EFFECTS:
-            return False
+            return isinstance(form.does, ClusterBarrier)
         if waits:
             return form.polls or form.effect is Effect.ATOMIC or form.access.order is not Order.NONE
         return form.effect is Effect.ATOMIC and form.polls and form.space is not Space.SHARED

@@ -192,7 +192,7 @@ class Timer:
         execution = self._execution
         target, warps, blocks = execution.target, execution.launch.warps, execution.launch.blocks
         most = most_registers(target, warps)
-        if self._steps.waits and blocks <= execution.launch.residency:
+        if self._steps.waits and execution.launch.clusters <= execution.launch.residency:
             # The blocks may wait for each other, and a mere estimate must not make them hang.
             most = most_registers(target, warps * -(-blocks // target.multiprocessors))
         elif self._steps.waits:

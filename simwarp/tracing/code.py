@@ -76,6 +76,8 @@ class Array:
     shape: tuple[int, ...]
     """Empty unless the elements lie back to back."""
     order: Literal["C", "F"]
+    rank: int = 0
+    """Each block of a cluster has an entry for each shared variable."""
 
     @property
     def item_size(self) -> int:

@@ -170,7 +170,8 @@ class Description:
             size=form.access_size if accesses else 0,
         )
 
-    def array(self, region: NamedRegion) -> Array:
+    def array(self, own: NamedRegion, region: NamedRegion) -> Array:
+        """`region` is that of the same variable in the cluster's first block."""
         known = _known_dtype(region)
         size = region.item_size if region.item_size in (1, 2, 4, 8) else self._sizes.get(region, 4)
         packed = (
@@ -179,9 +180,10 @@ class Description:
         return Array(
             name=region.name,
             space=region.space_name,
-            start=region.start,
+            start=own.start,
             size=region.size,
             dtype=known or self._dtype((region, size), size),
             shape=() if packed is None else packed.shape,
             order="F" if packed is not None and packed.flags.fnc else "C",
+            rank=own.rank,
         )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simwarp.diagnostics.findings import Index3
 from simwarp.engine.execution import coordinates, lanes_of
 from simwarp.ir.addresses import PACKED_BITS
-from simwarp.tracing.code import Array, Instruction, Operand, dtype_named
+from simwarp.tracing.code import Instruction, Operand, dtype_named
 
 if TYPE_CHECKING:
     from simwarp.tracing.trace import Trace
@@ -65,18 +65,20 @@ class Access:
     offset: int
     """Bytes from the array's start. A faulting access may lie outside it."""
     element: str
-    """Such as `x[3, 4]`."""
+    """Such as `x[3, 4]`, or `x[3] of rank 1` in another block of the cluster."""
 
     @staticmethod
-    def at(lane: int, address: int, size: int, writes: bool, array: Array | None) -> Access:
+    def at(step: Step, lane: int, address: int, size: int, writes: bool) -> Access:
+        array = step.trace.array_near(address)
         if array is None:
             return Access(lane, address, size, writes, "", "", 0, hex(address))
         offset = address - array.start
         if array.space in ("shared", "local"):
             address = array.start % (1 << PACKED_BITS) + offset
-        return Access(
-            lane, address, size, writes, array.space, array.name, offset, array.element(offset)
-        )
+        element = array.element(offset)
+        if array.space == "shared" and array.rank != step.trace.rank_of(step.block):
+            element += f" of rank {array.rank}"
+        return Access(lane, address, size, writes, array.space, array.name, offset, element)
 
 
 @attrs.frozen(repr=False)
@@ -185,16 +187,14 @@ class Step:
                 bisect.bisect_left(trace._transfers["step"], self.index + n) for n in (0, 1)
             )
             return [
-                Access.at(lane, address, size, bool(writes), trace.array_near(address))
+                Access.at(self, lane, address, size, bool(writes))
                 for _, lane, address, size, writes in trace._transfers[first:end].tolist()
             ]
         if not instruction.size:
             return []
         addresses = read_addresses(trace._rows, self._field("rows"), instruction, trace.warp_size)
         return [
-            Access.at(
-                lane, address, instruction.size, self.action != "load", trace.array_near(address)
-            )
+            Access.at(self, lane, address, instruction.size, self.action != "load")
             for lane in self.lanes
             for address in [int(addresses[lane])]
         ]

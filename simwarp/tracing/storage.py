@@ -23,7 +23,7 @@ from simwarp.tracing.code import Array, Instruction
 from simwarp.tracing.recorder.state import LOGS
 from simwarp.tracing.trace import Trace, TraceError
 
-FORMAT = 1
+FORMAT = 2
 _DAMAGE = (
     *(ValueError, KeyError, TypeError, EOFError, RuntimeError),
     *(zipfile.BadZipFile, zlib.error, cattrs.BaseValidationError),
@@ -64,6 +64,7 @@ def header_of(trace: Trace) -> dict[str, Any]:
     return {
         "simwarp_trace": FORMAT,
         **{name: getattr(trace, name) for name in (*_PLAIN, "grid", "block", "unwritten_word")},
+        "cluster": trace.cluster,
         "banks": attrs.asdict(trace.banks),
         "sector_bytes": trace.sector_bytes,
         "code": {pc: attrs.asdict(i) | {"file": names[i.file]} for pc, i in trace.code.items()},
@@ -86,10 +87,10 @@ def save(trace: Trace, path: str | os.PathLike[str]) -> None:
 
 def _read(archive: Any, path: object) -> Trace:
     header = json.loads(archive["header"].tobytes())
-    if header["simwarp_trace"] != FORMAT:
+    if header["simwarp_trace"] not in range(1, FORMAT + 1):
         raise TraceError(
             f"{path} is a trace of format {header['simwarp_trace']}, and this simwarp reads "
-            f"format {FORMAT}: upgrade simwarp"
+            f"formats up to {FORMAT}: upgrade simwarp"
         )
     code = cattrs.structure(header["code"], dict[int, Instruction])
     logs = {name: archive[name].astype(dtype) for name, dtype in LOGS.items()}
@@ -103,6 +104,7 @@ def _read(archive: Any, path: object) -> Trace:
         **{name: header[name] for name in _PLAIN},
         grid=tuple(header["grid"]),
         block=tuple(header["block"]),
+        cluster=tuple(header.get("cluster", (1, 1, 1))),  # format 1 has none
         banks=Banks(**header["banks"]),
         sector_bytes=header["sector_bytes"],
         unwritten_word=header.get("unwritten_word", 0),  # 0.1.0 started from zeros

@@ -52,6 +52,7 @@ class Trace(Sequence[Step]):
     _transfers: NDArray[Any]
     unwritten_word: int
     """What shared memory holds before its first change."""
+    cluster: Index3 = (1, 1, 1)
 
     def __len__(self) -> int:
         return len(self._records)
@@ -75,6 +76,11 @@ class Trace(Sequence[Step]):
         """The block and warp of each warp that has steps here."""
         pairs = set(zip(self._records["block"].tolist(), self._records["warp"].tolist()))
         return [(coordinates(block, self.grid), warp) for block, warp in sorted(pairs)]
+
+    def rank_of(self, block: Index3) -> int:
+        """Within its cluster."""
+        (x, y, z), (width, height, depth) = block, self.cluster
+        return x % width + width * (y % height + height * (z % depth))
 
     def steps(
         self,
@@ -160,7 +166,8 @@ class Trace(Sequence[Step]):
         changes = changes[
             (changes["block"] == step._field("block")) & (changes["step"] <= step.index)
         ][::-1]
-        places = {a: a.start % (1 << PACKED_BITS) for a in self.arrays if a.space == "shared"}
+        shared = (a for a in self.arrays if a.space == "shared" and not a.rank)
+        places = {a: a.start % (1 << PACKED_BITS) for a in shared}
         end = max((place + array.size for array, place in places.items()), default=0)
         memory = np.full(-(-end // 4), self.unwritten_word, np.uint32)
         words, last = np.unique(changes["word"], return_index=True)

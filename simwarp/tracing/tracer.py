@@ -82,7 +82,7 @@ class Tracer:
                 address = int(addresses[lanes_of(int(record["enabled"]))[0]])
                 for region in regions:
                     if region.start <= address < region.start + region.size:
-                        touched[pc] = region
+                        touched[pc] = execution.address_map.first_of(region)
         copies = set(records["pc"][logs["transfers"]["step"]].tolist())
         return Description(encoded, regions, touched, copies)
 
@@ -104,6 +104,7 @@ class Tracer:
             warp_size=target.warp_size,
             grid=execution.shape.grid,
             block=execution.shape.block,
+            cluster=execution.shape.cluster or (1, 1, 1),
             cut=bool(recorder.cut),
             cap=recorder.cap,
             banks=target.banks,
@@ -111,7 +112,7 @@ class Tracer:
             code=code,
             sources={f: [line.rstrip() for line in linecache.getlines(f)] for f in files},
             arrays=[
-                description.array(region)
+                description.array(region, execution.address_map.first_of(region))
                 for region in sorted(execution.address_map.regions[1:], key=attrgetter("start"))
             ],
             unwritten_word=UNWRITTEN & 0xFFFF_FFFF,

@@ -83,6 +83,7 @@ def _data(source: Traced) -> dict[str, Any]:
     return header | {
         "notice": trace.notice,
         "warps": [f"block {index_text(block)}, warp {warp}" for block, warp in trace.warps],
+        "ranks": [trace.rank_of(block) for block, _ in trace.warps],
         "findings": [_finding(trace, finding) for finding in findings],
         "fields": {name: dtype.names for name, dtype in LOGS.items()},
         "logs": {name: _packed(log) for name, log in (logs | {"places": places.tobytes()}).items()},

@@ -38,9 +38,9 @@ def test_a_reduction_over_any_group(options):
     assert total.tolist() == [x.sum()] * 2
 
 
-def test_a_cluster_barrier_among_any_groups_is_refused_when_it_is_reached():
-    with pytest.raises(simwarp.KernelError, match="clusters are not supported"):
-        load("groups", "-G")["by_clusters"][1, 32]()
+def test_a_block_is_a_cluster_unless_the_launch_asks_for_more():
+    report = simwarp.launch(load("groups", "-G")["by_clusters"], 2, 32)
+    assert report.opcodes["barrier.cluster.wait"] == 2
 
 
 def test_a_reduction_that_the_last_block_ends():

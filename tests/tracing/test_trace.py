@@ -259,7 +259,7 @@ def test_bad_files_are_refused_by_cause(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(TraceError, match="not a simwarp trace, or is damaged"):
             Trace.load(path)
-    header = np.frombuffer(json.dumps({"simwarp_trace": 2}).encode(), np.uint8)
+    header = np.frombuffer(json.dumps({"simwarp_trace": 3}).encode(), np.uint8)
     np.savez(tmp_path / "newer.npz", header=header)
-    with pytest.raises(TraceError, match="format 2, and this simwarp reads format 1"):
+    with pytest.raises(TraceError, match="format 3, and this simwarp reads formats up to 2"):
         Trace.load(tmp_path / "newer.npz")

@@ -17,9 +17,11 @@ from simwarp.ir.addresses import WINDOWS
 from simwarp.native.structs import view
 
 
-def describe(region: NamedRegion, address: int) -> str:
+def describe(region: NamedRegion, address: int, is_distributed: bool = False) -> str:
     """The byte is given where the element's index is only inferred."""
     memory = f"{region.space_name} memory"
+    if is_distributed and region.space == Space.SHARED:
+        memory += f" of rank {region.rank}"
     return memory if region.item_size else f"{memory}, byte {address - region.start}"
 
 
@@ -45,8 +47,9 @@ class Evidence:
         """PTX gives a variable no element type, so the accesses' type stands in for it."""
         region = self.execution.address_map.holding(address)
         assert region is not None
+        first = self.execution.address_map.first_of(region).start
         for variable, start in self.execution.encoded.placed.items():
-            if len(variable.shape) > 1 and WINDOWS[variable.space] + start == region.start:
+            if len(variable.shape) > 1 and WINDOWS[variable.space] + start == first:
                 index = np.unravel_index(
                     (address - region.start) // region.item_size, variable.shape
                 )

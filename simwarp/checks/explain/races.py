@@ -16,6 +16,7 @@ from simwarp.checks.native.state import Record
 from simwarp.checks.stamps import Access
 from simwarp.checks.unused_reads import UnusedReads
 from simwarp.diagnostics.findings import Finding, Kind
+from simwarp.engine.execution import coordinates
 from simwarp.ir import Effect, Space
 
 _BETWEEN = ("lanes of a warp", "warps", "blocks")
@@ -23,6 +24,21 @@ _LOST_UPDATE = (
     "each thread reads the element and writes it back, so updates are lost: "
     "use an atomic, such as an atomic add or max"
 )
+_ABSENCES = {
+    state.PEER_NOT_STARTED: (
+        "{} is used in the shared memory of rank {}, whose block may not have started",
+        "put the cluster's barrier (cluster.sync) before the first use of another block's memory",
+    ),
+    state.PEER_GONE: (
+        "{} is used in the shared memory of rank {}, whose block may have exited",
+        "keep that block until then: end the kernel with the cluster's barrier (cluster.sync), "
+        "or with a wait for the mbarrier that is signalled",
+    ),
+    state.SOURCE_GONE: (
+        "a copy reads {} in the shared memory of rank {}, whose block may have exited",
+        "let the receiver wait for the copy, and then end the kernel with the cluster's barrier",
+    ),
+}
 
 
 @attrs.frozen
@@ -55,9 +71,17 @@ class Races(Evidence):
             yield Race(
                 attrs.evolve(self._proxy(record, write, copy), count=record.count), "", (-1,)
             )
+        for record, leaving, visit in self.records(*_ABSENCES):
+            finding = self._absence(record, leaving, visit)
+            yield Race(attrs.evolve(finding, count=record.count), "", (-1, -record.kind))
 
     def _width(self, a: Access, b: Access) -> int:
         return 2 if a.block != b.block else int(a.thread // self.lanes != b.thread // self.lanes)
+
+    def _same_cluster(self, *accesses: Access) -> bool:
+        shape = self.execution.shape
+        a, b = (coordinates(access.block, shape.grid) for access in accesses)
+        return all(x // n == y // n for x, y, n in zip(a, b, shape.cluster or (1, 1, 1)))
 
     def _is_by_design(self, place: int, earlier: Access, later: Access, replicates: bool) -> bool:
         """Triton's replicas all store their element in shared memory, and may round it apart."""
@@ -95,13 +119,20 @@ class Races(Evidence):
             return "a texture shows what earlier launches wrote: write elsewhere, or fetch later"
         if both & state.STRONG:
             sizes = {access.facts & state.FORM for access in (earlier, later)}
-            if earlier.block != later.block and (earlier.facts | later.facts) & state.NARROW:
-                return "an atomic of block scope is atomic only within its block: use device scope"
+            narrow = [a.facts for a in (earlier, later) if a.facts & state.NARROW]
+            if earlier.block != later.block and narrow:
+                scope = "cluster" if all(f & state.CLUSTER_WIDE for f in narrow) else "block"
+                return (
+                    f"an atomic of {scope} scope is atomic only within its {scope}: "
+                    "use device scope"
+                )
             if len(sizes - {0}) > 1:
                 return "accesses are atomic only against those of the same size: use one size"
             return "volatile does not make an update atomic: use an atomic, or let one thread write"
         if frozenset([earlier.pc, later.pc]) in self._lost_updates:
             return _LOST_UPDATE
+        if earlier.block != later.block and self._same_cluster(earlier, later):
+            return "put the cluster's barrier (cluster.sync), or an mbarrier, between them"
         if earlier.block != later.block:
             return (
                 "no barrier orders blocks: use atomics, a second launch, "
@@ -125,8 +156,16 @@ class Races(Evidence):
             between = _BETWEEN[self._width(earlier, later)]
             problem = f"{second} of {element} with no order after a {first}, between {between}"
         sites = tuple(self.site(a, f"{a.verb} {element}") for a in (earlier, later))
-        message = f"{problem} ({describe(region, place)})"
+        message = f"{problem} ({describe(region, place, self.execution.shape.cluster_size > 1)})"
         return Finding(Kind.RACE, message, sites, self._cure(earlier, later))
+
+    def _absence(self, record: Record, leaving: Access, visit: Access) -> Finding:
+        region, element = self.locate(record.place, visit)
+        message, cure = _ABSENCES[record.kind]
+        sites = [self.site(visit, f"{visit.verb} {element}")]
+        if record.kind != state.PEER_NOT_STARTED:
+            sites.append(self.site(leaving, "is the last of its block to exit"))
+        return Finding(Kind.RACE, message.format(element, region.rank), tuple(sites), cure)
 
     def _proxy(self, record: Record, write: Access, copy: Access) -> Finding:
         region, element = self.locate(record.place, write)

@@ -37,6 +37,7 @@ class Syncs(Evidence):
             state.MISSED_SYNC: self._bypass,
             state.SPLIT_BARRIER: self._split,
             state.SECOND_ARRIVAL: self._second_arrival,
+            state.SECOND_CLUSTER_ARRIVAL: self._second_cluster_arrival,
             state.MIXED_SHUFFLES: self._mixed_shuffles,
         }
         for record, earlier, later in self.records(*by_kind):
@@ -49,6 +50,14 @@ class Syncs(Evidence):
             f"a warp comes to barrier {record.place} again before it has opened",
             (self.site(first, "arrives"), self.site(second, "comes again")),
             "after bar.arrive, wait at another barrier until the other warps have passed this one",
+        )
+
+    def _second_cluster_arrival(self, _: Record, first: Access, second: Access) -> Finding:
+        return Finding(
+            Kind.BARRIER_DIVERGENCE,
+            "a thread arrives at the cluster's barrier again before it is complete",
+            (self.site(first, "arrives"), self.site(second, "arrives again")),
+            "wait for the barrier after each arrival",
         )
 
     def _mixed_shuffles(self, record: Record, *callers: Access) -> Finding:

@@ -36,8 +36,8 @@ from simwarp.native.structs import Int64s
 def _forget(n: Nursery, slot: Slot) -> None:
     launch = n.worker.launch
     if slot.shared:
-        clear(address(slot.shared), 2 * launch.shared_bytes + 4)
-    for index in range(launch.warps):
+        clear(address(slot.shared), 2 * launch.cluster_shared_bytes + 4)
+    for index in range(launch.cluster_size * launch.warps):
         mine = slot.warps[index]
         if mine.local:
             clear(address(mine.local), 2 * launch.warp_size * launch.local_bytes)
@@ -48,9 +48,9 @@ def _forget(n: Nursery, slot: Slot) -> None:
 
 
 @rare
-def _start(n: Nursery, block: Block, bit: int) -> None:
+def _start(n: Nursery, block: Block) -> None:
     n.worker = block.warps.worker
-    warps = n.worker.launch.warps
+    warps = block.cluster.warp_count
     if block.slot >= n.slot_count:
         slots = allocate(n.worker, 16 * (block.slot + 1))
         if slots == 0:
@@ -64,8 +64,6 @@ def _start(n: Nursery, block: Block, bit: int) -> None:
         slot.warps = at(WarpTags, address(slot[1]))
         if slot.tagged:
             _forget(n, slot)
-        for index in range(warps):
-            block.warps[index].stepped |= bit
 
 
 @inlined
@@ -129,7 +127,10 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
 def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int) -> None:
     n = at(Nursery, watcher.state)
     if event == BLOCK_STARTED:
-        _start(n, warp.block, watcher.bit)
+        if warp.block.rank == 0:
+            _start(n, warp.block)
+        for index in range(0 if warp.worker.status else warp.worker.launch.warps):
+            warp[index].stepped |= watcher.bit
     elif warp.stepped & watcher.bit == 0:
         return
     elif event == LANES_MET and instr.outputs:

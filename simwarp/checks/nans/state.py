@@ -90,10 +90,12 @@ class WarpTags(Struct):
 
 
 class Slot(Struct):
+    """Of a cluster, under the number of its first block's slot."""
+
     warps: WarpTags
     shared: Int32s
     tagged: int
-    """Whether its block has had a tag."""
+    """Whether it has had a tag."""
 
 
 class Update(Struct):

@@ -27,12 +27,12 @@ BORN = -1
 
 @inlined
 def slot_of(n: Nursery, warp: Warp) -> Slot:
-    return at(Slot, n.slots[warp.block.slot])
+    return at(Slot, n.slots[warp.block.slot - warp.block.rank])
 
 
 @inlined
 def tags_of(n: Nursery, warp: Warp) -> WarpTags:
-    return slot_of(n, warp).warps[warp.index]
+    return slot_of(n, warp).warps[warp.block.rank * n.worker.launch.warps + warp.index]
 
 
 @jitted
@@ -88,7 +88,7 @@ def tag_memory(
             step.region, step.offset = region.index, offset
         return
     if region.space == SHARED and not slot.shared:
-        slot.shared = at(Int32s, allocate(n.worker, 2 * launch.shared_bytes + 4))
+        slot.shared = at(Int32s, allocate(n.worker, 2 * launch.cluster_shared_bytes + 4))
     if region.space == LOCAL and not mine.local:
         mine.local = at(Int32s, allocate(n.worker, 2 * launch.warp_size * launch.local_bytes + 4))
     if memory_tags(n, warp, region, lane, offset):

@@ -5,7 +5,7 @@ thread's too. Then it counts as an access that its thread has just made.
 """
 
 from simwarp.checks.native.marks import is_unpadded, marks_of
-from simwarp.checks.native.order import give, unite
+from simwarp.checks.native.order import give, mbarrier_arrivals, unite
 from simwarp.checks.native.proxies import lacks_proxy_fence
 from simwarp.checks.native.races import replay_log, touch
 from simwarp.checks.native.rules import acquired_as, informed, released_by
@@ -14,6 +14,8 @@ from simwarp.checks.native.stamps import pc_of, stamp_of, tick
 from simwarp.checks.native.state import (
     COMPUTED,
     COPY_GAPS,
+    IN_BLOCK,
+    IN_CLUSTER,
     IN_FLIGHT,
     LAST_UPDATE,
     LAST_WRITE,
@@ -23,13 +25,14 @@ from simwarp.checks.native.state import (
     UNDEFINED_USE,
     UNFENCED_PROXY,
     UNPADDED,
+    VISIT,
     WRITES,
     BlockSlot,
     Monitor,
     Node,
     Phases,
 )
-from simwarp.checks.native.store import lazy, report, take
+from simwarp.checks.native.store import lazy, report, slot_of, take
 from simwarp.engine.async_state import (
     BULK_COPY,
     BY_EXIT,
@@ -46,8 +49,10 @@ from simwarp.engine.async_state import (
     Mbarrier,
     Piece,
 )
+from simwarp.engine.core.regions import is_a_peers
 from simwarp.engine.state import MEMORY, Instr, Region, Warp
 from simwarp.native.jit import inlined, rare
+from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, at, call, clear, lowest, size_of
 from simwarp.native.structs import Bytes
 
@@ -158,10 +163,31 @@ def _ends_in(region: Region, copy: Copy, cause: int) -> bool:
 
 
 @rare
-def _copy_event(
-    m: Monitor, slot: BlockSlot, copy: Copy, lanes: int, event: int, cause: int
-) -> None:
-    warp = copy.warp
+def _use_mbarrier(m: Monitor, warp: Warp, mbarrier: Mbarrier, stamp: int) -> None:
+    region, offset = mbarrier.region, mbarrier.offset
+    _access(m, slot_of(m, warp), warp, region, offset, 8, stamp | STRONG, stamp | STRONG)
+
+
+@rare
+def _copy_to_peer(m: Monitor, copy: Copy, lanes: int, event: int) -> None:
+    """Both blocks have to be there until it has landed."""
+    warp, piece, slot = copy.warp, copy.pieces, slot_of(m, copy.warp)
+    stamp = stamp_of(m, slot, slot.warps[warp.index], copy.pc, lowest(lanes))
+    lands = int(event == COPY_LANDED)
+    call(
+        lazy(m, VISIT), m, warp, stamp | WRITES, piece.destination, piece.destination_offset, lands
+    )
+    if not lands:
+        _use_mbarrier(m, warp, copy.mbarrier, stamp)
+    elif piece.read and piece.source.space == SHARED:
+        call(lazy(m, VISIT), m, warp, stamp, piece.source, piece.source_offset, lands)
+
+
+@rare
+def _copy_event(m: Monitor, copy: Copy, lanes: int, event: int, cause: int) -> None:
+    warp, slot = copy.warp, slot_of(m, copy.warp)
+    if copy.count and is_a_peers(warp, copy.pieces.destination):
+        _copy_to_peer(m, copy, lanes, event)
     for number in range(copy.count):
         piece = copy.pieces[number]
         if lanes >> piece.lane & 1 == 0:
@@ -192,14 +218,11 @@ def _copy_event(
 
 @rare
 def _mbarrier_event(
-    m: Monitor,
-    slot: BlockSlot,
-    warp: Warp,
-    instr: Instr,
-    lanes: int,
-    event: int,
-    mbarrier: Mbarrier,
+    m: Monitor, warp: Warp, instr: Instr, lanes: int, event: int, mbarrier: Mbarrier
 ) -> None:
+    """Idiom: whatever their scopes, an arrival releases to each thread that waits for the phase,
+    as CUTLASS's pipelines need."""
+    slot = slot_of(m, warp)
     if mbarrier.checker == 0:
         mbarrier.checker = take(m, size_of(Phases))
         if mbarrier.checker == 0:
@@ -215,16 +238,22 @@ def _mbarrier_event(
         clear(marks_of(m, slot, region) + offset, 8)
         _access(m, slot, warp, region, offset, 8, stamp | WRITES, stamp | WRITES)
     elif event != MBARRIER_SIGNALLED:
-        _access(m, slot, warp, region, offset, 8, stamp | STRONG, stamp | STRONG)
+        _use_mbarrier(m, warp, mbarrier, stamp)
     if (event == MBARRIER_SIGNALLED) | (event == MBARRIER_ARRIVED):
+        reach = IN_CLUSTER if is_a_peers(warp, region) else IN_BLOCK
+        for lane in each_lane(lanes if (reach == IN_CLUSTER) & (event == MBARRIER_ARRIVED) else 0):
+            visitor = stamp_of(m, slot, state, instr.pc, lane)
+            call(lazy(m, VISIT), m, warp, visitor, region, offset, 0)
         if event == MBARRIER_SIGNALLED:  # a copy's signal is a release, whatever made it land
             fact = RELEASES
-        if fact & RELEASES:
+        if fact & RELEASES or reach == IN_CLUSTER:
             tick(m, slot)
-        released = released_by(m, slot, state, fact, lanes, 0)
+        released = released_by(m, slot, state, fact, lanes, reach)
+        if fact & RELEASES == 0 and reach == IN_CLUSTER:
+            released = unite(m, slot, released, mbarrier_arrivals(m, slot, state, lanes))
         phases.current = at(Node, unite(m, slot, address(phases.current), released))
     elif event == MBARRIER_PASSED:
-        which = acquired_as(fact, 0)
+        which = acquired_as(fact, IN_BLOCK)
         give(m, slot, state, which, informed(m, warp, lanes), address(phases.completed))
 
 
@@ -235,7 +264,7 @@ def asynchronous_event(
     details = at(Asynchrony, warp.block.routine_state)
     m.access.warp, m.access.instr, m.access.lanes = warp, instr, lanes
     if (event == COPY_ISSUED) | (event == COPY_READ) | (event == COPY_LANDED):
-        _copy_event(m, slot, details.copy, lanes, event, details.cause)
+        _copy_event(m, details.copy, lanes, event, details.cause)
     elif MBARRIER_INITIALIZED <= event <= MBARRIER_PASSED:
         releaser = details.copy.warp if event == MBARRIER_SIGNALLED else warp
-        _mbarrier_event(m, slot, releaser, instr, lanes, event, details.mbarrier)
+        _mbarrier_event(m, releaser, instr, lanes, event, details.mbarrier)

@@ -18,22 +18,23 @@ from simwarp.checks.native.rules import (
     acquired_as,
     informed,
     passes_releases_on,
-    reaches_other_blocks,
+    reaches,
     released_by,
 )
 from simwarp.checks.native.stamps import tick
 from simwarp.checks.native.state import (
     ACQUIRES,
     COMPARES,
+    IN_BLOCK,
+    IN_DEVICE,
     KNOWN,
     ONLY_INITS,
     PROXY_GLOBAL,
     PROXY_SHARED,
-    RELEASED_FAR,
-    RELEASED_NEAR,
+    RELEASED,
     RELEASES,
     ROOTS,
-    SEEN_NEAR,
+    SEEN,
     SHARED,
     WRITES,
     BarrierState,
@@ -56,8 +57,8 @@ __all__ = ["arrive", "fence", "order_lanes", "search", "share_order", "synchroni
 @inlined
 def _acquire(m: Monitor, slot: BlockSlot, state: WarpState, fact: int, lanes: int) -> None:
     """Ends an acquire pattern: what the lanes have seen, within the fence's scope, is now known."""
-    for which in range(SEEN_NEAR + reaches_other_blocks(fact), SEEN_NEAR - 1, -1):
-        left = lanes
+    for reach in each_bit(reaches(m, fact)):
+        which, left = SEEN + reach, lanes
         while left:
             run = run_of(roots_of(state, which), left)
             left ^= run
@@ -75,9 +76,8 @@ def _release(m: Monitor, slot: BlockSlot, state: WarpState, fact: int, lanes: in
         root = snapshot(m, slot, state, run)
         if root and m.plan.lockstep_orders == 0:
             root |= ONLY_OWN_LANE
-        assign(slot, state, RELEASED_NEAR, run, root)
-        if reaches_other_blocks(fact):
-            assign(slot, state, RELEASED_FAR, run, root)
+        for reach in each_bit(reaches(m, fact)):
+            assign(slot, state, RELEASED + reach, run, root)
 
 
 @rare
@@ -88,7 +88,9 @@ def fence(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> 
         return
     if fact & ONLY_INITS:
         tick(m, slot)
-        give(m, slot, state, RELEASED_NEAR, lanes, mbarrier_inits(m, slot, state, lanes))
+        inits = mbarrier_inits(m, slot, state, lanes)
+        for reach in each_bit(reaches(m, fact)):
+            give(m, slot, state, RELEASED + reach, lanes, inits)
         return
     lanes = informed(m, warp, lanes)
     if fact & ACQUIRES and slot.linked:
@@ -131,16 +133,18 @@ def _with_own_earlier(
 
 @rare
 def _hand_over(
-    m: Monitor, slot: BlockSlot, state: WarpState, fact: int, key: int, writers: int, far: int
+    m: Monitor, slot: BlockSlot, state: WarpState, fact: int, key: int, writers: int, reach: int
 ) -> int:
-    """Releases to an address, for the block or for everyone. Returns all that is released there."""
-    table = m.releases if far else slot.table
+    """Releases to an address, within a reach. Returns all that is released there."""
+    table, far = slot.table, int(reach != IN_BLOCK)
+    if far:
+        table = m.releases if reach == IN_DEVICE else slot.cluster.releases
     before = look_up(m, table, key, 0).value
     if writers == 0:
         return before
-    root = released_by(m, slot, state, fact, writers, far)
+    root = released_by(m, slot, state, fact, writers, reach)
     if m.plan.continues_releases:
-        who = state.identity | far << 1 | WRITES
+        who = state.identity | reach | WRITES
         root = _with_own_earlier(m, slot, who, key, writers, root, fact & RELEASES)
     if passes_releases_on(fact):
         root = unite(m, slot, before, root)
@@ -157,8 +161,11 @@ def _hand_over(
 def synchronise(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> None:
     """For a strong access, once it has been checked."""
     state, fact, region = slot.warps[warp.index], m.facts[instr.pc], m.worker.region
-    wide = 0 if region.space == SHARED else reaches_other_blocks(fact)
-    nearest = 0 if m.plan.has_narrow_scopes else wide
+    within = reaches(m, fact)
+    if region.space == SHARED:
+        within &= ~(1 << IN_DEVICE)
+    elif m.plan.has_narrow_scopes == 0:
+        within &= 1 << IN_DEVICE
     if fact & RELEASES:
         tick(m, slot)
     while lanes:
@@ -167,25 +174,25 @@ def synchronise(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: in
         key, writers = region.start + m.worker.offsets[lowest(run)], run if fact & WRITES else 0
         if fact & COMPARES:
             writers = _swapping(m, warp, instr, run)
-        for far in range(nearest, wide + 1):
-            root = _hand_over(m, slot, state, fact, key, writers, far)
+        for reach in each_bit(within):
+            root = _hand_over(m, slot, state, fact, key, writers, reach)
             if instr.outputs and m.plan.completes_acquires:
-                who = state.identity | far << 1
+                who = state.identity | reach
                 root = _with_own_earlier(m, slot, who, key, run, root, ~fact & ACQUIRES)
             if instr.outputs:
-                give(m, slot, state, acquired_as(fact, far), informed(m, warp, run), root)
+                give(m, slot, state, acquired_as(fact, reach), informed(m, warp, run), root)
 
 
 @rare
 def _pool_roots(m: Monitor, slot: BlockSlot, state: WarpState, lanes: int, into: Int64s) -> None:
-    for which in range(ROOTS):
+    for which in range(m.roots):
         into[which] = unite(m, slot, into[which], gather(m, slot, state, which, lanes))
 
 
 @rare
 def _share_roots(m: Monitor, slot: BlockSlot, state: WarpState, lanes: int, roots: Int64s) -> None:
     """The roots must include the lanes' own."""
-    for which in range(ROOTS):
+    for which in range(m.roots):
         if roots[which]:
             assign(slot, state, which, lanes, roots[which])
 

@@ -15,11 +15,16 @@ from simwarp.checks.native.state import (
     ACQUIRES,
     ASYNCHRONOUS_EVENT,
     CLEARS_BITS,
+    CLUSTER_EVENT,
     COHERENT,
     FENCE,
     FLAG_BITS,
     FORGET_REGISTERS,
+    IN_BLOCK,
+    IN_CLUSTER,
+    IN_DEVICE,
     LOAD_MARKS,
+    OBSERVES,
     PAGE_BITS,
     PROXY_GLOBAL,
     PROXY_SHARED,
@@ -34,6 +39,8 @@ from simwarp.checks.native.state import (
     UNSET,
     UNSETS,
     UPDATES,
+    VISIT,
+    WATCH_FOR_VISITS,
     WRITES,
     BarrierState,
     BlockSlot,
@@ -49,12 +56,15 @@ from simwarp.checks.native.store import lazy, slot_of, take
 from simwarp.checks.native.syncs import meet, note_latecomers, open_barrier, reach_barrier
 from simwarp.checks.native.vectors import HALF, chunks_of, copy_offsets, fill
 from simwarp.engine.async_state import COPY_ISSUED
+from simwarp.engine.core.regions import is_a_peers
 from simwarp.engine.state import (
     BARRIER_OPENED,
     BARRIER_REACHED,
     BARRIERS,
     BLOCK_ENDED,
     BLOCK_STARTED,
+    CLUSTER_ARRIVED,
+    CLUSTER_PASSED,
     EXITED,
     FENCED,
     LANES_MET,
@@ -99,25 +109,32 @@ def _begin(m: Monitor, worker: Worker, bit: int) -> None:
     stamps.last_time = (1 << stamps.block_shift - stamps.time_shift) - 1
     stamps.thread_mask = (-1 << stamps.thread_shift) & ~(stamps.last_time << stamps.time_shift)
     stamps.warp_mask = stamps.thread_mask & ~(launch.warp_size - 1 << stamps.thread_shift)
-    m.slots = at(Int64s, take(m, 8 * least(launch.blocks, launch.residency)))
+    m.slots = at(Int64s, take(m, 8 * least(launch.blocks, launch.residency * launch.cluster_size)))
+    m.reaches, m.roots = 1 << IN_BLOCK | 1 << IN_DEVICE, ROOTS - 2
+    if launch.cluster_size > 1:
+        m.reaches, m.roots = m.reaches | 1 << IN_CLUSTER, ROOTS
 
 
 @rare
-def _new_slot(m: Monitor) -> int:
+def _new_slot(m: Monitor, block: Block) -> int:
     launch = m.worker.launch
     local = launch.warp_size * launch.local_bytes
+    shared_bytes = 0 if block.rank else launch.cluster_shared_bytes
     variables = size_of(BlockSlot) + launch.warps * size_of(WarpState)
     pages = variables + launch.regions.count * size_of(SharedVariable)
-    marks = pages + 8 * (launch.shared_bytes >> PAGE_BITS) + 8
-    memory = take(m, marks + launch.shared_bytes + launch.warps * local)
-    if memory == 0:
+    marks = pages + 8 * (shared_bytes >> PAGE_BITS) + 8
+    memory = take(m, marks + shared_bytes + launch.warps * local)
+    if memory == 0 or m.worker.status:
         return 0
     slot = at(BlockSlot, memory)
     slot.warps = at(WarpState, memory + size_of(BlockSlot))
     slot.variables = at(SharedVariable, memory + variables)
     slot.pages, slot.marks = at(Int64s, memory + pages), memory + marks
     for index in range(launch.warps):
-        slot.warps[index].local_marks = slot.marks + launch.shared_bytes + index * local
+        slot.warps[index].local_marks = slot.marks + shared_bytes + index * local
+    if block.rank:
+        first = at(BlockSlot, m.slots[block.slot - block.rank])
+        slot.variables, slot.pages, slot.marks = first.variables, first.pages, first.marks
     return memory
 
 
@@ -139,7 +156,7 @@ def _start_block(m: Monitor, slot: BlockSlot, block: Block) -> None:
         state.identity = slot.identity | index * launch.warp_size << m.stamps.thread_shift
         state.synced, state.missing, state.floor = 0, 0, at(Node, 0)
         if slot.linked:
-            clear(address(state.roots), 8 * ROOTS * MAX_LANES)
+            clear(address(state.roots), 8 * m.roots * MAX_LANES)
         if state.undefined_classes:
             call(lazy(m, FORGET_REGISTERS), m, state)
     for index in range(launch.regions.count):
@@ -152,7 +169,7 @@ def _start_block(m: Monitor, slot: BlockSlot, block: Block) -> None:
                 variable.shift += 1
         elif region.space == _LOCAL and region.start != m.plan.stack:
             _undefine_locals(m, slot, region.host, region.size, 0xFF)
-    fill(slot.marks, launch.shared_bytes, 0xFF)
+    fill(slot.marks + block.shared_offset, launch.shared_bytes, 0xFF)
     if m.plan.has_arrivals:
         clear(address(slot.barriers), BARRIERS * size_of(BarrierState))
     if slot.table.count:
@@ -175,6 +192,13 @@ def _note_exit(m: Monitor, slot: BlockSlot, state: WarpState, pc: int, lanes: in
         state.exits[lane] = first | lane << m.stamps.thread_shift
 
 
+@inlined
+def _concerns_cluster(m: Monitor, event: int) -> bool:
+    if event <= BLOCK_ENDED:
+        return m.worker.launch.cluster_size + m.plan.has_cluster_barrier > 1
+    return CLUSTER_ARRIVED <= event <= CLUSTER_PASSED
+
+
 @jitted
 def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int) -> None:
     m = at(Monitor, watcher.state)
@@ -183,10 +207,12 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
     if not m.slots:
         return
     if event == BLOCK_STARTED and not slot_of(m, warp):
-        m.slots[warp.block.slot] = _new_slot(m)
+        m.slots[warp.block.slot] = _new_slot(m, warp.block)
     slot = slot_of(m, warp)
     if not slot:
         return
+    if _concerns_cluster(m, event):
+        call(lazy(m, CLUSTER_EVENT), m, slot, warp, instr, lanes, event)
     if event == LANES_MET:
         meet(m, slot, warp, instr, lanes)
     elif event == BARRIER_REACHED:
@@ -229,7 +255,7 @@ def _check_lanes(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: i
     if not select(m, slot, state, region):
         return
     m.access.warp, m.access.instr, m.access.lanes = warp, instr, lanes
-    first = stamp_of(m, slot, state, instr.pc, 0) | stamp_flags(fact, region)
+    first = stamp_of(m, slot, state, instr.pc, 0) | stamp_flags(m, fact, region)
     if fact & WRITES and lanes & state.missing:
         note_latecomers(m, slot, state, instr.pc, lanes)
     may_restore = copies_within_array(m, fact)
@@ -243,6 +269,13 @@ def _check_lanes(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: i
             state.last_writes[lane] = stamp
     if can_be_flag(fact) and m.plan.synchronises:
         call(lazy(m, SYNCHRONISE), m, slot, warp, instr, lanes)
+
+
+@rare
+def _note_visits(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> None:
+    for lane in each_lane(lanes):
+        stamp = stamp_of(m, slot, slot.warps[warp.index], instr.pc, lane) | instr.writes
+        call(lazy(m, VISIT), m, warp, stamp, m.worker.region, m.worker.offsets[lane], 0)
 
 
 @rare
@@ -274,7 +307,14 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
         upper = shift_right(lanes, HALF)
         if upper:
             chunks |= chunks_of(offsets + 8 * HALF, upper, region.host, variable.shift)
-        if m.facts[instr.pc] & _MORE_THAN_A_READ | chunks & variable.written:
+        if slot.cluster:  # no barrier of one block ends what its reads may race with
+            if is_a_peers(warp, region):
+                _note_visits(m, slot, warp, instr, lanes)
+            elif m.facts[instr.pc] & OBSERVES:
+                call(lazy(m, WATCH_FOR_VISITS), m, slot, lanes)
+            variable.written |= chunks
+            _check_lanes(m, slot, warp, instr, racing)
+        elif m.facts[instr.pc] & _MORE_THAN_A_READ | chunks & variable.written:
             if instr.writes:
                 if chunks & variable.logged:
                     replay_log(m)

@@ -7,11 +7,13 @@ Over a long chain of blocks the search also starts from where the earlier block 
 
 from simwarp.checks.native.stamps import block_of, lane_of, pc_of, same_block, same_warp, time_of
 from simwarp.checks.native.state import (
+    IN_BLOCK,
+    IN_CLUSTER,
+    IN_DEVICE,
     KNOWN,
     ON_MBARRIER,
     ORDERED,
-    SEEN_FAR,
-    SEEN_NEAR,
+    SEEN,
     UNDECIDED,
     UNORDERED,
     WRITES,
@@ -30,8 +32,9 @@ from simwarp.native.structs import Int64s
 ONLY_OWN_LANE = 1
 """Set in a root whose node covers other lanes too, which the holder knows nothing about."""
 
-_WARP, _BLOCK, _INITS = 1, 2, 3
-"""A node stands for the accesses of some lanes or of a block, or for some lanes' mbarrier inits."""
+_WARP, _BLOCK, _INITS, _ARRIVALS = 1, 2, 3, 4
+"""A node stands for the accesses of some lanes or of a block, or for some lanes' mbarrier inits or
+arrivals."""
 _CHUNK_BYTES = 4096
 _LONG_SEARCH = 64
 _SHORT_CHAIN = 8
@@ -164,22 +167,28 @@ def mbarrier_inits(m: Monitor, slot: BlockSlot, state: WarpState, lanes: int) ->
     return new_node(m, slot, slot.now, state.identity | _INITS, lanes, 0)
 
 
+@rare
+def mbarrier_arrivals(m: Monitor, slot: BlockSlot, state: WarpState, lanes: int) -> int:
+    """Likewise. A thread that waits for a phase knows of its arrivals, even of relaxed ones."""
+    return new_node(m, slot, slot.now, state.identity | _ARRIVALS, lanes, 0)
+
+
 @inlined
 def _block_key(m: Monitor, stamp: int) -> int:
     return block_of(m, stamp) | _BLOCK
 
 
 @inlined
-def _inits_key(m: Monitor, stamp: int) -> int:
-    """-1, which no node has, unless the access is an `mbarrier.init`."""
-    is_init = (stamp & WRITES != 0) & (m.facts[pc_of(m, stamp)] & ON_MBARRIER != 0)
-    return stamp & m.stamps.warp_mask | _INITS if is_init else -1
+def _mbarrier_key(m: Monitor, stamp: int) -> int:
+    """-1, which no node has, unless the access is to an mbarrier."""
+    key = stamp & m.stamps.warp_mask | (_INITS if stamp & WRITES else _ARRIVALS)
+    return key if m.facts[pc_of(m, stamp)] & ON_MBARRIER else -1
 
 
 @jitted
 def _covers(m: Monitor, node: Node, stamp: int) -> bool:
     """Whether the node itself stands for the access: it is of that lane or block, and later."""
-    if node.who == stamp & m.stamps.warp_mask | _WARP or node.who == _inits_key(m, stamp):
+    if node.who == stamp & m.stamps.warp_mask | _WARP or node.who == _mbarrier_key(m, stamp):
         return (node.time > time_of(m, stamp)) & (node.lanes >> lane_of(m, stamp) & 1 != 0)
     return (node.time > time_of(m, stamp)) & (node.who == _block_key(m, stamp))
 
@@ -260,7 +269,7 @@ def search_from(m: Monitor, known: int, near: int, far: int, stamp: int, budget:
         return ORDERED
     if _was_covered(m, _block_key(m, stamp), stamp):
         return ORDERED
-    if _inits_key(m, stamp) > 0 and _was_covered(m, _inits_key(m, stamp), stamp):
+    if _mbarrier_key(m, stamp) > 0 and _was_covered(m, _mbarrier_key(m, stamp), stamp):
         return ORDERED
     released = look_up(m, m.blocks, block_of(m, stamp), 0).value
     for which in range(3 if released else 0):
@@ -293,8 +302,11 @@ def search(m: Monitor, lane: int, stamp: int, trusts_seen: int, budget: int) -> 
     has seen counts as well as what it has acquired."""
     state, near, far = m.access.state, 0, 0
     if trusts_seen:
-        near, far = roots_of(state, SEEN_NEAR)[lane], roots_of(state, SEEN_FAR)[lane]
-    return search_from(m, roots_of(state, KNOWN)[lane], near, far, stamp, budget)
+        near, far = roots_of(state, SEEN + IN_BLOCK)[lane], roots_of(state, SEEN + IN_DEVICE)[lane]
+    order = search_from(m, roots_of(state, KNOWN)[lane], near, far, stamp, budget)
+    if trusts_seen and order == UNORDERED and m.access.slot.cluster:
+        return search_from(m, 0, roots_of(state, SEEN + IN_CLUSTER)[lane], 0, stamp, budget)
+    return order
 
 
 @rare

@@ -42,14 +42,24 @@ def _lies_between(m: Monitor, fence: ProxyFence, write: int, copy: int) -> bool:
     return fence.precedes_copy != 0 and search_from(m, fence.before, 0, 0, write, -1) == ORDERED
 
 
+@rare
+def _peer_has_fenced(m: Monitor, slot: BlockSlot, write: int) -> bool:
+    for rank in range(m.worker.launch.cluster_size):
+        peer = at(BlockSlot, slot.cluster.slots[rank])
+        if peer.identity == block_of(m, write) and peer.proxy_fences:
+            return time_of(m, peer.proxy_fences.stamp) > time_of(m, write)
+    return False
+
+
 @inlined
 def lacks_proxy_fence(m: Monitor, slot: BlockSlot, write: int, copy: int) -> bool:
     """Of the fences of another block, only the time of the last is kept."""
     if not same_block(m, write, copy):
-        if m.access.region.space == SHARED:  # left over from the slot's past
-            return False
-        if look_up(m, m.blocks, block_of(m, write), 0).extra > time_of(m, write):
-            return False
+        if m.access.region.space != SHARED:
+            if look_up(m, m.blocks, block_of(m, write), 0).extra > time_of(m, write):
+                return False
+        elif not slot.cluster or _peer_has_fenced(m, slot, write):
+            return False  # with no cluster, it is left over from the slot's past
     if slot.useful_fence and _lies_between(m, slot.useful_fence, write, copy):
         return False
     fence = slot.proxy_fences

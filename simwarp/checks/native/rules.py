@@ -9,25 +9,36 @@ whole cell at once, and `is_race` sees only the pairs that it leaves.
 """
 
 from simwarp.checks.native.order import gather, snapshot
-from simwarp.checks.native.stamps import lane_of, pc_of, same_block, same_warp, time_of
+from simwarp.checks.native.stamps import (
+    lane_of,
+    pc_of,
+    same_block,
+    same_cluster,
+    same_warp,
+    time_of,
+)
 from simwarp.checks.native.state import (
     ACQUIRES,
+    CLUSTER_WIDE,
     COHERENT,
     COMPARES,
     FETCHES,
     FOLLOWS_OBSERVER,
     FORM,
     FORM_SHIFT,
+    IN_BLOCK,
+    IN_CLUSTER,
+    IN_DEVICE,
     IN_FLIGHT,
     KNOWN,
     NARROW,
     OBSERVED,
     RACE,
-    RELEASED_NEAR,
+    RELEASED,
     RELEASES,
     SAME_VALUE_RACE,
     SEARCH,
-    SEEN_NEAR,
+    SEEN,
     SHARED,
     SOURCE_SHIFT,
     STORES_CONSTANT,
@@ -96,10 +107,22 @@ def _loses_a_store(m: Monitor, old: int, new: int, old_fact: int, new_fact: int)
 
 
 @inlined
+def reaches(m: Monitor, fact: int) -> int:
+    """PTX "Scope": has a bit for each reach that the instruction's scope includes. A release and an
+    acquire must be morally strong, so order passes only within a reach that both have."""
+    if fact & NARROW == 0:
+        return m.reaches
+    return m.reaches & (1 << IN_BLOCK | int(fact & CLUSTER_WIDE != 0) << IN_CLUSTER)
+
+
+@inlined
 def _morally_strong(m: Monitor, old: int, new: int, old_fact: int, new_fact: int) -> bool:
     """PTX "Morally strong operations": both are strong, each one's scope includes the other's
     thread, and they overlap completely."""
     in_scope = same_block(m, old, new) | (old & STRONG != 0) & (new_fact & NARROW == 0)
+    if (old_fact | new_fact) & CLUSTER_WIDE and not in_scope:
+        in_scope = bool(reaches(m, old_fact) & reaches(m, new_fact) & 1 << IN_CLUSTER)
+        in_scope = in_scope and same_cluster(m, old, new)
     strong = ((old | old_fact) & new_fact & STRONG != 0) & in_scope
     strong &= _overlap_completely(old_fact, new_fact)
     return strong and not _loses_a_store(m, old, new, old_fact, new_fact)
@@ -170,10 +193,18 @@ def is_race(m: Monitor, old: int, new: int) -> bool:
 
 
 @inlined
-def stamp_flags(fact: int, region: Region) -> int:
+def widest_reach(m: Monitor, region: Region) -> int:
+    """That of all the threads that can touch it."""
+    if region.space != SHARED:
+        return IN_DEVICE
+    return IN_CLUSTER if m.reaches >> IN_CLUSTER else IN_BLOCK
+
+
+@inlined
+def stamp_flags(m: Monitor, fact: int, region: Region) -> int:
     """PTX "Scope": a stamp is `STRONG` only if the access's scope includes every thread that can
     reach the region. Two such accesses are in each other's scope, wherever they come from."""
-    if fact & NARROW and region.space != SHARED:
+    if fact & NARROW and reaches(m, fact) >> widest_reach(m, region) & 1 == 0:
         return fact & WRITES
     return fact & (WRITES | STRONG)
 
@@ -193,7 +224,7 @@ def needs_a_closer_look(m: Monitor, fact: int) -> bool:
 def copies_within_array(m: Monitor, fact: int) -> bool:
     """Whether a store's value was loaded from the region that it goes to."""
     load = (fact >> SOURCE_SHIFT) - 1
-    return load >= 0 and m.worker.hints[load] == address(m.access.region)
+    return load >= 0 and m.access.warp.hints[load] == address(m.access.region)
 
 
 @inlined
@@ -217,22 +248,14 @@ def can_be_flag(fact: int) -> bool:
 
 
 @inlined
-def reaches_other_blocks(fact: int) -> int:
-    """PTX "Memory synchronization": a release and an acquire must be morally strong, so between
-    blocks each needs a wider scope than the block. 1 if it has, as a step from a NEAR root to a FAR
-    one."""
-    return int(fact & NARROW == 0)
-
-
-@inlined
 def released_by(
-    m: Monitor, slot: BlockSlot, state: WarpState, fact: int, lanes: int, far: int
+    m: Monitor, slot: BlockSlot, state: WarpState, fact: int, lanes: int, reach: int
 ) -> int:
     """PTX "Release and Acquire Patterns": a release hands over all that comes before it, and any
     other strong write hands over what came before the thread's last releasing fence."""
     if fact & RELEASES:
         return snapshot(m, slot, state, lanes)
-    return gather(m, slot, state, RELEASED_NEAR + far, lanes)
+    return gather(m, slot, state, RELEASED + reach, lanes)
 
 
 @inlined
@@ -243,10 +266,10 @@ def passes_releases_on(fact: int) -> bool:
 
 
 @inlined
-def acquired_as(fact: int, far: int) -> int:
+def acquired_as(fact: int, reach: int) -> int:
     """PTX "Release and Acquire Patterns": an acquire knows at once what was released. Any other
     strong read has only seen it, until an acquiring fence. Returns the root that takes it."""
-    return KNOWN if fact & ACQUIRES else SEEN_NEAR + far
+    return KNOWN if fact & ACQUIRES else SEEN + reach
 
 
 @inlined

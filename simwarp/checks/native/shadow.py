@@ -26,16 +26,17 @@ def select(m: Monitor, slot: BlockSlot, state: WarpState, region: Region) -> boo
     access = m.access
     access.slot, access.state, access.region = slot, state, region
     synced = slot.synced << m.stamps.time_shift
-    if region.space == SHARED:  # other blocks' stamps are left over from the slot's past
+    access.low, access.span, access.inside = slot.identity, synced, 0
+    if region.space == SHARED:
         access.pages, access.skew = slot.pages, region.host
-        access.low, access.span = slot.identity + synced, (1 << m.stamps.block_shift) - synced
-        access.inside = 15
+        if not slot.cluster:  # other blocks' stamps are left over from the slot's past
+            access.low, access.span = slot.identity + synced, (1 << m.stamps.block_shift) - synced
+            access.inside = 15
         return True
     if not region.shadow:
         region.shadow = at(Int64s, take(m, 8 * (region.size >> PAGE_BITS) + 16))
     region.written = 1
     access.pages, access.skew = region.shadow, region.start & (_PAGE - 1)
-    access.low, access.span, access.inside = slot.identity, synced, 0
     return address(access.pages) != 0
 
 
@@ -58,6 +59,16 @@ def _refine(m: Monitor, number: int, shift: int) -> int:
         m.pool.spare_pages[wider] = old
     m.access.pages[number] = page | shift
     return page | shift
+
+
+@rare
+def forget_pages(m: Monitor, pages: Int64s, size: int) -> None:
+    """Empties the shadow memory of so many bytes."""
+    for number in range((size >> PAGE_BITS) + 1):
+        page, shift = pages[number] & ~_SHIFT, pages[number] & _SHIFT
+        if page:
+            at(Int64s, page)[0] = m.pool.spare_pages[shift]
+            m.pool.spare_pages[shift], pages[number] = page, 0
 
 
 @inlined

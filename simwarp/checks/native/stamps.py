@@ -2,8 +2,8 @@
 
 from simwarp.checks.native.state import FLAG_BITS, BlockSlot, Monitor, WarpState
 from simwarp.engine.state import WATCHER_STOP
-from simwarp.native.jit import inlined, jitted
-from simwarp.native.primitives import quotient
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.primitives import quotient, remainder
 
 
 @inlined
@@ -42,6 +42,18 @@ def block_of(m: Monitor, stamp: int) -> int:
 @inlined
 def same_block(m: Monitor, a: int, b: int) -> bool:
     return (a ^ b) >> m.stamps.block_shift == 0
+
+
+@rare
+def same_cluster(m: Monitor, a: int, b: int) -> bool:
+    launch = m.worker.launch
+    a, b = (a >> m.stamps.block_shift) - 1, (b >> m.stamps.block_shift) - 1
+    for axis in range(3):
+        blocks, size = launch.grid[axis], launch.cluster[axis]
+        if quotient(remainder(a, blocks), size) != quotient(remainder(b, blocks), size):
+            return False
+        a, b = quotient(a, blocks), quotient(b, blocks)
+    return True
 
 
 @inlined

@@ -24,7 +24,7 @@ FLAG_BITS: Final = 4
 
 # More facts about an instruction
 NARROW: Final = 1 << 4
-"""Its scope is the block."""
+"""Its scope is the block or, with `CLUSTER_WIDE`, the cluster."""
 VOLATILE: Final = 1 << 5
 COHERENT: Final = 1 << 6
 """It goes past the multiprocessor's own cache, so it needs no acquiring fence."""
@@ -70,10 +70,11 @@ FETCHES: Final = 1 << 34
 """A read through the texture cache."""
 MULTIPLIES: Final = 1 << 35
 """A warpgroup's product."""
-FORM_SHIFT: Final = 36
+CLUSTER_WIDE: Final = 1 << 36
+FORM_SHIFT: Final = 37
 FORM: Final = 31 << FORM_SHIFT
 """For a strong access the bytes of an element, and for a shuffle its mode; 0 if unknown."""
-SOURCE_SHIFT: Final = 41
+SOURCE_SHIFT: Final = 42
 """For a store of a value just as it was loaded, the load's pc plus one is in the bits from here."""
 
 # The four stamps of a cell. The last is of the furthest thread among those that were displaced.
@@ -86,19 +87,21 @@ WIDEST_CELL_BITS: Final = 4
 # What a thread holds of the order, each as the root of a graph of `Node`s
 KNOWN: Final = 0
 """What happens before the thread's next access."""
-SEEN_NEAR: Final = 1
-"""Released to it from within its block: any fence makes it known."""
-SEEN_FAR: Final = 2
-"""Released to it from anywhere: a fence of the device's scope makes it known."""
-RELEASED_NEAR: Final = 3
-"""What its strong writes hand to its block, and RELEASED_FAR, to everyone."""
-RELEASED_FAR: Final = 4
-ROOTS: Final = 5
+SEEN: Final = 1
+"""Plus a reach: what was released to it from within that. A fence that has the reach makes it
+known."""
+RELEASED: Final = 2
+"""Plus a reach: what its strong writes hand to the threads within that."""
+ROOTS: Final = 7
+
+# How far order reaches. The last comes last so that a launch with no clusters can leave it out.
+IN_BLOCK, IN_DEVICE, IN_CLUSTER = 0, 2, 4
 
 # Record.kind
 RACE, UNFENCED_PROXY, UNDEFINED_USE, SPLIT_BARRIER, SKIPPED_SYNC, MISSED_SYNC = range(1, 7)
 OUTSIDE_MASK, OTHER_MASK, PARTIAL_WARP, LOST_VOTES = range(7, 11)
 SAME_VALUE_RACE, MIXED_SHUFFLES, SECOND_ARRIVAL, GAP_WRITTEN = range(11, 15)
+PEER_NOT_STARTED, PEER_GONE, SOURCE_GONE, SECOND_CLUSTER_ARRIVAL = range(32, 36)
 
 # The flags of an undefined value's origin, which is otherwise a stamp. A greater one is worse.
 UNPADDED: Final = 1
@@ -122,12 +125,14 @@ LAZY_UNITS: Final = {
     "copies": ("asynchronous_event",),
     "observers": ("observe", "follows_observer"),
     "gaps": ("access_gaps", "copy_gaps"),
+    "clusters": ("cluster_event", "visit", "watch_for_visits"),
     "usage": ("keep_read", "judge_kept_reads", "step_all", "follow_loads"),
 }
 """Entry points, by module, that most kernels never need. Each is compiled when first called."""
 SEARCH, FENCE, SYNCHRONISE, ARRIVE, SHARE_ORDER, ORDER_LANES = range(6)
 LOAD_MARKS, STORE_MARKS, STEP, EXCHANGE, FORGET_REGISTERS, UNSET, ASYNCHRONOUS_EVENT = range(6, 13)
-OBSERVE, FOLLOWS_OBSERVER, ACCESS_GAPS, COPY_GAPS, KEEP_READ, JUDGE_KEPT_READS = range(13, 19)
+OBSERVE, FOLLOWS_OBSERVER, ACCESS_GAPS, COPY_GAPS, CLUSTER_EVENT, VISIT = range(13, 19)
+WATCH_FOR_VISITS, KEEP_READ, JUDGE_KEPT_READS = range(19, 22)
 
 
 class Lazy(Struct):
@@ -273,6 +278,12 @@ class WarpState(Struct):
     """Stamps."""
     loaded: Int64s
     """For each eight bytes of the registers, 0 or the classes of loads in each lane."""
+    joined: int
+    """The lanes that have been through the cluster's barrier."""
+    departed: int
+    """Those that had exited when it was last complete."""
+    cluster_arrival: int
+    """A stamp."""
     roots: Annotated[Int64s, ROOTS * MAX_LANES]
 
 
@@ -298,14 +309,41 @@ class BarrierState(Struct):
 
 
 class Phases(Struct):
-    """What has been released to an mbarrier."""
+    """What has been released to an mbarrier, or to a cluster's barrier."""
 
     current: Node
     completed: Node
 
 
+class Visit(Struct):
+    """A thread's last use of a block's shared memory, which that block must outlive."""
+
+    stamp: int
+    place: int
+    """A generic address."""
+    phase: int
+    """The phase of the cluster's barrier that ends after it."""
+    number: int
+
+
+class ClusterState(Struct):
+    """Only in a launch whose clusters have several blocks."""
+
+    slots: Int64s
+    """The address of each rank's `BlockSlot`."""
+    visits: Visit
+    """By the rank that is visited, and then by the visitor's place in the cluster."""
+    visit_count: int
+    visited: int
+    """Has a bit for each rank."""
+    releases: Annotated[Table, 1]
+    """By address: what has been released to the cluster, and how many visits there had been when
+    its own block last looked there."""
+
+
 class BlockSlot(Struct):
-    """Room for one resident block."""
+    """Room for one resident block. The slots of a cluster have the same `variables`, `pages` and
+    `marks`."""
 
     identity: int
     now: int
@@ -332,6 +370,13 @@ class BlockSlot(Struct):
     first_free: int
     chunk: int
     free: int
+    cluster: ClusterState
+    phases: Annotated[Phases, 1]
+    """Of the cluster's barrier, in the slot of its first block."""
+    joined_at: int
+    """The time at which a thread first got through the cluster's barrier."""
+    phases_passed: int
+    """Of that barrier, as far as any thread has waited for them."""
     escaped: int
     """Whether other blocks can reach this one's nodes, which otherwise are reused by the next."""
     table: Annotated[Table, 1]
@@ -358,6 +403,7 @@ class Plan(Struct):
     """The offsets of those that die at `pc` are from `first_dead[pc]` to `first_dead[pc + 1]`."""
     synchronises: int
     """Whether anything is ever released through memory."""
+    has_cluster_barrier: int
     has_narrow_scopes: int
     has_arrivals: int
     copies_to_shared: int
@@ -474,6 +520,10 @@ class Monitor(Struct):
     usage: Usage
     """Null unless unused reads are allowed."""
     copies_checked: int
+    reaches: int
+    """Has a bit for each reach that the launch tells apart."""
+    roots: int
+    """How many of `ROOTS` those need."""
     worker: Worker
     bit: int
     """Its own, in `Warp.stepped`."""

@@ -88,7 +88,7 @@ def _note_leavers(
 
 
 @rare
-def _note_absent(m: Monitor, slot: BlockSlot, warp: Warp, lanes: int, sync: int) -> None:
+def note_absent(m: Monitor, slot: BlockSlot, warp: Warp, lanes: int, sync: int) -> None:
     """These live lanes are not at a sync. Those that wait to reconverge have gone round it."""
     state = slot.warps[warp.index]
     if m.worker.launch.lockstep:
@@ -148,7 +148,7 @@ def reach_barrier(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: 
     if lanes & state.missing:
         note_latecomers(m, slot, state, instr.pc, lanes)
     if warp.live & ~lanes:
-        _note_absent(m, slot, warp, warp.live & ~lanes, stamp)
+        note_absent(m, slot, warp, warp.live & ~lanes, stamp)
     if barrier.partial:
         call(lazy(m, ARRIVE), m, slot, state, lanes, barrier)
 
@@ -223,7 +223,7 @@ def _check_members(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes:
         if lanes & state.missing and pc_of(m, state.missed) != instr.pc:
             note_latecomers(m, slot, state, instr.pc, lanes)
         if absent & warp.live:
-            _note_absent(m, slot, warp, absent & warp.live, stamp)
+            note_absent(m, slot, warp, absent & warp.live, stamp)
 
 
 @rare

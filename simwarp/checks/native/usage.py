@@ -14,6 +14,7 @@ from simwarp.checks.native.state import (
     OWN_LANE,
     SELECTS,
     SHARED,
+    BlockSlot,
     ForgottenRead,
     Monitor,
     WarpState,
@@ -105,7 +106,9 @@ def follow_loads(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None
 
 @inlined
 def _owner(m: Monitor) -> int:
-    return m.access.slot.identity if m.access.region.space == SHARED else 0
+    slot = m.access.slot
+    first = at(BlockSlot, slot.cluster.slots[0]) if slot.cluster else slot
+    return first.identity if m.access.region.space == SHARED else 0
 
 
 @inlined

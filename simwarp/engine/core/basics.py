@@ -10,7 +10,7 @@ from simwarp.native.structs import Int64s, UInt32s
 def row(warp: Warp, instr: Instr, place: int) -> int:
     """Address of an operand's row. Outputs come first."""
     offset = instr.operands[place]
-    return offset + (warp.worker.launch.constants if offset < 0 else warp.registers)
+    return offset + (warp.constants if offset < 0 else warp.registers)
 
 
 @jitted

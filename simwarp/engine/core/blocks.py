@@ -1,4 +1,4 @@
-"""Slots for resident blocks, and starting and ending the blocks that run in them."""
+"""Slots for resident blocks, which start and end a cluster at a time."""
 
 from simwarp.engine.core.basics import allocate, mix, notify, random_bits
 from simwarp.engine.core.collectives import release_served_lanes
@@ -10,8 +10,10 @@ from simwarp.engine.state import (
     JOINS_PER_LANE,
     Barrier,
     Block,
+    Cluster,
     Instr,
     Join,
+    Launch,
     Path,
     Warp,
     Worker,
@@ -57,29 +59,34 @@ def _set_thread_index(warp: Warp, lane: int, thread: int) -> None:
 
 
 @rare
-def _new_slot(worker: Worker) -> Block:
-    """Null if the host has no memory for it."""
+def _new_slots(worker: Worker) -> Cluster:
+    """Null if the host has no memory for them."""
     launch = worker.launch
-    lanes, warps = launch.warp_size, launch.warps
+    lanes, size, warps = launch.warp_size, launch.cluster_size, launch.cluster_size * launch.warps
     paths_bytes = (lanes + 1) * size_of(Path) + JOINS_PER_LANE * lanes * size_of(Join)
     warp_bytes = (launch.register_bytes + paths_bytes + lanes * (8 + launch.local_bytes) + 63) & -64
-    headers = (size_of(Block) + warps * size_of(Warp) + 63) & -64
-    shared_bytes = (launch.shared_bytes + 63) & -64
+    headers = (size_of(Cluster) + size * size_of(Block) + warps * size_of(Warp) + 63) & -64
+    shared_bytes = (launch.cluster_shared_bytes + 63) & -64
     memory = allocate(worker, headers + shared_bytes + warps * warp_bytes)
-    block = at(Block, memory)
+    cluster = at(Cluster, memory)
     if memory == 0:
-        return block
-    block.warps = at(Warp, memory + size_of(Block))
-    block.slot = worker.slots
-    worker.slots += 1
-    for index in range(warps):
-        warp = block.warps[index]
+        return cluster
+    cluster.blocks = at(Block, memory + size_of(Cluster))
+    cluster.warps, cluster.warp_count = at(Warp, address(cluster.blocks[size])), warps
+    for place in range(warps):
+        rank, index = quotient(place, launch.warps), remainder(place, launch.warps)
+        warp, block = cluster.warps[place], cluster.blocks[rank]
+        if index == 0:
+            block.warps, block.cluster, block.slot = warp, cluster, worker.slots + rank
+            block.rank, block.shared_offset = rank, rank * launch.shared_stride
         warp.worker = worker
         warp.block = block
         warp.index = index
         warp.clock = -1
         warp.launched = shift_right(-1, 64 - least(lanes, launch.threads - index * lanes))
-        warp.registers = memory + headers + shared_bytes + index * warp_bytes
+        warp.registers = memory + headers + shared_bytes + place * warp_bytes
+        warp.constants = launch.constants[rank]
+        warp.hints = at(Int64s, address(worker.hints) + 8 * rank * launch.instructions)
         warp.paths = at(Path, warp.registers + launch.register_bytes)
         warp.joins = at(Join, address(warp.paths[lanes + 1]))
         warp.spins = at(Int64s, address(warp.paths) + paths_bytes)
@@ -88,7 +95,8 @@ def _new_slot(worker: Worker) -> Block:
         _fill_special(warp, _WARPID, index)
         for lane in range(lanes):
             _set_thread_index(warp, lane, index * lanes + lane)
-    return block
+    worker.slots += size
+    return cluster
 
 
 @jitted
@@ -98,27 +106,43 @@ def _unwrite(start: int, size: int) -> None:
         at(Int64s, start)[word] = UNWRITTEN
 
 
+@jitted
+def block_number(launch: Launch, cluster: int, rank: int) -> int:
+    """Its place in the grid. Clusters, and the blocks within one, are counted x fastest too."""
+    if launch.cluster_size == 1:
+        return cluster
+    number, stride = 0, 1
+    for axis in range(3):
+        size = launch.cluster[axis]
+        clusters = quotient(launch.grid[axis], size)
+        number += (remainder(cluster, clusters) * size + remainder(rank, size)) * stride
+        cluster, rank = quotient(cluster, clusters), quotient(rank, size)
+        stride *= launch.grid[axis]
+    return number
+
+
 @inlined
-def _start(block: Block, number: int, multiprocessor: int) -> None:
+def put_on(block: Block, multiprocessor: int) -> None:
+    for index in range(block.warps.worker.launch.warps):
+        _fill_special(block.warps[index], _SMID, multiprocessor)
+
+
+@inlined
+def _start(block: Block, number: int) -> None:
     """Readies a slot to run the block with this place in the grid."""
-    worker = block.warps.worker
-    launch = worker.launch
+    launch = block.warps.worker.launch
     block.number = number
     block.live_warps = launch.warps
-    block.cursor = block.ran = block.waited = block.patience = 0
-    if launch.seed:
-        worker.random = mix(launch.seed, number)  # so a block's schedule is the same on any worker
-        block.first_warp = remainder(random_bits(worker), launch.warps)
     if block.open_barriers:  # threads may exit after `bar.arrive`
         clear(address(block.barriers), BARRIERS * size_of(Barrier))
         block.open_barriers = 0
-    _unwrite(block.warps.bases[_SHARED], launch.shared_bytes)
+    _unwrite(block.warps.bases[_SHARED] + block.shared_offset, launch.shared_bytes)
     x, rest = remainder(number, launch.grid[0]), quotient(number, launch.grid[0])
     y, z = remainder(rest, launch.grid[1]), quotient(rest, launch.grid[1])
     for index in range(launch.warps):
         warp = block.warps[index]
         warp.live = warp.launched
-        warp.joins_used = warp.polls = warp.stepped = 0
+        warp.joins_used = warp.polls = warp.stepped = warp.cluster_due = 0
         if warp.arriving:
             clear(address(warp.arrived), 8 * BARRIERS)
             warp.arriving = 0
@@ -126,57 +150,62 @@ def _start(block: Block, number: int, multiprocessor: int) -> None:
         _fill_special(warp, _CTAID, x)
         _fill_special(warp, _CTAID + 1, y)
         _fill_special(warp, _CTAID + 2, z)
-        _fill_special(warp, _SMID, multiprocessor)
         for lane in range(launch.warp_size if launch.cleared_local_bytes else 0):
             _unwrite(warp.bases[_LOCAL] + lane * launch.local_bytes, launch.cleared_local_bytes)
     notify(block.warps, at(Instr, 0), 0, BLOCK_STARTED)
 
 
 @jitted
-def admit(worker: Worker, number: int, multiprocessor: int) -> Block:
-    """Starts a block in a free slot, and makes it the current one of the resident ring. Null if the
-    host has no memory for it."""
-    block = worker.spare
-    if block:
-        worker.spare = block.next
+def admit(worker: Worker, number: int) -> Cluster:
+    """Starts a cluster in free slots, and makes it the current one of the resident ring. Null if
+    the host has no memory for it. The scheduler then puts each block on a multiprocessor."""
+    launch, cluster = worker.launch, worker.spare
+    if cluster:
+        worker.spare = cluster.next
     else:
-        block = _new_slot(worker)
-        if not block:
-            return block
-    before = worker.current if worker.resident else block
-    block.next = before.next if worker.resident else block
-    block.previous = before
-    block.next.previous = before.next = block
-    worker.current = block
+        cluster = _new_slots(worker)
+        if not cluster:
+            return cluster
+    before = worker.current if worker.resident else cluster
+    cluster.next = before.next if worker.resident else cluster
+    cluster.previous = before
+    cluster.next.previous = before.next = cluster
+    worker.current = cluster
     worker.resident += 1
-    _start(block, number, multiprocessor)
-    return block
+    cluster.live_warps = cluster.warp_count
+    cluster.phase = cluster.cursor = cluster.ran = cluster.waited = cluster.patience = 0
+    if launch.seed:
+        worker.random = mix(launch.seed, number)  # so its schedule is the same on any worker
+        cluster.first_warp = remainder(random_bits(worker), cluster.warp_count)
+    for rank in range(launch.cluster_size):
+        _start(cluster.blocks[rank], block_number(launch, number, rank))
+    return cluster
 
 
 @inlined
-def retire(block: Block) -> None:
-    """Ends a block whose threads have all exited, and frees its slot."""
-    worker = block.warps.worker
-    worker.finished_blocks += 1
-    notify(block.warps, at(Instr, 0), 0, BLOCK_ENDED)
-    block.previous.next = block.next
-    block.next.previous = block.previous
+def retire(cluster: Cluster) -> None:
+    """Ends a cluster whose threads have all exited, and frees its slots."""
+    worker = cluster.warps.worker
+    worker.finished_blocks += worker.launch.cluster_size
+    for rank in range(worker.launch.cluster_size):
+        notify(cluster.blocks[rank].warps, at(Instr, 0), 0, BLOCK_ENDED)
+    cluster.previous.next = cluster.next
+    cluster.next.previous = cluster.previous
     worker.resident -= 1
-    worker.current = block.previous if worker.resident else at(Block, 0)
-    block.next = worker.spare
-    worker.spare = block
+    worker.current = cluster.previous if worker.resident else at(Cluster, 0)
+    cluster.next = worker.spare
+    worker.spare = cluster
 
 
 @rare
-def unstick(block: Block) -> bool:
-    """When no warp of the block can run: lets some lanes stop waiting for their own warp.
+def unstick(warps: Warp, count: int) -> bool:
+    """When none of these warps can run: lets some lanes stop waiting for their own warp.
 
-    False if there are none, so that only another block can help.
+    False if there are none, so that only other warps can help.
     """
-    launch = block.warps.worker.launch
-    if launch.lockstep:
+    if warps.worker.launch.lockstep:
         return False
-    for index in range(launch.warps):
-        if release_served_lanes(block.warps[index]) or give_up_join(block.warps[index]):
+    for index in range(count):
+        if release_served_lanes(warps[index]) or give_up_join(warps[index]):
             return True
     return False

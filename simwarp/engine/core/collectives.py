@@ -45,7 +45,7 @@ def _run(warp: Warp, instr: Instr, group: int, members: int) -> None:
         worker.group = group
         worker.members = members
         notify(warp, instr, group, LANES_MET)
-    call(instr.handler, instr, warp.registers, worker.launch.constants, group)
+    call(instr.handler, instr, warp.registers, warp.constants, group)
 
 
 @jitted

@@ -2,6 +2,7 @@
 
 from simwarp.engine.core.barriers import reach_barrier, recount_barriers
 from simwarp.engine.core.basics import lane_value, notify, set_lane_value, stop
+from simwarp.engine.core.cluster_barriers import open_if_complete, reach_cluster_barrier
 from simwarp.engine.core.collectives import meet, run_present_groups, wait_for_members
 from simwarp.engine.core.paths import (
     add_path,
@@ -17,6 +18,7 @@ from simwarp.engine.state import (
     BARRIER,
     BRANCH,
     CALL,
+    CLUSTER_ARRIVE,
     COLLECTIVE,
     EXIT,
     EXITED,
@@ -64,12 +66,15 @@ def _exit_lanes(warp: Warp, instr: Instr, lanes: int) -> None:
     warp.live ^= lanes
     if warp.live == 0:
         warp.block.live_warps -= 1
+        warp.block.cluster.live_warps -= 1
     if path.join:
         leave_joins(warp, path.join, lanes, at(Join, 0))
     if warp.path_count > 1 or (path.mask == 0 and warp.path_count):
         meet(warp)
     if warp.arriving | warp.block.open_barriers:
         recount_barriers(warp)
+    if warp.block.cluster.arriving:
+        open_if_complete(warp.block.cluster)
 
 
 @rare
@@ -143,8 +148,11 @@ def _leave_run(warp: Warp, instr: Instr, lanes: int) -> int:
         leave_joins(warp, path.join, lanes, find_join(path.join, instr.pc, path.depth))
     elif kind == BARRIER:
         path.pc = instr.pc
-        reach_barrier(warp, instr)
-        if warp.worker.resident > 1:  # the blocks take turns
+        if instr.mode < CLUSTER_ARRIVE:
+            reach_barrier(warp, instr)
+        else:
+            reach_cluster_barrier(warp, instr)
+        if warp.worker.resident > 1:  # the clusters take turns
             return _END_TURN
     elif kind == EXIT:
         _exit_lanes(warp, instr, lanes)
@@ -168,7 +176,7 @@ def _leave_run(warp: Warp, instr: Instr, lanes: int) -> int:
 @inlined
 def _run_path(warp: Warp, began: int, limit: int) -> int:
     worker, path = warp.worker, running_path(warp)
-    code, constants, registers = worker.launch.code, worker.launch.constants, warp.registers
+    code, constants, registers = worker.launch.code, warp.constants, warp.registers
     first, mask = path.pc, path.mask
     following = code[first]
     while True:
@@ -191,7 +199,7 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
         if lanes == 0:
             continue
         if kind == MEMORY:
-            region = at(Region, worker.hints[instr.pc])
+            region = at(Region, warp.hints[instr.pc])
             left = call(instr.handler, instr, registers, constants, lanes, region, warp)
             if left:
                 access_by_region(warp, instr, left)

@@ -2,7 +2,9 @@
 
 from simwarp.engine.core.basics import lane_value, stop
 from simwarp.engine.state import (
+    MEMORY,
     MISALIGNED,
+    OF_A_PEER,
     OUT_OF_BOUNDS,
     REACHED_ENTRIES,
     READ_ONLY,
@@ -51,6 +53,17 @@ def _reached(table: RegionTable, address: int) -> Region:
             return at(Region, table.named[0])
 
 
+@inlined
+def is_a_peers(warp: Warp, region: Region) -> bool:
+    """Whether it is the shared memory of another block of the cluster."""
+    return (region.space == _SHARED) & (region.rank != warp.block.rank)
+
+
+@inlined
+def _reaches_peers(instr: Instr, writing: int) -> bool:
+    return (instr.reaches_peers != 0) & ((instr.kind == MEMORY) | (writing != 0))
+
+
 @jitted
 def locate(
     warp: Warp,
@@ -80,7 +93,9 @@ def locate(
         if address & (alignment - 1) == 0:
             status = READ_ONLY
             if region.writable >= writing:
-                return region
+                status = OF_A_PEER
+                if not is_a_peers(warp, region) or _reaches_peers(instr, writing):
+                    return region
     worker.bad_address = address
     worker.bad_size = alignment if status == MISALIGNED else size
     worker.bad_writing = writing
@@ -106,7 +121,6 @@ def generic_address(space: int, address: int) -> int:
 @rare
 def access_by_region(warp: Warp, instr: Instr, lanes: int) -> None:
     """Serves lanes that lie outside the region that this instruction touched last."""
-    worker = warp.worker
     while lanes:
         lane, first = lowest(lanes), instr.outputs
         address = lane_value(warp, instr, first, lane) + instr.operands[first + instr.inputs]
@@ -118,7 +132,5 @@ def access_by_region(warp: Warp, instr: Instr, lanes: int) -> None:
         )
         if not region:
             return
-        worker.hints[instr.pc] = address_of(region)
-        lanes = call(
-            instr.handler, instr, warp.registers, worker.launch.constants, lanes, region, warp
-        )
+        warp.hints[instr.pc] = address_of(region)
+        lanes = call(instr.handler, instr, warp.registers, warp.constants, lanes, region, warp)

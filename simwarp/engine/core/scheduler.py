@@ -1,14 +1,14 @@
-"""Chooses which block and warp run, when nothing is timed.
+"""Chooses which cluster and warp run, when nothing is timed.
 
-A block runs to its end, its warps in turn. One that waits for other blocks is parked, and another
-is admitted, up to what the target holds at once.
+A cluster, which is usually one block, runs to its end, its warps in turn. One that waits for others
+is parked, and another is admitted, up to what the target holds at once.
 """
 
 from simwarp.engine.core.basics import free_allocations, mix, random_bits
-from simwarp.engine.core.blocks import admit, retire, unstick
+from simwarp.engine.core.blocks import admit, put_on, retire, unstick
 from simwarp.engine.core.interpreter import advance
 from simwarp.engine.core.paths import yield_path
-from simwarp.engine.state import DEADLOCK, FINISHED, IDLE, RUNNING, WAITED, Block, Launch, Worker
+from simwarp.engine.state import DEADLOCK, FINISHED, IDLE, RUNNING, WAITED, Cluster, Launch, Worker
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address, fetch_and_add, least, remainder, shift_right
 
@@ -17,14 +17,14 @@ __all__ = ["free_allocations", "run"]
 _TURN = 4096
 """Steps that a warp runs before the next one gets its turn."""
 _PATIENCE = 16
-"""Rounds in which a block may poll in vain before another block runs."""
+"""Rounds in which a cluster may poll in vain before another cluster runs."""
 
 
 @rare
 def _shuffled(launch: Launch, place: int) -> int:
-    """Blocks swap places only with those that could be resident with them, as on the hardware."""
+    """Clusters swap places only with those that could be resident with them, as on the hardware."""
     start = place - remainder(place, launch.residency)
-    count = least(launch.residency, launch.blocks - start)
+    count = least(launch.residency, launch.clusters - start)
     key, size = shift_right(mix(launch.seed, start), 8), 1
     while size < count:
         size *= 2
@@ -38,43 +38,45 @@ def _shuffled(launch: Launch, place: int) -> int:
 
 @jitted
 def _admit_next(worker: Worker) -> bool:
-    launch, place = worker.launch, worker.next_block
-    if place >= launch.blocks or worker.resident >= launch.residency:
+    launch, place = worker.launch, worker.next_cluster
+    if place >= launch.clusters or worker.resident >= launch.residency:
         return False
-    worker.next_block += 1
+    worker.next_cluster += 1
     if launch.chunk and remainder(place + 1, launch.chunk) == 0:
-        worker.next_block = fetch_and_add(address(launch.unclaimed), launch.chunk)
+        worker.next_cluster = fetch_and_add(address(launch.unclaimed), launch.chunk)
     number = _shuffled(launch, place) if launch.seed else place
-    admit(worker, number, remainder(number, launch.multiprocessors))
+    cluster, size = admit(worker, number), launch.cluster_size
+    for rank in range(size if cluster else 0):
+        put_on(cluster.blocks[rank], remainder(number * size + rank, launch.multiprocessors))
     return True
 
 
 @inlined
-def _end_round(worker: Worker, block: Block) -> None:
-    """Every warp of the block has had a turn."""
-    ran, waited = block.ran, block.waited
-    block.cursor = block.ran = block.waited = 0
-    if block.live_warps == 0:
-        worker.idle_blocks = 0
-        retire(block)
+def _end_round(worker: Worker, cluster: Cluster) -> None:
+    """Every warp of the cluster has had a turn."""
+    ran, waited = cluster.ran, cluster.waited
+    cluster.cursor = cluster.ran = cluster.waited = 0
+    if cluster.live_warps == 0:
+        worker.idle_clusters = 0
+        retire(cluster)
         return
-    if ran or unstick(block):
-        worker.idle_blocks = 0
-        block.patience += waited
+    if ran or unstick(cluster.warps, cluster.warp_count):
+        worker.idle_clusters = 0
+        cluster.patience += waited
         if worker.launch.seed:
-            block.first_warp = remainder(random_bits(worker), worker.launch.warps)
-        if block.patience < _PATIENCE:
-            # Blocks that wait for each other take turns. If one ran on to its next grid barrier,
+            cluster.first_warp = remainder(random_bits(worker), cluster.warp_count)
+        if cluster.patience < _PATIENCE:
+            # Clusters that wait for each other take turns. If one ran on to its next grid barrier,
             # the others would acquire that arrival too, which hides races between the two.
-            if worker.next_block >= worker.launch.blocks:
-                worker.current = block.previous
+            if worker.next_cluster >= worker.launch.clusters:
+                worker.current = cluster.previous
             return
     else:
-        worker.idle_blocks += 1
-    block.patience = 0
+        worker.idle_clusters += 1
+    cluster.patience = 0
     if not _admit_next(worker):
-        worker.current = block.previous
-        if worker.idle_blocks >= worker.resident:
+        worker.current = cluster.previous
+        if worker.idle_clusters >= worker.resident:
             worker.status = DEADLOCK
 
 
@@ -82,21 +84,21 @@ def _end_round(worker: Worker, block: Block) -> None:
 def run(worker: Worker, limit: int) -> None:
     """Runs until the status changes or `Worker.steps` reaches the limit. Where it stops for the
     limit has no effect on the schedule."""
-    warps = worker.launch.warps
+    warps = worker.launch.warps * worker.launch.cluster_size
     while worker.status == RUNNING and worker.steps < limit:
-        block = worker.current
-        if not block:
+        cluster = worker.current
+        if not cluster:
             if not _admit_next(worker):
                 worker.status = FINISHED
-        elif block.cursor == warps:
-            _end_round(worker, block)
+        elif cluster.cursor == warps:
+            _end_round(worker, cluster)
         else:
-            index = block.cursor + block.first_warp
-            warp, began = block.warps[index if index < warps else index - warps], worker.steps
+            index = cluster.cursor + cluster.first_warp
+            warp, began = cluster.warps[index if index < warps else index - warps], worker.steps
             outcome = advance(warp, _TURN)
-            block.ran |= int(outcome != IDLE)
-            block.waited |= int(outcome == WAITED)
+            cluster.ran |= int(outcome != IDLE)
+            cluster.waited |= int(outcome == WAITED)
             if worker.status == RUNNING:
-                block.cursor += 1
+                cluster.cursor += 1
                 if worker.steps - began >= _TURN:
                     yield_path(warp)

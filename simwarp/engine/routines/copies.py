@@ -8,11 +8,12 @@ from simwarp.engine.async_state import (
     COPIES_AWAITED,
     LDS_LOAD,
     QUEUES,
+    STORE,
     THREAD_COPY,
     Asynchrony,
     Copy,
 )
-from simwarp.engine.core.basics import complain, lane_value
+from simwarp.engine.core.basics import complain, lane_value, store_lane
 from simwarp.engine.core.regions import generic_address
 from simwarp.engine.routines.landing import land, read_source
 from simwarp.engine.routines.records import (
@@ -22,22 +23,27 @@ from simwarp.engine.routines.records import (
     announce,
     issue,
     mbarrier_at,
+    mbarrier_from,
     new_copy,
     queue_of,
     recycle,
     state_of,
 )
 from simwarp.engine.state import Instr, Warp
-from simwarp.native.jit import jitted, rare
-from simwarp.native.loops import each_lane
+from simwarp.ir.addresses import NO_RANK, RANK_SHIFT
+from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.loops import each_bit, each_lane
 from simwarp.native.primitives import at, lowest, popcount
 from simwarp.ops.codes import (
     BAD_BULK_SIZE,
     BAD_SOURCE_SIZE,
     BULK_GROUPS,
+    FROM_SHARED,
     GROUPS,
     MBARRIERS,
     MOST_COUNTED,
+    MULTICASTS,
+    STORES,
     VMCNT,
 )
 
@@ -66,23 +72,43 @@ def start_thread_copy(warp: Warp, instr: Instr, lanes: int) -> None:
     issue(copy, instr, lanes)
 
 
+@inlined
+def receivers(warp: Warp, instr: Instr, lane: int) -> int:
+    """For a multicast the ranks, which are its last operand. For any other copy, one bit."""
+    return (
+        lane_value(warp, instr, instr.inputs - 1, lane) & 0xFFFF if instr.mode & MULTICASTS else 1
+    )
+
+
+@inlined
+def received_at(instr: Instr, start: int, rank: int) -> int:
+    """A multicast uses the same place in each block."""
+    moved = start & ~(NO_RANK << RANK_SHIFT) | rank << RANK_SHIFT
+    return moved if instr.mode & MULTICASTS else start
+
+
 @rare
-def new_bulk_copy(warp: Warp, instr: Instr, lane: int, stores: int, pieces: int, size: int) -> Copy:
-    """A load's mbarrier is the instruction's last operand. Null after a fault."""
+def new_bulk_copy(warp: Warp, instr: Instr, lane: int, rank: int, pieces: int, size: int) -> Copy:
+    """For one of the `receivers`. A load's mbarrier is the operand before those. Null after a
+    fault."""
+    stores = instr.mode & STORES
     copy = new_copy(warp, BULK_COPY, BULK_GROUPS if stores else MBARRIERS, pieces, size * stores)
     if copy:
         copy.bytes = size
         copy.group = queue_of(state_of(warp), warp, BULK_GROUPS).committed[lane]
         copy.reduction = instr.target
+        copy.repeats = int(rank != lowest(receivers(warp, instr, lane)))
         if not stores:
-            copy.mbarrier = mbarrier_at(warp, instr, instr.inputs - 1, lane, True)
+            place = instr.inputs - 1 - int(instr.mode & MULTICASTS != 0)
+            start = generic_address(SHARED, lane_value(warp, instr, place, lane))
+            copy.mbarrier = mbarrier_from(warp, instr, received_at(instr, start, rank), lane, True)
     return at(Copy, 0) if warp.worker.status else copy
 
 
 @jitted
 def start_bulk_copy(warp: Warp, instr: Instr, lanes: int) -> None:
-    """`Instr.space` is the destination's, and `Instr.mode` the source's."""
-    to_space, from_space = instr.space, instr.mode
+    """`Instr.space` is the destination's."""
+    to_space, from_space = instr.space, SHARED if instr.mode & FROM_SHARED else GLOBAL
     for lane in each_lane(lanes):
         destination = generic_address(to_space, lane_value(warp, instr, 0, lane))
         source = generic_address(from_space, lane_value(warp, instr, 1, lane))
@@ -90,14 +116,34 @@ def start_bulk_copy(warp: Warp, instr: Instr, lanes: int) -> None:
         if size & 15 or size > MOST_COUNTED:
             complain(warp, instr, 1 << lane, BAD_BULK_SIZE, size)
             return
-        copy = new_bulk_copy(warp, instr, lane, int(to_space == GLOBAL), 1, size)
-        if not copy:
+        for rank in each_bit(receivers(warp, instr, lane)):
+            copy = new_bulk_copy(warp, instr, lane, rank, 1, size)
+            if not copy:
+                return
+            to = received_at(instr, destination, rank)
+            if size and not add_piece(
+                copy, instr, lane, to, size, source, size, 16, to_space, from_space
+            ):
+                return
+            issue(copy, instr, 1 << lane)
+
+
+@jitted
+def start_store(warp: Warp, instr: Instr, lanes: int) -> None:
+    """The values lie between the address and the mbarrier. `Instr.mode` is their size in all."""
+    size = instr.mode
+    for lane in each_lane(lanes):
+        mbarrier = mbarrier_at(warp, instr, instr.inputs - 1, lane, True)
+        copy = new_copy(warp, STORE, MBARRIERS, 1, size)
+        if warp.worker.status:
             return
-        if size and not add_piece(
-            copy, instr, lane, destination, size, source, size, 16, to_space, from_space
-        ):
-            return
-        issue(copy, instr, 1 << lane)
+        copy.mbarrier, copy.bytes, copy.reduction = mbarrier, size, instr.target
+        for place in range(1, instr.inputs - 1):
+            value = lane_value(warp, instr, place, lane)
+            store_lane(copy.staged, instr.widths[place], place - 1, value)
+        to = generic_address(instr.space, lane_value(warp, instr, 0, lane))
+        if add_piece(copy, instr, lane, to, size, 0, 0, size, SHARED, SHARED):
+            issue(copy, instr, 1 << lane)
 
 
 @jitted

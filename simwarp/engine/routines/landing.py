@@ -7,6 +7,7 @@ from simwarp.engine.async_state import (
     COPY_READ,
     MBARRIER_COMPLETED,
     MBARRIER_SIGNALLED,
+    STORE,
     Asynchrony,
     Copy,
     Mbarrier,
@@ -32,6 +33,7 @@ def _move(copy: Copy, lanes: int, writes: bool) -> None:
             continue
         to, done = piece.destination, piece.read
         destination = bases[to.space] + to.host + piece.destination_offset
+        source = staged
         if done:
             source = bases[piece.source.space] + piece.source.host + piece.source_offset
             if staged:
@@ -39,6 +41,9 @@ def _move(copy: Copy, lanes: int, writes: bool) -> None:
                     copy_bytes(staged, source, done)
                 source = staged
                 staged += done
+        elif copy.kind == STORE:
+            done = piece.size
+        if done:
             if writes and copy.reduction:
                 reduce_into(destination, source, done, copy.reduction)
             elif writes:
@@ -112,10 +117,11 @@ def land(warp: Warp, instr: Instr, running: int, copy: Copy, lanes: int, cause: 
 def settle(warp: Warp, instr: Instr, running: int, mbarrier: Mbarrier) -> None:
     """Lands the copies that signal an mbarrier, until its phase completes or there are no more."""
     state, phase = at(Asynchrony, warp.block.routine_state), mbarrier.phase
-    for place in range(2 * warp.worker.launch.warps):
+    cluster = warp.block.cluster
+    for place in range(2 * cluster.warp_count):
         if mbarrier.copies == 0:
             return
-        queue = queue_of(state, warp.block.warps[place >> 1], GROUPS if place & 1 else MBARRIERS)
+        queue = queue_of(state, cluster.warps[place >> 1], GROUPS if place & 1 else MBARRIERS)
         copy = queue.first
         while copy and mbarrier.phase == phase:
             if copy.lanes and address(copy.mbarrier) == address(mbarrier):

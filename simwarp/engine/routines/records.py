@@ -1,4 +1,4 @@
-"""The records of a block's copies and mbarriers."""
+"""The records of a cluster's copies and mbarriers."""
 
 from simwarp.engine.async_state import COPY_ISSUED, QUEUES, Asynchrony, Copy, Mbarrier, Piece, Queue
 from simwarp.engine.core.basics import allocate, complain, lane_value, notify
@@ -9,7 +9,7 @@ from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, at, below, clear, lowest, size_of
 from simwarp.native.structs import Int64s
-from simwarp.ops.codes import NOT_AN_MBARRIER
+from simwarp.ops.codes import MBARRIER_ELSEWHERE, NOT_AN_MBARRIER
 
 GLOBAL, SHARED = int(Space.GLOBAL), int(Space.SHARED)
 VALID = 0x7265_6972_7261_626D
@@ -26,8 +26,10 @@ def state_of(warp: Warp) -> Asynchrony:
     """Null if the host has no memory for it."""
     block, launch = warp.block, warp.worker.launch
     if block.routine_state == 0:
-        table = size_of(Asynchrony) + launch.warps * QUEUES * size_of(Queue)
-        memory = block.routine_state = allocate(warp.worker, table + launch.shared_bytes)
+        table = size_of(Asynchrony) + block.cluster.warp_count * QUEUES * size_of(Queue)
+        memory = allocate(warp.worker, table + launch.cluster_shared_bytes)
+        for rank in range(launch.cluster_size):
+            block.cluster.blocks[rank].routine_state = memory
         if memory:
             at(Asynchrony, memory).queues = at(Queue, memory + size_of(Asynchrony))
             at(Asynchrony, memory).mbarriers = at(Int64s, memory + table)
@@ -36,7 +38,7 @@ def state_of(warp: Warp) -> Asynchrony:
 
 @inlined
 def queue_of(state: Asynchrony, warp: Warp, queue: int) -> Queue:
-    return state.queues[warp.index * QUEUES + queue]
+    return state.queues[(warp.block.rank * warp.worker.launch.warps + warp.index) * QUEUES + queue]
 
 
 @rare
@@ -122,7 +124,10 @@ def add_piece(
 
 @rare
 def issue(copy: Copy, instr: Instr, lanes: int) -> None:
-    warp = copy.warp
+    warp, mbarrier = copy.warp, copy.mbarrier
+    if mbarrier and copy.count and copy.pieces.destination.rank != mbarrier.region.rank:
+        complain(warp, instr, lanes, MBARRIER_ELSEWHERE, copy.pieces.destination.rank)
+        return
     state = at(Asynchrony, warp.block.routine_state)
     queue = queue_of(state, warp, copy.queue)
     if queue.first:
@@ -147,10 +152,14 @@ def mark_of(warp: Warp, mbarrier: Mbarrier) -> Int64s:
 @rare
 def mbarrier_at(warp: Warp, instr: Instr, place: int, lane: int, valid: bool) -> Mbarrier:
     """The record for a lane's operand, which becomes the current one. Null after a fault."""
-    state, start = (
-        state_of(warp),
-        generic_address(instr.space, lane_value(warp, instr, place, lane)),
-    )
+    start = generic_address(instr.space, lane_value(warp, instr, place, lane))
+    return mbarrier_from(warp, instr, start, lane, valid)
+
+
+@rare
+def mbarrier_from(warp: Warp, instr: Instr, start: int, lane: int, valid: bool) -> Mbarrier:
+    """As `mbarrier_at`, for a generic address."""
+    state = state_of(warp)
     region = locate(warp, instr, lane, SHARED, start, 8, 8, 1)
     if warp.worker.status:
         return at(Mbarrier, 0)

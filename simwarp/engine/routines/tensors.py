@@ -3,19 +3,20 @@
 from simwarp.engine.async_state import NAN_FILL, Copy, TensorMapFields
 from simwarp.engine.core.basics import complain, lane_value
 from simwarp.engine.core.regions import generic_address, host_address, locate
-from simwarp.engine.routines.copies import new_bulk_copy
+from simwarp.engine.routines.copies import new_bulk_copy, received_at, receivers
 from simwarp.engine.routines.records import GLOBAL, SHARED, add_piece, issue
 from simwarp.engine.routines.reductions import can_reduce, item_size
 from simwarp.engine.state import Instr, Warp
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.loops import each_lane
+from simwarp.native.loops import each_bit, each_lane
 from simwarp.native.primitives import at, greatest, least, quotient, remainder, size_of
 from simwarp.ops.codes import (
     BAD_REDUCTION,
     BAD_START,
     BAD_TENSOR_MAP,
     FOUR_ROWS,
+    MULTICASTS,
     NEGATIVE_START,
     STORES,
     TALL_BOX,
@@ -131,7 +132,8 @@ def _add_row(
 def _count_rows(warp: Warp, instr: Instr, lane: int, map: TensorMapFields) -> int:
     """Complains, if the map or the coordinates do not suit the instruction."""
     stores, four_rows = instr.mode & STORES, instr.mode & FOUR_ROWS
-    rank = 2 if four_rows else instr.inputs - _COORDINATES - (1 - stores)
+    coordinates = instr.inputs - _COORDINATES - (1 - stores) - int(instr.mode & MULTICASTS != 0)
+    rank = 2 if four_rows else coordinates
     rows = _rows(map) if 0 <= map.rank < 5 else 0
     if rows == 0:
         complain(warp, instr, 1 << lane, BAD_TENSOR_MAP, 0)
@@ -154,11 +156,12 @@ def _count_rows(warp: Warp, instr: Instr, lane: int, map: TensorMapFields) -> in
 
 @jitted
 def start_tensor_copy(warp: Warp, instr: Instr, lanes: int) -> None:
+    loads = 1 - (instr.mode & STORES)
     for lane in each_lane(lanes):
         tile = generic_address(SHARED, lane_value(warp, instr, _TILE, lane))
         pointer = lane_value(warp, instr, _MAP, lane)
         region = locate(warp, instr, lane, _GENERIC, pointer, size_of(TensorMapFields), 64, 0)
-        if not region or not locate(warp, instr, lane, SHARED, tile, 16, 128, 0):
+        if not region or not locate(warp, instr, lane, SHARED, tile, 16, 128, loads):
             return
         map = at(TensorMapFields, host_address(warp, region, lane, pointer))
         rows = _count_rows(warp, instr, lane, map)
@@ -167,15 +170,17 @@ def start_tensor_copy(warp: Warp, instr: Instr, lanes: int) -> None:
         width = map.box_dim[0] * item_size(map.elemtype)
         pitch = 16 << map.swizzle_mode if map.swizzle_mode else width
         pieces = rows * (width >> 4 if map.swizzle_mode else 2)
-        copy = new_bulk_copy(warp, instr, lane, instr.mode & STORES, pieces, rows * width)
-        if not copy:
-            return
-        copy.filler = NAN_FILL if map.fill_mode else 0
-        copy.rounds = int(map.elemtype >= TFLOAT32 and instr.mode & STORES == 0)
-        if copy.reduction:
-            copy.reduction |= map.elemtype << 4
-        for row in range(rows):
-            start = _row_address(warp, instr, lane, map, row)
-            if not _add_row(copy, instr, lane, map, tile + row * pitch, start):
+        for rank in each_bit(receivers(warp, instr, lane)):
+            copy = new_bulk_copy(warp, instr, lane, rank, pieces, rows * width)
+            if not copy:
                 return
-        issue(copy, instr, 1 << lane)
+            copy.filler = NAN_FILL if map.fill_mode else 0
+            copy.rounds = int(map.elemtype >= TFLOAT32) & loads
+            if copy.reduction:
+                copy.reduction |= map.elemtype << 4
+            first = received_at(instr, tile, rank)
+            for row in range(rows):
+                start = _row_address(warp, instr, lane, map, row)
+                if not _add_row(copy, instr, lane, map, first + row * pitch, start):
+                    return
+            issue(copy, instr, 1 << lane)

@@ -22,10 +22,12 @@ def _field(descriptor: int, place: int) -> int:
 def _variable_at(warp: Warp, place: int) -> Region:
     """The last that starts no later. A descriptor has no room for a variable's number."""
     table, found = warp.worker.launch.regions, at(Region, 0)
+    place += warp.block.shared_offset
     for index in range(table.count):
         region = at(Region, table.named[index])
         is_later = not found or region.host + region.size >= found.host + found.size
-        if (region.space == _SHARED) & (region.host <= place) & is_later:
+        is_own = (region.space == _SHARED) & (region.rank == warp.block.rank)
+        if is_own & (region.host <= place) & is_later:
             found = region
     return found
 
@@ -39,7 +41,7 @@ def find_chunks(warp: Warp, instr: Instr, descriptor: int, tile: Tile) -> bool:
     if tile.transposed and mode == 0:
         leading, stride = stride, leading
     region = tile.region = _variable_at(warp, start)
-    first, size = (region.host, region.size) if region else (0, 0)
+    first, size = (region.host - warp.block.shared_offset, region.size) if region else (0, 0)
     tile.count = tile.lines * tile.line_bytes // CHUNK
     inner_bits = lowest(tile.line_bytes) - (1 if tile.transposed else 4)
     for number in range(tile.count):

@@ -16,6 +16,8 @@ _SHORT_WORDS = {
     _BYTE_COUNT: "mbarrier",
     "tile::gather4": "gather4",
     "tile::scatter4": "scatter4",
+    "multicast::cluster": "multicast",
+    "shared::cluster": "shared",
     "tile": "",
     "cta_group::1": "",
 }
@@ -89,18 +91,20 @@ def mbarrier(lowering: Lowering, statement: Statement) -> None:
 
 def _bulk_form(lowering: Lowering, words: Sequence[str]) -> tuple[str, Space, Space]:
     """The opcode, and the spaces of the destination and of the source."""
-    if any(word.startswith(("multicast", "cta_group::2")) for word in words):
-        raise Refusal(f"{lowering.spelling}: thread-block clusters are not supported")
+    if "cta_group::2" in words:
+        raise Refusal(f"{lowering.spelling}: pairs of blocks are not supported")
     if any(word.startswith("im2col") for word in words):
         raise Refusal(f"{lowering.spelling}: im2col tensor maps are not supported")
-    spaces = [Space[word.upper()] for word in words if word in ("shared", "global")]
+    short = [each for word in words if (each := _SHORT_WORDS.get(word, word))]
+    spaces = [Space[word.upper()] for word in short if word in ("shared", "global")]
     if len(spaces) != 2 or (spaces[0] is Space.SHARED) != (_BYTE_COUNT in words):
         raise lowering.unsupported()
-    return (
-        ".".join(filter(None, (_SHORT_WORDS.get(word, word) for word in words))),
-        spaces[0],
-        spaces[1],
-    )
+    return ".".join(short), spaces[0], spaces[1]
+
+
+def _ranks(words: Sequence[str], operands: list[Node]) -> list[Node]:
+    """Takes a multicast's mask off the operands."""
+    return [operands.pop()] if operands and "multicast::cluster" in words else []
 
 
 @lowers("cp.async.bulk", "cp.reduce.async.bulk")
@@ -108,6 +112,7 @@ def bulk_copy(lowering: Lowering, statement: Statement) -> None:
     words, operands = without_hints(statement)
     spelling, to, origin = _bulk_form(lowering, words)
     lowering.opcode(spelling)
+    ranks = _ranks(words, operands)
     _count(statement, operands, 4 if to is Space.SHARED else 3)
     destination, source, size, *mbarriers = operands
     lowering.generic(
@@ -117,6 +122,7 @@ def bulk_copy(lowering: Lowering, statement: Statement) -> None:
             lowering.whole_address(source, origin),
             size,
             *(lowering.whole_address(operand, Space.SHARED) for operand in mbarriers),
+            *ranks,
         ],
     )
 
@@ -125,6 +131,7 @@ def bulk_copy(lowering: Lowering, statement: Statement) -> None:
 def tensor_copy(lowering: Lowering, statement: Statement) -> None:
     words, operands = without_hints(statement)
     spelling, to, _ = _bulk_form(lowering, words)
+    ranks = _ranks(words, operands)
     _count(statement, operands, 3 if to is Space.SHARED else 2)
     tile, box = operands[:2] if to is Space.SHARED else operands[::-1]
     if not isinstance(box, Address) or not box.rest:
@@ -136,8 +143,19 @@ def tensor_copy(lowering: Lowering, statement: Statement) -> None:
             lowering.whole_address(Address(box.base, box.offset), Space.GENERIC),
             *box.rest,
             *(lowering.whole_address(operand, Space.SHARED) for operand in operands[2:]),
+            *ranks,
         ],
     )
+
+
+@lowers("st.async", "red.async")
+def store(lowering: Lowering, statement: Statement) -> None:
+    words = [word for word in statement.words if word not in ("weak", "relaxed", "cluster")]
+    words = ["mbarrier" if word == _BYTE_COUNT else word for word in words]
+    form = lowering.opcode(".".join(words))
+    destination, value, mbarrier = expect_operands(statement, 3)
+    to, signalled = (lowering.whole_address(each, form.space) for each in (destination, mbarrier))
+    lowering.apply(form, [], [to, value, signalled])
 
 
 @lowers("tensormap.replace")

@@ -15,8 +15,10 @@ import attrs
 import numpy as np
 
 from simwarp.device.binding import AsWritten, Binding, PointerNames, RawParameters
+from simwarp.device.clusters import ClusterRules
 from simwarp.device.kernel import Kernel
 from simwarp.diagnostics.errors import CompileError, LaunchError
+from simwarp.diagnostics.findings import Index3
 from simwarp.diagnostics.source import Span
 from simwarp.engine.address_map import Pointer
 from simwarp.frontend.ptx.arguments import pack
@@ -25,7 +27,6 @@ from simwarp.frontend.ptx.forms import Forms
 from simwarp.frontend.ptx.function import kernel_parameters
 from simwarp.frontend.ptx.linker import Linked, Linker, Problem
 from simwarp.frontend.ptx.names import FunctionName, is_all_library, stable_name
-from simwarp.frontend.ptx.outline import CLUSTER_DIRECTIVES
 from simwarp.frontend.ptx.signature import Parameter, describe, pointer_names, pointers_within
 from simwarp.frontend.ptx.special_registers import WORKSPACE
 from simwarp.frontend.ptx.symbols import MAX_PARAMETER_BYTES, lay_out
@@ -127,6 +128,20 @@ class PtxKernel(Kernel):
         directives = self._routine.directives
         return math.prod(directives["maxntid"]) if "maxntid" in directives else None
 
+    def _dimensions(self, directive: str) -> Index3 | None:
+        x, y, z, *_ = (*self._routine.directives.get(directive, ()), 1, 1, 1)
+        return (x, y, z) if directive in self._routine.directives else None
+
+    @cached_property
+    def cluster_rules(self) -> ClusterRules:
+        directives = self._routine.directives
+        return ClusterRules(
+            required=self._dimensions("reqnctapercluster"),
+            must_be_set="explicitcluster" in directives,
+            most_blocks=next(iter(directives.get("maxclusterrank", ())), None),
+            counts_clusters="blocksareclusters" in directives,
+        )
+
     def usage(self, target: Target) -> Attributes:
         """From ptxas, whether or not simwarp can run the kernel."""
         outline, used = self._linker.outline, self._assembly.usage(self._routine, target)
@@ -162,13 +177,12 @@ class PtxKernel(Kernel):
             names, cooperative = {}, linked.cooperative
         if cooperative and linked.cooperative:
             pointers.append(_workspace())
-        directives = self._routine.directives
-        x, y, z, *_ = (*directives.get("reqntid", ()), 1, 1, 1)
         return Binding(
             linked.program,
             buffer,
             pointers,
-            required_block=(x, y, z) if "reqntid" in directives else None,
+            required_block=self._dimensions("reqntid"),
+            cluster_rules=self.cluster_rules,
             max_threads=self._max_threads,
             cooperative=cooperative,
             registers=usage.registers if usage else None,
@@ -224,8 +238,6 @@ class PtxKernel(Kernel):
             raise CompileError(f"{self.name} is CUDA C++ or PTX, and {reason}")
         linked = self._linker.link(routine)
         problems = _problems(self._linker, linked, target)
-        for directive in sorted(CLUSTER_DIRECTIVES & routine.directives.keys()):
-            problems.append((start, f".{directive}: thread-block clusters are not supported"))
         if sum(parameter.size for parameter in routine.parameters) > MAX_PARAMETER_BYTES:
             problems.append((start, f"the parameters exceed {MAX_PARAMETER_BYTES} bytes"))
         if not problems:

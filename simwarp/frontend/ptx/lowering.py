@@ -85,12 +85,10 @@ def expect_operands(statement: Statement, *counts: int) -> tuple[Node, ...]:
 
 
 def without_hints(statement: Statement) -> tuple[list[str], list[Node]]:
-    """The words and operands of a memory instruction, without what only tunes caches.
-
-    Each block is a cluster of its own, so `shared::cta` and `shared::cluster` are both `shared`.
-    """
+    """The words and operands of a memory instruction, without what only tunes caches, and with
+    `shared` for `shared::cta`."""
     words = [
-        word.partition("::")[0] if word.startswith(("shared::", "param::")) else word
+        word.partition("::")[0] if word.startswith(("shared::cta", "param::")) else word
         for word in statement.words
         if word != "weak" and not word.startswith(("L1::", "L2::"))
     ]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from simwarp.frontend.ptx.lowering import Lowering, expect_operands, lowers, without_hints
 from simwarp.frontend.ptx.syntax import Statement
-from simwarp.ir import TYPES, Space
+from simwarp.ir import TYPES, Space, Special
 from simwarp.ir.addresses import FIRST_ARGUMENT, FIRST_CONST, PARAM_ADDRESS, SPACING, WINDOWS
 from simwarp.ir.types import B64, U64
 
 _SPACES = {space.name.lower(): space for space in Space if space is not Space.GENERIC}
+_SPACES["shared::cluster"] = Space.SHARED
 _GENERIC_RANGES = {
     **{space: (start, start + SPACING) for space, start in WINDOWS.items()},
     Space.PARAM: (PARAM_ADDRESS, PARAM_ADDRESS + SPACING),
@@ -69,9 +70,16 @@ def convert_address(lowering: Lowering, statement: Statement) -> None:
 @lowers("isspacep")
 def is_in_space(lowering: Lowering, statement: Statement) -> None:
     result, source = expect_operands(statement, 2)
-    space = _SPACES.get(".".join(without_hints(statement)[0][1:]))
+    name = ".".join(without_hints(statement)[0][1:])
+    space = _SPACES.get(name)
     if space is None:
         raise lowering.unsupported()
     start, end = _GENERIC_RANGES[space]
-    distance = lowering.value("add.u64", lowering.read(source, U64), -start)
+    address = lowering.read(source, U64)
+    if name == "shared" and lowering.linker.outline.names_clusters:
+        own = lowering.value("mapa.u64", address, Special.CLUSTER_CTARANK)
+        address = lowering.value(
+            "selp.b64", address, 0, lowering.value("setp.eq.u64", own, address)
+        )
+    distance = lowering.value("add.u64", address, -start)
     lowering.generic("setp.lt.u64", [result, distance, end - start])

@@ -18,9 +18,8 @@ from simwarp.frontend.ptx.declarations import (
 from simwarp.frontend.ptx.scanner import Scanner, Text
 from simwarp.frontend.ptx.syntax import Declaration, Routine
 
-CLUSTER_DIRECTIVES = {"reqnctapercluster", "explicitcluster", "blocksareclusters"}
 _ROUTINE_DIRECTIVES = {
-    *CLUSTER_DIRECTIVES,
+    *("reqnctapercluster", "explicitcluster", "blocksareclusters"),
     *("maxntid", "reqntid", "maxnreg", "minnctapersm", "maxnctapersm", "maxclusterrank"),
     *("noreturn", "pragma", "abi_preserve", "abi_preserve_control", "language"),
 }
@@ -40,10 +39,9 @@ class Outline:
     """What it defines for other files too, and whether another's definition takes its place."""
 
     @cached_property
-    def erases_groups(self) -> bool:
-        """Whether it has `cooperative_groups::thread_group`, which holds code for every kind of
-        group, clusters included."""
-        return any("12thread_group" in name for name in self.routines)
+    def names_clusters(self) -> bool:
+        """Whether a thread may have a pointer to another block's shared memory."""
+        return re.search(r"\bmapa\.|barrier\.cluster|::cluster", self.text.content) is not None
 
     @cached_property
     def is_generated(self) -> bool:

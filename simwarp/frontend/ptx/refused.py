@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from simwarp.diagnostics.findings import Kind
 from simwarp.frontend.ptx.lowering import Lowering, lowers
 from simwarp.frontend.ptx.symbols import Refusal
 from simwarp.frontend.ptx.syntax import Statement
-from simwarp.ir import Failure
 
 FAMILIES = {
     "fifth-generation tensor cores": "tcgen05",
-    "thread-block clusters": "barrier.cluster mapa getctarank clusterlaunchcontrol st.async "
-    "red.async",
+    "cancelled launches of clusters": "clusterlaunchcontrol",
     "bulk stores": "st.bulk",
     "texture and surface references": "istypep",
     "addresses that span several GPUs": "multimem",
@@ -21,11 +18,7 @@ FAMILIES = {
 def _refuse(family: str, mnemonics: str) -> None:
     @lowers(*mnemonics.split())
     def refuse(lowering: Lowering, statement: Statement) -> None:
-        reason = f"{statement.spelling}: {family} are not supported"
-        if statement.words[0] != "barrier" or not lowering.linker.outline.erases_groups:
-            raise Refusal(reason)
-        # Only a group that is a cluster comes here, so it is refused when one does.
-        lowering.emit(lowering.opcode("trap"), [], [], detail=Failure(Kind.TRAP, reason))
+        raise Refusal(f"{statement.spelling}: {family} are not supported")
 
 
 for _family in FAMILIES.items():

@@ -25,25 +25,34 @@ _FIXED: dict[str, Operand] = {special.value: special for special in Special} | {
     "gridid": Imm(1),
     "reserved_smem_offset_1": AddressOf(RESERVED_SHARED),
 }
-_CLUSTER_OF_ONE = {"cluster_ctarank": Imm(0), "cluster_nctarank": Imm(1)}
+_IN_CLUSTERS = {
+    "clusterid": ("div.u32", "ctaid"),
+    "nclusterid": ("div.u32", "nctaid"),
+    "cluster_ctaid": ("rem.u32", "ctaid"),
+}
+"""Each comes from another register and the cluster's size along the axis."""
 _CLOCKS = {"clock": "clock", "globaltimer": "clock.nanoseconds"}
 
 
 def special_register(lowering: Lowering, name: Name, type: Type) -> Operand:
     text = name.text[1:] if name.text[0] == "%" else ""
+    if text == Special.IS_EXPLICIT_CLUSTER.value and type.bits == 1:
+        return lowering.value("setp.ne.u32", Special.IS_EXPLICIT_CLUSTER, 0)
     found = _fixed(lowering, text) or _clock(lowering, text, type) or _lane_mask(lowering, text)
     if found is not None and type.is_integer and not name.offset:
         return found
-    if "cluster" in text:
-        raise Refusal(f"{name.text}: thread-block clusters are not supported")
     if re.match(r"pm\d|reserved_smem|aggr_smem|current_graph", text) or found is not None:
         raise Refusal(f"{name.text} is not supported in {lowering.spelling}")
     raise Refusal(f"{name.text} is not declared")
 
 
 def _fixed(lowering: Lowering, text: str) -> Operand | None:
-    if text in _CLUSTER_OF_ONE and lowering.linker.outline.erases_groups:
-        return _CLUSTER_OF_ONE[text]
+    stem, _, axis = text.partition(".")
+    if axis == "w" and (stem in _IN_CLUSTERS or stem == "cluster_nctaid"):
+        return Imm(0)
+    if axis in ("x", "y", "z") and stem in _IN_CLUSTERS:
+        spelling, whole = _IN_CLUSTERS[stem]
+        return lowering.value(spelling, _FIXED[f"{whole}.{axis}"], _FIXED[f"cluster_nctaid.{axis}"])
     if text in ("envreg1", "envreg2"):
         lowering.unit.cooperative = True
         return Arg(WORKSPACE.offset + 4 * (text == "envreg1"), 4)

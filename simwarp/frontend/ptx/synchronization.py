@@ -23,8 +23,8 @@ def barrier(lowering: Lowering, statement: Statement) -> None:
     lowering.generic(".".join(["bar", *words, *["aligned"] * aligned]), operands)
 
 
-@lowers("bar.warp")
-def warp_barrier(lowering: Lowering, statement: Statement) -> None:
+@lowers("bar.warp", "barrier.cluster")
+def as_written(lowering: Lowering, statement: Statement) -> None:
     lowering.generic(statement.spelling, statement.operands)
 
 

@@ -16,9 +16,11 @@ import attrs
 import numpy as np
 
 from simwarp.device.binding import Binding
+from simwarp.device.clusters import ClusterRules
 from simwarp.device.compiled import compiling
 from simwarp.device.kernel import Kernel
 from simwarp.device.options import current_options
+from simwarp.device.shape import dimensions
 from simwarp.diagnostics.errors import CompileError, LaunchError, SimwarpError, without_our_frames
 from simwarp.engine.occupancy import most_registers, resident_blocks
 from simwarp.frontend.python import types
@@ -124,6 +126,7 @@ class PythonKernel(Jitted, Kernel):
         max_threads: int | None = None,
         source: Source | None = None,
         inline: bool = False,
+        cluster_dims: Any = None,
     ) -> None:
         Jitted.__init__(self, function, list(signatures), source or Source.of(function), inline)
         functools.update_wrapper(self, function, updated=())
@@ -131,6 +134,7 @@ class PythonKernel(Jitted, Kernel):
         self.overloads = _Overloads()
         self._device, self._debug, self._fmad = device, debug, fmad
         self._max_threads, self._reads_status = max_threads, debug
+        self._cluster_dims = cluster_dims
         self._programs: dict[Hashable, tuple[Program, bool]] = {}
         self._signature = inspect.signature(function, follow_wrapped=False)
         parameters = self._signature.parameters.values()
@@ -145,7 +149,14 @@ class PythonKernel(Jitted, Kernel):
             return str(self.name)
         # The state comes after the object, so that a function can refer to itself.
         options = self._device, self._debug, self._fmad, self._max_threads
-        state = self.py_func, self._declared, *options, self._source, self._inline
+        state = (
+            self.py_func,
+            self._declared,
+            *options,
+            self._source,
+            self._inline,
+            self._cluster_dims,
+        )
         return object.__new__, (PythonKernel,), state
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
@@ -240,10 +251,16 @@ class PythonKernel(Jitted, Kernel):
         program, cooperative = self._compiled(forms, target)
         if cooperative:
             packer.pack("the counter of grid syncs", np.zeros((), np.uint64))
+        rules = self.cluster_rules
+        if self._cluster_dims is not None:
+            rules = ClusterRules(
+                dimensions("cluster_dims", self._cluster_dims, target.max_grid, target)
+            )
         return Binding(
             program,
             packer.parameters,
             packer.pointers,
+            cluster_rules=rules,
             max_threads=self._max_threads,
             cooperative=cooperative,
         )

@@ -91,6 +91,7 @@ def _rows(target: Target) -> list[Row]:
             "MaxBlocksPerMultiprocessor",
             target.max_blocks_per_multiprocessor,
         ),
+        ("clusterLaunch", "ClusterLaunch", int(target.clusters is not None)),
         ("warpSize", "WarpSize", target.warp_size),
         ("regsPerBlock", "MaxRegistersPerBlock", registers),
         ("regsPerMultiprocessor", "MaxRegistersPerMultiprocessor", registers),

@@ -8,7 +8,7 @@ from simwarp.diagnostics.findings import Index3
 from simwarp.hosts.cuda import functions, launches
 from simwarp.hosts.cuda.context import Context
 from simwarp.hosts.cuda.errors import Error, require
-from simwarp.hosts.cuda.launches import KernelLaunch
+from simwarp.hosts.cuda.launches import COOPERATIVE, PLAIN, Attributes, KernelLaunch
 from simwarp.hosts.cuda.modules import Function, Modules
 from simwarp.hosts.standin.declarations import address_in
 from simwarp.hosts.standin.pointer import Pointer
@@ -44,12 +44,12 @@ def submit(
     stream: int,
     arguments: Pointer,
     extra: Pointer | None,
-    is_cooperative: bool = False,
+    attributes: Attributes = PLAIN,
 ) -> None:
     function = cuda.part(Modules).function(handle)
     require(not (arguments and extra), "the parameters are given in two ways")
     packed = _packed(cuda, function, extra) if extra else launches.gather(cuda, function, arguments)
-    launches.submit(cuda, stream, KernelLaunch(cuda.call, function, *shape, packed, is_cooperative))
+    launches.submit(cuda, stream, KernelLaunch(cuda.call, function, *shape, packed, attributes))
 
 
 @api("cuLaunchKernel", "cuLaunchCooperativeKernel")
@@ -68,7 +68,8 @@ def launch(
     extra: Pointer | None = None,
 ) -> None:
     shape = (grid_x, grid_y, grid_z), (block_x, block_y, block_z), shared_bytes
-    submit(cuda, handle, shape, stream, arguments, extra, "Cooperative" in cuda.call.name)
+    attributes = COOPERATIVE if "Cooperative" in cuda.call.name else PLAIN
+    submit(cuda, handle, shape, stream, arguments, extra, attributes)
 
 
 @api("cuLaunchKernelEx")
@@ -78,10 +79,8 @@ def launch_configured(
     config = given.get()
     grid = config.gridDimX, config.gridDimY, config.gridDimZ
     block = config.blockDimX, config.blockDimY, config.blockDimZ
-    attributes = Pointer.of(cuda.process, address_in(config.attrs), "cudaLaunchAttribute")
-    is_cooperative = launches.asks_to_cooperate(attributes.several(config.numAttrs))
     shape, stream = (grid, block, config.sharedMemBytes), address_in(config.hStream)
-    submit(cuda, handle, shape, stream, arguments, extra, is_cooperative)
+    submit(cuda, handle, shape, stream, arguments, extra, launches.attributes_of(cuda, config))
 
 
 @api("cuOccupancyMaxPotentialBlockSize", "cuOccupancyMaxPotentialBlockSizeWithFlags")

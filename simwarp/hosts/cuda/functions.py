@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from simwarp.engine.occupancy import most_registers, resident_blocks, shared_without_opt_in
+from simwarp.hosts.cuda import clusters
 from simwarp.hosts.cuda.context import Context
 from simwarp.hosts.cuda.errors import require
 from simwarp.hosts.cuda.modules import Function, Modules
-from simwarp.hosts.standin.declarations import constant, enumerator
+from simwarp.hosts.standin.declarations import constant
 from simwarp.hosts.standin.pointer import Pointer
-from simwarp.hosts.standin.table import NotServed, api
+from simwarp.hosts.standin.table import api
 from simwarp.targets import Target
 
 _DYNAMIC_SHARED_LIMIT, _CARVEOUT = 8, 9
@@ -63,15 +64,19 @@ def described(function: Function, target: Target) -> dict[str, int]:
 
 @api("cudaFuncGetAttributes")
 def attributes(cuda: Context, result: Pointer, handle: int) -> None:
-    result.set(described(cuda.part(Modules).function(handle), cuda.target))
+    function = cuda.part(Modules).function(handle)
+    of_clusters = clusters.described(function) if cuda.target.clusters else {}
+    result.set(described(function, cuda.target) | of_clusters)
 
 
 @api("cuFuncGetAttribute")
 def attribute(cuda: Context, result: Pointer, number: int, handle: int) -> None:
-    """The driver numbers them in the order of `described`. The rest are about clusters."""
+    """The driver numbers them in the order of the two `described`."""
     require(0 <= number < constant("CU_FUNC_ATTRIBUTE_MAX"), f"there is no attribute {number}")
-    values = list(described(cuda.part(Modules).function(handle), cuda.target).values())
-    result.set(values[number] if number < len(values) else 0)
+    function = cuda.part(Modules).function(handle)
+    members = described(function, cuda.target) | clusters.described(function)
+    members["nonPortableClusterSizeAllowed"] = bool(function.allows_large_clusters)
+    result.set([*members.values(), 0][min(number, len(members))])
 
 
 @api("cudaFuncSetAttribute", "cuFuncSetAttribute")
@@ -85,9 +90,7 @@ def set_attribute(cuda: Context, handle: int, number: int, value: int) -> None:
         require(-1 <= value <= 100, "the carve-out is a percentage")
         function.carveout = value
     else:
-        name = enumerator("enum cudaFuncAttribute", number)
-        require(name and number < constant("cudaFuncAttributeMax"), f"{number} cannot be set")
-        raise NotServed(f"{name}: thread-block clusters are not supported")
+        clusters.set_attribute(function, number, value)
 
 
 @api(

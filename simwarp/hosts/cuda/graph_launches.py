@@ -160,7 +160,7 @@ class _Mismatch(Exception):
 def _fixed(operation: Operation | None) -> object:
     """What no update can change."""
     if isinstance(operation, KernelLaunch):
-        return operation.is_cooperative
+        return operation.attributes.is_cooperative
     if isinstance(operation, Fill):
         return operation.box.rows > 1 and (operation.box[1:], len(operation.pattern))
     if isinstance(operation, Copy):
@@ -231,7 +231,7 @@ def update(cuda: Context, handle: int, graph: int, result: Pointer) -> None:
 def update_node(cuda: Context, executable: int, handle: int, operation: Operation) -> None:
     own = _own_node(cuda, executable, handle)
     if isinstance(operation, KernelLaunch) and isinstance(own.operation, KernelLaunch):
-        operation = attrs.evolve(operation, is_cooperative=own.operation.is_cooperative)
+        operation = attrs.evolve(operation, attributes=own.operation.attributes)
         operation.check(cuda)
     try:
         pairs = _changes(own, Node(Graph(), operation))

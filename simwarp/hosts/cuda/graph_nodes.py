@@ -24,7 +24,7 @@ from simwarp.hosts.cuda.graphs import (
     node_of,
 )
 from simwarp.hosts.cuda.handles import Handles
-from simwarp.hosts.cuda.launches import KernelLaunch, asks_to_cooperate
+from simwarp.hosts.cuda.launches import PLAIN, Attributes, KernelLaunch
 from simwarp.hosts.cuda.pools import Free
 from simwarp.hosts.cuda.queues import Operation, Queues
 from simwarp.hosts.standin.declarations import constant, enumerator, ffi
@@ -89,7 +89,7 @@ def _add(
 def _replace(cuda: Context, handle: int, work: Operation) -> None:
     node = _typed(cuda, handle, type_of(work))
     if isinstance(work, KernelLaunch) and isinstance(node.operation, KernelLaunch):
-        work = attrs.evolve(work, is_cooperative=node.operation.is_cooperative)
+        work = attrs.evolve(work, attributes=node.operation.attributes)
         work.check(cuda)
     if isinstance(node.operation, Subgraph):
         graph_work.drop(cuda, node.operation.graph)
@@ -264,22 +264,19 @@ def create_condition(cuda: Context) -> None:
 def set_attribute(cuda: Context, handle: int, attribute: int, value: Pointer) -> None:
     node, given = _typed(cuda, handle, NodeType.KERNEL), value.to("cudaLaunchAttributeValue").get()
     whole = ffi().new("cudaLaunchAttribute*", {"id": attribute, "val": given})
-    cooperates = asks_to_cooperate([whole])
-    if attribute == constant("cudaLaunchAttributeCooperative"):
-        _cooperate(cuda, node, cooperates)
-    else:
-        node.attributes[attribute] = bytes(ffi().buffer(ffi().addressof(given)))
+    _give(cuda, node, _attributes(node).changed_by([whole]))
+    node.attributes[attribute] = bytes(ffi().buffer(ffi().addressof(given)))
 
 
-def _cooperate(cuda: Context, node: Node, is_cooperative: bool) -> None:
+def _give(cuda: Context, node: Node, attributes: Attributes) -> None:
     if isinstance(node.operation, KernelLaunch):
-        launch = attrs.evolve(node.operation, is_cooperative=is_cooperative)
+        launch = attrs.evolve(node.operation, attributes=attributes)
         launch.check(cuda)
         node.operation = launch
 
 
-def _cooperates(node: Node) -> bool:
-    return isinstance(node.operation, KernelLaunch) and node.operation.is_cooperative
+def _attributes(node: Node) -> Attributes:
+    return node.operation.attributes if isinstance(node.operation, KernelLaunch) else PLAIN
 
 
 @in_both("GraphKernelNodeGetAttribute")
@@ -287,11 +284,13 @@ def attribute(cuda: Context, handle: int, attribute: int, result: Pointer) -> No
     node, zeros = _typed(cuda, handle, NodeType.KERNEL), bytes(ffi().sizeof(result.item))
     cuda.process.write(result.address, node.attributes.get(attribute, zeros))
     if attribute == constant("cudaLaunchAttributeCooperative"):
-        result.to("int").set(_cooperates(node))
+        result.to("int").set(_attributes(node).is_cooperative)
+    elif attribute == constant("cudaLaunchAttributeClusterDimension"):
+        result.to("unsigned").set_several(_attributes(node).cluster or (0, 0, 0))
 
 
 @in_both("GraphKernelNodeCopyAttributes")
 def copy_attributes(cuda: Context, destination: int, source: int) -> None:
     to, given = (_typed(cuda, each, NodeType.KERNEL) for each in (destination, source))
-    _cooperate(cuda, to, _cooperates(given))
+    _give(cuda, to, _attributes(given))
     to.attributes = dict(given.attributes)

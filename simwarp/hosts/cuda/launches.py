@@ -12,7 +12,8 @@ from simwarp.device.launch import run_kernel
 from simwarp.device.streams import Stream
 from simwarp.diagnostics.errors import KernelError, LaunchError
 from simwarp.diagnostics.findings import Index3, Kind
-from simwarp.hosts.cuda import functions
+from simwarp.engine.occupancy import resident_clusters
+from simwarp.hosts.cuda import clusters, functions
 from simwarp.hosts.cuda.allocations import Allocations
 from simwarp.hosts.cuda.context import Call, Context
 from simwarp.hosts.cuda.errors import Error, require
@@ -37,6 +38,38 @@ _RUNS_ALONE = "a kernel runs when it is launched, so it cannot wait for the host
 
 
 @attrs.frozen
+class Attributes:
+    """Those of a launch that change what it does."""
+
+    is_cooperative: bool = False
+    cluster: Index3 | None = None
+
+    def changed_by(self, attributes: list[Any]) -> Attributes:
+        """The runtime and the driver lay them out alike. Those that are not looked at are hints,
+        or allow an overlap that a GPU need not give."""
+        values, changed = {each.id: each.val for each in attributes}, self
+        for name in ("ProgrammaticEvent", "LaunchCompletionEvent", "DeviceUpdatableKernelNode"):
+            if constant(f"cudaLaunchAttribute{name}") in values:
+                raise NotServed(f"cudaLaunchAttribute{name} is not implemented")
+        if given := values.get(constant("cudaLaunchAttributeClusterSchedulingPolicyPreference")):
+            clusters.check_policy(given.clusterSchedulingPolicyPreference)
+        if given := values.get(constant("cudaLaunchAttributeClusterDimension")):
+            cluster = index3(given.clusterDim)
+            changed = attrs.evolve(changed, cluster=cluster if any(cluster) else None)
+        if given := values.get(constant("cudaLaunchAttributeCooperative")):
+            changed = attrs.evolve(changed, is_cooperative=bool(given.cooperative))
+        return changed
+
+
+PLAIN, COOPERATIVE = Attributes(), Attributes(is_cooperative=True)
+
+
+def attributes_of(cuda: Context, config: Any) -> Attributes:
+    attributes = Pointer.of(cuda.process, address_in(config.attrs), "cudaLaunchAttribute")
+    return PLAIN.changed_by(attributes.several(config.numAttrs))
+
+
+@attrs.frozen
 class KernelLaunch:
     call: Call
     function: Function
@@ -44,7 +77,10 @@ class KernelLaunch:
     block: Index3
     shared_bytes: int
     parameters: bytes
-    is_cooperative: bool = False
+    attributes: Attributes = PLAIN
+
+    def _cluster(self, cuda: Context) -> Index3 | None:
+        return clusters.chosen(self.function, cuda.target, self.grid, self.attributes.cluster)
 
     def check(self, cuda: Context) -> None:
         """Fails as the driver does."""
@@ -69,19 +105,26 @@ class KernelLaunch:
             f"{self.shared_bytes} bytes of dynamic shared memory are over the {most} that the "
             f"kernel may have{' until cudaFuncSetAttribute allows more' * (not cuda.speaks_hip)}",
         )
-        if self.is_cooperative:
-            most = functions.active_blocks(function, target, threads, self.shared_bytes)
-            most *= target.multiprocessors
+        rules = function.kernel.cluster_rules
+        # A graph's node may be given the size of its clusters later.
+        is_early = "Graph" in cuda.call.name and not (self.attributes.cluster or rules.required)
+        cluster = None if is_early else self._cluster(cuda)
+        if self.attributes.is_cooperative:
+            each = functions.active_blocks(function, target, threads, self.shared_bytes)
+            most = each * target.multiprocessors
+            if cluster and target.clusters:
+                most = resident_clusters(target, each, math.prod(cluster)) * math.prod(cluster)
             reason = f"at most {most} of these blocks can be resident"
             require(math.prod(self.grid) <= most, reason, Error.COOPERATIVE_LAUNCH_TOO_LARGE)
 
     def run(self, cuda: Context, stream: Stream) -> None:
-        parameters: Any = CooperativeParameters if self.is_cooperative else RawParameters
+        parameters: Any = CooperativeParameters if self.attributes.is_cooperative else RawParameters
         kernel = self.function.kernel
         try:
             run_kernel(
                 *(kernel, self.grid, self.block, parameters(self.parameters), cuda.options),
                 shared_bytes=self.shared_bytes,
+                cluster=self._cluster(cuda),
                 stream=stream,
                 launched_at=self.call.later(f"launches {kernel.name}"),
             )
@@ -131,41 +174,26 @@ def launch(
     shared_bytes: int,
     stream: int,
     *,
-    is_cooperative: bool = False,
+    attributes: Attributes = PLAIN,
 ) -> None:
     function = cuda.part(Modules).function(handle)
     shape = index3(grid), index3(block), shared_bytes
     parameters = gather(cuda, function, arguments)
-    submit(cuda, stream, KernelLaunch(cuda.call, function, *shape, parameters, is_cooperative))
+    submit(cuda, stream, KernelLaunch(cuda.call, function, *shape, parameters, attributes))
 
 
 @api("cudaLaunchCooperativeKernel")
 def launch_cooperatively(
     cuda: Context, handle: int, grid: Any, block: Any, arguments: Pointer, shared: int, stream: int
 ) -> None:
-    launch(cuda, handle, grid, block, arguments, shared, stream, is_cooperative=True)
-
-
-def asks_to_cooperate(attributes: list[Any]) -> bool:
-    """Of a launch's attributes, which the runtime and the driver lay out alike. Those that are not
-    looked at are hints, or allow an overlap that a GPU need not give."""
-    values = {each.id: each.val for each in attributes}
-    cluster = values.get(constant("cudaLaunchAttributeClusterDimension"))
-    if cluster and math.prod(index3(cluster.clusterDim)) > 1:
-        raise NotServed("thread-block clusters are not supported")
-    for name in ("ProgrammaticEvent", "LaunchCompletionEvent", "DeviceUpdatableKernelNode"):
-        if constant(f"cudaLaunchAttribute{name}") in values:
-            raise NotServed(f"cudaLaunchAttribute{name} is not implemented")
-    cooperative = values.get(constant("cudaLaunchAttributeCooperative"))
-    return bool(cooperative and cooperative.cooperative)
+    launch(cuda, handle, grid, block, arguments, shared, stream, attributes=COOPERATIVE)
 
 
 @api("cudaLaunchKernelExC")
 def launch_configured(cuda: Context, given: Pointer, handle: int, arguments: Pointer) -> None:
     config = given.get()
-    attributes = Pointer.of(cuda.process, address_in(config.attrs), "cudaLaunchAttribute")
     launch(
         *(cuda, handle, config.gridDim, config.blockDim, arguments),
         *(config.dynamicSmemBytes, address_in(config.stream)),
-        is_cooperative=asks_to_cooperate(attributes.several(config.numAttrs)),
+        attributes=attributes_of(cuda, config),
     )

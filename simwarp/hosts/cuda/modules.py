@@ -33,6 +33,9 @@ class Function:
     symbol: str
     dynamic_shared_limit: int | None = None
     carveout: int = -1
+    cluster: list[int] = attrs.Factory(lambda: [0, 0, 0])
+    allows_large_clusters: int = 0
+    cluster_policy: int = 0
 
 
 class Modules(Part):

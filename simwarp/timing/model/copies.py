@@ -118,7 +118,9 @@ def on_asynchrony(model: Model, warp_slot: WarpSlot, warp: Warp, step: Step, eve
     copy, mbarrier, until = details.copy, details.mbarrier, 0
     if event == COPY_ISSUED:
         if copy.kind == BULK_COPY:
-            copy.timer = _copy_in_bulk(model, warp_slot, step, copy, now)
+            if not copy.repeats:  # a multicast reads its source once
+                model.bulk_done = _copy_in_bulk(model, warp_slot, step, copy, now)
+            copy.timer = model.bulk_done
         else:
             if copy.kind != ARRIVAL:
                 now = _copy_by_lanes(model, warp_slot, step, copy, now)

@@ -1,5 +1,6 @@
 """Hands blocks to multiprocessors as room comes free."""
 
+from simwarp.engine.core.blocks import block_number
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_bit
 from simwarp.native.primitives import (
@@ -97,8 +98,6 @@ def retire(model: Model, sm: Multiprocessor, warp_slot: WarpSlot) -> None:
 @jitted
 def _start(model: Model, block_slot: BlockSlot, cycle: int) -> None:
     sm, worker = block_slot.sm, model.worker
-    block_slot.number = worker.next_block
-    worker.next_block += 1
     block_slot.begun = 0
     block_slot.live = worker.launch.warps
     for number in each_bit(block_slot.used_barriers):
@@ -132,14 +131,24 @@ def _start(model: Model, block_slot: BlockSlot, cycle: int) -> None:
 
 @jitted
 def dispatch(model: Model, until: int) -> int:
-    """Starts the blocks that are due before this cycle. Returns when the next one is."""
+    """Starts the clusters that are due before this cycle. Returns when the next one is."""
     worker = model.worker
-    while model.first_vacant and worker.next_block < worker.launch.blocks and not model.draining:
-        block_slot = model.first_vacant
-        due = greatest(model.dispatch_free, block_slot.free_at << TICK_BITS)
+    size = worker.launch.cluster_size
+    while worker.next_cluster < worker.launch.clusters and not model.draining:
+        lead = block_slot = model.first_vacant
+        due = model.dispatch_free
+        for _ in range(size):
+            if not block_slot:
+                return NEVER
+            due, block_slot = greatest(due, block_slot.free_at << TICK_BITS), block_slot.next
         if due >> TICK_BITS >= until or worker.status:
             return due >> TICK_BITS
-        model.first_vacant = block_slot.next
-        model.dispatch_free = due + model.figures.block_ticks
-        _start(model, block_slot, due >> TICK_BITS)
+        for rank in range(size):
+            block_slot = model.first_vacant
+            model.first_vacant = block_slot.peer = block_slot.next
+            block_slot.cluster, block_slot.lead = worker.next_cluster, lead
+            block_slot.number = block_number(worker.launch, worker.next_cluster, rank)
+            _start(model, block_slot, due >> TICK_BITS)
+        model.dispatch_free = due + size * model.figures.block_ticks
+        worker.next_cluster += 1
     return NEVER

@@ -3,10 +3,10 @@
 An instruction that `pauses` runs only once its warp has issued everything before it.
 """
 
-from simwarp.engine.core.blocks import admit, retire, unstick
+from simwarp.engine.core.blocks import admit, put_on, retire, unstick
 from simwarp.engine.core.interpreter import advance
 from simwarp.engine.core.paths import choose_path, running_path, yield_path
-from simwarp.engine.state import RUNNING, SPINNING, Block, Warp
+from simwarp.engine.state import AT_CLUSTER_BARRIER, RUNNING, SPINNING, Block, Warp
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import at, greatest, least
 from simwarp.timing.model.queues import close_run
@@ -35,14 +35,10 @@ def _unpark(model: Model, sm: Multiprocessor, place: int) -> None:
 
 
 @jitted
-def _begin(model: Model, block_slot: BlockSlot) -> None:
-    """Takes one of the engine's slots. A short block gives it back before it issues anything, so
-    the next one finds it in the host's cache."""
+def _seat(model: Model, block_slot: BlockSlot, block: Block) -> None:
     worker, sm = model.worker, block_slot.sm
-    block = block_slot.block = admit(worker, block_slot.number, sm.index)
-    if not block:
-        return
-    block_slot.begun = 1
+    block_slot.block, block_slot.begun = block, 1
+    put_on(block, sm.index)
     if model.timeline_size == 0:
         return
     for index in range(worker.launch.warps):
@@ -51,6 +47,16 @@ def _begin(model: Model, block_slot: BlockSlot) -> None:
         # Warps that only share a multiprocessor with a traced one leave it half of the rows.
         untraced = int(not block.warps[index].stepped)
         block_slot.warp_slots[index].recorded = model.timeline_size >> untraced
+
+
+@inlined
+def _begin(model: Model, block_slot: BlockSlot) -> None:
+    """Takes the engine's slots for a cluster. A short block gives its slot back before it issues
+    anything, so the next one finds it in the host's cache."""
+    cluster = admit(model.worker, block_slot.cluster)
+    for rank in range(model.worker.launch.cluster_size if cluster else 0):
+        _seat(model, block_slot, cluster.blocks[rank])
+        block_slot = block_slot.peer
 
 
 @inlined
@@ -75,11 +81,41 @@ def _run_ahead(model: Model, warp_slot: WarpSlot, warp: Warp, place: int, due: b
 
 
 @rare
-def _is_stuck(block: Block, warps: int) -> bool:
-    for index in range(warps - 1, -1, -1):
-        if choose_path(block.warps[index]):
+def _is_stuck(warps: Warp, count: int) -> bool:
+    for index in range(count - 1, -1, -1):
+        if choose_path(warps[index]):
             return False
     return True
+
+
+@jitted
+def _sleeps(warp: Warp) -> bool:
+    """Whether another block may let it go on."""
+    for index in range(warp.path_count):
+        if warp.paths[index].state == SPINNING or warp.paths[index].state == AT_CLUSTER_BARRIER:
+            return True
+    return False
+
+
+@rare
+def _unstick(block: Block) -> bool:
+    """Lanes go on waiting for their warp while another block of the cluster may help it. Whether
+    any of this block's have stopped."""
+    cluster, worker = block.cluster, block.warps.worker
+    warps, sleeps = worker.launch.warps, False
+    if not _is_stuck(block.warps, warps):
+        return False
+    if cluster.warp_count == warps:
+        return unstick(block.warps, warps)
+    if not _is_stuck(cluster.warps, cluster.warp_count):
+        for index in range(warps):
+            sleeps |= _sleeps(block.warps[index])
+        return not sleeps and unstick(block.warps, warps)
+    if unstick(block.warps, warps):
+        return True
+    if unstick(cluster.warps, cluster.warp_count):
+        worker.epoch += 1  # which wakes that block
+    return False
 
 
 @jitted
@@ -89,7 +125,7 @@ def refill(model: Model, warp_slot: WarpSlot, place: int) -> None:
     sm, first, warps = block_slot.sm, block_slot.first, worker.launch.warps
     model.feeding = block_slot
     if not block_slot.begun:
-        _begin(model, block_slot)
+        _begin(model, block_slot.lead)
     block = block_slot.block
     if not block:
         return
@@ -102,12 +138,15 @@ def refill(model: Model, warp_slot: WarpSlot, place: int) -> None:
             if other.backlog < _BACKLOG >> 1:
                 steps += _run_ahead(model, other, block.warps[index], first + index, False)
         if block.live_warps == 0:
-            retire(block)
+            if block.cluster.live_warps:
+                _unstick(block)
+            else:
+                retire(block.cluster)
             block_slot.block = at(Block, 0)
             return
         if steps == 0:
             starved = warp_slot.backlog == 1 or warp.live == 0
-            if not (starved and _is_stuck(block, warps) and unstick(block)):
+            if not (starved and _unstick(block)):
                 break
     if worker.status != RUNNING or warp_slot.backlog > 1:
         return
@@ -115,6 +154,5 @@ def refill(model: Model, warp_slot: WarpSlot, place: int) -> None:
         wake(model, sm, place, sm.now + 1)
         return
     sm.parked |= 1 << place
-    for index in range(warp.path_count):
-        if warp.paths[index].state == SPINNING:
-            sm.sleepers |= 1 << place
+    if _sleeps(warp):
+        sm.sleepers |= 1 << place

@@ -245,6 +245,11 @@ class BlockSlot(Struct):
     first: int
     """Its first warp's place on the multiprocessor."""
     number: int
+    cluster: int
+    """Its cluster's number."""
+    lead: "BlockSlot"
+    peer: "BlockSlot"
+    """The slots of the cluster's first block, and of its next."""
     block: Block
     """Null before the engine starts on it, and once the engine is through with it."""
     scoreboards: int
@@ -360,6 +365,8 @@ class Model(Struct):
     held_lanes: int
     held: Annotated[Int64s, MAX_LANES]
     """Addresses of an access whose lanes come region by region."""
+    bulk_done: int
+    """When the latest bulk copy lands."""
     stored_by: int
     stored_count: int
     stored: Annotated[Int64s, MAX_LANES]

@@ -76,7 +76,7 @@ def _log_changes(recorder: Recorder, slot: Slot, block: Block) -> None:
     """Comparing also sees atomics, asynchronous copies and warps that are not traced."""
     worker = block.warps.worker
     slot.epoch = worker.epoch
-    now = at(UInt32s, block.warps.bases[_SHARED])
+    now = at(UInt32s, block.warps.bases[_SHARED] + block.shared_offset)
     for word in range((worker.launch.shared_bytes + 3) >> 2):
         if now[word] != slot.shared[word]:
             slot.shared[word] = now[word]
@@ -188,7 +188,7 @@ def _start(watcher: Watcher, block: Block) -> None:
         slot.unfinished = at(Int64s, address(slot.shared) + shared_bytes)
         slot.next = at(Slot, recorder.slots[block.slot & (BUCKETS - 1)])
         recorder.slots[block.slot & (BUCKETS - 1)] = address(slot)
-    copy(address(slot.shared), block.warps.bases[_SHARED], shared_bytes)
+    copy(address(slot.shared), block.warps.bases[_SHARED] + block.shared_offset, shared_bytes)
     slot.chosen = 1
     slot.last_step = -1
     for index in range(launch.warps):

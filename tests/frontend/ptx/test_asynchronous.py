@@ -188,7 +188,7 @@ def test_faults_of_tensor_copies(body, kind, words):
         ("cp.async.ca.global.shared [tile], [d1], 4;", "not supported"),
         ("cp.async.wait_group t;", "constant"),
         (f"{BULK} [tile], [d1], 16;", "number of operands"),
-        (f"{BULK}.multicast::cluster [tile], [d1], 16, [full], 1;", "clusters"),
+        (f"{BULK}.multicast::cluster [tile], [d1], 16, [full];", "number of operands"),
         (f"{LOAD_2D}.im2col [tile], [d1, {{0, 0}}], [full];", "im2col"),
         (f"{LOAD_2D} [tile], [d1], [full];", "coordinates"),
         (f"{LOAD_2D} [tile], [d1, {{0}}], [full];", "number of operands"),

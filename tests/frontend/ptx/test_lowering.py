@@ -103,7 +103,7 @@ def test_all_that_a_kernel_lacks_is_listed_with_lines():
     lacking = {
         "multimem.st.b32 [d1], r1;": "multimem",
         "tcgen05.fence::before_thread_sync;": "tcgen05",
-        "mov.u32 r1, %cluster_ctarank;": "clusters",
+        "mov.u32 r1, %pm0;": "%pm0",
         "tex.2dms.v4.f32.s32 {r1, r2, r3, r4}, [d1, {r1, r1, r1, r1}];": "multisample",
         "frobnicate.b32 r1;": "frobnicate.b32",
         "call elsewhere;": "elsewhere",
@@ -119,7 +119,7 @@ def test_all_that_a_kernel_lacks_is_listed_with_lines():
 
 
 def test_the_other_kernels_of_a_module_run():
-    text = wrap("mov.u32 r1, %cluster_ctarank; call elsewhere;", ".extern .func elsewhere();")
+    text = wrap("mov.u32 r1, %pm0; call elsewhere;", ".extern .func elsewhere();")
     assert_adds(simwarp.load_source(text + ADD[ADD.index(".visible") :], "ptx"))
 
 
@@ -147,10 +147,10 @@ def test_a_wrong_statement_is_refused(body, words):
         results(body)
 
 
-def test_a_cluster_launch_is_refused_by_name():
-    text = ADD.replace("k)\n", "k) .explicitcluster .reqnctapercluster 2, 1, 1\n")
-    with pytest.raises(simwarp.CompileError, match="clusters"):
-        simwarp.load_source(text, "ptx")["add"].listing()
+def test_a_kernel_may_demand_clusters():
+    text = ADD.replace("k)\n", "k) .explicitcluster\n")
+    with pytest.raises(simwarp.LaunchError, match="needs clusters"):
+        assert_adds(simwarp.load_source(text, "ptx"))
 
 
 def test_ptx_is_refused_on_another_vendors_target():

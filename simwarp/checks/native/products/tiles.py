@@ -92,7 +92,8 @@ def read_tile(m: Monitor, slot: BlockSlot, group: Warpgroup, instr: Instr, tile:
             cell = cell_in(page, place)
             for which in range(LAST_WRITE, LAST_UPDATE + 1):
                 write = cell[which]
-                if write != checked and same_block(m, write, reader):
+                is_of_cluster = write != 0 if slot.cluster else same_block(m, write, reader)
+                if write != checked and is_of_cluster:
                     checked = write
                     _follow_write(m, slot, first, sharers, instr.pc, write, place, state.issued)
             for which in range(LAST_READ, FURTHEST + 1):  # so that it displaces no other group's
