@@ -160,11 +160,11 @@ class Dataflow:
         form = self.flat.instructions[pc].opcode
         return pc if form.effect is Effect.LOAD and form.space is store.opcode.space else None
 
-    def keeps_only_low_half(self, ballot: Instruction) -> bool:
-        """Whether a 64-bit result is cut to 32 bits, and its upper half never taken."""
-        pcs = self.uses.dependents(ballot.outputs[:1], _keeps_upper_half)
-        forms = [self.flat.instructions[pc].opcode for pc in pcs]
-        is_cut = any(
-            f.op in (Op.CONVERT, Op.CONVERT_SAT) and f.outputs[0].bits == 32 for f in forms
-        )
-        return is_cut and not any(form.op in (Op.SHR, Op.UNPACK, Op.BFE) for form in forms)
+    def cuts_to_low_half(self, ballot: Instruction) -> list[int]:
+        """Where a 64-bit result is cut to 32 bits, unless its upper half is taken too."""
+        pcs = sorted(self.uses.dependents(ballot.outputs[:1], _keeps_upper_half))
+        forms = {pc: self.flat.instructions[pc].opcode for pc in pcs}
+        if any(form.op in (Op.SHR, Op.UNPACK, Op.BFE) for form in forms.values()):
+            return []
+        converts = Op.CONVERT, Op.CONVERT_SAT
+        return [pc for pc, f in forms.items() if f.op in converts and f.outputs[0].bits == 32]

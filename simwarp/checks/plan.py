@@ -111,7 +111,7 @@ def _collective_facts(
     if does.op is Op.SHUFFLE and (mode := flow.shuffle_mode(instruction)):
         facts |= 1 + _SHUFFLE_MODES.index(mode) << state.FORM_SHIFT
     if does.op is Op.BALLOT and lanes > 32:
-        cut = instruction.opcode.outputs[0].bits == 32 or flow.keeps_only_low_half(instruction)
+        cut = instruction.opcode.outputs[0].bits == 32 or bool(flow.cuts_to_low_half(instruction))
         facts |= state.CUT_BALLOT * cut
     return facts
 

@@ -120,6 +120,9 @@ class Syncs(Evidence):
         else:
             message = f"a ballot is cut to 32 bits, which loses the votes {mask}"
             cure = f"a warp has {self.lanes} lanes here: keep the ballot in 64 bits"
+            pcs = self.flow.cuts_to_low_half(caller.instruction)
+            cuts = (self.site(attrs.evolve(caller, pc=pc), "cuts it") for pc in pcs)
+            sites += [cut for cut in cuts if cut.line != sites[0].line][:1]
         return Finding(Kind.SYNC_MASK, message, tuple(sites), cure)
 
     def stuck_barrier(self) -> Finding | None:

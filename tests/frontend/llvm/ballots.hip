@@ -6,7 +6,10 @@
 __device__ __attribute__((noinline)) unsigned long long votes(bool vote) { return __ballot(vote); }
 
 KERNEL(narrow_variable) { unsigned mask = __ballot(VOTE); out[threadIdx.x] = __popc(mask); }
-KERNEL(narrow_count) { auto mask = __ballot(VOTE); out[threadIdx.x] = __popc(mask); }
+KERNEL(narrow_count) {
+  auto mask = __ballot(VOTE);  // votes
+  out[threadIdx.x] = __popc(mask);  // cuts
+}
 KERNEL(narrow_rank) { out[threadIdx.x] = __popc(__ballot(VOTE) & __lanemask_lt()); }
 KERNEL(narrow_store) { out[threadIdx.x] = __ballot_sync(~0ull, VOTE); }
 KERNEL(narrow_active) { out[threadIdx.x] = __ffs(__activemask()); }

@@ -72,3 +72,16 @@ template <class Kernel>
 hipError_t hipOccupancyMaxPotentialBlockSize(int* grid, int* block, Kernel kernel, size_t shared = 0, int limit = 0) {
   return hipOccupancyMaxPotentialBlockSize(grid, block, (const void*)kernel, shared, limit);
 }
+
+template <class T> hipError_t hipHostGetDevicePointer(T** result, void* host, unsigned flags) {
+  return hipHostGetDevicePointer((void**)result, host, flags);
+}
+template <class... P> hipError_t hipFuncGetAttributes(hipFuncAttributes* result, void (*kernel)(P...)) {
+  return hipFuncGetAttributes(result, (const void*)kernel);
+}
+template <class... P> hipError_t hipFuncSetAttribute(void (*kernel)(P...), hipFuncAttribute which, int value) {
+  return hipFuncSetAttribute((const void*)kernel, which, value);
+}
+template <class... P> hipError_t hipFuncSetCacheConfig(void (*kernel)(P...), hipFuncCache_t preference) {
+  return hipFuncSetCacheConfig((const void*)kernel, preference);
+}
