@@ -48,8 +48,12 @@ class Settings(TypedDict, total=False):
 
 def load(path: StrPath, **settings: Unpack[Settings]) -> Module:
     """Reads a `.cu`, `.ptx`, `.hip` or `.asc` file. `Settings` has the keywords."""
-    file = os.fspath(path)
-    language = _language(Path(file).suffix.removeprefix("."), file)
+    return load_as(os.fspath(path), None, settings)
+
+
+def load_as(file: str, language: str | None, settings: Settings) -> Module:
+    """For None, the file's suffix gives the language."""
+    language = _language(language or Path(file).suffix.removeprefix("."), file)
     try:
         with open(file, "rb") as stream:
             data = stream.read(MAX_SOURCE_BYTES + 1)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 import simwarp
-from simwarp.cli import demo, exec, run, targets, warmup
+from simwarp.cli import demo, exec, port, run, targets, warmup
 from simwarp.cli.status import Status, status_after
 from simwarp.diagnostics.errors import SimwarpError
 
@@ -21,6 +21,7 @@ def _parser() -> argparse.ArgumentParser:
         ("demo", "run a bundled program, or list them", demo.configure),
         ("run", "run a CUDA program, one kernel of a file, or a Python script", run.configure),
         ("exec", "run a command that builds for simwarp, or runs on it", exec.configure),
+        ("port", "run a file on two targets, and show where they differ", port.configure),
         ("targets", "list the machines that can be simulated", targets.configure),
         ("warmup", "compile the engine now", warmup.configure),
     ]:
@@ -47,6 +48,11 @@ def _perform(argv: Sequence[str] | None) -> int:
     if "command" not in arguments:
         parser.print_help()
         return Status.BAD_INPUT
+    return performed(arguments)
+
+
+def performed(arguments: argparse.Namespace) -> int:
+    """Runs the subcommand, and tells the user what has stopped it."""
     status: int = Status.SUCCESS
     try:
         status = int(arguments.command(arguments))

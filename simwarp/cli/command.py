@@ -20,7 +20,7 @@ from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts import toolkit
 from simwarp.hosts.standin.session import ANY_TARGET, Session
-from simwarp.toolchains.dialects import HIP
+from simwarp.toolchains.dialects import ARCHITECTURES, HIP
 
 _HEARING_SECONDS = 0.05
 _PATIENCE_SECONDS = 3
@@ -39,7 +39,7 @@ class Commands:
     def __init__(self, hear_children: Callable[[], None], has_target: bool) -> None:
         """`has_target` is whether one was chosen. If not, both CUDA and HIP are served."""
         target = current_options().target
-        with_hip = target.architecture == HIP.architecture or not has_target
+        with_hip = target.architecture in ARCHITECTURES or not has_target
         self._hear_children = hear_children
         self.session = Session(Path(os.environ[VARIABLE]))
         python_path = filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")])

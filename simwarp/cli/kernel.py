@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from simwarp.api.launch import launch
-from simwarp.api.load import Settings, load
+from simwarp.api.load import Settings, load_as
 from simwarp.cli.arrays import SavedArrays
 from simwarp.cli.files import Files
 from simwarp.cli.status import Status
@@ -24,13 +24,13 @@ from simwarp.frontend.ptx.signature import Parameter
 
 
 def list_kernels(arguments: argparse.Namespace) -> int:
-    for name, kernel in load(arguments.file, **_settings(arguments)).items():
+    for name, kernel in _load(arguments).items():
         print(_usage(name, kernel))
     return Status.SUCCESS
 
 
 def run_kernel(arguments: argparse.Namespace, files: Files, saved: SavedArrays | None) -> int:
-    module = load(arguments.file, **_settings(arguments))
+    module = _load(arguments)
     kernel = _choose(module, arguments.kernel)
     parameters = _parameters(kernel)
     texts = _in_order(arguments.arguments, parameters, _usage(kernel.name, kernel))
@@ -60,10 +60,17 @@ def run_kernel(arguments: argparse.Namespace, files: Files, saved: SavedArrays |
     if saved:
         saved.write(arrays)
     print(report, file=sys.stderr)
+    if "journal" in arguments:  # `simwarp port` compares the arrays whole
+        return Status.SUCCESS
     for name, array in arrays.items():
         elements = np.array2string(array.reshape(-1), 1000, threshold=12, edgeitems=4)
         print(f"{name}: {array.dtype}{list(array.shape)} {elements}")
     return Status.SUCCESS
+
+
+def _load(arguments: argparse.Namespace) -> Module:
+    language = arguments.dialect.suffix if arguments.dialect else arguments.build_as
+    return load_as(arguments.file, language, _settings(arguments))
 
 
 def _settings(arguments: argparse.Namespace) -> Settings:

@@ -12,7 +12,6 @@ from simwarp.cli.command import Commands
 from simwarp.cli.status import Status
 from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import SimwarpError
-from simwarp.toolchains.dialects import HIP
 
 _NAMES_AN_ARCHITECTURE = re.compile(r"-(arch|gencode|-gpu-architecture|-generate-code)\b")
 _PLAIN_PATH = re.compile(r"[\w /.+-]+")
@@ -25,7 +24,7 @@ def run_program(arguments: argparse.Namespace, commands: Commands) -> int:
     folder = commands.session.folder / "build"
     folder.mkdir()
     program = folder / re.sub(r"\W", "_", Path(arguments.file).stem)
-    if arguments.is_hip:
+    if arguments.dialect:
         failed = commands.run(_hipcc(arguments, program), sys.__stderr__, TMPDIR=str(folder))
     else:
         failed = _build_with_nvcc(arguments, commands, program)
@@ -36,10 +35,11 @@ def _hipcc(arguments: argparse.Namespace, program: Path) -> list[str]:
     from simwarp.toolchains.clang import wheel
 
     wheel()  # which says how to install it
-    if (target := current_options().target).architecture != HIP.architecture:
-        raise SimwarpError(HIP.refusal(target.name))
+    dialect, target = arguments.dialect, current_options().target
+    if target.architecture != dialect.architecture:
+        raise SimwarpError(dialect.refusal(target.name))
     return [
-        *("hipcc", "-x", "hip", os.path.abspath(arguments.file), "-x", "none"),
+        *(dialect.compiler, "-x", "hip", os.path.abspath(arguments.file), "-x", "none"),
         *(f"-D{each}" for each in arguments.define),
         *(f"-I{each}" for each in arguments.include),
         *["-ffp-contract=off"] * arguments.no_fmad,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from simwarp.cli import options
@@ -15,8 +15,9 @@ from simwarp.cli.outputs import Outputs
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.toolchains.dialects import DIALECTS, HIP, Dialect
 
+AddsOptions = Callable[[argparse.ArgumentParser], None]
 _OF_A_LAUNCH = ("kernel", "grid", "block", "cluster", "shared_bytes", "save", "list")
-_OF_A_BUILD = ("define", "include", "architecture", "no_fmad", "compiler_option")
+_OF_A_BUILD = ("define", "include", "architecture", "no_fmad", "compiler_option", "build_as")
 _LINKED = re.compile(r"-l.+|[^-].*\.(cu|hip|cpp|cxx|cc|c|o|a|so)")
 """A compiler's option that may bring a `main`."""
 _INCLUDES_HIP = re.compile(rb'#\s*include\s*[<"](hip|rocprim)/')
@@ -58,6 +59,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("-I", "--include", action="append", default=[], metavar="FOLDER")
     add("--architecture", metavar="SM", help="to compile C++ for (default: sm_90)")
     add("--no-fmad", action="store_true", help="keep multiplies and adds apart")
+    add("--build-as", choices=["cuda", "hip"], help="for a source in the other language")
     add("--compiler-option", action="append", default=[], metavar="OPTION", help="as in ...=-G")
 
 
@@ -70,11 +72,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(command=_run, parser=parser)
 
 
-def _parse_after_file(arguments: argparse.Namespace) -> None:
+def _parse_after_file(arguments: argparse.Namespace, *more: AddsOptions) -> None:
     """What follows a script is the script's, but options may follow a kernel's file."""
     parser = argparse.ArgumentParser("simwarp run", add_help=False, allow_abbrev=False)
     parser.usage = arguments.parser.usage
-    _add_options(parser)
+    for add_options in (_add_options, *more):
+        add_options(parser)
     # argparse takes numbers such as -1e-3 for unknown options, so it is told of no arguments.
     options.restore_dashes(arguments)
     words = arguments.arguments
@@ -99,7 +102,7 @@ def _refuse_kernel_options(arguments: argparse.Namespace) -> None:
 
 
 def _is_program(arguments: argparse.Namespace) -> bool:
-    if not (arguments.file.lower().endswith(".cu") or arguments.is_hip):
+    if not (arguments.file.lower().endswith(".cu") or arguments.dialect or arguments.build_as):
         return False
     if _given(arguments, *_OF_A_LAUNCH):
         return False
@@ -110,11 +113,11 @@ def _is_program(arguments: argparse.Namespace) -> bool:
     return arguments.has_dashes or is_linked or has_main(arguments.file)
 
 
-def _is_script(file: str) -> bool:
+def is_script(file: str) -> bool:
     return file.lower().endswith(".py")
 
 
-def _dialect(file: str, target: str | None) -> Dialect | None:
+def dialect_of(file: str, target: str | None) -> Dialect | None:
     """HIP is often kept in a `.cpp` file, and hipify leaves it in a `.cu` file."""
     suffix, is_for_amd = file.lower().rpartition(".")[2], target == HIP.target
     if suffix in ("cpp", "cc", "cxx") and is_for_amd:
@@ -130,7 +133,7 @@ def remove_earlier_outputs(words: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     for name in ("--json", "--sarif", "--html", "--perfetto", "--target"):
         parser.add_argument(name, nargs="?")
-    end = next((place for place, word in enumerate(words) if _is_script(word)), len(words))
+    end = next((place for place, word in enumerate(words) if is_script(word)), len(words))
     with suppress(argparse.ArgumentError, SimwarpError):
         arguments, rest = parser.parse_known_args(words[:end])
         arguments.file, arguments.arguments = "", [*rest, *words[end:]]
@@ -138,22 +141,46 @@ def remove_earlier_outputs(words: Sequence[str]) -> None:
             pass
 
 
-def _run(arguments: argparse.Namespace) -> int:
-    if _is_script(arguments.file):
+def finish_parsing(arguments: argparse.Namespace, *more: AddsOptions) -> None:
+    if is_script(arguments.file):
         _refuse_kernel_options(arguments)
     else:
-        _parse_after_file(arguments)
-    dialect = _dialect(arguments.file, arguments.target)
-    arguments.is_hip = dialect == HIP
-    if dialect:
-        arguments.target = arguments.target or dialect.target
+        _parse_after_file(arguments, *more)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    finish_parsing(arguments)
+    return perform(arguments)
+
+
+def _adapt(arguments: argparse.Namespace) -> None:
+    from simwarp.toolchains.porting import adapter
+
+    if arguments.dialect != (HIP if arguments.build_as == "cuda" else None):
+        other = "HIP" if arguments.build_as == "cuda" else "CUDA C++"
+        arguments.parser.error(f"--build-as {arguments.build_as} is for a file of {other}")
+    added = adapter(arguments.build_as)
+    arguments.dialect = DIALECTS.get(arguments.build_as)
+    arguments.define = [*added.defines, *arguments.define]
+    arguments.include = [added.folder, *arguments.include]
+    arguments.compiler_option = [*added.options, *arguments.compiler_option]
+
+
+def perform(arguments: argparse.Namespace) -> int:
+    arguments.dialect = dialect_of(
+        arguments.file, HIP.target if arguments.build_as else arguments.target
+    )
+    if arguments.build_as:
+        _adapt(arguments)
+    if arguments.dialect:
+        arguments.target = arguments.target or arguments.dialect.target
     if arguments.list:
         from simwarp.cli.kernel import list_kernels
 
         return list_kernels(arguments)
     with options.claimed(arguments) as (files, outputs):
         saved = SavedArrays(arguments, files) if arguments.save else None
-        if not _is_script(arguments.file):  # a script may yet read one
+        if not is_script(arguments.file):  # a script may yet read one
             files.remove_stale()
         return _supervise(arguments, files, outputs, saved)
 
@@ -167,7 +194,7 @@ def _supervise(
     def supervisor(shows: Shows) -> Supervisor:
         return Supervisor(Collector(outputs, shows), files, options.settings(arguments))
 
-    if _is_script(arguments.file):
+    if is_script(arguments.file):
         from simwarp.cli.script import run_script
 
         over = supervisor(Shows.EACH_REPORT if arguments.timing else Shows.FINDINGS)

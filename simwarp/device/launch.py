@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from simwarp.device.binding import Launchable
+from simwarp.device.bystander import watched
 from simwarp.device.compiled import compiling
 from simwarp.device.hazards import Issue, python_caller
 from simwarp.device.options import Options, record
@@ -59,7 +60,8 @@ def run_kernel(
     issue = Issue(device.hazards, stream, kernel.name, site, awaited)
     if not options.check:
         device.hazards.overlook_host()
-    outcome = run_forms(Launch(kernel.name, binding, shape, options, opts_in, issue))
+    with watched(kernel.name, binding.pointers):
+        outcome = run_forms(Launch(kernel.name, binding, shape, options, opts_in, issue))
     report = outcome.report
     findings = [*outcome.findings, *issue.end(report.timing.microseconds if report.timing else 0)]
     if launched_at:

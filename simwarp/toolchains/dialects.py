@@ -12,6 +12,8 @@ _INCLUDE = Path(__file__).parent / "include"
 @attrs.frozen
 class Dialect:
     name: str
+    suffix: str
+    compiler: str
     architecture: str
     """Of the targets that its kernels run on."""
     warp_size: int
@@ -25,12 +27,21 @@ class Dialect:
         return [str(_INCLUDE / each) for each in self.header_folders]
 
     def refusal(self, target: str) -> str:
-        return f"a {self.name} program cannot run on {target}: choose {self.target}, or no target"
+        return (
+            f"a program in {self.name} cannot run on {target}: choose {self.target}, or no target"
+        )
 
 
-HIP = Dialect("HIP", "gfx942", 64, "mi300x")
+HIP = Dialect("HIP", "hip", "hipcc", "gfx942", 64, "mi300x")
 ASCEND = Dialect(
-    "Ascend C", "dav_3510", 32, "ascend950", ("ascend", "amd"), (*HIP.preludes, "simwarp_ascend.h")
+    "Ascend C",
+    "asc",
+    "bisheng",
+    "dav_3510",
+    32,
+    "ascend950",
+    ("ascend", "amd"),
+    (*HIP.preludes, "simwarp_ascend.h"),
 )
-DIALECTS = {"hip": HIP, "asc": ASCEND}
-"""By the suffix of their files."""
+DIALECTS = {each.suffix: each for each in (HIP, ASCEND)}
+ARCHITECTURES = {each.architecture for each in DIALECTS.values()}

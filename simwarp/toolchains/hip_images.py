@@ -26,6 +26,8 @@ class Image(NamedTuple):
     texts: tuple[tuple[str, str], ...]
     """The user's files as they were built, for findings to quote."""
     is_relocatable: bool = False
+    language: str = "hip"
+    """The suffix of its dialect."""
 
     def packed(self) -> bytes:
         content = bytes(cramjam.zstd.compress(json.dumps(self).encode()))

@@ -153,7 +153,7 @@ def test_an_option_for_kernels_is_not_lost_on_a_script(folder, capsys):
     (folder / "s.py").write_text("")
     with pytest.raises(SystemExit, match="2"):
         main(["run", "-DN=4", "s.py"])
-    assert "--define is for a .cu, .ptx or .hip file" in capsys.readouterr().err
+    assert "--define is for a .cu, .ptx, .hip or .asc file" in capsys.readouterr().err
 
 
 def test_a_terminal_without_accents_gets_their_escapes(folder):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import simwarp
+from tests.support import programs
 from tests.support.findings import findings_of
 
 triton = pytest.importorskip("triton")
@@ -161,3 +162,27 @@ def test_a_block_counts_waves_of_64():
     assert simwarp.launch(convert, 1, 128, (x, out, 128), **AMD).block == (128, 1, 1)
     with pytest.raises(simwarp.LaunchError, match=r"64 \* num_warps"):
         simwarp.launch(convert, 1, 32, (x, out, 128), **AMD)
+
+
+SCRIPT = """
+import torch, triton, triton.language as tl
+
+@triton.jit
+def double(x, n, N: tl.constexpr):
+    i = tl.arange(0, N)
+    tl.store(x + i, 2 * tl.load(x + i, i < n), i < n)
+
+x = torch.arange(100, device="cuda")
+compiled = double[(1,)](x, 100, 128, waves_per_eu=2)
+print(triton.runtime.driver.active.get_current_target(), x.sum().item())
+print(0 < compiled.n_regs < 32, "buffer_store" in compiled.asm["amdgcn"])
+"""
+
+
+@pytest.mark.slow
+def test_a_script_launches_through_triton_itself(tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "s.py").write_text(SCRIPT)
+    ran = programs.simwarp("run", "--target", "mi300x", tmp_path / "s.py")
+    expected = "GPUTarget(backend='hip', arch='gfx942', warp_size=64) 9900\nTrue True\n"
+    assert (ran.status, ran.output) == (0, expected), ran.errors

@@ -10,7 +10,7 @@ from simwarp.frontend.llvm.kernel import Forms, HipKernel
 from simwarp.frontend.module import UnknownName
 from simwarp.ir import Variable
 from simwarp.toolchains.clang import linked
-from simwarp.toolchains.dialects import HIP
+from simwarp.toolchains.dialects import DIALECTS
 from simwarp.toolchains.hip_images import Image
 
 
@@ -20,7 +20,8 @@ def forms_of(images: Sequence[Image], heap: Variable) -> Forms:
         remember_source(path, text)
     optimised = linked([image.optimised for image in images], optimise=True)
     written = [image.as_written for image in images]
-    return Forms(images[0].file, HIP, optimised, lambda: linked(written, optimise=False), heap=heap)
+    file, dialect = images[0].file, DIALECTS[images[0].language]
+    return Forms(file, dialect, optimised, lambda: linked(written, optimise=False), heap=heap)
 
 
 class HipBinary:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from simwarp.device.bystander import trial
 from simwarp.device.options import current_options, options
 from simwarp.device.streams import Event
 from simwarp.device.terminal import say_once
@@ -21,7 +22,7 @@ def simulated_milliseconds(call: Callable[[], Any]) -> float:
     timeline, start, end = now.device.timeline, Event(), Event()
     timeline.synchronize()
     start.record(timeline.legacy, timed=True)
-    with options(timing=now.target.timing is not None, trace=False):
+    with trial(), options(timing=now.target.timing is not None, trace=False):
         call()
     timeline.synchronize()
     end.record(timeline.legacy, timed=True)

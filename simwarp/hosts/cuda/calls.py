@@ -86,7 +86,7 @@ class Calls:
             raise NotServed(
                 f"{called.name} is not implemented: the program must do without it here"
             )
-        if cuda.speaks_hip and cuda.target.architecture != dialects.HIP.architecture:
+        if cuda.speaks_hip and cuda.target.architecture not in dialects.ARCHITECTURES:
             raise NotServed(dialects.HIP.refusal(cuda.target.name))
         self._current.admit(called)
         if cuda.fault and entry.needs_context:

@@ -31,6 +31,7 @@ _OWN_TOOLS = {
 }
 _ROCM_TOOLS = {
     **dict.fromkeys(("bin/hipcc", "bin/amdclang++", "llvm/bin/clang++"), "hipcc"),
+    "bin/bisheng": "bisheng",
     "bin/hipconfig": "hipconfig",
 }
 _ROCM_LIBRARIES = HIP.file, HIP_RTC.file

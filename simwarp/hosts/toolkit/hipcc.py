@@ -18,8 +18,9 @@ from typing import NamedTuple
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts.toolkit.hipconfig import VERSION
 from simwarp.native.store import digest
+from simwarp.toolchains import qualifiers
 from simwarp.toolchains.clang import wheel
-from simwarp.toolchains.dialects import HIP, Dialect
+from simwarp.toolchains.dialects import ASCEND, HIP, Dialect
 from simwarp.toolchains.hip_images import Image
 from simwarp.toolchains.libraries import is_library
 
@@ -33,11 +34,14 @@ _DROPPED = re.compile(
     r"|--?save-temps.*|-parallel-jobs=.*|--(no-)?offload-(new-driver|compress)|-Rpass.*"
     r"|-mcode-object-version=.*|-mwavefrontsize64|-use-(static|shared)lib|-no-hip-rt"
     r"|--(rtlib|unwindlib)=.*|-f(no-)?gpu-rdc|--genco|--(cuda|offload)-device-only"
+    r"|--npu-arch=dav-3510|--enable-simt"
 )
 """They steer what simwarp does not make or use, or are read here."""
 _NOT_FOR_THE_DEVICE = re.compile(r"-([Ocg].*|M.*|Wp,-M.*|f(sanitize|profile).*|-coverage)")
 _WITHOUT_CODE = ("-E", "-M", "-MM", "-fsyntax-only", "-###")
-_SUFFIXES = dict.fromkeys((".hip", ".cu", ".cpp", ".cc", ".cxx", ".c++", ".C"), "hip") | {".c": "c"}
+_SUFFIXES = dict.fromkeys((".hip", ".asc", ".cu", ".cpp", ".cc", ".cxx", ".c++", ".C"), "hip") | {
+    ".c": "c"
+}
 _FILE = re.compile(r'^!\d+ = !DIFile\(filename: "([^"]*)", directory: "([^"]*)"', re.MULTILINE)
 _UNIT = re.compile(r"^@__hip_cuid_(\w+) ", re.MULTILINE)
 _MAX_NESTING = 15
@@ -70,7 +74,7 @@ def read_words(arguments: Iterable[str]) -> Iterator[Word]:
         if parts[1:] == [""]:
             raise SimwarpError(f"the option {word} needs a value")
         if parts[0] == "-x":
-            language = parts[1].replace("cuda", "hip")
+            language = "hip" if parts[1] in ("cuda", "asc") else parts[1]
         elif word[:1] == "-":
             yield Word(tuple(parts))
         elif re.search(r"\.(o|a|so[.\d]*)$", word):
@@ -128,11 +132,25 @@ class Build:
         defaults = "-D__HIP_PLATFORM_AMD__=1", "-O1", "-gdwarf-4", "-gline-tables-only"
         return self._clang(*defaults, *own, *given, "-x", language)
 
+    def _qualifiers(self, command: list[str]) -> list[str]:
+        """Ascend C's, which differ between the host's pass and the device's."""
+        if self._dialect != ASCEND:
+            return []
+        _call([*command, "-w", "-E", "-o", str(preprocessed := self._scratch / "source.i")])
+        return qualifiers.definitions(preprocessed.read_text(errors="replace"))
+
     def image(self, source: str, *more: str) -> Image:
         """The two forms are compiled side by side, and only one speaks."""
         kept = (parts for parts in self._options if not _NOT_FOR_THE_DEVICE.fullmatch(parts[0]))
         command = [*self._compiler("hip", kept), source, *more, "--cuda-device-only"]
-        command += ["-g", "-fstandalone-debug", "-S", "-emit-llvm", "-o"]
+        command += [
+            *self._qualifiers(command),
+            "-g",
+            "-fstandalone-debug",
+            "-S",
+            "-emit-llvm",
+            "-o",
+        ]
         optimised, written = self._scratch / "optimised.ll", self._scratch / "written.ll"
         with ExitStack() as stack:
             log = stack.enter_context(tempfile.TemporaryFile(dir=self._scratch))
@@ -144,13 +162,15 @@ class Build:
                 reason = log.read().decode(errors="replace")
                 raise SimwarpError(f"{source} does not compile without optimisation:\n{reason}")
         first, second = (each.read_text(errors="replace") for each in (optimised, written))
-        return Image(source, first, second, _texts(second), self._is_relocatable)
+        texts, language = _texts(second), self._dialect.suffix
+        return Image(source, first, second, texts, self._is_relocatable, language)
 
     def compile(self, source: str, language: str, output: str | None) -> None:
         command = [*self._compiler(language, self._options), source]
         if language == "hip":
             unit = f"-cuid={digest(os.path.abspath(source), self._options)}"
             command += ["--cuda-host-only", unit]
+            command += self._qualifiers(command)
             if set(_WITHOUT_CODE).isdisjoint(self.names):
                 command += self._carrying(self.image(source, unit))
         stops = any(name in self.names for name in (*_WITHOUT_CODE, "-S"))
@@ -236,6 +256,6 @@ def main(root: str, arguments: list[str], dialect: Dialect = HIP) -> None:
         with tempfile.TemporaryDirectory(prefix="simwarp-") as scratch:
             Build(root, words, Path(scratch), dialect).run()
     except (SimwarpError, OSError, ValueError) as error:
-        raise SystemExit(f"hipcc: error: {error}") from None
+        raise SystemExit(f"{dialect.compiler}: error: {error}") from None
     except KeyboardInterrupt:
         raise SystemExit(128 + signal.SIGINT) from None

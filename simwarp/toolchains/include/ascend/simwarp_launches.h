@@ -1,15 +1,39 @@
 // `<<<...>>>` on the host, and `asc_vf_call` on the device.
 #pragma once
 
+#include <cstdio>
+#include <cstdlib>
+
+#include "hip/hip_runtime_api.h"
+
 namespace __simwarp {
-// A kernel of threads takes <<<grid, block, bytes, stream>>>, and one that calls a vector function
-// takes <<<blocks, bytes, stream>>>.
-struct LaunchWord {
-  template <class T> LaunchWord(const T&) {}
+// A kernel of threads takes <<<grid, block, bytes, stream>>>. One that calls a vector function takes
+// <<<blocks, bytes, stream>>>, which compiles, but does not tell the host the size of a block.
+struct Block {
+  dim3 threads = 0;
+  template <class T> Block(const T& given) {
+    if constexpr (__is_convertible(T, dim3)) threads = given;
+  }
+};
+struct Bytes {
+  size_t count = 0;
+  bool is_stream;
+  template <class T> Bytes(const T& given) : is_stream(!__is_convertible(T, size_t)) {
+    if constexpr (__is_convertible(T, size_t)) count = given;
+  }
 };
 }  // namespace __simwarp
-extern "C" int __hipPushCallConfiguration(dim3, __simwarp::LaunchWord = 0, __simwarp::LaunchWord = 0, void* = nullptr);
-extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, size_t, void*);
+
+// clang calls the last function of this name.
+static inline __attribute__((always_inline)) hipError_t __hipPushCallConfiguration(
+    dim3 grid, __simwarp::Block block = nullptr, __simwarp::Bytes bytes = 0, void* stream = nullptr) {
+  if (bytes.is_stream) {
+    fputs("simwarp: a program cannot launch a kernel of vector functions, with <<<blocks, bytes, stream>>>: "
+          "run the kernel alone, with --kernel and --block\n", stderr);
+    exit(2);
+  }
+  return __hipPushCallConfiguration(grid, block.threads, bytes.count, hipStream_t(stream));
+}
 
 extern "C" __device__ void __simwarp_expect_block(unsigned, unsigned, unsigned);
 __SIMWARP_DEVICE void asc_syncthreads() { asm volatile("s_barrier" ::: "memory"); }

@@ -1,4 +1,4 @@
-// Declarations alone, so that the kernels of a file with host code can be loaded.
+// The common calls of ACL, on HIP's runtime. An error has HIP's number.
 #pragma once
 
 #include <cstdio>
@@ -16,19 +16,56 @@ enum aclrtMemcpyKind {
 enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL };
 enum aclrtDevAttr { ACL_DEV_ATTR_VECTOR_CORE_NUM };
 
-aclError aclInit(const char*), aclFinalize();
-aclError aclrtSetDevice(int32_t), aclrtResetDevice(int32_t), aclrtGetDevice(int32_t*), aclrtGetDeviceCount(uint32_t*);
-aclError aclrtGetDeviceInfo(uint32_t, aclrtDevAttr, int64_t*), aclrtSynchronizeDevice();
-aclError aclrtCreateContext(aclrtContext*, int32_t), aclrtDestroyContext(aclrtContext);
-aclError aclrtCreateStream(aclrtStream*), aclrtDestroyStream(aclrtStream), aclrtSynchronizeStream(aclrtStream);
-aclError aclrtCreateEvent(aclrtEvent*), aclrtDestroyEvent(aclrtEvent), aclrtSynchronizeEvent(aclrtEvent);
-aclError aclrtRecordEvent(aclrtEvent, aclrtStream), aclrtEventElapsedTime(float*, aclrtEvent, aclrtEvent);
-aclError aclrtMalloc(void**, size_t, aclrtMemMallocPolicy), aclrtFree(void*);
-aclError aclrtMallocHost(void**, size_t), aclrtFreeHost(void*);
-aclError aclrtMemcpy(void*, size_t, const void*, size_t, aclrtMemcpyKind);
-aclError aclrtMemcpyAsync(void*, size_t, const void*, size_t, aclrtMemcpyKind, aclrtStream);
-aclError aclrtMemset(void*, size_t, int32_t, size_t), aclrtMemsetAsync(void*, size_t, int32_t, size_t, aclrtStream);
-aclError aclrtGetLastError(aclrtLastErrLevel);
-const char* aclGetRecentErrMsg();
-float aclFloat16ToFloat(aclFloat16);
-aclFloat16 aclFloatToFloat16(float);
+#define __CALL static inline __attribute__((always_inline)) aclError
+__CALL aclInit(const char*) { return ACL_SUCCESS; }
+__CALL aclFinalize() { return ACL_SUCCESS; }
+__CALL aclrtSetDevice(int32_t device) { return hipSetDevice(device); }
+__CALL aclrtResetDevice(int32_t) { return hipDeviceReset(); }
+__CALL aclrtGetDevice(int32_t* device) { return hipGetDevice(device); }
+__CALL aclrtGetDeviceCount(uint32_t* count) { return hipGetDeviceCount((int*)count); }
+__CALL aclrtSynchronizeDevice() { return hipDeviceSynchronize(); }
+__CALL aclrtGetDeviceInfo(uint32_t device, aclrtDevAttr, int64_t* value) {
+  int cores = 0, status = hipDeviceGetAttribute(&cores, hipDeviceAttributeMultiprocessorCount, device);
+  return *value = cores, status;
+}
+__CALL aclrtCreateContext(aclrtContext* context, int32_t device) { return *context = context, hipSetDevice(device); }
+__CALL aclrtDestroyContext(aclrtContext) { return ACL_SUCCESS; }
+
+// A copy does not wait for a stream's work.
+__CALL aclrtCreateStream(aclrtStream* stream) { return hipStreamCreateWithFlags((hipStream_t*)stream, hipStreamNonBlocking); }
+__CALL aclrtDestroyStream(aclrtStream stream) { return hipStreamDestroy(hipStream_t(stream)); }
+__CALL aclrtSynchronizeStream(aclrtStream stream) { return hipStreamSynchronize(hipStream_t(stream)); }
+__CALL aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) { return hipStreamWaitEvent(hipStream_t(stream), hipEvent_t(event)); }
+__CALL aclrtCreateEvent(aclrtEvent* event) { return hipEventCreate((hipEvent_t*)event); }
+__CALL aclrtDestroyEvent(aclrtEvent event) { return hipEventDestroy(hipEvent_t(event)); }
+__CALL aclrtSynchronizeEvent(aclrtEvent event) { return hipEventSynchronize(hipEvent_t(event)); }
+__CALL aclrtRecordEvent(aclrtEvent event, aclrtStream stream) { return hipEventRecord(hipEvent_t(event), hipStream_t(stream)); }
+__CALL aclrtEventElapsedTime(float* ms, aclrtEvent start, aclrtEvent end) { return hipEventElapsedTime(ms, hipEvent_t(start), hipEvent_t(end)); }
+
+__CALL aclrtMalloc(void** block, size_t size, aclrtMemMallocPolicy) { return hipMalloc(block, size); }
+__CALL aclrtFree(void* block) { return hipFree(block); }
+__CALL aclrtMallocHost(void** block, size_t size) { return hipHostMalloc(block, size); }
+__CALL aclrtFreeHost(void* block) { return hipHostFree(block); }
+__CALL aclrtMemcpyAsync(void* to, size_t room, const void* from, size_t size, aclrtMemcpyKind kind, aclrtStream stream) {
+  return size > room ? hipErrorInvalidValue : hipMemcpyAsync(to, from, size, hipMemcpyKind(kind), hipStream_t(stream));
+}
+__CALL aclrtMemsetAsync(void* to, size_t room, int32_t byte, size_t size, aclrtStream stream) {
+  return size > room ? hipErrorInvalidValue : hipMemsetAsync(to, byte, size, hipStream_t(stream));
+}
+__CALL aclrtMemcpy(void* to, size_t room, const void* from, size_t size, aclrtMemcpyKind kind) {
+  aclError status = size > room ? hipErrorInvalidValue : hipMemcpy(to, from, size, hipMemcpyKind(kind));
+  return status ? status : hipStreamSynchronize(0);
+}
+__CALL aclrtMemset(void* to, size_t room, int32_t byte, size_t size) {
+  aclError status = size > room ? hipErrorInvalidValue : hipMemset(to, byte, size);
+  return status ? status : hipStreamSynchronize(0);
+}
+__CALL aclrtGetLastError(aclrtLastErrLevel) { return hipGetLastError(); }
+#undef __CALL
+
+inline const char* aclGetRecentErrMsg() {
+  hipError_t error = hipGetLastError();
+  return error ? hipGetErrorString(error) : nullptr;
+}
+inline float aclFloat16ToFloat(aclFloat16 bits) { return __builtin_bit_cast(half, bits); }
+inline aclFloat16 aclFloatToFloat16(float x) { return __builtin_bit_cast(aclFloat16, half(x)); }
