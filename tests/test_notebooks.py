@@ -28,7 +28,7 @@ def printed(cell):
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 def test_a_lesson_runs_and_its_exercise_tells_right_from_wrong(path, run):
     notebook = nbformat.read(path, 4)
-    if any(cell.source.startswith("%%cuda") for cell in notebook.cells):
+    if any(re.search("^%%cuda|load_source", cell.source) for cell in notebook.cells):
         pytest.importorskip("cuda.bindings.nvrtc")
     stored = pictures(notebook.cells)
     *_, check, solution = notebook.cells

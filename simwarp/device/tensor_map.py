@@ -21,6 +21,14 @@ SWIZZLES = (0, 32, 64, 128)
 _MOST_BOX = 256
 
 
+def swizzled(offset: Any, swizzle: Any) -> Any:
+    """Where a swizzle of 0, 32, 64 or 128 bytes puts a byte of a tile that is aligned to 1,024.
+    It works on the host too."""
+    if swizzle not in SWIZZLES:
+        raise ValueError("a swizzle is 0, 32, 64 or 128 bytes")
+    return offset ^ (((offset >> 7) & max(swizzle // 16 - 1, 0)) << 4)
+
+
 def _require(holds: bool, rule: str) -> None:
     if not holds:
         raise LaunchError(f"TensorMap: {rule}")

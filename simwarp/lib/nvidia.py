@@ -11,7 +11,7 @@ from typing import Any
 
 import attrs
 
-from simwarp.device.tensor_map import SWIZZLES, PlacedTensorMap
+from simwarp.device.tensor_map import PlacedTensorMap, swizzled
 from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.python.extending import (
     Array,
@@ -388,11 +388,3 @@ def gather4(
     operands = _tensor_operands(ctx, tile, tensor_map, (column, *items_of(rows)), gathers=True)
     spelling = "cp.async.bulk.tensor.2d.shared.global.gather4.mbarrier"
     ctx.emit(spelling, *operands, _mbarrier(ctx, mbarrier))
-
-
-def swizzled(offset: Any, swizzle: Any) -> Any:
-    """Where a swizzle of 0, 32, 64 or 128 bytes puts a byte of a tile that is aligned to 1,024.
-    It works on the host too."""
-    if swizzle not in SWIZZLES:
-        raise ValueError("a swizzle is 0, 32, 64 or 128 bytes")
-    return offset ^ (((offset >> 7) & max(swizzle // 16 - 1, 0)) << 4)

@@ -1,10 +1,11 @@
-"""Pictures and pages made from a trace or a report."""
+"""Pictures and pages made from a trace or a report, and of layouts."""
 
 from simwarp.views.bank_passes import banks
 from simwarp.views.coalescing import sectors
 from simwarp.views.divergence import lanes
 from simwarp.views.events import perfetto
 from simwarp.views.items import exchange
+from simwarp.views.layouts import fragment, swizzle
 from simwarp.views.page import Page, viewer
 from simwarp.views.picture import Picture
 from simwarp.views.races import race
@@ -17,11 +18,13 @@ __all__ = [
     "banks",
     "cost",
     "exchange",
+    "fragment",
     "lanes",
     "perfetto",
     "race",
     "sectors",
     "shuffles",
+    "swizzle",
     "timeline",
     "viewer",
 ]
