@@ -26,6 +26,7 @@ _OWN_TOOLS = {
     "bin/nvcc": "nvcc",
     "bin/ptxas": "ptxas",
     "bin/nvidia-smi": "smi",
+    "bin/compute-sanitizer": "sanitizer",
     "bin/__nvcc_device_query": "device_query",
     "nvvm/bin/cicc": "cicc",
 }

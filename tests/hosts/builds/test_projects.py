@@ -57,7 +57,7 @@ def test_a_finding_quotes_the_source_as_it_was_built(shell, tmp_path):
     assert "int dropped = x[1];" in shell(f"{EXEC} ./a.out", tmp_path, status=1)
 
 
-@pytest.mark.parametrize("build", ["nvcc -x cu x.cpp"])
+@pytest.mark.parametrize("build", ["nvcc -x cu x.cpp", "g++ x.cpp -lcudart"])
 def test_a_finding_names_its_line_in_a_function_that_is_defined_in_its_class(
     shell, tmp_path, build
 ):

@@ -70,3 +70,10 @@ def test_nvidia_smi_describes_the_target(shell):
         assert "simulated" in shell(f"nvidia-smi {options}")
     assert "No devices were found" in shell("nvidia-smi -i 1", status=6)
     assert "not a valid field" in shell("nvidia-smi --query-gpu=hue --format=csv", status=2)
+
+
+def test_compute_sanitizer_starts_the_program_with_its_own_arguments(shell):
+    line = "compute-sanitizer --tool racecheck --error-exitcode=1 sh -c 'echo $0; exit 7' --tool"
+    assert shell(line, status=7).startswith("--tool\nsimwarp: its own checks")
+    assert "--log-file" in shell("compute-sanitizer --log-file log true", status=2)
+    assert "absent is no program" in shell("compute-sanitizer absent", status=2)
