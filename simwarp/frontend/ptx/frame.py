@@ -5,7 +5,7 @@ The compiler declares one array for them all, and reaches each as `%SP` plus its
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from simwarp.frontend.ptx.syntax import Address, Declaration, Name, Scope, Statement
@@ -45,11 +45,13 @@ class Frame:
     ) -> None:
         """`sizes` has the widest access at each offset that an access names."""
         starts, end = {0, *starts, *known}, 0
+        ordered = sorted(starts)
         for start, local in sorted(known.items()):
             if start >= end and local.type.size:
                 end = start + local.type.size
-                inside = {each for each in starts if start < each < end}
-                starts = starts - inside if inside else starts | {end}
+                inside = ordered[bisect_right(ordered, start) : bisect_left(ordered, end)]
+                starts.difference_update(inside)
+                starts.update(() if inside else (end,))
         last = 0
         for offset in sorted({*starts, *sizes}):
             # A temporary whose address is never taken shows only in that it is aligned otherwise.
