@@ -22,7 +22,7 @@ from simwarp.ir.effects import LANE_EFFECTS, Marker
 from simwarp.ir.operations import Op
 from simwarp.ops.handlers import evaluate
 
-_IDLE = (Op.BRANCH, Op.JOIN, Op.EXIT, Op.RETURN, Op.SPIN, Op.SPIN_ENTER, Op.NOTE)
+_IDLE = (Op.BRANCH, Op.JOIN, Op.EXIT, Op.RETURN, Op.SPIN, Op.SPIN_ENTER, Op.NOTE, Op.CHECK)
 
 
 class _Tests:

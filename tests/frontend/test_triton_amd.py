@@ -119,6 +119,18 @@ def test_a_race_between_waves_is_found_and_replicas_are_not():
 
 
 @triton.jit
+def look_up(x, table):
+    i = tl.arange(0, 16)
+    tl.store(x + i, tl.load(table + tl.load(x + i)))
+
+
+def test_replicas_that_only_make_an_address_do_not_race():
+    x = np.arange(16, dtype=np.int32)
+    launch(look_up, 1, x, 15 - x)
+    assert x.tolist() == list(range(15, -1, -1))
+
+
+@triton.jit
 def talk(x, limit):
     v = tl.load(x + tl.program_id(0))
     tl.device_assert(v < limit, "too large")
