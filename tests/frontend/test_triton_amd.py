@@ -161,6 +161,24 @@ def test_every_8_bit_float_widens(type):
     np.testing.assert_array_equal(out, x.astype(np.float32))
 
 
+@triton.jit
+def narrow(x, eight, sixteen):
+    i = tl.arange(0, 64)
+    tl.store(eight + i, tl.load(x + i).to(eight.dtype.element_ty))
+    tl.store(sixteen + i, tl.load(x + i).to(tl.float16))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("type", [ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e4m3fn])
+def test_a_kernel_that_makes_8_bit_floats_saturates(type):
+    x = (np.geomspace(1e-3, 1e6, 64) * (-1) ** np.arange(64)).astype(np.float32)
+    x[0] = np.inf
+    eight, sixteen, most = np.zeros(64, type), np.zeros(64, np.float16), ml_dtypes.finfo(type).max
+    launch(narrow, 1, x, eight, sixteen)
+    assert (eight == x.clip(-float(most), float(most)).astype(type))[1:].all()
+    assert sixteen.tolist() == [np.inf, *x[1:].clip(-65504, 65504).astype(np.float16)]
+
+
 @pytest.mark.slow
 def test_a_timed_launch_has_the_back_ends_registers():
     x, out = np.ones(1024, np.float32), np.zeros(1024, np.float32)

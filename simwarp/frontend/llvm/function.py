@@ -23,6 +23,7 @@ from simwarp.frontend.llvm.frame import lay_out_frame
 from simwarp.frontend.llvm.integers import compare
 from simwarp.frontend.llvm.lowering import Lowering, Value, malformed, registers_for
 from simwarp.frontend.llvm.memory import Address, load
+from simwarp.frontend.llvm.overflow import in_saturating_mode
 from simwarp.frontend.llvm.syntax import Body, Routine, Statement
 from simwarp.frontend.llvm.types import I1, round_up
 from simwarp.frontend.ptx.lifetimes import mark_lifetimes
@@ -138,6 +139,8 @@ class _Walk:
                 self._leave(label, statement)
                 return
             value = self._phi(statement) if statement.opcode == "phi" else lowering.lower(statement)
+            if lowering.saturates and value is not None:
+                value = in_saturating_mode(lowering, statement, value)
             if statement.result is not None:
                 lowering.values[statement.result] = _checked(value)
         except Refusal as refusal:

@@ -97,6 +97,8 @@ class Lowering:
         """For the result of a `select`, its condition and its two values."""
         self.messages: dict[Operand, tuple[bool, Cells]] = {}
         """By its handle, whether a message is an error, and its words so far."""
+        self.saturates = False
+        """Whether the mode register has `FP16_OVFL`."""
         self.in_users_line = False
 
     def lower(self, statement: Statement) -> Value | None:

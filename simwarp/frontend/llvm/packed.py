@@ -63,7 +63,7 @@ def widen_two(lowering: Lowering, call: Call, word: Value, is_high: Value) -> Ce
 
 
 def _narrowed(lowering: Lowering, name: str, x: Operand) -> Operand:
-    """To nearest, and to NaN if it is too large. Scaled so, a double has the byte's exponent."""
+    """To nearest. What does not fit is a NaN. Scaled so, a double has the byte's exponent."""
     fraction, bias = _FRACTION_AND_BIAS[name]
     wide = lowering.value("cvt.f64.f32", lowering.value("and.b32", x, 0x7FFF_FFFF))
     bits, dropped = lowering.value("mul.rn.f64", wide, 2.0 ** (bias - 1023)), 52 - fraction
@@ -72,6 +72,9 @@ def _narrowed(lowering: Lowering, name: str, x: Operand) -> Operand:
         "add.u64", lowering.value("add.u64", bits, is_odd), (1 << dropped - 1) - 1
     )
     size = lowering.resize(lowering.value("shr.u64", raised, dropped), 64, 32)
+    if lowering.saturates:
+        is_finite = lowering.value("setp.lt.f64", wide, float("inf"))
+        size = lowering.choose(is_finite, lowering.value("min.u32", size, _NAN - 1), size, 32)
     sign = lowering.value("shl.b32", lowering.value("shr.u32", x, 31), 7)
     signed = lowering.value("or.b32", size, sign)
     number = lowering.choose(lowering.value("setp.eq.b32", size, 0), Imm(0), signed, 32)
