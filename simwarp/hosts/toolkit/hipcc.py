@@ -44,6 +44,7 @@ _SUFFIXES = dict.fromkeys((".hip", ".asc", ".cu", ".cpp", ".cc", ".cxx", ".c++",
 }
 _FILE = re.compile(r'^!\d+ = !DIFile\(filename: "([^"]*)", directory: "([^"]*)"', re.MULTILINE)
 _UNIT = re.compile(r"^@__hip_cuid_(\w+) ", re.MULTILINE)
+_UNIT_SYMBOL = re.compile(rb"__hip_cuid_[0-9a-f]+")
 _MAX_NESTING = 15
 
 
@@ -73,6 +74,11 @@ def read_words(arguments: Iterable[str]) -> Iterator[Word]:
             parts = [word, *([next(words, "")] if _WITH_VALUE.fullmatch(word) else [])]
         if parts[1:] == [""]:
             raise SimwarpError(f"the option {word} needs a value")
+        if word.partition("=")[0] == "-fopenmp":
+            raise SimwarpError(
+                "OpenMP is not supported: compile the files that use it with g++ -fopenmp, and "
+                "link with -lgomp"
+            )
         if parts[0] == "-x":
             language = "hip" if parts[1] in ("cuda", "asc") else parts[1]
         elif word[:1] == "-":
@@ -180,14 +186,30 @@ class Build:
         (packed := self._scratch / "image").write_bytes(image.packed())
         options = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(packed)]
         if image.is_relocatable and (unit := _UNIT.search(image.optimised)):
-            # AMD's linker would define it. Here the files are linked when the program runs.
-            handle = self._scratch / "handle.h"
-            handle.write_text(f'__asm__(".comm __hip_gpubin_handle_{unit[1]},8,8");\n')
+            # AMD's linker would define the handle. And clang leaves out the image of a file that
+            # has neither a kernel nor a variable.
+            (handle := self._scratch / "handle.h").write_text(
+                f'__asm__(".comm __hip_gpubin_handle_{unit[1]},8,8");\n'
+                f"__attribute__((device)) char __simwarp_unit_{unit[1]};\n"
+            )
             options += ["-Xclang", "-include", "-Xclang", str(handle)]
         return options
 
+    def _archived_units(self) -> list[str]:
+        """A symbol of each member that has device code. No host code may ask for it."""
+        joined = ["".join(parts) for parts in self._options]
+        folders = [each[2:] for each in joined if each.startswith("-L")]
+        names = [f"lib{each[2:]}.a" for each in joined if each.startswith("-l")]
+        paths = [Path(folder, name) for name in names for folder in folders]
+        paths += [Path(word.parts[0]) for word in self._words if word.language == ""]
+        archives = (each for each in paths if each.suffix == ".a" and each.is_file())
+        found = (
+            _UNIT_SYMBOL.findall(each.read_bytes()) for each in archives if self._is_relocatable
+        )
+        return sorted({symbol.decode() for symbols in found for symbol in symbols})
+
     def link(self) -> None:
-        arguments: list[str] = []
+        arguments = [f"-u{symbol}" for symbol in self._archived_units()]
         for number, word in enumerate(self._words):
             if word.language:
                 arguments.append(str(self._scratch / f"{number}.o"))

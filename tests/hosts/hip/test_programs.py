@@ -112,7 +112,7 @@ def test_a_cpp_file_in_an_odd_folder_with_its_own_default_stream(tmp_path):
     options = "-DVALUE=max(1, 2)", "--compiler-option=-fgpu-default-stream=per-thread"
     ran = simwarp("run", source, *options, "--compiler-option=-std=c++11")
     assert [named(each) for each in ran.findings] == [{("race", 2), ("race", 5)}]
-    assert {site["file"] for site in ran.findings[0]["sites"]} == {str(source)}
+    assert f"in a thread's default stream at {source}:4" in ran.errors
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,7 @@ def test_a_cpp_file_in_an_odd_folder_with_its_own_default_stream(tmp_path):
         (["--offload-arch=gfx1100", "x.hip"], "add --offload-arch=gfx942"),
         (["x.hip", "-o"], "-o needs a value"),
         (["-c", "x.hip", "y.hip", "-o", "x.o"], "several sources"),
+        (["-fopenmp", "x.hip"], "OpenMP is not supported"),
         (["missing.hip"], "missing.hip"),
     ],
 )

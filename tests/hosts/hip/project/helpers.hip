@@ -1,10 +1,7 @@
 #include "kernels.h"
 
-__device__ int factor;
 static __device__ int offset() { return 0; }
 
 __device__ int scaled(const int* x, int i) {
   return x[i] * factor + offset();  // FAULT out-of-bounds
 }
-
-void set_factor(int by) { (void)hipMemcpyToSymbol(factor, &by, sizeof by); }
