@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import torch
 import triton
+from triton.tools.tensor_descriptor import TensorDescriptor
 
+from simwarp.lib import TensorMap
 from tests.support.matrix_cases import digest
 from tests.support.triton_kernels import CASES
 
@@ -22,9 +24,14 @@ def on_device(value):
 
 
 def run(case):
-    args = [on_device(value) for value in case.args]
+    plain = [value.array if isinstance(value, TensorMap) else value for value in case.args]
+    moved = [*map(on_device, plain)]
+    args = [
+        TensorDescriptor.from_tensor(new, [*old.box]) if isinstance(old, TensorMap) else new
+        for old, new in zip(case.args, moved)
+    ]
     case.kernel[case.grid](*args, **case.options)
-    return next(new for old, new in zip(case.args, args) if old is case.result).cpu().numpy()
+    return next(new for old, new in zip(plain, moved) if old is case.result).cpu().numpy()
 
 
 def main():

@@ -16,12 +16,11 @@ from tests.support.matrix_cases import digest
 triton = pytest.importorskip("triton")
 import triton.language as tl  # noqa: E402
 
-from tests.support.triton_kernels import CASES  # noqa: E402
+from tests.support.triton_kernels import CASES, specialised  # noqa: E402
 
 RECORDED = json.loads(Path(__file__).with_name("triton_h100.json").read_text())["digests"]
-NOT_BIT_EXACT = {"matmul_e4m3"}  # see docs/triton.md
-if not triton.__version__.startswith("3.6."):  # which made the recording
-    NOT_BIT_EXACT.add("attention")
+NOT_BIT_EXACT = () if triton.__version__.startswith("3.6.") else ("attention",)
+"""Triton 3.6 made the recording."""
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -30,6 +29,22 @@ def test_a_kernel_passes_its_checks_and_is_right(name):
     simwarp.launch(case.kernel, case.grid, None, (*case.args, case.options))
     np.testing.assert_allclose(case.result, case.expected, rtol=0, atol=case.tolerance)
     assert name in NOT_BIT_EXACT or digest(case.result) == RECORDED[name]
+
+
+@pytest.mark.parametrize("options", [{}, {"timing": True}, {"seed": 2}])
+def test_a_specialised_loop_has_warps_that_only_load(options):
+    case = specialised()
+    report = simwarp.launch(case.kernel, case.grid, None, case.args, **options)
+    assert digest(case.result) == RECORDED["matmul_described"]
+    assert report.block[0] > 128
+
+
+@pytest.mark.parametrize(("target", "product"), [("h100", "wgmma.mma_async"), ("b200", "mma.sync")])
+def test_a_product_is_planned_for_its_target(target, product):
+    case = CASES["matmul_described"]()
+    report = simwarp.launch(case.kernel, case.grid, None, case.args, target=target, check=False)
+    assert digest(case.result) == RECORDED["matmul_described"]
+    assert any(name.startswith(product) for name in report.opcodes)
 
 
 @triton.jit

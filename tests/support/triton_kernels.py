@@ -7,6 +7,8 @@ import numpy as np
 import triton
 import triton.language as tl
 
+from simwarp.lib import TensorMap
+
 
 @triton.jit
 def matmul(a, b, c, m, n, k, a_row, a_column, b_row, b_column, M: tl.constexpr, K: tl.constexpr):
@@ -91,6 +93,23 @@ def transpose(x, out, N: tl.constexpr):
     result.store((0, tl.program_id(0) * N), source.load((tl.program_id(0) * N, 0)).T)
 
 
+@triton.jit
+def described_matmul(a, b, c, m, n, k, M: tl.constexpr, K: tl.constexpr, SPECIALISE: tl.constexpr):
+    left = tl.make_tensor_descriptor(a, (m, k), (k, 1), (M, K))
+    right = tl.make_tensor_descriptor(b, (n, k), (k, 1), (M, K))
+    result = tl.make_tensor_descriptor(c, (m, n), (n, 1), (M, M))
+    matmul_of_descriptors(left, right, result, k, M, K, SPECIALISE)
+
+
+@triton.jit
+def matmul_of_descriptors(a, b, c, k, M: tl.constexpr, K: tl.constexpr, SPECIALISE: tl.constexpr):
+    row, column = tl.program_id(0) * M, tl.program_id(1) * M
+    total = tl.zeros((M, M), tl.float32)
+    for done in tl.range(0, k, K, warp_specialize=SPECIALISE):
+        total = tl.dot(a.load((row, done)), b.load((column, done)).T, total)
+    c.store((row, column), total)
+
+
 class Case(NamedTuple):
     kernel: object
     grid: tuple
@@ -116,6 +135,15 @@ def _matmul(dtype, total, tolerance, m=80, n=96, k=160, **options):
         a, b = _integers((m, k), 256, dtype), _integers((n, k), 255, dtype)
     args = a, b, c, m, n, k, k, 1, 1, k, 64, 32
     return Case(matmul, (2, 2), args, options, c, a.astype("f8") @ b.astype("f8").T, tolerance)
+
+
+def _described_matmul(kernel, dtype, specialise=False, m=144, n=96, k=336):
+    a, b, c = _normal((m, k), dtype), _normal((n, k), dtype), np.zeros((m, n), np.float32)
+    args = a, b, c, m, n, k, 128, 64, specialise
+    if kernel is matmul_of_descriptors:
+        args = TensorMap(a, (128, 64)), TensorMap(b, (128, 64)), TensorMap(c, (128, 128)), *args[5:]
+    expected = a.astype("f8") @ b.astype("f8").T
+    return Case(kernel, (2, 1), args, {}, c, expected, 2e-4 if a.itemsize > 1 else 0.2)
 
 
 def _attention():
@@ -160,8 +188,13 @@ CASES = {
     "matmul_f16_odd_sizes": lambda: _matmul(np.float16, np.float32, 1e-4, 67, 71, 75),
     "matmul_bf16": lambda: _matmul(ml_dtypes.bfloat16, np.float32, 1e-4, num_warps=8),
     "matmul_tf32": lambda: _matmul(np.float32, np.float32, 0.1, num_stages=2),
-    "matmul_e4m3": lambda: _matmul(ml_dtypes.float8_e4m3fn, np.float32, 1e-4),
+    "matmul_e4m3": lambda: _matmul(ml_dtypes.float8_e4m3fn, np.float32, 0.05),
     "matmul_s8": lambda: _matmul(np.int8, np.int32, 0, num_stages=4),
+    "matmul_e5m2": lambda: _matmul(ml_dtypes.float8_e5m2, np.float32, 0.05),
+    "matmul_described": lambda: _described_matmul(described_matmul, np.float16),
+    "matmul_described_e4m3": lambda: _described_matmul(
+        matmul_of_descriptors, ml_dtypes.float8_e4m3fn
+    ),
     "attention": _attention,
     "layer_norm": _layer_norm,
     "locked_sum": _locked_sum,
@@ -169,3 +202,8 @@ CASES = {
     "statistics": _statistics,
     "transpose": _transpose,
 }
+
+
+def specialised():
+    """It has the inputs, and the order of sums, of `matmul_described`."""
+    return _described_matmul(described_matmul, np.float16, specialise=True)

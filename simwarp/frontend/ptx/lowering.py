@@ -293,6 +293,8 @@ class Lowering:
             return special_register(self, name, type)
         if isinstance(symbol, Slot):
             symbol = self._local_copy(symbol)
+        if isinstance(symbol, KernelParameter) and type.is_integer and type.bits == 32:
+            return Imm(symbol.offset + name.offset)  # `cvta.param` gives it the rest
         short = isinstance(symbol, Variable) and symbol.space in WINDOWS
         if not type.is_integer or type.bits < (32 if short else 64):
             raise Refusal(f"the address of {name.text} does not fit a .{type}")

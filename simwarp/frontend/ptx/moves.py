@@ -61,7 +61,9 @@ def convert_address(lowering: Lowering, statement: Statement) -> None:
             window = WINDOWS.get(_SPACES[space])
         case _:
             raise lowering.unsupported()
-    if window is None:
+    if space == "param" and not direction:
+        lowering.generic("or.b64", [result, source, PARAM_ADDRESS])
+    elif window is None:
         lowering.assign(result, U64, source)
     else:
         lowering.generic("add.u64", [result, source, -window if direction else window])

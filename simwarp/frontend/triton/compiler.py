@@ -17,10 +17,10 @@ from simwarp.diagnostics.errors import CompileError
 from simwarp.frontend.triton import masked_loads
 from simwarp.native.store import digest
 
-PLANNED_FOR = 89
-"""Chooses layouts and pipelines: `mma.sync` and `cp.async`, not `wgmma` and tensor maps."""
-LOWERED_FOR = 90
-"""Chooses instructions, so that conversions and bfloat16 round as they do on an H100."""
+HOPPER = 90
+WITHOUT_WGMMA = 89
+"""Later GPUs have no `wgmma`, and their `tcgen05` is not supported. So their layouts and pipelines
+are planned for this, with `mma.sync` and `cp.async`, and their instructions chosen for Hopper."""
 TAGS = "simwarp_tags"
 _INLINE_ASSEMBLY = re.compile(r"// begin inline asm.*?// end inline asm", re.DOTALL)
 _LOCATION = re.compile(r"^\s*\.loc\s.*\n", re.MULTILINE)
@@ -59,8 +59,9 @@ def refuse_gluon(language: Any) -> None:
 
 class Compiler(Stopped, CUDABackend):  # type: ignore[misc]
     def __init__(self, target: GPUTarget) -> None:
-        self._named, self._lowered = target, min(target.arch, LOWERED_FOR)
-        super().__init__(GPUTarget(target.backend, min(target.arch, PLANNED_FOR), target.warp_size))
+        self._named, self._lowered = target, min(target.arch, HOPPER)
+        self._planned = target.arch if target.arch <= HOPPER else WITHOUT_WGMMA
+        super().__init__(GPUTarget(target.backend, self._planned, target.warp_size))
         self.binary_ext = "simwarp"
         """The PTX once more, with the tags of `masked_loads`."""
 
@@ -80,11 +81,11 @@ class Compiler(Stopped, CUDABackend):  # type: ignore[misc]
         stages[self.binary_ext] = _tagged
 
     def make_ttir(self, module: Any, metadata: dict[str, Any], options: Any, arch: int) -> Any:
-        return super().make_ttir(module, metadata, options, min(arch, PLANNED_FOR))
+        return super().make_ttir(module, metadata, options, min(arch, self._planned))
 
     def make_ttgir(self, module: Any, metadata: dict[str, Any], options: Any, arch: int) -> Any:
         metadata[TAGS] = masked_loads.find_tags(module)
-        module = super().make_ttgir(module, metadata, options, min(arch, PLANNED_FOR))
+        module = super().make_ttgir(module, metadata, options, min(arch, self._planned))
         target = libtriton.ir.builder(module.context).get_string_attr(f"cuda:{arch}")
         module.set_attr("ttg.target", target)
         return module

@@ -20,13 +20,16 @@ from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime.autotuner import Autotuner, Heuristics
 from triton.runtime.errors import OutOfResources
 from triton.runtime.jit import JITFunction
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 from simwarp.device.array_arguments import as_array
 from simwarp.device.device_array import reachable
 from simwarp.device.options import current_device, current_options
 from simwarp.device.report import Report
+from simwarp.device.tensor_map import TensorMap
 from simwarp.diagnostics.errors import LaunchError, SimwarpError
 from simwarp.engine.address_map import Pointer, map_arguments
+from simwarp.frontend.triton.descriptors import as_descriptor
 from simwarp.frontend.triton.driver import Driver, driving
 from simwarp.frontend.triton.errors import compile_error
 
@@ -243,6 +246,8 @@ def _like(original: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
 def _for_triton(name: str, value: Any, tensors: list[_Tensor]) -> Any:
     if isinstance(value, tuple):
         return _like(value, [_for_triton(name, item, tensors) for item in value])
+    if isinstance(value, TensorMap):
+        return as_descriptor(value, _for_triton(name, value.array, tensors))
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, list):
@@ -259,4 +264,6 @@ def _for_triton(name: str, value: Any, tensors: list[_Tensor]) -> Any:
 def _as_given(value: Any) -> Any:
     if isinstance(value, tuple):
         return _like(value, [*map(_as_given, value)])
+    if isinstance(value, TensorDescriptor) and isinstance(value.base, _Tensor):
+        value.base = value.base.value
     return value.value if isinstance(value, _Tensor) else value

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+import numpy as np
 import triton.compiler.compiler as compilation
 from triton.backends.amd.compiler import HIPBackend
 from triton.backends.compiler import GPUTarget
@@ -17,6 +18,7 @@ from triton.backends.nvidia.driver import ty_to_cpp
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.driver import DriverConfig, driver
 
+from simwarp.device.device_array import device_array
 from simwarp.device.launch import run_kernel
 from simwarp.device.options import current_options
 from simwarp.device.report import Report
@@ -112,7 +114,7 @@ class _Launcher:
     kernel: TritonKernel
 
     def __init__(self, source: Any, metadata: Any) -> None:
-        self._signature = source.signature
+        self._signature, self._metadata = source.signature, metadata
 
     @without_our_frames
     def __call__(self, x: Any, y: Any, z: Any, stream: Any, *rest: Any) -> None:
@@ -122,11 +124,15 @@ class _Launcher:
                 f"{self.kernel.name} takes {len(self._signature)} arguments, "
                 f"constexprs included, not {len(args)}"
             )
+        maps = iter(getattr(self._metadata, "tensordesc_meta", None) or ())
         given = [
             parameter
             for (name, type), value in zip(self._signature.items(), args)
-            for parameter in parameters(str(name), type, value)
+            for parameter in parameters(str(name), type, value, maps)
         ]
+        if size := getattr(self._metadata, "global_scratch_size", 0) * int(x * y * z):
+            scratch = driver.active.scratch(size, self._metadata.global_scratch_align, stream)
+            given += parameters("Triton's scratch memory", "*i8", scratch, maps)
         if before is not None:
             before(description)
         driver.active.launch(self.kernel, (x, y, z), given, stream)
@@ -169,6 +175,10 @@ class Driver(DriverBase):  # type: ignore[misc]
 
     def get_benchmarker(self) -> Callable[..., Sequence[float]]:
         return tuning.Benchmarker()
+
+    def scratch(self, size: int, alignment: int, stream: int | None) -> Any:
+        """Global memory for the tensor maps that a launch makes."""
+        return device_array(size, np.uint8)
 
     def launch(
         self,

@@ -20,6 +20,7 @@ from simwarp.frontend.ptx.arguments import Packed
 from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx_module import PtxModule
 from simwarp.frontend.triton import masked_loads
+from simwarp.frontend.triton.descriptors import tensor_map_of
 from simwarp.ir import Program
 from simwarp.targets import Target
 from simwarp.toolchains import Compiled
@@ -48,29 +49,32 @@ class Parameter:
         return self.data, [] if self.array is None else [(0, self.array)]
 
 
-def parameters(name: str, type: Any, value: Any) -> Iterator[Parameter]:
-    """What the compiled kernel takes for one argument: tuples are flattened, constants left out."""
+def parameters(name: str, type: Any, value: Any, maps: Iterator[Any]) -> Iterator[Parameter]:
+    """What the compiled kernel takes for one argument: tuples are flattened, constants left out.
+    `maps` has the compiler's plan for each descriptor that it has made a tensor map."""
     if isinstance(type, tuple):
         for place, item in enumerate(zip(type, value)):
-            yield from parameters(f"{name}[{place}]", *item)
+            yield from parameters(f"{name}[{place}]", *item, maps)
     elif type.startswith("tensordesc"):
-        yield from _descriptor(name, value)
+        yield from _descriptor(name, value, next(maps, None))
     elif type.startswith("*"):
         yield _pointer(name, type, value)
     elif type != "constexpr":
         yield _scalar(name, type, value)
 
 
-def _descriptor(name: str, given: Any) -> Iterator[Parameter]:
-    """Without tensor maps, Triton takes one apart, and passes its shape and strides twice."""
-    rounds = [given.round_f32_to_tf32] if hasattr(given, "round_f32_to_tf32") else []
-    yield _pointer(name, "tensordesc", given.base)
-    for type, values in (
-        ("i64", [*given.shape, *given.strides]),
-        ("i1", [given.padding == "nan", *rounds]),
-        ("i32", given.shape),
-        ("i64", given.strides),
-    ):
+def _descriptor(name: str, given: Any, planned: Any) -> Iterator[Parameter]:
+    """Without a tensor map, Triton takes one apart, and passes its shape and strides twice."""
+    base, rest = _pointer(name, "tensordesc", given.base), [("i32", given.shape)]
+    if planned:
+        fields = bytes(tensor_map_of(name, given, planned))
+        base = attrs.evolve(base, data=base.data + fields[len(base.data) :])
+    else:
+        rounds = [given.round_f32_to_tf32] if hasattr(given, "round_f32_to_tf32") else []
+        flags = [given.padding == "nan", *rounds]
+        rest[:0] = ("i64", [*given.shape, *given.strides]), ("i1", flags)
+    yield base
+    for type, values in (*rest, ("i64", given.strides)):
         yield from (_scalar(name, type, value) for value in values)
 
 

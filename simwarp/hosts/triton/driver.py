@@ -9,6 +9,7 @@ from typing import Any
 
 import triton
 from triton._C.libtriton import nvidia
+from triton.runtime import _allocation
 
 from simwarp.device.dlpack import is_torch
 from simwarp.device.report import Report
@@ -48,6 +49,10 @@ class ProgramsDriver(Driver):
 
     def clear_cache(self, cache: Any) -> None:
         """Every timed launch starts with empty caches."""
+
+    def scratch(self, size: int, alignment: int, stream: int | None) -> Any:
+        """From `triton.set_allocator`, as on a GPU."""
+        return _allocation._allocator.get()(size, alignment, stream)
 
     def launch(
         self,
