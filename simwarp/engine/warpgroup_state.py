@@ -17,6 +17,8 @@ PRODUCTS_AWAITED: Final = 27
 """`Warpgroup.completed` is up to date."""
 WARP_RESUMED: Final = 28
 """Each warp has this event of its own, after PRODUCTS_AWAITED."""
+ROWS_SUMMED: Final = 29
+"""And this after PRODUCT_ISSUED: its results are in `Warpgroup.totals`, and not yet written."""
 
 WARPS: Final = 4
 ROWS: Final = 64
@@ -34,11 +36,11 @@ class Tile(Struct):
     """Where a factor lies in shared memory. Its lines are the rows of A or the columns of B."""
 
     region: Region
-    """Null if it is in registers."""
     lines: int
     line_bytes: int
     transposed: int
     count: int
+    """Of chunks: 0 if it is in registers."""
     chunks: Annotated[Int32s, 2 * TERM_BYTES * MOST_COLUMNS // CHUNK]
     """Offsets in the region: line by line or, if it is transposed, for each eight lines by k."""
 

@@ -14,6 +14,7 @@ from simwarp.ops import opcode
 from simwarp.passes.calls import expand_indirect_calls
 from simwarp.passes.combine import combine_pairs
 from simwarp.passes.dead import remove_dead_code
+from simwarp.passes.descriptors import shorten_addresses
 from simwarp.passes.flow import expand_switches, make_exits_explicit, simplify_flow
 from simwarp.passes.fuse import fuse_multiplies
 from simwarp.passes.inline import copy_program, inline_calls
@@ -126,6 +127,7 @@ def prepare(source: Program, recipe: Recipe) -> Flat:
             fuse_multiplies(function)
         if recipe.optimise:
             _optimise(function, recipe, source)
+        shorten_addresses(function)
         if recipe.machine:
             recipe.machine(function)
         clear_unset_registers(function)

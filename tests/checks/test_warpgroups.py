@@ -49,6 +49,39 @@ def test_a_correct_kernel_is_silent(kernel, threads, options):
     assert np.array_equal(out, products.sum(0))
 
 
+@pytest.mark.parametrize("kernel", ["in_registers", pytest.param("staged", marks=slow)])
+def test_a_descriptor_needs_no_mask_on_its_address(kernel):
+    unmasked = "return __cvta_generic_to_shared(tile) >> 4 | 8 << 16 | 16ull << 32;"
+    out, products = run(kernel, {"describes": unmasked})
+    assert np.array_equal(out, products.sum(0))
+
+
+@slow
+@pytest.mark.parametrize(
+    ("kernel", "edits", "born"),
+    [
+        ("staged", {"fills B": "$ sb[place(threadIdx.x)] *= half(60000);"}, "fills B"),
+        ("in_registers", {"loads A": "$ ((half2*)held)[3] *= half2(60000, 1);"}, "loads A"),
+        ("staged", {"fence": "d[1] = exp2f(200 + step); $"}, "fence"),
+    ],
+)
+def test_an_infinity_is_followed_through_a_product(kernel, edits, born):
+    findings = findings_of(run, kernel, edits, nans=True)
+    assert LINES[born] in {finding.sites[0].line for finding in findings}
+    run(kernel, nans=True)
+
+
+@slow
+@pytest.mark.parametrize("sparse", [False, True])
+def test_an_infinity_may_be_born_in_a_product(sparse):
+    case = Warpgroup("f16", "e5m2", "e5m2", sparse=sparse, trials=1)
+    _, (a, b, *rest) = case.launch()
+    kernel = simwarp.load_source(case.ptx(), "ptx")["run"]
+    args = np.full_like(a, 0x6C6C6C6C), np.full_like(b, 0x40404040), *rest
+    [finding] = findings_of(simwarp.launch, kernel, 1, THREADS, args, nans=True)
+    assert "the row (4096.0, " in str(finding) and "the column (2.0, " in str(finding)
+
+
 def test_undefined_rows_spoil_only_their_own_results():
     out, products = run("short_tile")
     assert np.array_equal(out[:40], products[0, :40])

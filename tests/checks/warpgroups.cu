@@ -20,7 +20,7 @@ using cuda::std::uint64_t;
 
 // Unswizzled: each 8 rows are 256 bytes, their first 8 terms and then the rest.
 __device__ uint64_t describe(const half* tile) {
-  return (__cvta_generic_to_shared(tile) & 0x3FFFF) >> 4 | 8 << 16 | 16ull << 32;
+  return (__cvta_generic_to_shared(tile) & 0x3FFFF) >> 4 | 8 << 16 | 16ull << 32;  // describes
 }
 __device__ int place(int i) { return i / 128 * 128 + i % 16 / 8 * 64 + i % 128 / 16 * 8 + i % 8; }
 __device__ void store(float* out, const float* d, int rows) {

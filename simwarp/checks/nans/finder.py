@@ -67,10 +67,13 @@ class NanFinder:
         if opcode.effect is Effect.ATOMIC:
             old, *values = map(form.operands[0].number, given)
             return result, f"gets {result} from {opcode} of {_listed(values)} to {old}"
-        terms = form.terms[birth.element]
-        numbers = [form.operands[term >> 8].number(bits) for term, bits in zip(terms, given)]
+        k = len(given) // 2
+        if form.rule == state.MULTIPLIES:
+            places = [-2] * k + [-1] * k + [0]
+        else:
+            places = [term >> 8 for term in form.terms[birth.element]]
+        numbers = [form.operands[place].number(bits) for place, bits in zip(places, given)]
         if opcode.unit is Unit.TENSOR:
-            k = len(numbers) // 2
             row, column = ", ".join(numbers[:k]), ", ".join(numbers[k:-1])
             numbers = [f"the row ({row})", f"the column ({column})", numbers[-1]]
         return result, f"gets {result} from {opcode} of {_listed(numbers)}"

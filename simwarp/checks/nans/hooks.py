@@ -1,12 +1,14 @@
 """The watcher's entry points. It steps every warp."""
 
 from simwarp.checks.nans.memory import begin_update, copied, end_update, load, store
+from simwarp.checks.nans.products import follow_product
 from simwarp.checks.nans.registers import follow
 from simwarp.checks.nans.state import (
     COMPARES,
     COMPUTES,
     KEEPS,
     MOVES,
+    MULTIPLIES,
     PLACE_TAGS,
     Nursery,
     Slot,
@@ -26,6 +28,7 @@ from simwarp.engine.state import (
     Warp,
     Watcher,
 )
+from simwarp.engine.warpgroup_state import ROWS_SUMMED
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, at, clear, copy, shift_right, size_of
@@ -92,6 +95,8 @@ def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
         end_update(n)
     if (instr.kind == MEMORY) | (instr.kind == COLLECTIVE) | (lanes == 0):
         return
+    if n.steps[instr.pc].rule == MULTIPLIES:
+        return
     if _matters(n, warp, instr):
         # Some instructions read lanes that are not active, but no reduction does.
         moves = n.steps[instr.pc].rule == MOVES
@@ -140,5 +145,7 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
             n.gathered |= lanes
             if n.gathered == n.worker.group:
                 follow(n, warp, instr, n.gathered)
+    elif event == ROWS_SUMMED and n.steps[instr.pc].rule == MULTIPLIES:
+        follow_product(n, warp, instr)
     elif (event == COPY_ISSUED) | (event == COPY_LANDED) and slot_of(n, warp).tagged:
         copied(n, warp, lanes, event == COPY_LANDED)

@@ -16,12 +16,13 @@ from simwarp.checks.nans import state
 from simwarp.diagnostics.source import Span
 from simwarp.engine.state import MAX_LANES
 from simwarp.ir import Imm, Instruction, Opcode, Type, Unit, Width
-from simwarp.ir.effects import Atomic, Collective, CrossLane, Pure, Spread
+from simwarp.ir.effects import Atomic, Collective, CrossLane, Pure, Spread, WarpgroupProduct
 from simwarp.ir.operations import Op
 from simwarp.native.structs import address_of
 from simwarp.ops import mfma
 from simwarp.ops.matrix import layout_of, product_of
 from simwarp.ops.matrix_layouts import LANES, fragment, quad_pair_places
+from simwarp.ops.warpgroup import types_of
 
 _FLOATS: dict[str, Any] = {
     "f16": np.float16,
@@ -169,6 +170,9 @@ def form_of(form: Opcode) -> Form:
             value = Elements(np.dtype(np.uint16), form.element.bits // 16)
         rule = state.COMPUTES if value.is_float else state.KEEPS
         return Form(rule, [value] * (len(form.outputs) + len(form.inputs)))
+    if isinstance(does, WarpgroupProduct) and not (types := types_of(form)).d.is_integer:
+        totals = [Elements.of(types.d, 32)] * len(form.outputs)
+        return Form(state.MULTIPLIES, [*totals, Elements.of(types.a), Elements.of(types.b)])
     if not isinstance(does, Pure | CrossLane | Collective) or not (form.outputs and form.inputs):
         return Form(state.CLEARS)
     if form.unit is Unit.TENSOR:

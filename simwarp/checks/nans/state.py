@@ -12,7 +12,7 @@ from simwarp.native.structs import Int32s, Int64s, Struct
 FINITE, INFINITE, NAN = range(3)
 
 # Step.rule
-CLEARS, KEEPS, MOVES, COMPUTES, COMPARES = range(5)
+CLEARS, KEEPS, MOVES, COMPUTES, COMPARES, MULTIPLIES = range(6)
 
 QUARTERS: Final = 4
 PLACE_TAGS: Final = MAX_LANES * QUARTERS
@@ -40,6 +40,7 @@ class Step(Struct):
 
     CLEARS: its results have none. KEEPS: integer arithmetic, which may leave an exponent as it is.
     MOVES: it moves bits about. COMPUTES: on floats. COMPARES: it decides a `special` select.
+    MULTIPLIES: a warpgroup's product, whose formats are those of its outputs, of A and of B.
     """
 
     rule: int

@@ -22,6 +22,7 @@ from simwarp.engine.warpgroup_state import (
     PRODUCTS_COMMITTED,
     PRODUCTS_FENCED,
     ROWS,
+    ROWS_SUMMED,
     TERM_BYTES,
     WARP_RESUMED,
     WARPS,
@@ -134,6 +135,7 @@ def _multiply(group: Warpgroup, warp: Warp, instr: Instr, modifiers: int) -> Non
         clear(totals, instr.outputs * _ROW_BYTES)
     sums = at(Int64s, row(warp, instr, instr.outputs + instr.inputs))[0]
     call(sums, lines, group.b_lines, group.choices, totals, instr.target, modifiers & NEGATES)
+    notify(warp, instr, warp.launched, ROWS_SUMMED)
     for place in range(instr.outputs):
         copy(row(warp, instr, place), totals + place * _ROW_BYTES, _ROW_BYTES)
 

@@ -102,7 +102,7 @@ def _untagged(span: Span) -> Span:
 
 def _is_copy(instruction: Instruction) -> bool:
     does = instruction.opcode.does
-    return isinstance(does, AsyncCopy) and len(does.touches) == 2
+    return isinstance(does, AsyncCopy) and len(does.touches) == 2 and not does.writes_tensor
 
 
 def _accesses(instruction: Instruction, effect: Effect, space: Space) -> bool:
