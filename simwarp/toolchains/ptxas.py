@@ -49,14 +49,18 @@ class Verdict:
 class Assembler:
     """For one module. `request` is the C++ that it was compiled from.
 
-    A module that is `whole` has all its kernels made at once, as an object to be linked.
+    A module that is `whole` has all its kernels made at once, as an object to be linked. `program`
+    is a ptxas to take the place of the installed one.
     """
 
-    def __init__(self, ptx: str, request: Request | None, whole: bool) -> None:
+    def __init__(
+        self, ptx: str, request: Request | None, whole: bool, program: str | None = None
+    ) -> None:
         # It refuses other characters, even in a comment or the name of a file.
         self._ptx = ptx.encode("ascii", "replace")
         self._request = request
         self._whole = whole
+        self._program = program
         self._asked: set[str] = set()
         self._verdicts: dict[tuple[str, ...], Verdict] = {}
 
@@ -78,7 +82,7 @@ class Assembler:
 
     def _verdict(self, *options: str) -> Verdict:
         if options not in self._verdicts:
-            program = installed.find_ptxas()
+            program = self._program or installed.find_ptxas()
             if program is None and self._request is None:
                 return Verdict()
             version = process.version(program) if program else nvrtc.version()

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import attrs
 import numpy as np
+from triton.backends.nvidia.compiler import get_ptxas
 from triton.runtime.jit import TensorWrapper
 
 from simwarp.device.array_arguments import as_array
@@ -20,6 +21,7 @@ from simwarp.frontend.ptx.arguments import Packed
 from simwarp.frontend.ptx.kernel import PtxKernel
 from simwarp.frontend.ptx_module import PtxModule
 from simwarp.frontend.triton import masked_loads
+from simwarp.frontend.triton.compiler import HOPPER
 from simwarp.frontend.triton.descriptors import tensor_map_of
 from simwarp.ir import Program
 from simwarp.targets import Target
@@ -141,7 +143,8 @@ class NvidiaKernel(TritonKernel):
 
     @cached_property
     def _usage(self) -> Usage:
-        verdict = Assembler(self._ptx, None, False).assemble(self._machine(), self.name)
+        own = get_ptxas(min(self._metadata.target.arch, HOPPER)).path  # it may be the newer
+        verdict = Assembler(self._ptx, None, False, own).assemble(self._machine(), self.name)
         if self.name not in verdict.kernels:
             why = "; ".join(text for _, text in verdict.errors) or "it cannot read this PTX"
             raise CompileError(f"ptxas gives no count of the registers of {self.name}: {why}")
