@@ -30,30 +30,38 @@ class _Tests:
 
     def __init__(self, flow: Dataflow, threads: int, lanes: int) -> None:
         self.everyone, code, index = (1 << threads) - 1, flow.flat.instructions, np.arange(threads)
-        values: dict[Operand, NDArray[Any]] = {Special.TID_X: index}
-        values |= {Special.LANEID: index % lanes, Special.WARPID: index // lanes}
+        self._threads, self._lanes, self._writers = threads, lanes, flow.uses.writers
+        self._values: dict[Operand, NDArray[Any]] = {Special.TID_X: index}
+        self._values |= {Special.LANEID: index % lanes, Special.WARPID: index // lanes}
+        self._written = defaultdict[Operand, list[NDArray[Any]]](list)
         self._bounds: dict[Operand, tuple[int, int]] = {}
         tests = [i.guard for i in code] + [i.inputs[2] for i in code if i.opcode.op is Op.SELECT]
-        for i in (code[pc] for pc in sorted(flow.sources(tests))):
-            form = i.opcode
-            is_value = not i.guard and all(len(flow.uses.writers[r]) == 1 for r in i.outputs)
-            moves_lanes = form.op in (Op.SHUFFLE, Op.FIRST_LANE)
-            if not is_value or not (form.effect is Effect.PURE or moves_lanes):
-                continue
-            inputs = i.inputs[: -1 if form.op is Op.SHUFFLE else None]
-            if all(type(o) is Imm or o in values for o in inputs):
-                given = [
-                    np.full(threads, o.bits % 2**64, np.uint64) if type(o) is Imm else values[o]
-                    for o in inputs
-                ]
-                results = evaluate(form, *given, warp_size=lanes)
-                for reg, kind, result in zip(i.outputs, form.outputs, results):
-                    values[reg] = _extended(result, kind.is_signed)
-                    if kind.bits == 1:
-                        true = int.from_bytes(np.packbits(result, bitorder="little"), "little")
-                        self._bounds[reg] = self.everyone ^ true, true
-            elif form.outputs[0].bits == 1:
+        left = [code[pc] for pc in sorted(flow.sources(tests)) if _is_value(code[pc])]
+        while len(left) > len(left := [i for i in left if not self._compute(i)]):
+            pass
+        for i in left:
+            if i.opcode.outputs[0].bits == 1 and all(len(self._writers[r]) == 1 for r in i.outputs):
                 self._combine(i)
+
+    def _compute(self, i: Instruction) -> bool:
+        """False if an input is not known yet. LLVM may compute one value on each way to a join."""
+        form, values = i.opcode, self._values
+        inputs = i.inputs[: -1 if form.op is Op.SHUFFLE else None]
+        if not all(type(o) is Imm or o in values for o in inputs):
+            return False
+        given = [
+            np.full(self._threads, o.bits % 2**64, np.uint64) if type(o) is Imm else values[o]
+            for o in inputs
+        ]
+        results = evaluate(form, *given, warp_size=self._lanes)
+        for reg, kind, result in zip(i.outputs, form.outputs, results):
+            (written := self._written[reg]).append(value := _extended(result, kind.is_signed))
+            if sum(np.array_equal(each, value) for each in written) == len(self._writers[reg]):
+                values[reg] = value
+                if kind.bits == 1:
+                    true = int.from_bytes(np.packbits(result, bitorder="little"), "little")
+                    self._bounds[reg] = self.everyone ^ true, true
+        return True
 
     def _combine(self, i: Instruction) -> None:
         parts = [(self.may_be(o, False), self.may_be(o, True)) for o in i.inputs]
@@ -75,6 +83,11 @@ class _Tests:
 
     def may_pass(self, i: Instruction) -> int:
         return self.may_be(i.guard, i.negated) if i.guard else 0
+
+
+def _is_value(i: Instruction) -> bool:
+    moves_lanes = i.opcode.op in (Op.SHUFFLE, Op.FIRST_LANE)
+    return not i.guard and (i.opcode.effect is Effect.PURE or moves_lanes)
 
 
 def _extended(bits: NDArray[Any], is_signed: bool) -> NDArray[Any]:

@@ -97,6 +97,12 @@ def state(x, y, HOW: C, N: C):
     if HOW == "count":
         if tl.load(x) < 5:
             tl.store(x, tl.load(x) + 1)
+    elif HOW == "first":
+        old = tl.load(x)
+        if tl.program_id(0) == 0:
+            old += 1
+            tl.store(x, old)
+        tl.store(x, old)
     elif HOW == "adam":
         m, v = tl.load(x + i) * 0.9 + 0.1, tl.load(x + N + i) * 0.99 + 0.01
         tl.store(x + i, m)
@@ -156,7 +162,7 @@ RIGHT = [
     *((reduce, 1, axis, *shape) for axis in range(3) for shape in [(2, 32, 32), (4, 2, 8)]),
     *((tile, 1, how, 16, 16) for how in ("transpose", "dot", "scans", "statistics")),
     *((tile, 1, how, 4, 8) for how in ("transpose", "scans", "partial sums", "histogram")),
-    *((state, 1, how, 8) for how in ("count", "adam", "swap", "twice", "ticket")),
+    *((state, 1, how, 8) for how in ("count", "adam", "swap", "twice", "ticket", "first")),
 ]
 WARPS = (2, 4, 8)
 
