@@ -62,9 +62,9 @@ def test_a_pruned_config_is_not_run():
     assert total(tuner((256, 32), **how), n=32) == 32
 
 
-def test_autotune_passes_over_clusters_and_says_so(capsys):
+def test_autotune_passes_over_what_is_refused_and_says_so(capsys):
     configs = [triton.Config({"B": 256}, num_ctas=2), triton.Config({"B": 32})]
-    assert total(triton.autotune(configs, [], reset_to_zero=["out"])(add_up)) == 1024
+    assert total(triton.autotune(configs, [], reset_to_zero=["out"])(add_up), target="b200") == 1024
     assert "passes over a config of add_up: num_ctas" in capsys.readouterr().err
 
 

@@ -49,7 +49,7 @@ class Stopped:
 
 def refuse_clusters(given: dict[str, Any]) -> None:
     if (given.get("num_ctas") or 1) > 1:
-        raise CompileError("num_ctas: thread-block clusters are not supported")
+        raise CompileError("num_ctas: Triton's clusters are supported only on sm_90")
 
 
 def refuse_gluon(language: Any) -> None:
@@ -69,7 +69,8 @@ class Compiler(Stopped, CUDABackend):  # type: ignore[misc]
         return self.hash_for(self._named, __file__)
 
     def parse_options(self, given: dict[str, Any]) -> Any:
-        refuse_clusters(given)
+        if self._planned != HOPPER:
+            refuse_clusters(given)
         asked = given.get("arch") or triton.knobs.runtime.override_arch or f"sm{self._lowered}"
         arch = min(self._parse_arch(asked), self._lowered)
         return super().parse_options(given | {"arch": f"sm{arch}"})

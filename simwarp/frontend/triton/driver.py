@@ -130,7 +130,8 @@ class _Launcher:
             for (name, type), value in zip(self._signature.items(), args)
             for parameter in parameters(str(name), type, value, maps)
         ]
-        if size := getattr(self._metadata, "global_scratch_size", 0) * int(x * y * z):
+        blocks = int(x * y * z) * self._metadata.num_ctas
+        if size := getattr(self._metadata, "global_scratch_size", 0) * blocks:
             scratch = driver.active.scratch(size, self._metadata.global_scratch_align, stream)
             given += parameters("Triton's scratch memory", "*i8", scratch, maps)
         if before is not None:

@@ -15,6 +15,7 @@ from triton.runtime.jit import TensorWrapper
 
 from simwarp.device.array_arguments import as_array
 from simwarp.device.binding import AsWritten, Binding
+from simwarp.device.clusters import ClusterRules
 from simwarp.device.kernel import Kernel
 from simwarp.diagnostics.errors import CompileError, LaunchError
 from simwarp.frontend.ptx.arguments import Packed
@@ -122,6 +123,9 @@ class TritonKernel(Kernel):
             self._for_checking[binding.program] = masked_loads.for_checking(binding.program)
         if checked := self._for_checking[binding.program]:
             binding = attrs.evolve(binding, as_written=lambda: AsWritten(checked))
+        if (size := self._metadata.num_ctas) > 1:  # a program is then a cluster
+            rules = ClusterRules((size, 1, 1), counts_clusters=True)
+            binding = attrs.evolve(binding, cluster_rules=rules)
         return attrs.evolve(
             binding,
             pointers=[attrs.evolve(p, name=name) for p, name in zip(binding.pointers, names)],
