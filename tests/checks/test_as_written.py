@@ -192,6 +192,15 @@ def test_a_source_that_needs_the_optimiser_is_checked_as_compiled():
     assert findings_of(kernel, 1, 2, out)[0].kind == "race"
 
 
+def test_a_source_too_long_as_written_is_checked_as_compiled(monkeypatch):
+    monkeypatch.setattr("simwarp.frontend.ptx.kernel.MAX_STATEMENTS_AS_WRITTEN", 2)
+    kernel = simwarp.load_source("__global__ void k(int* x) { *x = 7; }")["k"]
+    out = np.zeros(1, "i4")
+    with pytest.warns(UncheckedSourceWarning, match="statements, and the limit is 2"):
+        simwarp.launch(kernel, 1, 1, (out,))
+    assert out[0] == 7
+
+
 def test_restricted_pointers_may_share_an_array_but_no_written_element():
     kernel, x = forms()["shift"], np.zeros(16, "i4")
     assert not findings_of(kernel, 1, 1, x, x, 8, 8)

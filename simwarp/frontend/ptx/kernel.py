@@ -39,6 +39,8 @@ from simwarp.toolchains.ptxas import Usage
 from simwarp.version import Version
 
 MAX_LISTED = 100
+MAX_STATEMENTS_AS_WRITTEN = 200_000
+"""Of a kernel's own body. One of CUTLASS's has more, and would take many minutes to prepare."""
 
 
 @attrs.frozen
@@ -213,6 +215,9 @@ class PtxKernel(Kernel):
         routine = next((each for each in kernels if stable_name(each.name) == name), None)
         if routine is None or _places(routine) != _places(self._routine):
             return "its parameters are laid out differently"
+        if routine.statements > MAX_STATEMENTS_AS_WRITTEN:
+            most = MAX_STATEMENTS_AS_WRITTEN
+            return f"it has {routine.statements:,} statements, and the limit is {most:,}"
         try:
             linked = linker.link(routine)
         except CompileError as error:

@@ -141,11 +141,12 @@ def _routine(scanner: Scanner) -> Routine:
             while scanner.accept(","):
                 numbers.append(scanner.integer())
         directives[directive] = tuple(numbers)
-    body = None
+    body, statements = None, 0
     if not scanner.accept(";"):
         body = scanner.position
         scanner.skip_braces()
-    return Routine(name, is_kernel, results, inputs, directives, position, body)
+        statements = scanner.text.content.count(";", body, scanner.position)
+    return Routine(name, is_kernel, results, inputs, directives, position, body, statements)
 
 
 def _add_routine(outline: Outline, routine: Routine) -> None:

@@ -123,6 +123,7 @@ class Routine:
     position: int
     body: int | None
     """The position of its opening brace; None if it is only declared."""
+    statements: int = 0
 
 
 @attrs.frozen(eq=False)
