@@ -16,11 +16,13 @@ from simwarp.hosts.cuda.allocations import Allocations
 from simwarp.hosts.cuda.context import Call, Context
 from simwarp.hosts.cuda.errors import Error, Reported
 from simwarp.hosts.standin.blocks import too_little_room
+from simwarp.hosts.standin.catalog import BLAS, RAND, library_of
 from simwarp.hosts.standin.process import BadPointer
 from simwarp.ir.addresses import FIRST_PERSISTENT
 
 Bytes = NDArray[np.uint8]
 _IN_BYTES = "give sizes in bytes, both here and in the allocation"
+_IN_ELEMENTS = "check the counts and steps, which are in elements here, and the allocation's bytes"
 
 
 class Box(NamedTuple):
@@ -149,6 +151,10 @@ class Located:
         _refuse(self.cuda, self.call, message, "check the pointer and the count of bytes")
 
 
+def _about_sizes(call: Call) -> str:
+    return _IN_ELEMENTS if library_of(call.name) in (BLAS, RAND) else _IN_BYTES
+
+
 def _refuse(cuda: Context, call: Call, message: str, cure: str) -> NoReturn:
     cuda.report([Finding(Kind.OUT_OF_BOUNDS, message, (call.site(),), cure)])
     raise Reported(Error.INVALID_VALUE)
@@ -169,7 +175,7 @@ def locate(cuda: Context, call: Call, box: Box, verb: str, on_device: bool = Fal
             _refuse(cuda, call, f"{what} {where}", cure)
         if short := too_little_room(cuda.process, box.address, box.span):
             message = f"{what} of {short[0]}, which has room for at most {short[1]}"
-            _refuse(cuda, call, message, _IN_BYTES)
+            _refuse(cuda, call, message, _about_sizes(call))
         return Located(cuda, call, box, None, True)
     if found.freed:
         message, sites = f"{what} of memory that has been freed", (call.site(), found.freed())
@@ -178,7 +184,7 @@ def locate(cuda: Context, call: Call, box: Box, verb: str, on_device: bool = Fal
     if not 0 <= offset <= found.size - box.span and not found.heap:
         name = found.name or f"an allocation of {found.residence.name.lower()} memory"
         message = f"{what} from byte {offset} of {name}, which has {found.size}"
-        _refuse(cuda, call, message, _IN_BYTES)
+        _refuse(cuda, call, message, _about_sizes(call))
     if found.heap:
         message = f"{what} of a block from a kernel's malloc, which only kernels can reach"
         _refuse(cuda, call, message, "have a kernel copy it to memory from cudaMalloc")

@@ -17,6 +17,7 @@ def test_the_findings_are_the_planted_faults(tmp_path):
     assert faults - set().union(*found) == set(), ran.errors
     assert [each for each in ran.findings if not named(each) & faults] == []
     assert (ran.status, ran.output) == (1, "CUBLAS_STATUS_EXECUTION_FAILED\n")
+    assert "in elements" in ran.errors and "give sizes in bytes" not in ran.errors
 
 
 @pytest.mark.slow
