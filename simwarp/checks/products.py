@@ -10,7 +10,7 @@ from simwarp.checks.native.products import state
 from simwarp.checks.native.state import Monitor
 from simwarp.engine.execution import Execution
 from simwarp.engine.state import Watcher
-from simwarp.ir import Effect, Instruction, Reg
+from simwarp.ir import Effect, Instruction, Program, Reg
 from simwarp.ir.effects import WarpgroupStep
 from simwarp.ir.operations import Op
 from simwarp.native.units import entry_points
@@ -44,12 +44,14 @@ def _variables(instruction: Instruction) -> tuple[Reg, ...]:
     return instruction.detail or () if names_some else ()
 
 
-def watch_products(execution: Execution, monitor: Monitor, in_source_order: bool) -> state.Products:
+def watch_products(execution: Execution, monitor: Monitor, program: Program) -> state.Products:
     """The result must outlive the run."""
     code = execution.encoded.flat.instructions
     named, numbers = [*map(_variables, code)], dict[Reg, int]()
     variables = [numbers.setdefault(reg, len(numbers)) for regs in named for reg in regs]
-    products = state.Products(in_source_order=in_source_order, variable_count=len(numbers)).fill(
+    products = state.Products(variable_count=len(numbers)).fill(
+        in_source_order=program.in_source_order,
+        is_tritons=program.replicates,
         monitor=monitor,
         roles=np.array([*map(_role, code)], np.uint8),
         variables=np.array(variables, np.int64),

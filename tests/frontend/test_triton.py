@@ -47,6 +47,22 @@ def test_a_product_is_planned_for_its_target(target, product):
     assert any(name.startswith(product) for name in report.opcodes)
 
 
+def test_sums_of_8_bit_floats_may_be_taken_in_parts():
+    @triton.jit
+    def product(a, b, c, EVERY: tl.constexpr):
+        rows, depth = tl.arange(0, 64)[:, None], tl.arange(0, 128)[None, :]
+        left, right = tl.load(a + rows * 128 + depth), tl.load(b + rows * 128 + depth)
+        total = tl.dot(left, right.T, max_num_imprecise_acc=EVERY)
+        tl.store(c + rows * 64 + tl.arange(0, 64)[None, :], total)
+
+    a, b = np.random.default_rng(0).uniform(0, 9, (2, 64, 128)).astype(ml_dtypes.float8_e4m3fn)
+    in_parts, whole = np.zeros((2, 64, 64), np.float32)
+    simwarp.launch(product, 1, None, (a, b, in_parts, 32))
+    simwarp.launch(product, 1, None, (a, b, whole, 128))
+    exact = a.astype("f8") @ b.astype("f8").T
+    assert abs(in_parts - exact).mean() < abs(whole - exact).mean() / 2
+
+
 @triton.jit
 def scale(x, out, factor, N: tl.constexpr = 1024):
     place = tl.arange(0, N)

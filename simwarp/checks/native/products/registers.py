@@ -74,9 +74,12 @@ def _merge(to: History, part: History) -> None:
 
 
 @inlined
-def _use(m: Monitor, group: Warpgroup, history: History, stamp: int) -> None:
+def _use(p: Products, group: Warpgroup, history: History, stamp: int) -> None:
+    """Idiom: Triton adds up partial sums before their commit, and leaves the wait to ptxas."""
+    if p.is_tritons and history.result_of > group.committed:
+        return
     if history.result_of > group.completed:
-        report(m, EARLY_READ, history.product, stamp, 0, 0)
+        report(p.monitor, EARLY_READ, history.product, stamp, 0, 0)
     elif history.result_of:
         history.toucher, history.fences = stamp, at(GroupState, group.checker).fences
 
@@ -93,7 +96,7 @@ def follow_step(p: Products, group: Warpgroup, warp: Warp, instr: Instr, lanes: 
             is_new &= address(history) == address(own)
             _merge(made, history)
         else:
-            _use(m, group, history, stamp)
+            _use(p, group, history, stamp)
     for number in range(p.first_variable[instr.pc], p.first_variable[instr.pc + 1]):
         hold = at(GroupState, group.checker).holds[p.variables[number]]
         if role != OVERWRITES:
@@ -122,7 +125,7 @@ def follow_access(p: Products, group: Warpgroup, warp: Warp, instr: Instr, lanes
     parts = instr.inputs - 1 if stores else instr.outputs
     if region.space != _LOCAL:
         for place in range(1, 1 + parts * stores):
-            _use(m, group, _of_operand(own, instr, place), _stamp(m, warp, instr, lanes))
+            _use(p, group, _of_operand(own, instr, place), _stamp(m, warp, instr, lanes))
         return
     for part in range(parts):
         size, held = quotient(instr.size, parts), _of_operand(own, instr, part + stores)

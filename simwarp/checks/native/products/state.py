@@ -85,4 +85,5 @@ class Products(Struct):
     """Those that `pc` takes or changes start at `first_variable[pc]`."""
     variable_count: int
     in_source_order: int
+    is_tritons: int
     doubts: Annotated[Doubt, ROWS + MOST_COLUMNS]
