@@ -27,6 +27,11 @@ OF_REALS = {
     "__builtin_amdgcn_class(x, 8)": lambda x: x < 0,
     "__half2float(__float2half_rd(x * x + 2048))": lambda x: 2048,
     "__half2float(__float2half_ru(fabs(x) + 2048.5))": lambda x: 2050,
+    # AMD's amd_hip_fp16.h has casts and `!=` for these.
+    "__half2int_rn(x * 2.75)": lambda x: int(x * 2.75),
+    "__half2short_rd(x * 2.75)": lambda x: int(x * 2.75),
+    "__half2float(__int2half_ru(4097 + (x > 2)))": lambda x: 4096,
+    "__hne(__half(sqrt(x)), __half(sqrt(x)))": lambda x: x < 0,
     '({ float y = 2; asm("v_fmac_f32 %0, %1, 0.5" : "+v"(y) : "v"(float(int(9 * x)))); y; })': (
         lambda x: int(9 * x) / 2 + 2
     ),

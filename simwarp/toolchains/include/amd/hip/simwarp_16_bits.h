@@ -21,11 +21,7 @@ struct alignas(4) __T2 {
 __F __T __IN(__float2, )(float x) { return x; }
 __F __T __IN(__float2, _rn)(float x) { return x; }
 __F __T __IN(__double2, )(double x) { return x; }
-__F __T __IN(__int2, _rn)(int x) { return x; }
-__F __T __IN(__uint2, _rn)(unsigned x) { return x; }
 __F float __IN(__, 2float)(__T x) { return x; }
-__F int __IN(__, 2int_rz)(__T x) { return float(x); }
-__F int __IN(__, 2int_rn)(__T x) { return __builtin_rintf(x); }
 __F short __IN(__, _as_short)(__T x) { return __builtin_bit_cast(short, x); }
 __F unsigned short __IN(__, _as_ushort)(__T x) { return __builtin_bit_cast(unsigned short, x); }
 __F __T __IN(__short_as_, )(short x) { return __builtin_bit_cast(__T, x); }
@@ -60,9 +56,10 @@ __F __T2 __lowhigh2highlow(__T2 a) { return {a.y, a.x}; }
 __ARITHMETIC(+, __hadd) __ARITHMETIC(-, __hsub) __ARITHMETIC(*, __hmul) __ARITHMETIC(/, __hdiv)
 #undef __ARITHMETIC
 
+// Unlike CUDA's, AMD's `__hne` holds for a NaN.
 #define __COMPARISON(o, name, both)                                                  \
   __F bool operator o(__T a, __T b) { return a.data o b.data; }                      \
-  __F bool name(__T a, __T b) { return !__builtin_isunordered(a.data, b.data) && a o b; } \
+  __F bool name(__T a, __T b) { return a o b; }                                      \
   __F bool name##u(__T a, __T b) { return __builtin_isunordered(a.data, b.data) || a o b; } \
   __F __T2 name##2(__T2 a, __T2 b) { return {name(a.x, b.x), name(a.y, b.y)}; }      \
   __F __T2 name##u2(__T2 a, __T2 b) { return {name##u(a.x, b.x), name##u(a.y, b.y)}; } \
