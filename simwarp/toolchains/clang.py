@@ -92,7 +92,7 @@ def _run(arguments: list[str], folder: str, text: str) -> str:
 
 
 def _search_path(flags: ClangFlags) -> Iterator[tuple[str, str]]:
-    yield from (("-I", folder) for folder in (*flags.dialect.folders, *flags.folders))
+    yield from (("-I", folder) for folder in flags.folders)
     yield from (("-isystem", str(wheel() / "lib" / each)) for each in _BUNDLED_HEADERS.split())
     yield from (("-idirafter", folder) for folder in _INSTALLED_HEADERS)
 
@@ -110,7 +110,8 @@ def _overlay(headers: dict[str, bytes], folder: str) -> str:
 
 
 def _watched(read: list[str], flags: ClangFlags) -> dict[str, str | None]:
-    roots = [os.path.join(folder, "") for _, folder in _search_path(flags)]
+    folders = *flags.dialect.folders, *(folder for _, folder in _search_path(flags))
+    roots = [os.path.join(folder, "") for folder in folders]
     names = {path.removeprefix(root) for path in read for root in roots if path.startswith(root)}
     rivals = cache.contents(os.path.join(each, name) for each in flags.folders for name in names)
     others = (path for path in read if not path.startswith((str(_OWN_HEADERS), str(wheel()))))
@@ -129,6 +130,7 @@ def _translate(source: HipSource, optimise: bool) -> Translation:
             *("-nogpulib", "-nogpuinc", "-nostdinc", "--target=x86_64-linux-musl", "-std=c++17"),
             *("-fuse-cuid=none", "-fno-builtin-printf"),
             *(word for prelude in flags.dialect.preludes for word in ("-include", prelude)),
+            *flags.dialect.header_options,
             *(word for pair in _search_path(flags) for word in pair),
             *flags.arguments,
             *("-O3" if optimise else "-O0", "-g", "-fstandalone-debug"),

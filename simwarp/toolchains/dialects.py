@@ -7,6 +7,7 @@ from pathlib import Path
 import attrs
 
 _INCLUDE = Path(__file__).parent / "include"
+_SYSTEM_PREFIXES = "simwarp_", "hip/hip", "acl/acl.h", "kernel_operator.h", "simt_api/"
 
 
 @attrs.frozen
@@ -25,6 +26,13 @@ class Dialect:
     @property
     def folders(self) -> list[str]:
         return [str(_INCLUDE / each) for each in self.header_folders]
+
+    @property
+    def header_options(self) -> list[str]:
+        """Our headers come before the user's folders, which may hold the vendor's. Yet they count
+        as the system's, which keeps warnings out of them."""
+        prefixes = (f"--system-header-prefix={each}" for each in _SYSTEM_PREFIXES)
+        return [*(f"-I{folder}" for folder in self.folders), *prefixes]
 
     def refusal(self, target: str) -> str:
         return (

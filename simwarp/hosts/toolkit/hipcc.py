@@ -127,8 +127,7 @@ class Build:
         ]
 
     def _compiler(self, language: str, options: Iterable[tuple[str, ...]]) -> list[str]:
-        """The headers count as the system's, which keeps warnings out of them."""
-        own = [word for folder in self._dialect.folders for word in ("-isystem", folder)]
+        own = self._dialect.header_options
         if language == "hip":
             own += [f"--offload-arch={HIP.architecture}", "-nogpulib", "-nogpuinc"]
             own += ["-fno-builtin-printf", *["-fgpu-rdc"] * self._is_relocatable]

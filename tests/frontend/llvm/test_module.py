@@ -111,6 +111,15 @@ def test_the_compilers_error_points_at_the_line():
     assert raised.value.span.line == 2
 
 
+@pytest.mark.slow
+def test_strict_warnings_judge_only_the_users_code():
+    source = "#include <hip/hip_fp16.h>\n#include <complex>\n__global__ void k(int* x) { %s }"
+    options = ["-std=c++14 -Wall -Wextra -Wpedantic -Wconversion -Werror"]
+    simwarp.load_source(source % "*x = 1;", "hip", options=options)
+    with pytest.raises(simwarp.CompileError, match="unused parameter 'x'"):
+        simwarp.load_source(source % "", "hip", options=options)
+
+
 def test_options_are_kept_passed_over_or_refused():
     options = ["-O2 -D A=1 --offload-arch=gfx90a,gfx942 -I/x -ffast-math", "-I/a b"]
     flags = read_clang_flags(options, [], [], "gfx942")

@@ -109,8 +109,10 @@ def test_a_cpp_file_in_an_odd_folder_with_its_own_default_stream(tmp_path):
         b"  set<<<1, 1>>>(x);\r\n"
         b"  hipMemsetAsync(x, 0, 4, other), hipDeviceSynchronize(); }\r\n"
     )
+    (tmp_path / "hip").mkdir()  # as in an installed ROCm, which a build names for rocPRIM
+    (tmp_path / "hip" / "hip_runtime.h").write_text("#error AMD's own header")
     options = "-DVALUE=max(1, 2)", "--compiler-option=-fgpu-default-stream=per-thread"
-    ran = simwarp("run", source, *options, "--compiler-option=-std=c++11")
+    ran = simwarp("run", source, *options, f"-I{tmp_path}", "--compiler-option=-std=c++11")
     assert [named(each) for each in ran.findings] == [{("race", 2), ("race", 5)}]
     assert f"in a thread's default stream at {source}:4" in ran.errors
 
