@@ -39,6 +39,14 @@ def _declarator(tokens: Sequence[str], at: int) -> int:
     return at
 
 
+def _opens_a_template(tokens: Sequence[str], at: int) -> bool:
+    """A `<` is taken to, if a `>` follows in its statement."""
+    if tokens[at] != "<":
+        return False
+    rest = tokens[at : tokens.index(";", at) + 1]
+    return rest[_after_brackets(rest, 0) - 1] == ">"
+
+
 def _are_pointers(tokens: Sequence[str], at: int) -> set[bool]:
     """For each thing that a declaration declares."""
     found = set()
@@ -46,7 +54,10 @@ def _are_pointers(tokens: Sequence[str], at: int) -> set[bool]:
         at = _declarator(tokens, at)
         found.add(tokens[at] in ("*", "&", "("))
         while tokens[at] not in (",", ";", ")"):
-            at = _after_brackets(tokens, at) if tokens[at] in "([{" else at + 1
+            nests = tokens[at] in "([{" or _opens_a_template(tokens, at)
+            at = _after_brackets(tokens, at) if nests else at + 1
+        if tokens[at] == ")":  # the list was of parameters, each with a type of its own
+            return {True}
         if tokens[at] != ",":
             return found
         at += 1

@@ -151,6 +151,25 @@ def test_what_is_refused_is_named_with_its_line(code, words):
     assert caught.value.line == 2
 
 
+def test_a_comma_among_templates_or_parameters_declares_nothing():
+    source = """#include "kernel_operator.h"
+    #include "acl/acl.h"
+    template <class T, int N> __aicore__ __ubuf__ T* at(__ubuf__ T* base) { return base + N; }
+    __aicore__ void set([[maybe_unused]] __ubuf__ int* p, int n) { *p = n; }
+    __global__ void k(int* x) {
+      __ubuf__ int tile[4];
+      __ubuf__ int *p = at<int, 2>(tile), *q = *x < 1 ? p : tile;
+      set(p, 7);
+      *x = *q;
+    }"""
+    module, x = (
+        simwarp.load_source(source, "asc", options=["-Wall -Wextra -Wconversion -Werror"]),
+        np.zeros(1, np.int32),
+    )
+    simwarp.launch(module["k"], 1, 1, (x,), target="ascend950")
+    assert x[0] == 7
+
+
 def test_atomics_and_sixteen_bit_arithmetic():
     source = """
     __global__ void k(uint32_t* u, float* f, half2* h, bfloat16_t* b, int64_t* wide) {
