@@ -21,10 +21,15 @@ __global__ void sums(const float* x, float* sum, int* count) {
   if (threadIdx.x == 0) *sum = v, *count = __popc(votes);
 }
 __global__ void portable(const float* x, float* sum) {
+#if __CUDA_ARCH__ >= 300
   float v = x[threadIdx.x];
   for (int d = warpSize / 2; d > 0; d /= 2) v += __shfl_down_sync(0xffffffff, v, d);
   if (threadIdx.x % warpSize == 0) atomicAdd(sum, v);
+#endif
 }
+#if defined __CUDA_ARCH__ && __CUDA_ARCH__ < 600
+__device__ double atomicAdd(double* at, double value) { return 0; }
+#endif
 """
 IN_LOCKSTEP = """#include <hip/hip_runtime.h>
 __global__ void swap(int* out) {

@@ -5,7 +5,8 @@
 
 #define __CUDACC__ 1
 #ifdef __HIP_DEVICE_COMPILE__
-#define __CUDA_ARCH__ 1
+// The first chip with all that HIP has too: shuffles, halves, and atomics on doubles.
+#define __CUDA_ARCH__ 600
 #endif
 #define __grid_constant__
 
