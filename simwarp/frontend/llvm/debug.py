@@ -107,9 +107,17 @@ class DebugInfo:
     def lacks_initialiser(self, description: str | None) -> bool:
         """Of a variable of the module. The IR shows none as it shows zeros, so its line decides."""
         node = self._node(self._node(description).get("var"))
+        if self._has_constructor(node.get("type")):
+            return False
         bare = rf"\b{re.escape(node.get('name', ''))}\s*(\[[^\]]*\]\s*)*[;,]"
         span = self._span(node, node)
         return bool(span and re.search(bare, span.text.partition("//")[0]))
+
+    def _has_constructor(self, type: str | None, depth: int = 0) -> bool:
+        node = self._node(type)
+        if _tag(node) in (*_ALIASES, "array_type") and depth < MAX_DEPTH:
+            return self._has_constructor(node.get("baseType"), depth + 1)
+        return "DIFlagNonTrivial" in node.get("flags", "")
 
     def parameters(self, routine: Routine) -> Iterator[tuple[str, CType, bool]]:
         """The name and the type of each, and whether it is `__restrict__`. Only optimised code

@@ -138,11 +138,12 @@ def test_the_command_runs_a_kernel_on_mi300x(tmp_path, capsys):
 
 def test_a_constant_that_nothing_has_set_is_a_finding_and_one_of_zeros_is_not():
     module = from_text(
-        "__constant__ int unset[2], zeros[2] = {};\n"
-        "__global__ void use(int* x) { x[0] = (x[0] ? unset[1] : zeros[1]) + 1; }"
+        "struct Made { int n = 0; }; struct Plain { int n; };\n"
+        "__constant__ Made made[2]; __constant__ Plain unset[2]; __constant__ int zeros[2] = {};\n"
+        "__global__ void use(int* x) { x[0] = (x[0] ? unset[1].n : zeros[1] + made[1].n) + 1; }"
     )
     launch(module["use"], 1, 1, np.zeros(1, np.int32))
     with pytest.raises(simwarp.KernelError, match=r"uninitialized.*unset\[1\]"):
         launch(module["use"], 1, 1, np.ones(1, np.int32))
-    module.symbol("unset")[:] = 0
+    module.symbol("unset", np.int32)[:] = 0
     launch(module["use"], 1, 1, np.ones(1, np.int32))
