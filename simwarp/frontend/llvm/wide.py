@@ -72,8 +72,41 @@ def _shift(lowering: Lowering, name: str, limbs: Cells, count: Operand) -> Cells
     return limbs
 
 
+def _divided(lowering: Lowering, a: Cells, b: Cells) -> tuple[Cells, Cells]:
+    """The quotient and the remainder. A loop shifts each bit of `a` into the remainder, which has
+    a limb to spare, and a bit of the quotient into its place."""
+    builder, size = lowering.builder, len(a)
+    *state, steps = (
+        lowering.value("mov.b64", each) for each in (*a, *[Imm(0)] * (size + 1), Imm(64 * size))
+    )
+    body, after = builder.new_block(), builder.new_block()
+    builder.end_block(body)
+    builder.block = body
+    lowest, *limbs = _shifted(lowering, "shl", tuple(state), 1)
+    quotient, rest = limbs[: size - 1], limbs[size - 1 :]
+    less = _chain(lowering, "sub", rest, (*b, Imm(0)))
+    fits = lowering.value("setp.ge.s64", less[-1], 0)
+    lowest = lowering.value("or.b64", lowest, lowering.resize(fits, 1, 64))
+    kept = [lowering.choose(fits, x, y, 64) for x, y in zip(less, rest)]
+    lowering.copy([*state, steps], [lowest, *quotient, *kept, lowering.value("sub.u64", steps, 1)])
+    builder.end_block(body, after, selector=lowering.value("setp.ne.b64", steps, 0))
+    builder.block = after
+    return tuple(state[:size]), tuple(state[size:-1])
+
+
+def _divided_with_signs(lowering: Lowering, a: Cells, b: Cells) -> tuple[Cells, Cells]:
+    def negated(limbs: Cells, sign: Operand) -> Cells:
+        flipped = [lowering.value("xor.b64", limb, sign) for limb in limbs]
+        return _chain(lowering, "sub", flipped, [sign] * len(limbs))
+
+    first, second = (lowering.value("shr.s64", each[-1], 63) for each in (a, b))
+    quotient, rest = _divided(lowering, negated(a, first), negated(b, second))
+    return negated(quotient, lowering.value("xor.b64", first, second)), negated(rest, first)
+
+
 def compute(lowering: Lowering, name: str, a: Value, b: Value) -> Value:
-    left, right = _limbs(lowering, a, name == "ashr"), _limbs(lowering, b)
+    signed = name in ("ashr", "sdiv", "srem")
+    left, right = _limbs(lowering, a, signed), _limbs(lowering, b, signed)
     if name in ("and", "or", "xor"):
         limbs: Cells = tuple(lowering.value(f"{name}.b64", x, y) for x, y in zip(left, right))
     elif name in ("add", "sub"):
@@ -85,6 +118,8 @@ def compute(lowering: Lowering, name: str, a: Value, b: Value) -> Value:
         limbs = tuple(lowering.choose(first, x, y, 64) for x, y in zip(left, right))
     elif name == "mul" and a.type.bits <= MAX_PRODUCT_BITS:
         limbs = _product(lowering, left, right)
+    elif name[1:] in ("div", "rem"):
+        limbs = (_divided_with_signs if signed else _divided)(lowering, left, right)["rem" in name]
     else:
         raise Refusal(f"{name} of integers of {a.type.bits} bits is not supported")
     return _joined(lowering, limbs, a.type)

@@ -1,6 +1,7 @@
 """LLVM's integers of every size, and its copies, against Python's."""
 
 import random
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -26,10 +27,14 @@ OPERATIONS = {
     "__builtin_elementwise_add_sat(x, y)": lambda a, b, x, y, n: max(
         -(1 << n - 1), min(x + y, (1 << n - 1) - 1)
     ),
+    "a / (b | 1)": lambda a, b, x, y, n: a // (b | 1),
+    "a % (b >> count | 1)": lambda a, b, x, y, n: a % (b >> b % 256 % n | 1),
+    "x % S(b >> 1 | 1)": lambda a, b, x, y, n: abs(x) % (b >> 1 | 1) * (-1 if x < 0 else 1),
+    "(x >> 1) / (y >> count | 1)": lambda a, b, x, y, n: int(
+        Fraction(x >> 1, y >> b % 256 % n | 1)
+    ),
 }
 OF_WORDS = {
-    "a / (b | 1)": lambda a, b, x, y, n: a // (b | 1),
-    "x % S(b >> 1 | 1)": lambda a, b, x, y, n: abs(x) % (b >> 1 | 1) * (-1 if x < 0 else 1),
     "__builtin_popcountg(a) & 1": lambda a, b, x, y, n: a.bit_count() & 1,
     "__builtin_clzg(a, N)": lambda a, b, x, y, n: n - a.bit_length(),
     "__builtin_ctzg(a, N)": lambda a, b, x, y, n: (a & -a).bit_length() - 1 if a else n,
