@@ -16,6 +16,7 @@ LINES = {
 }
 """By the comment at the end."""
 STEPS = 4
+UNMASKED = "return __cvta_generic_to_shared(tile) >> 4 | 8 << 16 | 16ull << 32;"
 slow = pytest.mark.slow
 
 
@@ -51,8 +52,42 @@ def test_a_correct_kernel_is_silent(kernel, threads, options):
 
 @pytest.mark.parametrize("kernel", ["in_registers", pytest.param("staged", marks=slow)])
 def test_a_descriptor_needs_no_mask_on_its_address(kernel):
-    unmasked = "return __cvta_generic_to_shared(tile) >> 4 | 8 << 16 | 16ull << 32;"
-    out, products = run(kernel, {"describes": unmasked})
+    out, products = run(kernel, {"describes": UNMASKED})
+    assert np.array_equal(out, products.sum(0))
+
+
+@slow
+@pytest.mark.parametrize("check", [True, False])
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {
+            "describes": "union { uint64_t whole; uint32_t halves[2]; } both; both.halves[1] = 16;"
+            "both.halves[0] = (uint32_t)__cvta_generic_to_shared(tile) >> 4 | 8 << 16;"
+            "return both.whole;"
+        },
+        {
+            "describes": UNMASKED,
+            "product": "half* table[] = {sa, sb};"
+            "FROM_SHARED(table[blockIdx.x], table[blockIdx.x + 1], 1);",
+        },
+        {
+            "describes": UNMASKED + "} __device__ uint64_t describe(uint64_t made) { return made;",
+            "product": "uint64_t table[] = {describe(sa), describe(sb)};"
+            "FROM_SHARED(table[blockIdx.x], table[blockIdx.x + 1], 1);",
+        },
+    ],
+)
+def test_a_descriptor_with_no_mask_may_pass_through_memory(edits, check):
+    out, products = run("staged", edits, check=check)
+    assert np.array_equal(out, products.sum(0))
+
+
+@slow
+def test_an_address_that_is_scaled_back_keeps_its_variable():
+    kept = "half* table[2]; table[blockIdx.x] = (half*)(((uint64_t)sb + 15) / 16 * 16);"
+    store = "table[blockIdx.y][place(threadIdx.x)] = b[step * 128 + threadIdx.x];"
+    out, products = run("staged", {"fills B": kept + store})
     assert np.array_equal(out, products.sum(0))
 
 
