@@ -12,6 +12,7 @@ from simwarp.checks.nans.tags import (
     top_quarter,
 )
 from simwarp.engine.core.basics import lane_value
+from simwarp.engine.routines.warpgroups import warpgroup_of
 from simwarp.engine.state import MAX_LANES, Instr, Warp
 from simwarp.engine.warpgroup_state import (
     A_OPERAND,
@@ -78,7 +79,7 @@ def _read_factors(
 
 @jitted
 def follow_product(n: Nursery, warp: Warp, instr: Instr) -> None:
-    group = at(Warpgroup, warp.block.warps[warp.index & -WARPS].routine_state)
+    group = warpgroup_of(warp)
     format, adds = n.steps[instr.pc].formats, lane_value(warp, instr, 2 * instr.outputs + ADDS, 0)
     mask = (1 << format.bits) - 1
     for word in range(32 * instr.outputs):

@@ -19,6 +19,7 @@ from simwarp.checks.native.products.tiles import complete, read_tile, release_to
 from simwarp.checks.native.products.undefined import follow_undefined
 from simwarp.checks.native.state import BlockSlot
 from simwarp.checks.native.store import slot_of, take
+from simwarp.engine.routines.warpgroups import warpgroup_of
 from simwarp.engine.state import Instr, Warp, Watcher
 from simwarp.engine.warpgroup_state import (
     CHUNK,
@@ -29,13 +30,8 @@ from simwarp.engine.warpgroup_state import (
     WARPS,
     Warpgroup,
 )
-from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.jit import jitted, rare
 from simwarp.native.primitives import at, clear, size_of
-
-
-@inlined
-def _warpgroup_of(warp: Warp) -> Warpgroup:
-    return at(Warpgroup, warp.block.warps[warp.index & -WARPS].routine_state)
 
 
 @rare
@@ -65,7 +61,7 @@ def _state_of(watcher: Watcher, slot: BlockSlot, group: Warpgroup) -> GroupState
 def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int) -> None:
     if not PRODUCT_ISSUED <= event <= PRODUCTS_AWAITED:
         return
-    p, group = at(Products, watcher.state), _warpgroup_of(warp)
+    p, group = at(Products, watcher.state), warpgroup_of(warp)
     m, slot = p.monitor, slot_of(p.monitor, warp)
     state = _state_of(watcher, slot, group)
     if not state:
@@ -91,10 +87,10 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
 def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     p = at(Products, watcher.state)
     if lanes and p.roles[instr.pc] != PASSES:
-        follow_step(p, _warpgroup_of(warp), warp, instr, lanes)
+        follow_step(p, warpgroup_of(warp), warp, instr, lanes)
 
 
 @jitted
 def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     if warp.stepped & watcher.bit:
-        follow_access(at(Products, watcher.state), _warpgroup_of(warp), warp, instr, lanes)
+        follow_access(at(Products, watcher.state), warpgroup_of(warp), warp, instr, lanes)
