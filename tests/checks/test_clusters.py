@@ -146,6 +146,24 @@ def test_a_thread_arrives_once_in_a_phase():
 
 
 @cuda.jit
+def arrive_later(out, waiters):
+    cluster = cuda.cg.this_cluster()
+    cluster.sync()
+    cluster.barrier_arrive()
+    for _ in range(3000):  # the schedule lets every thread arrive meanwhile
+        out[cuda.grid(1)] += 1
+    if cuda.threadIdx.x < waiters:
+        cluster.barrier_wait()
+    cuda.syncthreads()
+    cluster.sync()
+
+
+@pytest.mark.parametrize("waiters", [32, 64])
+def test_a_second_arrival_is_found_though_the_barrier_happened_to_complete(waiters):
+    expect(arrive_later, (0,), (waiters,), "arrives at the cluster's", kind="barrier-divergence")
+
+
+@cuda.jit
 def wait_only(out, arrives):
     cluster = cuda.cg.this_cluster()
     if arrives or cluster.block_rank():
@@ -229,6 +247,30 @@ def copy_over(out, fault):
 )
 def test_a_copy_between_blocks_needs_both_until_it_lands(fault, words):
     expect(copy_over, (fault,), (0,), words)
+
+
+@cuda.jit
+def store_for_peer(out, fenced):
+    """Rank 1 fills the tile that rank 0 stores. It fences before or after the cluster's barrier."""
+    cluster, t = cuda.cg.this_cluster(), cuda.threadIdx.x
+    tile = cuda.shared.array(64, np.int32, alignment=16)
+    cluster.sync()
+    if cluster.block_rank() == 1:
+        cluster.map_shared_rank(tile, 0)[t] = t
+        if fenced == 1 or (fenced == 2 and t == 0):
+            nvidia.fence_proxy_async()
+    cluster.sync()
+    if fenced == 3 + cluster.block_rank():
+        nvidia.fence_proxy_async()
+    if cluster.thread_rank() == 0:
+        nvidia.cp_async_bulk(out[cuda.blockIdx.x * 64 :][:64], tile)
+        nvidia.cp_async_bulk_commit_group()
+        nvidia.cp_async_bulk_wait_group(0)
+
+
+@pytest.mark.parametrize(("faulty", "repaired"), [(2, 1), (4, 3)])
+def test_another_blocks_proxy_fence_must_lie_between_the_write_and_the_copy(faulty, repaired):
+    expect(store_for_peer, (faulty,), (repaired,), "no proxy fence")
 
 
 @cuda.jit

@@ -95,13 +95,33 @@ def _phases(slot: BlockSlot) -> Phases:
     return at(BlockSlot, slot.cluster.slots[0]).phases if slot.cluster else slot.phases
 
 
+@inlined
+def _knowledge(m: Monitor, state: WarpState, lane: int) -> int:
+    """A number that changes when the lane learns of another thread's work, and is 0 until then."""
+    total = roots_of(state, KNOWN)[lane]
+    for reach in each_bit(m.reaches):
+        total += roots_of(state, SEEN + reach)[lane]
+    return total
+
+
+@inlined
+def _is_hasty(slot: BlockSlot, warp: Warp, lanes: int, knowledge: int) -> bool:
+    """Whether the lanes' last barrier is complete only by luck: no thread of their block has waited
+    for it, and they have heard nothing since they arrived."""
+    if not slot.cluster or lanes & warp.cluster_due == 0:
+        return False
+    is_unawaited = slot.phases_passed < warp.block.cluster.phase
+    return is_unawaited & (knowledge == slot.warps[warp.index].known_at_arrival)
+
+
 @rare
 def _arrive(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int) -> None:
     state, fact, phases = slot.warps[warp.index], m.facts[instr.pc], _phases(slot)
     stamp = stamp_of(m, slot, state, instr.pc, lowest(lanes))
-    if lanes & warp.cluster_arrived:
+    knowledge = _knowledge(m, state, lowest(lanes))
+    if lanes & warp.cluster_arrived or _is_hasty(slot, warp, lanes, knowledge):
         report(m, SECOND_CLUSTER_ARRIVAL, state.cluster_arrival, stamp, 0, 0)
-    state.cluster_arrival = stamp
+    state.cluster_arrival, state.known_at_arrival = stamp, knowledge
     if fact & ALIGNED and warp.live & ~lanes:
         note_absent(m, slot, warp, warp.live & ~lanes, stamp)
     tick(m, slot)
@@ -137,20 +157,12 @@ def _pass(m: Monitor, slot: BlockSlot, warp: Warp, lanes: int) -> None:
 
 
 @inlined
-def _knows_of_others(m: Monitor, state: WarpState, lane: int) -> bool:
-    known = roots_of(state, KNOWN)[lane]
-    for reach in each_bit(m.reaches):
-        known |= roots_of(state, SEEN + reach)[lane]
-    return known != 0
-
-
-@inlined
 def _has_started(m: Monitor, slot: BlockSlot, state: WarpState, lane: int, peer: BlockSlot) -> bool:
     """Whether the lane can tell. One that has not waited itself may have been told by a thread of
     its block that has, or by the other block, and is believed."""
     if state.joined >> lane & 1 or (slot.phases_passed and slot.synced > slot.joined_at):
         return True
-    return (slot.phases_passed | peer.escaped != 0) and _knows_of_others(m, state, lane)
+    return (slot.phases_passed | peer.escaped != 0) and _knowledge(m, state, lane) != 0
 
 
 @jitted

@@ -42,30 +42,31 @@ def _lies_between(m: Monitor, fence: ProxyFence, write: int, copy: int) -> bool:
     return fence.precedes_copy != 0 and search_from(m, fence.before, 0, 0, write, -1) == ORDERED
 
 
-@rare
-def _peer_has_fenced(m: Monitor, slot: BlockSlot, write: int) -> bool:
-    for rank in range(m.worker.launch.cluster_size):
-        peer = at(BlockSlot, slot.cluster.slots[rank])
-        if peer.identity == block_of(m, write) and peer.proxy_fences:
-            return time_of(m, peer.proxy_fences.stamp) > time_of(m, write)
-    return False
+@jitted
+def _find_between(m: Monitor, fence: ProxyFence, write: int, copy: int) -> ProxyFence:
+    """Among a block's fences, from its latest. Null if there is none."""
+    while fence and time_of(m, fence.stamp) > time_of(m, write):
+        if _lies_between(m, fence, write, copy):
+            return fence
+        fence = fence.earlier
+    return at(ProxyFence, 0)
 
 
 @inlined
 def lacks_proxy_fence(m: Monitor, slot: BlockSlot, write: int, copy: int) -> bool:
-    """Of the fences of another block, only the time of the last is kept."""
+    """Of the fences of another cluster, only the time of each block's last is kept."""
     if not same_block(m, write, copy):
         if m.access.region.space != SHARED:
             if look_up(m, m.blocks, block_of(m, write), 0).extra > time_of(m, write):
                 return False
-        elif not slot.cluster or _peer_has_fenced(m, slot, write):
-            return False  # with no cluster, it is left over from the slot's past
+        elif not slot.cluster:
+            return False  # it is left over from the slot's past
     if slot.useful_fence and _lies_between(m, slot.useful_fence, write, copy):
         return False
-    fence = slot.proxy_fences
-    while fence and time_of(m, fence.stamp) > time_of(m, write):
-        if _lies_between(m, fence, write, copy):
+    for rank in range(m.worker.launch.cluster_size):
+        block = at(BlockSlot, slot.cluster.slots[rank]) if slot.cluster else slot
+        fence = _find_between(m, block.proxy_fences, write, copy)
+        if fence:
             slot.useful_fence = fence
             return False
-        fence = fence.earlier
     return True

@@ -284,6 +284,7 @@ class WarpState(Struct):
     """Those that had exited when it was last complete."""
     cluster_arrival: int
     """A stamp."""
+    known_at_arrival: int
     roots: Annotated[Int64s, ROOTS * MAX_LANES]
 
 
