@@ -15,7 +15,6 @@ from simwarp.ir.effects import LANE_EFFECTS, WarpgroupProduct
 from simwarp.ir.operations import Op
 from simwarp.ops import opcode
 
-
 _SCALING = Op.SHL, Op.MUL_LO, Op.MUL_WIDE, Op.MAD_LO, Op.MAD_WIDE
 
 
