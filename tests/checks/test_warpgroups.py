@@ -39,7 +39,14 @@ def findings_of(launch, *args, **options):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, pytest.param({"check": "compiled"}, marks=slow), {"seed": 3}, {"timing": True}]
+    "options",
+    [
+        {},
+        *(
+            pytest.param(o, marks=slow)
+            for o in ({"check": "compiled"}, {"seed": 3}, {"timing": True})
+        ),
+    ],
 )
 @pytest.mark.parametrize(
     ("kernel", "threads"),

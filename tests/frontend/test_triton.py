@@ -31,7 +31,10 @@ def test_a_kernel_passes_its_checks_and_is_right(name):
     assert name in NOT_BIT_EXACT or digest(case.result) == RECORDED[name]
 
 
-@pytest.mark.parametrize("options", [{}, {"timing": True}, {"seed": 2}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, *(pytest.param(o, marks=pytest.mark.slow) for o in ({"timing": True}, {"seed": 2}))],
+)
 def test_a_specialised_loop_has_warps_that_only_load(options):
     case = specialised()
     report = simwarp.launch(case.kernel, case.grid, None, case.args, **options)

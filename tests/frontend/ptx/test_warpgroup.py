@@ -21,7 +21,8 @@ def launch(case, ptx=None, **options):
 
 def _is_quick(case):
     """Each set of types costs a compilation."""
-    return case.a == case.b and case.n <= 40 and case.a not in ("u8", "e5m2")
+    is_plain = case.a == case.b and case.a in ("f16", "e4m3", "s8") and case.d != "f16"
+    return case.askew or (is_plain and case.n <= 16 and not case.satfinite)
 
 
 @pytest.mark.parametrize(
