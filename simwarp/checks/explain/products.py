@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from simwarp.checks.explain.evidence import Evidence
 from simwarp.checks.native.products import state
-from simwarp.diagnostics.findings import Finding, Kind
+from simwarp.diagnostics.findings import Finding, Kind, Site
+from simwarp.diagnostics.source import Span
 
 _EARLY = {
     state.EARLY_READ: ("an accumulator is read", "reads it"),
@@ -18,8 +19,12 @@ _WAIT = "put wgmma.commit_group, and a wgmma.wait_group that covers it, between 
 class Products(Evidence):
     def findings(self) -> Iterator[Finding]:
         for kind, (what, action) in _EARLY.items():
+            first_sites = dict[Span, tuple[Site, Site]]()
             for record, product, use in self.records(kind):
                 sites = self.site(product, "starts the product"), self.site(use, action)
+                sites = first_sites.setdefault(
+                    sites[0].span, sites
+                )  # one missing wait is one fault
                 message = f"{what} while a wgmma may still be using it"
                 yield Finding(Kind.RACE, message, sites, _WAIT, record.count)
         for record, touch, product in self.records(state.UNFENCED_REGISTER):
