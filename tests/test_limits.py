@@ -17,6 +17,7 @@ import pytest
 
 import simwarp
 from simwarp import cuda
+from simwarp.device import compiled
 from tests.support.ptx import ADD, HEADER, results, wrap
 
 ROOT = Path(__file__).parents[1]
@@ -184,3 +185,15 @@ def test_each_limit_holds_and_is_named():
     assert length - (1 << 24) in range(50)
     assert "output cut at 16777216 characters" in end
     assert 1 <= met["findings"] <= 6  # two stores make three pairs, within and between blocks
+
+
+def test_a_kernel_that_cannot_be_encoded_is_tried_once(monkeypatch):
+    tries, encode = [], compiled.encode
+    monkeypatch.setattr(compiled, "encode", lambda *args: tries.append(args) or encode(*args))
+    body = "".join(f".shared .b8 v{n}; st.shared.b8 [v{n}], 1;" for n in range(4001))
+    header = ".version 8.0\n.target sm_90\n.address_size 64\n"
+    kernel = simwarp.load_source(f"{header}.visible .entry k() {{ {body} }}", "ptx")["k"]
+    for _ in range(2):
+        with pytest.raises(simwarp.CompileError, match="limit is 4000"):
+            simwarp.launch(kernel, 1, 1, (), check=False)
+    assert len(tries) == 1

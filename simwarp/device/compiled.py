@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from simwarp.diagnostics.errors import CompileError
 from simwarp.engine.encode import Encoded, encode
 from simwarp.ir import Effect, Failure, Instruction, Program, Space
 from simwarp.ir.effects import Access, AsyncCopy, Atomic, Clock, Update
@@ -14,7 +16,9 @@ from simwarp.native.collector import collector_paused
 from simwarp.native.locks import ProcessLock
 from simwarp.passes import Recipe, prepare
 
-_forms: weakref.WeakKeyDictionary[Program, dict[Any, Encoded]] = weakref.WeakKeyDictionary()
+_forms: weakref.WeakKeyDictionary[Program, dict[Any, Encoded | CompileError]] = (
+    weakref.WeakKeyDictionary()
+)
 _independent: weakref.WeakKeyDictionary[Encoded, bool] = weakref.WeakKeyDictionary()
 _compiler = ProcessLock()
 
@@ -30,13 +34,19 @@ def encoded_form(
     program: Program, recipe: Recipe, warp_size: int, concurrent: bool = False
 ) -> Encoded:
     key = recipe, warp_size, concurrent
-    if known := _forms.get(program, {}).get(key):
+    if isinstance(known := _forms.get(program, {}).get(key), Encoded):
         return known
     with compiling():
         forms = _forms.setdefault(program, {})
         if key not in forms:
-            forms[key] = encode(prepare(program, recipe), warp_size, concurrent)
-        return forms[key]
+            try:
+                forms[key] = encode(prepare(program, recipe), warp_size, concurrent)
+            except CompileError as error:  # a launch may go on with another form, again and again
+                forms[key] = copy.copy(error)
+                raise
+        if isinstance(known := forms[key], CompileError):
+            raise copy.copy(known)  # a traceback would keep the program alive
+        return known
 
 
 def _commute(instructions: Iterable[Instruction]) -> bool:
