@@ -46,6 +46,7 @@ def _shape(word: str, operand: str, dtype: str) -> Shape:
     is_known |= word in WMMA_SHAPES["f16"].split()
     terms = (256,) if m == 64 else (256, 512, 1024) if dtype == "f64" else (128, 256)
     fits = operand in "cd" or k * element_type(dtype).bits in terms
+    fits &= k > 0 and not (m == 64 and dtype in ("f64", "s4", "u4"))
     if not (is_known and fits) or (word == "m8n8k4" and dtype != "f64"):
         raise TraceError(f"there is no picture of {word} with {dtype} for {operand.upper()}")
     return shape
