@@ -16,6 +16,8 @@ INTEGER_COLUMNS = [n for n in COLUMNS if n <= 32 or n % 16 == 0]
 _COMPLAINTS = {
     codes.UNEQUAL_DESCRIPTORS: "a matrix descriptor differs from that of the warpgroup's first "
     "thread: all 128 threads must give the same, for the whole tile",
+    codes.UNEQUAL_SCALES: "scale-d differs from that of the warp's first thread: a warp adds to "
+    "all of its accumulators, or to none",
 }
 
 _routine = partial(

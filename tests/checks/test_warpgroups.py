@@ -198,6 +198,15 @@ FAULTS = {
         *("staged", {"product": "FROM_SHARED(sa, sb + 60000, 1);"}),
         *("out-of-bounds", "shared memory", ["product"]),
     ),
+    "a scale for each thread": (
+        "staged",
+        {
+            "product": 'asm volatile("{ .reg .pred p; setp.ne.b32 p, %6, 5;" PRODUCT '
+            '"%4, %5, p, 1, 1, 0, 0; }" : TOTALS '
+            ': "l"(describe(sa)), "l"(describe(sb)), "r"(threadIdx.x));'
+        },
+        *("invalid-operand", "scale-d differs", ["product"]),
+    ),
     "a tile for each warp": (
         *("staged", {"product": "FROM_SHARED(sa + threadIdx.x / 32 * 256, sb, 1);"}),
         *("invalid-operand", "descriptor differs", ["product"]),

@@ -41,6 +41,7 @@ from simwarp.ops.codes import (
     TRANSPOSES_A,
     TRANSPOSES_B,
     UNEQUAL_DESCRIPTORS,
+    UNEQUAL_SCALES,
 )
 
 _ROW_BYTES = 128
@@ -118,6 +119,18 @@ def _fetch(group: Warpgroup, instr: Instr, place: int, tile: Tile, lines: int) -
     return True
 
 
+@rare
+def _scales_agree(group: Warpgroup, instr: Instr, place: int) -> bool:
+    for index in range(WARPS):
+        warp = group.warps[index]
+        adding = at(Int64s, row(warp, instr, place))[0]
+        others = (~adding if adding & 1 else adding) & warp.launched
+        if others:
+            complain(warp, instr, others, UNEQUAL_SCALES, 0)
+            return False
+    return True
+
+
 @inlined
 def _multiply(group: Warpgroup, warp: Warp, instr: Instr, modifiers: int) -> None:
     """One warp's rows. An output may share its register with any input, so both are copied."""
@@ -144,9 +157,9 @@ def _multiply(group: Warpgroup, warp: Warp, instr: Instr, modifiers: int) -> Non
 def multiply(warp: Warp, instr: Instr, lanes: int) -> None:
     """`Instr.target` is the number of columns."""
     group = _meet(warp, instr, lanes)
-    if not group:
-        return
     rest = 2 * instr.outputs
+    if not group or not _scales_agree(group, instr, rest + ADDS):
+        return
     a, b, modifiers = group.a, group.b, lane_value(warp, instr, rest + MODIFIERS, 0)
     a.lines, a.line_bytes, a.transposed, a.count = ROWS, TERM_BYTES, modifiers & TRANSPOSES_A, 0
     b.lines, b.transposed = instr.target, modifiers & TRANSPOSES_B
