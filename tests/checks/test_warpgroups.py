@@ -228,6 +228,25 @@ def test_a_fault_is_found_at_its_lines(name):
     ), findings
 
 
+BY_COPIES = {
+    "refills A": "for (int i = threadIdx.x % 32 * 8; i < 1024; i += 256)"
+    'asm volatile("cp.async.cg.shared.global [%0], [%1], 16; cp.async.wait_all;" ::'
+    '"r"(shared(sa[step % 2] + place(i))), "l"(a + step * 1024 + i) : "memory");'
+}
+
+
+@slow
+@pytest.mark.parametrize("edits", [{}, BY_COPIES])
+def test_each_of_three_warpgroups_must_have_finished_with_a_stage(edits):
+    for seed in range(3):
+        out, products = run("specialised", edits, 416, seed=seed)
+        assert np.array_equal(out, products.sum(0))
+        for hasty in range(2):
+            early = edits | {"trails": f"if (threadIdx.x / 128 != {hasty}) $"}
+            findings = findings_of(run, "specialised", early, 416, seed=seed)
+            assert any(site.line == LINES["refills A"] for f in findings for site in f.sites)
+
+
 @slow
 def test_a_block_needs_a_whole_warpgroup():
     [finding] = findings_of(run, "staged", threads=96, check=False)

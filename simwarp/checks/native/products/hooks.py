@@ -1,5 +1,6 @@
 """The watcher's entry points. A warp is stepped from its first `wgmma` on."""
 
+from simwarp.checks.native.products.refills import follow_copy, follow_store, is_crowded
 from simwarp.checks.native.products.registers import (
     follow_access,
     follow_step,
@@ -19,6 +20,7 @@ from simwarp.checks.native.products.tiles import complete, read_tile, release_to
 from simwarp.checks.native.products.undefined import follow_undefined
 from simwarp.checks.native.state import BlockSlot
 from simwarp.checks.native.store import slot_of, take
+from simwarp.engine.async_state import COPY_ISSUED, Asynchrony
 from simwarp.engine.routines.warpgroups import warpgroup_of
 from simwarp.engine.state import Instr, Warp, Watcher
 from simwarp.engine.warpgroup_state import (
@@ -40,7 +42,10 @@ def _state_of(watcher: Watcher, slot: BlockSlot, group: Warpgroup) -> GroupState
     state = at(GroupState, group.checker)
     if state and state.identity == slot.identity:
         return state
-    each, chunks = histories_of_a_warp(group.warps), group.warps.worker.launch.shared_bytes // CHUNK
+    each, chunks = (
+        histories_of_a_warp(group.warps),
+        group.warps.worker.launch.shared_bytes // CHUNK + 1,
+    )
     p, holds = at(Products, watcher.state), size_of(GroupState) + WARPS * each * size_of(History)
     readings = holds + p.variable_count * size_of(Hold)
     size = readings + chunks * size_of(Reading)
@@ -54,14 +59,18 @@ def _state_of(watcher: Watcher, slot: BlockSlot, group: Warpgroup) -> GroupState
         state.readings = at(Reading, group.checker + readings)
         for index in range(WARPS):
             group.warps[index].stepped |= watcher.bit
+        p.is_crowded |= is_crowded(p.monitor, group.warps.block)
     return state
 
 
 @jitted
 def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int) -> None:
+    p = at(Products, watcher.state)
+    if p.is_crowded and event == COPY_ISSUED:
+        follow_copy(p.monitor, at(Asynchrony, warp.block.routine_state).copy, instr, lanes)
     if not PRODUCT_ISSUED <= event <= PRODUCTS_AWAITED:
         return
-    p, group = at(Products, watcher.state), warpgroup_of(warp)
+    group = warpgroup_of(warp)
     m, slot = p.monitor, slot_of(p.monitor, warp)
     state = _state_of(watcher, slot, group)
     if not state:
@@ -92,5 +101,8 @@ def on_step(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
 
 @jitted
 def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
+    p = at(Products, watcher.state)
+    if p.is_crowded and instr.writes:
+        follow_store(p.monitor, warp, instr, lanes)
     if warp.stepped & watcher.bit:
-        follow_access(at(Products, watcher.state), warpgroup_of(warp), warp, instr, lanes)
+        follow_access(p, warpgroup_of(warp), warp, instr, lanes)

@@ -14,6 +14,8 @@ EARLY_READ, EARLY_WRITE, UNFENCED_REGISTER, NEVER_FENCED = range(64, 68)
 # Products.roles
 PASSES, COMPUTES, COPIES, STORES, OVERWRITES, FORGETS, UNSETS_LOCAL = range(7)
 
+PLACES: Final = (1 << 18) - 1
+"""The bits of an address that a descriptor holds."""
 GROUPS: Final = 64
 """That are remembered. A wait for an older one orders nothing."""
 
@@ -44,6 +46,8 @@ class Reading(Struct):
     group: int
     """The last that reads them, or 0 once it has completed."""
     region: Region
+    stamp: int
+    """Of that read, or 0 once they have been written."""
 
 
 class Doubt(Struct):
@@ -86,4 +90,6 @@ class Products(Struct):
     variable_count: int
     in_source_order: int
     is_tritons: int
+    is_crowded: int
+    """Whether a block has had more warpgroups than shadow memory keeps reads."""
     doubts: Annotated[Doubt, ROWS + MOST_COLUMNS]

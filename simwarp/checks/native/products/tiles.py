@@ -7,7 +7,7 @@ the tile.
 """
 
 from simwarp.checks.native.order import give, search_from, snapshot, unite
-from simwarp.checks.native.products.state import GROUPS, GroupState
+from simwarp.checks.native.products.state import GROUPS, PLACES, GroupState
 from simwarp.checks.native.proxies import lacks_proxy_fence
 from simwarp.checks.native.races import judge, touch
 from simwarp.checks.native.shadow import cell_in, cell_width, page_for, select
@@ -35,8 +35,6 @@ from simwarp.native.primitives import address, at, greatest, least
 _ALL_LANES = 0xFFFF_FFFF
 _READER = 31
 """The lane of the first warp that stands for the warpgroup in shadow memory."""
-_PLACES = (1 << 18) - 1
-"""The bits of an address that a descriptor holds."""
 
 
 @inlined
@@ -102,8 +100,9 @@ def read_tile(m: Monitor, slot: BlockSlot, group: Warpgroup, instr: Instr, tile:
             place += cell_width(page)
         m.access.state = slot.warps[leader]
         touch(m, offset, CHUNK, reader, in_flight, 0)
-        index = ((region.start + offset) & _PLACES) >> 4
+        index = ((region.start + offset) & PLACES) >> 4
         state.readings[index].group, state.readings[index].region = group.committed + 1, region
+        state.readings[index].stamp = in_flight
         state.low, state.high = least(state.low, index), greatest(state.high, index + 1)
 
 
@@ -121,10 +120,12 @@ def release_to_warpgroup(m: Monitor, slot: BlockSlot, group: Warpgroup) -> None:
 def _settle(m: Monitor, slot: BlockSlot, group: Warpgroup, index: int) -> None:
     reading, leader = at(GroupState, group.checker).readings[index], slot.warps[group.warps.index]
     reading.group = 0
+    if reading.stamp:
+        reading.stamp = stamp_of(m, slot, leader, pc_of(m, reading.stamp), _READER)
     if address(m.access.region) != address(reading.region):
         select(m, slot, leader, reading.region)
     reader = stamp_of(m, slot, leader, 0, _READER)
-    place = index * CHUNK - (reading.region.start & _PLACES) + m.access.skew
+    place = index * CHUNK - (reading.region.start & PLACES) + m.access.skew
     end = place + CHUNK
     while place < end:
         page = page_for(m, place, WIDEST_CELL_BITS)
@@ -144,7 +145,7 @@ def complete(m: Monitor, slot: BlockSlot, group: Warpgroup) -> None:
     if (issued == 0) | (issued == state.acquired) | (group.committed - group.completed >= GROUPS):
         return
     state.acquired, low, high = issued, state.low, state.high
-    state.low, state.high = _PLACES, 0
+    state.low, state.high = PLACES, 0
     m.access.region = at(Region, 0)
     for index in range(low, high):
         if state.readings[index].group > group.completed:
