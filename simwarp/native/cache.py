@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -15,6 +16,7 @@ import llvmlite.binding as llvm
 
 from simwarp.native import store
 from simwarp.native.locks import ProcessLock
+from simwarp.release import IMPORTED_AT
 from simwarp.resources import PACKAGE
 
 statistics: Counter[str] = Counter()
@@ -57,13 +59,20 @@ def sources(*patterns: str) -> list[Path]:
 
 @cache
 def source_digest(*patterns: str) -> str:
-    """Stands for the package's files that match, and for the compiler and processor."""
+    """Stands for the package's files that match, and for the compiler and processor.
+
+    After an upgrade under a running process, that has a mix of old and new modules. What it
+    compiles must serve no other.
+    """
+    paths, now = sources(*patterns), time.time_ns()
+    is_upgraded = any(IMPORTED_AT < path.stat().st_mtime_ns <= now for path in paths)
     numba = find_spec("numba")
     assert numba is not None and numba.origin is not None
     return store.digest(
         Path(numba.origin).with_name("_version.py").read_bytes(),
         (llvmlite.__version__, llvm.llvm_version_info, llvm.get_process_triple(), processor()),
-        *(path.read_bytes() for path in sources(*patterns)),
+        *(path.read_bytes() for path in paths),
+        *[IMPORTED_AT] * is_upgraded,
     )
 
 

@@ -108,3 +108,10 @@ def test_each_key_covers_the_sources_that_its_code_imports():
     # The rest of the IR describes programs, which a handler never sees.
     for_handlers = imported_by(["simwarp.engine.handlers"]) - set(cache.sources(*handlers._SOURCES))
     assert {path.parent.name for path in for_handlers} <= {"ir", "diagnostics", "simwarp"}
+
+
+def test_a_process_that_outlives_an_upgrade_has_keys_of_its_own(monkeypatch):
+    digest = cache.source_digest.__wrapped__
+    usual = digest("ops/codes.py")
+    monkeypatch.setattr(cache, "IMPORTED_AT", (PACKAGE / "ops/codes.py").stat().st_mtime_ns - 1)
+    assert digest("ops/codes.py") != usual
