@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from simwarp.cli.files import Files, Output, same_file, writing
+from simwarp.cli.outputs import OUTPUT_OPTIONS
 from simwarp.diagnostics.errors import SimwarpError
 
 
@@ -35,7 +36,7 @@ class SavedArrays:
         if self._name.lower().endswith(".npz"):
             self._archive = files.claim("--save", self._name)
             return
-        for option in ("json", "sarif", "html", "perfetto"):
+        for option in OUTPUT_OPTIONS:
             if (other := getattr(arguments, option)) and same_file(other, self._name):
                 raise SimwarpError(f"--save would overwrite {other}, which --{option} writes")
 

@@ -25,7 +25,9 @@ class Shows(enum.Enum):
 
 
 class Collector:
-    def __init__(self, outputs: Outputs, shows: Shows) -> None:
+    def __init__(self, outputs: Outputs, shows: Shows, findings_fail: bool = True) -> None:
+        """Without `findings_fail`, the status stays the program's own."""
+        self._findings_fail = findings_fail
         self._outputs, self._shows, self._table = outputs, shows, LaunchTable()
         self._stderr = sys.stderr  # a script may redirect it
         self._lock = threading.RLock()
@@ -45,7 +47,7 @@ class Collector:
             self._add(findings)
             if report and self._shows is Shows.EACH_REPORT:
                 self.say(report)
-            elif report and self._shows is Shows.TABLE:
+            if report:
                 self._table.add(report)
 
     def raised(self, error: KernelError) -> None:
@@ -63,7 +65,7 @@ class Collector:
         """Takes the program's own status, writes the outputs, and gives the command's status."""
         with self._lock:
             findings = list(self._tally)
-            if self._table.longest:
+            if self._table.longest and self._shows is Shows.TABLE:
                 self.say(f"{self._table}\n\nThe longest launch:\n{self._table.longest}")
             for finding in findings:
                 if (launches := self._tally.launches_with(finding)) > 1:
@@ -74,9 +76,12 @@ class Collector:
             is_known = bool(findings) or status == Status.SUCCESS
             if self._outputs.show_a_trace and self._shown is None and is_known:
                 self.say("simwarp: no launch was traced, so no trace is written")
-            failures = self._outputs.write(findings if is_known else None, self._shown)
+            longest = self._table.longest
+            if self._outputs.save_a_report and longest is None and is_known:
+                self.say("simwarp: no launch was timed, so no report is written")
+            failures = self._outputs.write(findings if is_known else None, self._shown, longest)
         for failure in failures:
             self.say(f"simwarp: {failure}")
-        if findings and status != Status.INTERRUPTED:
+        if findings and self._findings_fail and status != Status.INTERRUPTED:
             return Status.FINDINGS
         return status or (Status.BAD_INPUT if failures else Status.SUCCESS)

@@ -36,7 +36,8 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     add("--sarif", metavar="FILE", help="write the findings as SARIF, for code scanning")
     add("--html", metavar="FILE", help="write a page that steps through a launch")
     add("--perfetto", metavar="FILE", help="write its timeline, for ui.perfetto.dev")
-    add("--trace-block", action="append", type=natural, metavar="N", help="for both (default: 0)")
+    add("--report", metavar="FILE", help="time the launches, and save the longest's report")
+    add("--trace-block", action="append", type=natural, metavar="N", help="to show (default: 0)")
 
 
 def restore_dashes(arguments: argparse.Namespace) -> None:
@@ -51,6 +52,8 @@ def settings(arguments: argparse.Namespace) -> Any:
         # A rule names the end of a source's absolute path, which has no `..` in it.
         upward = re.compile(r"(?:^|(?<=@))[^@]*\.\.[/\\].*(?=:\d+$)")
         given["allow"] = [upward.sub(lambda m: os.path.abspath(m[0]), r) for r in arguments.allow]
+    if arguments.report:
+        given["timing"] = True
     if arguments.html or arguments.perfetto:
         given["trace"] = {"blocks": arguments.trace_block or [0]}
     return {name: value for name, value in given.items() if value is not None}

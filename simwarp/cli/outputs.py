@@ -1,4 +1,4 @@
-"""What `--json`, `--sarif`, `--html` and `--perfetto` write."""
+"""What `--json`, `--sarif`, `--html`, `--perfetto` and `--report` write."""
 
 from __future__ import annotations
 
@@ -24,7 +24,9 @@ _SIGNATURES = {
     "sarif": rb'"driver": \{\s*"name": "simwarp"',
     "html": rb", step by step</title>",
     "perfetto": rb'^\{"traceEvents": \[\{"ph": "M", "name": "process_name", "pid": 1, "tid": 0,',
+    "report": rb'^\{\s*"format": \d+,\s*"kernel": ',
 }
+OUTPUT_OPTIONS = tuple(_SIGNATURES)
 _FORMATS = ("json", "sarif")
 
 
@@ -41,6 +43,10 @@ def _timeline(shown: Report | KernelError, stream: BinaryIO) -> None:
         perfetto(shown, os.path.join(folder, "timeline"))
         with open(os.path.join(folder, "timeline"), "rb") as written:
             shutil.copyfileobj(written, stream)
+
+
+def _saved(report: Report, stream: BinaryIO) -> None:
+    stream.write(report.to_json().encode())
 
 
 def _listed(option: str, findings: Sequence[Finding], stream: BinaryIO) -> None:
@@ -69,6 +75,10 @@ class Outputs:
     def show_a_trace(self) -> bool:
         return not self._outputs.keys().isdisjoint(_VIEWS)
 
+    @property
+    def save_a_report(self) -> bool:
+        return "report" in self._outputs
+
     def write_so_far(self, findings: Sequence[Finding]) -> None:
         """In case the process is killed. `write` reports what fails."""
         for option, output in self._outputs.items():
@@ -77,7 +87,10 @@ class Outputs:
                     output.write(partial(_listed, option, findings))
 
     def write(
-        self, findings: Sequence[Finding] | None, shown: Report | KernelError | None
+        self,
+        findings: Sequence[Finding] | None,
+        shown: Report | KernelError | None,
+        longest: Report | None = None,
     ) -> list[SimwarpError]:
         """Writes all that it can, and gives the failures. For None there is no file."""
         failures = []
@@ -90,6 +103,8 @@ class Outputs:
                     output.write(partial(_listed, option, findings))
                 elif option in _VIEWS and shown is not None:
                     output.write(partial(_VIEWS[option], shown))
+                elif option == "report" and longest is not None:
+                    output.write(partial(_saved, longest))
             except SimwarpError as error:
                 failures.append(error)
         return failures

@@ -11,7 +11,7 @@ from contextlib import suppress
 from simwarp.cli import options
 from simwarp.cli.arrays import SavedArrays
 from simwarp.cli.files import Files
-from simwarp.cli.outputs import Outputs
+from simwarp.cli.outputs import OUTPUT_OPTIONS, Outputs
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.toolchains.dialects import DIALECTS, HIP, Dialect
 
@@ -131,8 +131,8 @@ def dialect_of(file: str, target: str | None) -> Dialect | None:
 def remove_earlier_outputs(words: Sequence[str]) -> None:
     """After a usage error, reads the little that says which reports the run would have written."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    for name in ("--json", "--sarif", "--html", "--perfetto", "--target"):
-        parser.add_argument(name, nargs="?")
+    for name in (*OUTPUT_OPTIONS, "target"):
+        parser.add_argument(f"--{name}", nargs="?")
     end = next((place for place, word in enumerate(words) if is_script(word)), len(words))
     with suppress(argparse.ArgumentError, SimwarpError):
         arguments, rest = parser.parse_known_args(words[:end])
@@ -192,7 +192,8 @@ def _supervise(
     from simwarp.cli.supervisor import Supervisor
 
     def supervisor(shows: Shows) -> Supervisor:
-        return Supervisor(Collector(outputs, shows), files, options.settings(arguments))
+        collector = Collector(outputs, shows, findings_fail="journal" not in arguments)
+        return Supervisor(collector, files, options.settings(arguments))
 
     if is_script(arguments.file):
         from simwarp.cli.script import run_script

@@ -219,3 +219,21 @@ def test_an_array_that_is_too_large_to_keep_still_differs(tmp_path, monkeypatch)
 def test_lines_in_another_order_are_a_difference(tmp_path):
     said = compared(tmp_path, np.ones(1), np.ones(1), outputs=("1\n2\n", "2\n1\n"))
     assert "the same lines in another order" in said
+
+
+def test_a_status_is_compared_though_both_runs_have_a_finding(command, folder):
+    (folder / "status.py").write_text("""
+import sys, numpy as np, simwarp
+from numba import cuda
+
+@cuda.jit
+def clash(x):
+    x[0] = cuda.blockIdx.x
+
+try:
+    clash[2, 1](np.zeros(1))
+except simwarp.KernelError as error:
+    sys.exit(3 * (error.report.target.warp_size == 64))
+""")
+    status, said = command("port", "status.py")
+    assert status == 1 and "On mi300x it ends with status 3" in said

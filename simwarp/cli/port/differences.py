@@ -164,7 +164,8 @@ def between(
     for run, other in ((a, b), (b, a)):
         only = (each for each in run.findings if each not in other.findings)
         yield from (f"Only on {run.target}:\n{each.text}" for each in only)
-        if run.has_failed:
+        fails_alone = run.findings == other.findings and run.status not in (0, other.status)
+        if run.has_failed or fails_alone:
             yield failure(run)
     if any(run.has_failed and not run.launches and not run.output for run in (a, b)):
         return  # it did not start, so all else is missing too

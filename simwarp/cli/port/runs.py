@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from simwarp.cli import run
+from simwarp.cli.outputs import OUTPUT_OPTIONS
 from simwarp.cli.port import differences
 from simwarp.cli.port.differences import Outcome, Tolerance
 from simwarp.cli.port.journal import Found, Journal, Launch
@@ -20,7 +21,7 @@ from simwarp.diagnostics.errors import SimwarpError
 from simwarp.targets import Target, get_target
 from simwarp.toolchains.dialects import HIP
 
-_OUTPUTS = ("json", "sarif", "html", "perfetto", "save")
+_OUTPUTS = (*OUTPUT_OPTIONS, "save")
 _NOTES = {
     "hip": "built as HIP, with the mask 0xffffffff standing for a whole wave",
     "cuda": "built as CUDA C++, with a full mask for each vote or shuffle that has none",
