@@ -1,13 +1,14 @@
-"""Holds the timing model against the recordings, and prints the tables of docs/timing-accuracy.md.
+"""Holds the timing model against the recordings, and prints the table of docs/timing-accuracy.md.
 
-    python benchmarks/timing/accuracy.py [GROUP...] [--plot FILE.svg] [--speed]
+    python benchmarks/timing/accuracy.py [GROUP...] [--target h200] [--each] [--plot FILE.svg]
 
-It needs nvcc, and no GPU. `--speed` adds each launch's time as a multiple of the same launch's
-without timing or checks.
+It needs nvcc, and no GPU. `--pinned` takes the h100's cycles from the files that CI holds the model
+to, and runs nothing. `--speed` gives a launch's time over that of one without timing or checks.
 """
 
 import argparse
 import itertools
+import json
 import runpy
 import time
 from functools import cache
@@ -18,8 +19,8 @@ from workloads import ROOT, Case, cases, checksums, ptx, recorded
 
 import simwarp
 
-GROUPS = ("corpus", "fresh", "unseen", "varied", "further", "python")
-CLEAR_WIN = 1.15
+GROUPS = ("corpus", "assorted", "tuned", "python")
+CLEAR_WIN = 1.1
 """Two variants are compared when the GPU separates them by this factor."""
 
 
@@ -40,11 +41,12 @@ def module(source):
     return runpy.run_path(str(source)) if source.suffix == ".py" else simwarp.load(ptx(source))
 
 
-def run(group, case, record, speed):
+def run(group, case, record, target, speed):
     kernel = module(ROOT / group / case.source)[case.kernel]
 
     def launch(timing):
-        args, options = case.arguments(), {"shared_bytes": case.shared_bytes, "check": False}
+        args = case.arguments()
+        options = {"shared_bytes": case.shared_bytes, "check": False, "target": target}
         start = time.thread_time()
         report = simwarp.launch(kernel, case.grid, case.block, args, timing=timing, **options)
         seconds = time.thread_time() - start
@@ -58,21 +60,24 @@ def run(group, case, record, speed):
     return Result(case, record["cycles"], cycles, slowdown)
 
 
-def summary(group, results):
-    ranked = sorted(results, key=lambda result: result.measured)
+def summary(group, results, rivals):
+    """A pair is of a result and any of the rivals of its family."""
+    ranked = sorted(rivals, key=lambda result: result.measured)
     pairs = [
         fast.predicted < slow.predicted
         for fast, slow in itertools.combinations(ranked, 2)
-        if fast.case.family == slow.case.family and slow.measured >= CLEAR_WIN * fast.measured
+        if fast.case.family == slow.case.family
+        and slow.measured >= CLEAR_WIN * fast.measured
+        and (fast in results or slow in results)
     ]
     errors = [abs(result.error) for result in results]
     return (
-        f"| `{group}` | {len(results)} | {np.mean(errors):.1%} | {np.median(errors):.1%} "
+        f"| {group} | {len(results)} | {np.mean(errors):.1%} | {np.median(errors):.1%} "
         f"| {max(errors):.0%} | {sum(pairs)} of {len(pairs)} |"
     )
 
 
-def plot(groups, path):
+def plot(groups, path, target):
     import matplotlib.pyplot as plt
 
     plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "simwarp"}
@@ -84,32 +89,43 @@ def plot(groups, path):
         points = [(result.measured, result.predicted) for result in results]
         axes.scatter(*zip(*points), s=16, marker=marker, label=group, zorder=3)
     axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends)
-    axes.set(xlabel="cycles measured on an H100", ylabel="cycles predicted")
+    axes.set(xlabel=f"cycles measured on an {target.upper()}", ylabel="cycles predicted")
     axes.legend(frameon=False)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def results_of(group, options):
+    records = recorded(group, options.target)
+    known = [case for case in cases(group) if case.name in records]
+    if options.pinned:
+        pins = json.loads((ROOT / group / "pinned.json").read_text())
+        return [Result(c, records[c.name]["cycles"], pins[c.name], None) for c in known]
+    return [run(group, c, records[c.name], options.target, options.speed) for c in known]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=GROUPS)
     parser.add_argument("--plot")
-    parser.add_argument("--speed", action="store_true")
+    parser.add_argument("--target", choices=["h100", "h200"], default="h100")
+    for flag in "--each", "--pinned", "--speed":
+        parser.add_argument(flag, action="store_true")
     options = parser.parse_args()
+    if options.pinned and (options.speed or options.target != "h100"):
+        parser.error("only the cycles of the h100 are pinned")
     simwarp.replace_numba_cuda()
-    groups = {}
+    groups, rows = {}, []
     for group in options.groups:
-        records = recorded(group)
-        groups[group] = [run(group, c, records[c.name], options.speed) for c in cases(group)]
-        print(
-            f"\n### `{group}`\n\n| Kernel | H100 | Model | Error |{' Slowdown |' * options.speed}"
-        )
-        print("|---|" + "--:|" * (3 + options.speed))
-        for r in groups[group]:
-            row = f"| `{r.case.name}` | {r.measured:,} | {r.predicted:,} | {r.error:+.0%} |"
-            print(row + (f" {r.slowdown:.1f} |" if options.speed else ""))
-    print("\n| Group | Kernels | Mean error | Median | Worst | Faster variant picked |")
-    print("|---|--:|--:|--:|--:|--:|")
-    print(*itertools.starmap(summary, groups.items()), sep="\n")
+        results = results_of(group, options)
+        for r in results * options.each:
+            print(f"{r.case.name:24}{r.measured:10,}{r.predicted:10,}{r.error:+7.0%}")
+        fitted, aside = ([r for r in results if r.case.aside is each] for each in (False, True))
+        for name, own, rivals in [(group, fitted, fitted), (f"{group}, set aside", aside, results)]:
+            if own:
+                groups[name] = own
+                rows.append(summary(name, own, rivals))
+    print("| Group | Kernels | Mean error | Median | Worst | Faster variant picked |")
+    print("|---|--:|--:|--:|--:|--:|", *rows, sep="\n")
     if options.speed:
         slowdowns = np.array([r.slowdown for results in groups.values() for r in results])
         print(
@@ -117,7 +133,7 @@ def main():
             f"{(slowdowns > 15).sum()} of {slowdowns.size} over 15"
         )
     if options.plot:
-        plot(groups, options.plot)
+        plot(groups, options.plot, options.target)
 
 
 if __name__ == "__main__":

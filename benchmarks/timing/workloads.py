@@ -30,6 +30,8 @@ class Case:
     family: str
     """Cases of one family do the same job on the same data."""
     shared_bytes: int = 0
+    aside: bool = False
+    """It only tests the model, and nothing is learnt from it."""
 
     def arguments(self):
         return self.args(np.random.RandomState(zlib.crc32(self.family.encode())))
@@ -64,8 +66,10 @@ def cases(group):
     return runpy.run_path(str(ROOT / group / "cases.py"))["CASES"]
 
 
-def recorded(group):
-    return json.loads((ROOT / group / "recorded.json").read_text())
+def recorded(group, target="h100"):
+    """Empty if the group was not recorded on that card."""
+    path = ROOT / group / ("recorded.json" if target == "h100" else f"recorded-{target}.json")
+    return json.loads(path.read_text()) if path.exists() else {}
 
 
 @cache

@@ -119,3 +119,24 @@ for lines, apart in (1, 1), (2, 1), (4, 1), (8, 1), (2, 2), (2, 4), (16, 1):
 for most in 2, 8, 32:
     for meet in 0, 1:
         atomic("parting", 1, 32, 1.0, 8, most, meet)
+
+core = partial(case, source="core.cu")
+for threads in 128, 384:
+    core("outer_alone", 132, threads, 1.0, 128, 1)
+    for apart in 1, 2, 8:
+        core("outer_vectors", 132, threads, 1.0, 128, apart)
+    core("outer_words", 132, threads, 1.0, 128, 1)
+    core("products_alone", 132, threads, 1.0, 128)
+    core("products_loaded", 132, threads, 1.0, 128)
+core("outer_doubles", 132, 256, 1.0, 64, 1)
+for apart, stores in (1, 0), (2, 0), (32, 0), (1, 1):
+    core("shared_vectors", 132, 512, 1.0, 64, apart, stores)
+for threads, words in (32, 16), (512, 16), (512, 64), (1024, 128):
+    for stores in 0, 1:
+        core("locals", 132, threads, 1.0, 1024 // words, words, stores)
+core("locals", 132, 1024, 1.0, 0, 32, 0)
+for length in 256, 1024, 4096:
+    for threads, rounds in (32, 1), (128, 1), (512, 1), (128, 4):
+        core(f"straight_{length}", 132, threads, 1.0, rounds)
+for lines in 32, 256, 8192:
+    core("same_lines", 132, 256, 1.0, 1.0, lines, 256)
