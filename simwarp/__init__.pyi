@@ -4,6 +4,7 @@ from . import tracing as tracing
 from . import views as views
 from .api.compare import Comparison as Comparison
 from .api.compare import compare as compare
+from .api.launch import estimate as estimate
 from .api.launch import launch as launch
 from .api.load import load as load
 from .api.load import load_source as load_source

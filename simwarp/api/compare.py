@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 
 import attrs
 
 from simwarp.device.report import STOPPED, Report
 from simwarp.diagnostics.errors import SimwarpError
-from simwarp.timing.results import Timing
-from simwarp.timing.text import table
+from simwarp.timing.results import Line, Timing
+from simwarp.timing.text import by_kind, printable, table
 
 _COUNTS = {
     "warp instructions": "warp_instructions",
@@ -32,6 +33,60 @@ _SHARES: dict[str, Callable[[Timing], float]] = {
     "lanes active": lambda timing: timing.counters.lane_utilisation,
     "occupancy": lambda timing: timing.occupancy.theoretical,
 }
+
+
+_LEAST_SHARE = 0.01
+
+
+def _html_table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row and the first column are headings."""
+
+    def cell(text: str, is_heading: bool) -> str:
+        tag = "th" if is_heading else "td"
+        return f"<{tag}>{html.escape(text)}</{tag}>"
+
+    cells = ([cell(text, not (x and y)) for x, text in enumerate(r)] for y, r in enumerate(rows))
+    return "<table>" + "".join(f"<tr>{''.join(row)}</tr>" for row in cells) + "</table>"
+
+
+def _line_cell(timing: Timing, line: Line) -> str:
+    share = line.cycles / max(sum(timing.stalls.values()), 1)
+    cycles = (timing.cycles - timing.launch_cycles) * share
+    units = {"global": "sectors", "shared": "wavefronts"}
+    traffic = [f"{s} {text}" for s in units if (text := by_kind(line.counters, s, units[s]))]
+    return f"{cycles:,.0f}" + f" ({', '.join(traffic)})" * bool(traffic)
+
+
+@attrs.frozen(eq=False, repr=False)
+class LineComparison:
+    """Lines of the same text share a row."""
+
+    timings: Mapping[str, Timing]
+
+    def rows(self) -> list[tuple[str, list[str]]]:
+        """Each line's text, and for each variant its share of the cycles, with the sectors or
+        wavefronts of a request. Lines that have under 1% in all variants are left out."""
+        order: list[tuple[str, int]] = []
+        cells, costly = dict[tuple[str, tuple[str, int]], str](), set[tuple[str, int]]()
+        for name, timing in self.timings.items():
+            seen, place = Counter[str](), 0
+            for line in timing.lines:
+                text = " ".join(printable(line.text).split()) or line.place
+                seen[text] += 1
+                if (key := (text, seen[text])) not in order:
+                    order.insert(place, key)
+                place, cells[name, key] = order.index(key) + 1, _line_cell(timing, line)
+                if line.cycles >= _LEAST_SHARE * sum(timing.stalls.values()):
+                    costly.add(key)
+        shown = (key for key in order if key in costly)
+        return [(key[0], [cells.get((name, key), "") for name in self.timings]) for key in shown]
+
+    def __repr__(self) -> str:
+        rows = [[*self.timings, "source"], *([*cells, text] for text, cells in self.rows())]
+        return table(rows, left=range(len(rows[0])))
+
+    def _repr_html_(self) -> str:
+        return _html_table([["", *self.timings], *([text, *cells] for text, cells in self.rows())])
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -67,21 +122,21 @@ class Comparison:
         rows += [(label, [f"{of(t):.0%}" for t in timings]) for label, of in _SHARES.items()]
         return rows
 
+    def by_line(self) -> LineComparison:
+        return LineComparison({name: report._timing() for name, report in self.reports.items()})
+
     def _caveat(self) -> str:
         names = {r.target.name: None for r in self.reports.values() if not r._timing().validated}
         return f"Not validated against hardware: {', '.join(names)}." if names else ""
 
+    def _table(self) -> list[list[str]]:
+        return [["", *self.reports], *([label, *cells] for label, cells in self.rows())]
+
     def __repr__(self) -> str:
-        rows = [["", *self.reports], *([label, *cells] for label, cells in self.rows())]
-        return f"{table(rows)}\n{self._caveat()}".rstrip()
+        return f"{table(self._table())}\n{self._caveat()}".rstrip()
 
     def _repr_html_(self) -> str:
-        def row(label: str, cells: list[str], tag: str) -> str:
-            inside = "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells)
-            return f"<tr><th>{label}</th>{inside}</tr>"
-
-        rows = [row("", list(self.reports), "th"), *(row(*cells, "td") for cells in self.rows())]
-        return f"<table>{''.join(rows)}</table><p>{html.escape(self._caveat())}</p>"
+        return f"{_html_table(self._table())}<p>{html.escape(self._caveat())}</p>"
 
 
 def compare(*variants: Report | Mapping[str, Report] | list[Report], **named: Report) -> Comparison:

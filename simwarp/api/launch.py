@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from simwarp.device.kernel import Kernel
 from simwarp.device.launch import run_kernel
-from simwarp.device.options import Settings, current_options, options
+from simwarp.device.options import Settings, current_options, estimating, options
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import LaunchError, without_our_frames
 
@@ -53,3 +53,31 @@ def launch(
 
     with options(**{name: getattr(chosen, name) for name in settings}):
         return direct.launch(kernel, grid, block, args, shared_bytes)
+
+
+@without_our_frames
+def estimate(
+    kernel: Any,
+    grid: Any,
+    block: Any,
+    args: Sequence[Any] = (),
+    *,
+    shared_bytes: int = 0,
+    cluster: Any = None,
+    **settings: Unpack[Settings],
+) -> Report:
+    """As a timed `launch`, but from a sample of the blocks, so that real sizes take seconds.
+
+    The arrays are left as they were. `report.timing.estimate` says how sure the cycles are; it is
+    None if every block was timed.
+    """
+    fixed = Settings(check=False, nans=False, timing=True, trace=False)
+    for name, value in fixed.items():
+        if settings.get(name, value) is not value:
+            raise LaunchError(f"an estimate always has {name}={value}: use simwarp.launch")
+    token = estimating.set(True)
+    try:
+        shape = {"shared_bytes": shared_bytes, "cluster": cluster}
+        return launch(kernel, grid, block, args, **shape, **settings | fixed)
+    finally:
+        estimating.reset(token)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 import simwarp
-from simwarp.cli import demo, exec, port, run, targets, warmup
+from simwarp.cli import compare, demo, exec, port, run, targets, warmup
 from simwarp.cli.status import Status, status_after
 from simwarp.diagnostics.errors import SimwarpError
 
@@ -22,6 +22,7 @@ def _parser() -> argparse.ArgumentParser:
         ("run", "run a CUDA program, one kernel of a file, or a Python script", run.configure),
         ("exec", "run a command that builds for simwarp, or runs on it", exec.configure),
         ("port", "run a file on two targets, and show where they differ", port.configure),
+        ("compare", "set the cycles of several versions side by side", compare.configure),
         ("targets", "list the machines that can be simulated", targets.configure),
         ("warmup", "compile the engine now", warmup.configure),
     ]:

@@ -11,6 +11,7 @@ from simwarp.device.clusters import NO_RULES, ClusterRules
 from simwarp.diagnostics.findings import Index3
 from simwarp.engine.address_map import Pointer
 from simwarp.ir import Program, Variable
+from simwarp.ir.usage import Usage
 from simwarp.targets import Target
 
 PointerNames = Mapping[int, tuple[str, int]]
@@ -60,6 +61,8 @@ class Binding:
     """Every block must be resident at once."""
     registers: int | None = None
     """Of a thread, if the vendor's assembler has said."""
+    usage: Callable[[], Usage | None] | None = None
+    """Asks that assembler, whatever it costs."""
     large_static_shared: bool = False
     """The architecture, such as `sm_90a`, lets static shared memory pass 48 KB."""
     as_written: Callable[[], AsWritten | str] | None = None

@@ -11,7 +11,7 @@ from simwarp.device.binding import Launchable
 from simwarp.device.bystander import watched
 from simwarp.device.compiled import compiling
 from simwarp.device.hazards import Issue, python_caller
-from simwarp.device.options import Options, record
+from simwarp.device.options import Options, estimating, record
 from simwarp.device.report import Report
 from simwarp.device.run import Launch
 from simwarp.device.second_run import run_forms
@@ -28,6 +28,16 @@ def _with_launch(finding: Finding, launched_at: Callable[[], Site]) -> Finding:
     if finding.kind not in _OF_ARGUMENTS:
         return finding
     return attrs.evolve(finding, sites=(*finding.sites, launched_at()))
+
+
+def _estimate(launch: Launch) -> Report:
+    """It is no work of the device's, and takes none of its time."""
+    from simwarp.device.estimate import run_sample
+
+    outcome = run_sample(launch)
+    if outcome.findings:
+        raise kernel_error(outcome.findings, outcome.report, outcome.also)
+    return outcome.report
 
 
 def run_kernel(
@@ -58,6 +68,8 @@ def run_kernel(
     shape = make_shape(grid, block, shared_bytes, registers, binding, options.target, cluster)
     site = launched_at or (None if awaited else python_caller())
     issue = Issue(device.hazards, stream, kernel.name, site, awaited)
+    if estimating.get():
+        return _estimate(Launch(kernel.name, binding, shape, options, opts_in, issue))
     if not options.check:
         device.hazards.overlook_host()
     with watched(kernel.name, binding.pointers):

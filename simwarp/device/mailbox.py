@@ -87,7 +87,7 @@ class Mailbox:
         sources = remembered_sources(s.file for site in sites for s in (site.span, *site.callers))
         brief = None
         if report:
-            timing = report.timing and attrs.evolve(report.timing, timeline=None)
+            timing = report.timing and attrs.evolve(report.timing, timeline=None, instructions=())
             brief = attrs.evolve(report, trace=None, timing=timing, output="")
         with suppress(FileNotFoundError):
             if report and report.trace is not None and not self._has_failing_trace:

@@ -104,6 +104,10 @@ class Options:
     registers: int | None = None
     device: Device = attrs.Factory(Device)
 
+    @property
+    def is_traced(self) -> bool:
+        return self.trace is not False and self.trace is not None
+
     def updated(self, settings: Settings) -> Options:
         changes = {name: _checked(name, value) for name, value in settings.items()}
         return attrs.evolve(self, **changes) if changes else self
@@ -147,6 +151,8 @@ class _Process:
 
 _Context = tuple[_Overlay, tuple[weakref.ref[Run], ...]]
 _context: ContextVar[_Context | None] = ContextVar("simwarp", default=None)
+estimating = ContextVar("simwarp.estimating", default=False)
+"""Then a launch times a sample of its blocks, and changes nothing."""
 _process = _Process(parent=Mailbox(os.environ[VARIABLE]) if os.environ.get(VARIABLE) else None)
 _first_use = Lock()
 

@@ -13,7 +13,7 @@ from simwarp.targets.structure import structure, unstructure
 from simwarp.timing.results import REASONS, Timing
 
 FORMAT = 1
-_ADDED = {"stopped": False}
+_ADDED, _ADDED_TO_TIMING = {"stopped": False}, {"gain": None, "estimate": None}
 """Keys that 0.1.0 did not write, with what its reports mean."""
 
 attrs.resolve_types(Report, localns={"Timing": Timing})
@@ -36,6 +36,8 @@ def from_json(text: str | bytes) -> Report:
             raise ValueError("`format` is missing")
         if fields["format"] != FORMAT:
             raise ValueError(f"it has format {fields['format']!r}, and this simwarp reads {FORMAT}")
+        if isinstance(fields.get("timing"), dict):
+            fields["timing"] = _ADDED_TO_TIMING | fields["timing"]
         report: Report = structure(_ADDED | fields, Report)
         if timing := report.timing:
             every = [timing.stalls, *(line.stalls for line in timing.lines)]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
@@ -14,6 +16,7 @@ from simwarp.checks.allow import parse_rules
 from simwarp.device.binding import AsWritten, Binding, PointerNames
 from simwarp.device.compiled import (
     blocks_are_independent,
+    compiling,
     encoded_form,
 )
 from simwarp.device.hazards import Issue
@@ -31,6 +34,11 @@ from simwarp.engine.host import Stopped
 from simwarp.engine.state import FINISHED
 from simwarp.ir import Program
 from simwarp.ir.addresses import PACKED_BITS
+from simwarp.ir.usage import Usage
+
+if TYPE_CHECKING:
+    from simwarp.timing.sampling import Sample
+    from simwarp.timing.timer import Timer
 
 
 @attrs.frozen
@@ -57,6 +65,8 @@ class Form:
     names: PointerNames
     workers: int = 1
     restricted: Collection[int] = ()
+    sample: Sample | None = None
+    """For an estimate."""
     written: Program | None = None
     """What it was made from, if that is not the binding's program."""
 
@@ -70,12 +80,33 @@ class Launch:
     opts_in: bool
     issue: Issue
 
+    @cached_property
+    def _usage(self) -> Usage | None:
+        with compiling():
+            return self.binding.usage() if self.binding.usage else None
+
+    @property
+    def registers(self) -> int | None:
+        return self.options.registers or (self._usage or self.shape).registers
+
+    def _timer(self, form: Form) -> Timer:
+        from simwarp.timing.timer import Timer, Watched
+
+        watched = Watched()
+        if self.options.is_traced:
+            from simwarp.tracing.selection import Selection
+
+            selection = Selection.of(self.options.trace)
+            warps = -(-form.shape.threads // self.options.target.warp_size)
+            watched = Watched(selection.block_numbers(form.shape.grid), selection.warp_mask(warps))
+        return Timer(self.registers, watched, form.sample)
+
     def form(self, checked: bool, timed: bool, traced: bool) -> Form:
         machine, program, target = None, self.binding.program, self.options.target
         if timed:
             from simwarp.timing import machine_pass
 
-            machine = machine_pass(target, program.unroll)
+            machine = machine_pass(target, program.unroll, self._usage)
         recipe = passes.Recipe(checked, traced, passes.enabled.get(), machine)
         encoded = encoded_form(program, recipe, target.warp_size)
         check_resources(encoded, self.shape, self.binding, target, self.opts_in)
@@ -134,9 +165,7 @@ class Launch:
         checker = aliasing = nans = timer = tracer = also = given_up = None
         findings: list[Finding] = []
         if form.timed:
-            from simwarp.timing import Timer
-
-            timer = Timer(options.registers)
+            timer = self._timer(form)
         with (
             Execution(
                 encoded,
@@ -149,7 +178,7 @@ class Launch:
             ) as execution,
             Terminal(
                 self.name,
-                shape.blocks,
+                shape.started_blocks,
                 quiet=not final,
                 limited=options.max_steps is not None,
             ) as terminal,
@@ -193,13 +222,14 @@ class Launch:
                 raise given_up
             timing = timer.finish() if timer else None
             trace = tracer.finish() if tracer else None
-            totals = np.bincount(encoded.opcode_numbers, execution.counts()).tolist()
+            totals = np.bincount(encoded.opcode_numbers, execution.counts())
+            totals = np.rint(totals * (timing.estimate.scale if timing and timing.estimate else 1))
         report = Report(
             self.name,
             options.target,
             shape.grid,
             shape.block,
-            {name: int(n) for name, n in zip(encoded.opcode_names, totals) if n},
+            {name: int(n) for name, n in zip(encoded.opcode_names, totals.tolist()) if n},
             terminal.output,
             timing,
             trace,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 
 import attrs
@@ -16,6 +16,7 @@ from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.findings import Kind
 from simwarp.engine.allocation import Allocation
 from simwarp.engine.drive import TooMuchWork
+from simwarp.engine.execution import Execution
 
 _LONGER = 32
 """How many times longer than the other either form may run."""
@@ -102,9 +103,35 @@ def _as_written(launch: Launch, last: Form) -> Outcome | str:
         return _twice(launch, first, last, [*map(device.memory.variable, writable)], written=True)
 
 
+def run_and_undo(
+    launch: Launch, form: Form, before: Callable[[Execution], None] = lambda _: None
+) -> Outcome:
+    snapshot = Snapshot()
+
+    def prepare(execution: Execution) -> None:
+        snapshot.take(execution)
+        before(execution)
+
+    try:
+        return launch.execute(form, launch.options.max_steps, prepare, final=False)
+    finally:
+        snapshot.undo()
+
+
 def run_forms(launch: Launch) -> Outcome:
     options = launch.options
-    traced = options.trace is not False and options.trace is not None
+    if not (options.timing and options.is_traced):
+        return _check_and_run(launch, options.is_traced)
+    # A trace follows the source, and keeps values that the machine's code would drop.
+    form = launch.form(checked=False, timed=False, traced=True)
+    with options.device.running:
+        trace = run_and_undo(launch, form).report.trace
+    outcome = _check_and_run(launch, traced=False)
+    return attrs.evolve(outcome, report=attrs.evolve(outcome.report, trace=trace))
+
+
+def _check_and_run(launch: Launch, traced: bool) -> Outcome:
+    options = launch.options
     if options.check is True and launch.binding.as_written:
         outcome = _as_written(launch, launch.form(False, options.timing, traced))
         if not isinstance(outcome, str):

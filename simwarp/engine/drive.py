@@ -64,7 +64,7 @@ class Drive:
     def _steps_to_review(self) -> int:
         """Raises `TooMuchWork` if the launch is over its limit, or is heading for twice that."""
         assert self._max_work is not None
-        workers, blocks = self.execution.workers, self.execution.shape.blocks
+        workers, blocks = self.execution.workers, self.execution.shape.started_blocks
         steps = sum([worker.steps for worker in workers])
         while steps > self._reviews[0]:
             finished = sum([worker.finished_blocks for worker in workers])

@@ -65,6 +65,8 @@ class Shape:
     """What a block takes of a multiprocessor's, if that is not what this form of the code needs."""
     cluster: Index3 | None = None
     """In blocks, if the launch or the kernel asks for clusters."""
+    chosen: NDArray[np.int64] | None = attrs.field(default=None, eq=False)
+    """The numbers of the clusters to run, if not all."""
 
     @property
     def threads(self) -> int:
@@ -78,6 +80,10 @@ class Shape:
     @property
     def cluster_size(self) -> int:
         return math.prod(self.cluster) if self.cluster else 1
+
+    @property
+    def started_blocks(self) -> int:
+        return self.blocks if self.chosen is None else len(self.chosen) * self.cluster_size
 
     def residency(self, target: Target, shared_bytes: int) -> int:
         """The clusters that the whole machine holds at once."""
@@ -126,7 +132,7 @@ class Execution:
             block=shape.block,
             cluster=shape.cluster or (1, 1, 1),
             cluster_size=size,
-            clusters=blocks // size,
+            clusters=shape.started_blocks // size,
             blocks=blocks,
             threads=threads,
             warps=-(-threads // target.warp_size),
@@ -146,6 +152,7 @@ class Execution:
         ).fill(
             code=encoded.code,
             constants=np.array([address_of(each) + each.size for each in self._constants]),
+            chosen=0 if shape.chosen is None else shape.chosen,
             regions=address_map.table,
             special_rows=encoded.special_rows,
         )

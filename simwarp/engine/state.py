@@ -144,6 +144,8 @@ class Launch(Struct):
     cluster_size: int
     """In blocks. In a launch that asks for no clusters, each block is one."""
     clusters: int
+    chosen: Int64s
+    """If not null, only these clusters run, and `clusters` counts them."""
     blocks: int
     threads: int
     warps: int

@@ -22,6 +22,8 @@ class Predicate:
 
 @attrs.frozen
 class Marks:
+    rolled: bool = False
+    """Its loop is not to be unrolled. A front end sets this one."""
     folded: bool = False
     """It is part of another machine instruction."""
     merged_count: int = 1
@@ -38,6 +40,8 @@ class Marks:
     """Numba would first wrap its index, in case that is negative."""
     moves: int = 0
     """For an access to an array that is kept in registers, the instructions that replace it."""
+    spills: bool = False
+    """It moves a register to or from local memory, for want of room."""
     leads: bool = False
     follows: bool = False
     """These two are for a store with another straight after it, or before it, from its base."""
@@ -51,3 +55,4 @@ class Marks:
 
 
 UNMARKED = Marks()
+ROLLED = Marks(rolled=True)

@@ -45,8 +45,9 @@ class Recipe:
     """Keep `check` instructions, the marks of unset values, and the accesses that they need."""
     notes: bool = False
     optimise: bool = True
-    machine: Callable[[Function], None] | None = None
-    """Runs last, on each function: a timing model's picture of the vendor's assembler."""
+    machine: Callable[[Function, bool], None] | None = None
+    """Runs last, on each function, and is told if that is the kernel: a timing model's picture of
+    the vendor's assembler."""
 
 
 def _tidy(function: Function, find_spaces: bool = False) -> None:
@@ -129,7 +130,7 @@ def prepare(source: Program, recipe: Recipe) -> Flat:
             _optimise(function, recipe, source)
         shorten_addresses(function)
         if recipe.machine:
-            recipe.machine(function)
+            recipe.machine(function, function is program.kernel)
         clear_unset_registers(function)
         if recipe.optimise:
             coalesce_copies(function)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from simwarp.analysis.graph import Graph, Loop
 from simwarp.analysis.uses import Uses, stable_registers
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg
@@ -102,7 +104,13 @@ def _trips(graph: Graph, loop: Loop) -> tuple[int, Block] | None:
     return None
 
 
-def unroll_loops(function: Function) -> bool:
+def _is_short(body: list[Instruction], trips: int) -> bool:
+    return trips * len(body) <= MAX_UNROLLED
+
+
+def unroll_loops(
+    function: Function, is_wanted: Callable[[list[Instruction], int], bool] = _is_short
+) -> bool:
     """Unrolls the innermost loops that qualify. False if none did."""
     graph, changed = shape_loops(function), False
     for loop in graph.loops:
@@ -110,7 +118,7 @@ def unroll_loops(function: Function) -> bool:
         if not loop.innermost or not all(map(_is_copyable, body)):
             continue
         found = _trips(graph, loop)
-        if not found or found[0] * len(body) > MAX_UNROLLED:
+        if not found or not is_wanted(body, found[0]):
             continue
         trips, test = found
         source, header = entries(graph, loop)[0], loop.header

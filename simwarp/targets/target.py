@@ -67,6 +67,10 @@ class Target(Table):
     max_threads_per_multiprocessor: Count
     max_blocks_per_multiprocessor: Count
     shared_per_multiprocessor: int
+    memory_bytes: Annotated[int, Between(1)] = 85_017_493_504
+    memory_bus_bits: Count = 5120
+    memory_mhz: Count = 2619
+    """These three are what programs are told, and an H100's if left out."""
     banks: Banks
     clusters: Clusters | None = None
     timing: TimingFigures | None = None

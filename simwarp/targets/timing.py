@@ -98,6 +98,20 @@ class Core(Table):
     write_backlog: Cycles
     """How far writes may queue for L2 before they hold the memory pipe up."""
     fence_latency: Cycles
+    writeback_interval: Interval = 0
+    """For which each word that a load brings keeps float arithmetic from the register file."""
+    fetch_interval: Interval = 0
+    """Between instructions that are not in the multiprocessor's cache."""
+    cached_instructions: Count = 2**31 - 1
+    product_latency: Cycles = 0
+    """From the end of a `wgmma`'s turn in the tensor cores to its totals."""
+    bulk_latency: Cycles = 0
+    """What the copy engine adds to a bulk copy."""
+    cluster_latency: Cycles = 0
+    """Of a cluster's barrier, without its fence."""
+    remote_latency: Cycles = 0
+    remote_interval: Count = 1
+    """What another block's shared memory adds to an access, and takes for each wavefront."""
 
 
 @attrs.frozen(kw_only=True)
@@ -140,6 +154,8 @@ class L2(Table):
     """So many bytes in a row belong to one slice."""
     twin_bytes: Annotated[int, Between(0, 2**32)] = 0
     """The bits of an address that have no say in its slice."""
+    merged_reads: Count = 1
+    """Reads of one line, at about the same time, that are served and answered as one."""
     link_bytes: Rate
     """Between the partitions, both ways together."""
     latency: Cycles

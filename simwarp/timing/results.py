@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
 from numpy.typing import NDArray
 
 from simwarp.diagnostics.paths import public_names, without_folders
+from simwarp.diagnostics.source import Span
 from simwarp.targets.table import UNSAVED, Count
 
 REASONS = (
@@ -151,6 +152,16 @@ def _named(lines: tuple[Line, ...]) -> tuple[Line, ...]:
     )
 
 
+@attrs.frozen
+class Estimate:
+    blocks: int
+    """That were timed. Long ones are timed only in part."""
+    scale: float
+    """By which their counts were multiplied."""
+    error: float
+    """How far the cycles are likely to be from those of a whole timed launch, as a part of them."""
+
+
 @attrs.frozen(kw_only=True, repr=False)
 class Timing:
     cycles: int
@@ -161,6 +172,8 @@ class Timing:
     """Whether the model has been compared with the target's hardware."""
     bound: str
     verdict: str
+    gain: float | None = None
+    """How many times as fast the verdict's advice should make it. 1 if there is none."""
     occupancy: Occupancy
     counters: Counters
     stalls: Mapping[str, int]
@@ -168,6 +181,10 @@ class Timing:
     utilisation: Mapping[str, float]
     """The share of the time after the launch overhead in which each resource works."""
     lines: tuple[Line, ...] = attrs.field(converter=_named)
+    estimate: Estimate | None = None
+    """If the figures come from a sample of the blocks."""
+    instructions: Sequence[tuple[str, Span]] = attrs.field(default=(), eq=False, metadata=UNSAVED)
+    """By the timeline's `pc`."""
     timeline: NDArray[Any] | None = attrs.field(default=None, eq=False, metadata=UNSAVED)
     """With a trace: when each instruction of the traced warps, and of their neighbours, issued."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import weakref
 from collections.abc import Sequence
 from itertools import pairwise
@@ -69,8 +70,10 @@ class Steps:
 def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> dict[str, int]:
     form, does = instruction.opcode, instruction.opcode.access
     size, flags = marks.merged_size or form.access_size, 0
-    slots = 1 + _WRAPPING_INSTRUCTIONS * marks.indexed
+    slots, fields = 1 + _WRAPPING_INSTRUCTIONS * marks.indexed, {}
     if form.effect is Effect.LOAD:
+        words = max(size // 4, len(instruction.outputs))
+        fields["writeback"] = round(words * figures.core.writeback_interval)
         flags |= state.PAIRS * (does.route is not Route.MATRIX)
         flags |= state.CONSTANT * (form.space in (Space.CONST, Space.PARAM))
         is_coherent = does.order is not Order.NONE and does.scope is not Scope.CTA
@@ -90,7 +93,7 @@ def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> d
             slots += _COMBINING_INSTRUCTIONS
         elif type.is_integer and counts and form.space is Space.SHARED:
             flags |= state.COMBINES  # the hardware counts the lanes on each word
-    fields = {"kind": _KINDS[form.effect], "size": size, "flags": flags, "slots": slots}
+    fields |= {"kind": _KINDS[form.effect], "size": size, "flags": flags, "slots": slots}
     chain = state.LEADS * marks.leads | state.FOLLOWS * marks.follows
     return fields | {"latency": figures.core.shared_latency, "chain": chain}
 
@@ -138,6 +141,12 @@ def _fields(
         fields |= _access(instruction, marks, figures)
     elif form.effect is Effect.CONTROL:
         fields |= _control(flat, pc, parting, meeting, figures)
+    elif isinstance(form.does, ClusterBarrier) and form.does.waits:
+        is_fenced = any(
+            isinstance(does := each.opcode.does, ClusterBarrier) and does.order.releases
+            for each in flat.instructions
+        )
+        fields["hold"] = core.cluster_latency + core.fence_latency * is_fenced
     elif isinstance(form.does, Sleep):
         fields["kind"] = state.STALLS
     elif form.effect is Effect.FENCE:
@@ -173,6 +182,18 @@ def _pausing(instructions: Sequence[Instruction], waits: bool) -> list[bool]:
         return form.effect is Effect.ATOMIC and form.polls and form.space is not Space.SHARED
 
     return [pauses(instruction) for instruction in instructions]
+
+
+def _time_fetches(table: NDArray[Any], flat: Flat, figures: TimingFigures) -> None:
+    """A loop that is larger than the cache misses in each round, as with random replacement."""
+    core, ends = figures.core, table["slots"].cumsum()
+    table["fetched"] = ends * core.fetch_interval
+    lost = np.zeros(len(table))
+    for pc, start in flat.targets.items():
+        if (excess := (ends[pc] - ends[start]) / core.cached_instructions - 1) > 0:
+            missed = 1 - math.exp(-2 * excess)
+            lost[start:pc] = np.maximum(lost[start:pc], missed * max(core.fetch_interval - 1, 0))
+    table["hold"] += np.diff(np.rint((lost * table["slots"]).cumsum()), prepend=0).astype(np.int32)
 
 
 def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
@@ -221,6 +242,7 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
     table = np.zeros(len(records), np.dtype(state.Step))
     for name in table.dtype.names or ():
         table[name] = [record.get(name, 0) for record in records]
+    _time_fetches(table, flat, figures)
 
     waits = any(i.opcode is _POLLING for i in flat.instructions)
     code = aligned_bytes(encoded.code.nbytes).view(encoded.code.dtype)

@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 
 from simwarp.diagnostics.source import NOWHERE, Span
 from simwarp.engine.execution import Execution
+from simwarp.engine.state import FINISHED
 from simwarp.ir import Effect, Unit
 from simwarp.ir.effects import WarpgroupProduct
 from simwarp.ir.operations import Op
+from simwarp.timing import sampling
+from simwarp.timing.advice import advise, profile
 from simwarp.timing.figures import figures_of
 from simwarp.timing.model import state
-from simwarp.timing.results import REASONS, Counters, Line, Occupancy, Timing
+from simwarp.timing.results import REASONS, Counters, Estimate, Line, Occupancy, Timing
 from simwarp.timing.steps import PIPES, Steps
-from simwarp.timing.verdict import judge
 
 
 @attrs.frozen(eq=False)
@@ -26,6 +28,7 @@ class Outcome:
     execution: Execution
     steps: Steps
     occupancy: Occupancy
+    sample: sampling.Sample | None
     model: state.Model
     tallies: NDArray[Any]
     stalls: NDArray[np.int64]
@@ -35,6 +38,7 @@ class Outcome:
     slices: NDArray[Any]
     channels: NDArray[Any]
     timeline: NDArray[Any]
+    ends: NDArray[np.int64]
 
 
 def _columns(outcome: Outcome, runs: NDArray[np.int64]) -> dict[str, NDArray[np.int64]]:
@@ -112,16 +116,73 @@ def _utilisation(outcome: Outcome, runs: NDArray[np.int64], cycles: int) -> dict
     by_pipe[PIPES.index("tensor")] += (runs * table["size"])[products].sum()
     ports = max(sms["send_busy"].max(), sms["receive_busy"].max())
     busy = {
-        "issue": issued.max() / figures.core.schedulers,
+        profile.ISSUE: issued.max() / figures.core.schedulers,
         **{f"{pipe} pipe": work * busiest for pipe, work in list(zip(PIPES, by_pipe))[2:]},
-        "shared memory and L1": sms["memory_busy"].max(),
-        "L2 network": max(ports, model.requests[0].busy, model.replies[0].busy, model.link[0].busy)
+        profile.L1: sms["memory_busy"].max(),
+        profile.NETWORK: max(
+            ports, model.requests[0].busy, model.replies[0].busy, model.link[0].busy
+        )
         / tick,
-        "L2 slice": outcome.slices["busy"].max() / tick,
-        "DRAM": outcome.channels["busy"].mean() / tick,
-        "block dispatch": model.figures[0].block_ticks * outcome.execution.launch.blocks / tick,
+        profile.SLICE: outcome.slices["busy"].max() / tick,
+        profile.DRAM: outcome.channels["busy"].mean() / tick,
+        profile.DISPATCH: model.figures[0].block_ticks
+        * outcome.execution.shape.started_blocks
+        / tick,
     }
     return {name: min(float(work) / max(cycles, 1), 1.0) for name, work in busy.items()}
+
+
+def _profile(
+    outcome: Outcome,
+    timing: Timing,
+    columns: Mapping[str, NDArray[np.int64]],
+    stalls: NDArray[np.int64],
+) -> profile.Profile:
+    table, tallies, target = outcome.steps.table, outcome.tallies[:-1], outcome.execution.target
+    figures, counters = figures_of(target), {n: each.astype(float) for n, each in columns.items()}
+    sector, scale = figures.l1.sector_bytes, timing.estimate.scale if timing.estimate else 1.0
+    requests, sectors = (
+        np.sum([counters[f"global_{kind}_{unit}"] for kind in ("load", "store", "atomic")], axis=0)
+        for unit in ("requests", "sectors")
+    )
+    lanes = counters["active_lanes"] * target.warp_size / np.maximum(counters["possible_lanes"], 1)
+    least = np.ceil(lanes * table["size"] / sector) * requests
+    counters |= {"global_sectors": sectors, "least_sectors": np.where(least, least, sectors)}
+    on_pipes = counters["runs"] * table["interval"]
+    work = {
+        profile.ISSUE: counters["machine_instructions"],
+        **{
+            f"{pipe} pipe": on_pipes * (table["pipe"] == number)
+            for number, pipe in list(enumerate(PIPES, state.ANY_PIPE))[2:]
+        },
+        profile.L1: tallies["pipe_cycles"] * scale,
+        **dict.fromkeys((profile.NETWORK, profile.SLICE), counters["l2_sectors"]),
+        profile.DRAM: (counters["dram_read_bytes"] + counters["dram_write_bytes"]) / sector,
+    }
+    return profile.Profile(
+        timing,
+        outcome.execution.encoded.flat.instructions,
+        counters,
+        dict(zip(REASONS, stalls.T.astype(float))),
+        work,
+        (outcome.model.used, target.multiprocessors),
+        figures.launch.first_fetch + figures.dram.latency + figures.l2.latency,
+    )
+
+
+def _scaled(counts: NDArray[np.int64], scale: float) -> NDArray[np.int64]:
+    return np.asarray(np.rint(counts * scale), np.int64)
+
+
+def _extrapolate(
+    outcome: Outcome, sample: sampling.Sample, running: int, utilisation: Mapping[str, float]
+) -> sampling.Extrapolation:
+    model, size = outcome.model, outcome.execution.shape.cluster_size
+    work = int(outcome.multiprocessors["issued"].sum())
+    if not model.cut_at:
+        return sampling.from_waves(sample, running, work, np.sort(outcome.ends)[size - 1 :: size])
+    pace, busy = model.cut_at / model.most_issued, max(utilisation.values())
+    return sampling.from_a_start(sample, pace, work, busy, model.used / size)
 
 
 def summarise(outcome: Outcome) -> Timing:
@@ -135,13 +196,24 @@ def summarise(outcome: Outcome) -> Timing:
     if kept[-1]:  # a full queue is the doing of those who fill it, not of those who find it so
         shares = np.rint(kept / kept[-1] * stalls[:, state.MEMORY_QUEUE].sum())
         stalls[:, state.MEMORY_QUEUE] = np.diff(shares, prepend=0)
-    lines = _lines([i.span for i in execution.encoded.flat.instructions], columns, stalls)
 
     running = max(model.finish, int((sms["now"] * (sms["resident"] > 0)).max()))
     unfinished = (running - sms["active_since"]) * (sms["resident"] > 0)
     active = int((sms["active_cycles"] + unfinished).sum())
     achieved = int(stalls.sum()) / max(active * outcome.occupancy.max_warps, 1)
-    cycles = running + figures.launch.overhead
+    utilisation, estimate = _utilisation(outcome, runs, running), None
+    if outcome.sample and execution.workers[0].status == FINISHED:
+        whole = _extrapolate(outcome, outcome.sample, running, utilisation)
+        busier = whole.scale * running / whole.cycles
+        utilisation = {name: min(busy * busier, 1.0) for name, busy in utilisation.items()}
+        columns = {name: _scaled(column, whole.scale) for name, column in columns.items()}
+        runs, stalls, running = (
+            _scaled(runs, whole.scale),
+            _scaled(stalls, whole.scale),
+            whole.cycles,
+        )
+        estimate = Estimate(model.ended + model.resident, whole.scale, whole.error)
+    code, cycles = execution.encoded.flat.instructions, running + figures.launch.overhead
     timing = Timing(
         cycles=cycles,
         launch_cycles=figures.launch.overhead,
@@ -152,9 +224,11 @@ def summarise(outcome: Outcome) -> Timing:
         occupancy=attrs.evolve(outcome.occupancy, achieved=min(achieved, 1.0)),
         counters=Counters(**{name: int(column.sum()) for name, column in columns.items()}),
         stalls=dict(zip(REASONS, stalls.sum(0).tolist())),
-        utilisation=_utilisation(outcome, runs, running),
-        lines=lines,
+        utilisation=utilisation,
+        lines=_lines([instruction.span for instruction in code], columns, stalls),
+        estimate=estimate,
         timeline=outcome.timeline[: model.timeline_rows].copy() if model.timeline_rows else None,
+        instructions=[(i.opcode.name, i.span) for i in code] if model.timeline_rows else (),
     )
-    bound, verdict = judge(timing, model.used, target.multiprocessors)
-    return attrs.evolve(timing, bound=bound, verdict=verdict)
+    advice = advise(_profile(outcome, timing, columns | {"runs": runs}, stalls))
+    return attrs.evolve(timing, **advice._asdict())

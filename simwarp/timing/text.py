@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Mapping, Sequence
 
-from simwarp.timing.results import Line, Timing
+from simwarp.timing.results import Counters, Line, Timing
 
 WIDTH = 100
 NOT_VALIDATED = "These figures are not validated against hardware."
@@ -60,6 +60,9 @@ def figures(timing: Timing) -> list[tuple[str, str]]:
             f"{counters.branches:,} branches diverge",
         ),
     ]
+    if estimate := timing.estimate:
+        sample = f"from {estimate.blocks:,} blocks, with {1 / estimate.scale:.1%} of the work"
+        rows.insert(1, ("estimate", f"{sample}; likely within {estimate.error:.0%} of timing all"))
     for space, unit in ("global", "sectors"), ("shared", "wavefronts"):
         for kind in "load", "store", "atomic":
             counts = (getattr(counters, f"{space}_{kind}_{what}") for what in ("requests", unit))
@@ -83,6 +86,19 @@ def figures(timing: Timing) -> list[tuple[str, str]]:
     return [row for row in rows if row[1]]
 
 
+def by_kind(counters: Counters, space: str, unit: str) -> str:
+    """So many for each request, as in `ld 4.0 st 32.0`."""
+    parts = []
+    for kind, short in ("load", "ld"), ("store", "st"), ("atomic", "atom"):
+        if requests := getattr(counters, f"{space}_{kind}_requests"):
+            parts.append(f"{short} {getattr(counters, f'{space}_{kind}_{unit}') / requests:.1f}")
+    return " ".join(parts)
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def _line_row(line: Line, cycles: int) -> list[str]:
     counters = line.counters
     return [
@@ -90,9 +106,9 @@ def _line_row(line: Line, cycles: int) -> list[str]:
         f"{line.cycles / cycles:.0%}",
         max(line.stalls, key=line.stalls.__getitem__),
         f"{counters.lane_utilisation:.0%}" if counters.possible_lanes else "",
-        f"{counters.sectors_per_request:.1f}" if counters.global_requests else "",
-        f"{counters.bank_conflicts:,}" if counters.shared_wavefronts else "",
-        "".join(c if c.isprintable() else " " for c in line.text),
+        by_kind(counters, "global", "sectors"),
+        by_kind(counters, "shared", "wavefronts"),
+        printable(line.text),
     ]
 
 
@@ -100,7 +116,7 @@ def _lines(timing: Timing) -> str:
     cycles = max(sum(timing.stalls.values()), 1)
     costly = sorted(timing.lines, key=lambda line: -line.cycles)[:_LINES_SHOWN]
     shown = [line for line in timing.lines if line in costly and 200 * line.cycles >= cycles]
-    heading = ["line", "cycles", "mostly", "lanes", "sectors", "conflicts", "source"]
+    heading = ["line", "cycles", "mostly", "lanes", "sectors", "wavefronts", "source"]
     text = table([heading, *(_line_row(line, cycles) for line in shown)], left=(0, 2, 6))
     return "\n".join(
         row if len(row) <= WIDTH else f"{row[: WIDTH - 3]}..." for row in text.split("\n")

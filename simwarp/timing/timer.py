@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from simwarp.engine import state as engine
 from simwarp.engine.address_map import NamedRegion
-from simwarp.engine.execution import Execution
+from simwarp.engine.execution import Execution, Shape
 from simwarp.engine.occupancy import block_limits, most_registers, rounded_up, shared_taken
 from simwarp.ir import Arg
 from simwarp.native.structs import Struct, address_of, aligned_bytes
@@ -21,11 +22,14 @@ from simwarp.targets import Target
 from simwarp.timing.figures import figures_of
 from simwarp.timing.model import state
 from simwarp.timing.results import Occupancy, Timing
-from simwarp.timing.steps import steps_of
+from simwarp.timing.sampling import Sample
+from simwarp.timing.steps import PIPES, Steps, steps_of
 from simwarp.timing.summary import Outcome, summarise
 
 TIMELINE_ROWS = 200_000
 _PAGE_BYTES = 1 << 16
+_FETCHED_AHEAD = 64
+"""Instructions beyond the furthest that a warp has reached."""
 
 
 def _ticks(cycles: float) -> int:
@@ -46,6 +50,8 @@ def _figures(target: Target) -> state.Figures:
     as_they_are = {n: getattr(core, n) for n, *_ in state.Figures._fields_ if hasattr(core, n)}
     return state.Figures(
         **as_they_are,
+        float_pipe=state.ANY_PIPE + PIPES.index("float"),
+        fetch_ahead=round(_FETCHED_AHEAD * core.fetch_interval),
         block_latency=figures.launch.block_latency,
         block_ticks=_ticks(figures.launch.block_interval),
         warp_ticks=_ticks(figures.launch.warp_interval),
@@ -70,6 +76,7 @@ def _figures(target: Target) -> state.Figures:
         link_ticks=_ticks(sector / l2.link_bytes),
         partial_ticks=_ticks(l2.partial_interval),
         slice_ticks=_ticks(sector / l2.slice_bytes),
+        merged_share=_ticks(1 / l2.merged_reads),
         atomic_latency=l2.atomic_latency,
         atomic_ticks=_ticks(l2.atomic_interval),
         repeat_ticks=_ticks(l2.repeat_interval),
@@ -116,20 +123,59 @@ class _PhysicalMemory:
         region.physical = self.take(region.size) + region.start % _PAGE_BYTES
 
 
+def fit(
+    target: Target, shape: Shape, shared_bytes: int, steps: Steps, registers: int | None
+) -> Occupancy:
+    warps, blocks = -(-shape.threads // target.warp_size), shape.blocks
+    most = most_registers(target, warps)
+    if steps.waits and blocks <= shape.residency(target, shared_bytes) * shape.cluster_size:
+        # The blocks may wait for each other, and a mere estimate must not make them hang.
+        most = most_registers(target, warps * -(-blocks // target.multiprocessors))
+    elif steps.waits:
+        registers = shape.registers  # nor let in more than the untimed scheduler does
+    count = registers or max(min(steps.registers, most), 1)
+    limits = block_limits(target, warps, shared_bytes, count)
+    limit = min(limits, key=limits.__getitem__)
+    resident = limits[limit]
+    return Occupancy(
+        blocks=resident,
+        warps=resident * warps,
+        max_warps=max(target.max_threads_per_multiprocessor // target.warp_size, warps),
+        limit=limit,
+        registers=count,
+        registers_estimated=registers is None,
+        shared_bytes=shared_bytes,
+        waves=blocks / (resident * target.multiprocessors),
+        achieved=0.0,
+    )
+
+
+class Watched(NamedTuple):
+    """The warps whose instructions go in the timeline."""
+
+    blocks: Sequence[int] | None = None
+    """In order. None stands for all."""
+    warps: int = 0
+    """A mask."""
+
+
+@attrs.define(slots=False)
 class Timer:
     """The scheduler that runs a launch in simulated time."""
 
-    def __init__(self, registers: int | None) -> None:
-        self._registers = registers
+    _registers: int | None
+    _watched: Watched
+    _sample: Sample | None
 
     def take(self, execution: Execution) -> int:
         self._execution = execution
         target, launch = execution.target, execution.launch
         figures = figures_of(target)
         self._steps = steps = steps_of(execution.encoded, figures)
-        self._occupancy = occupancy = self._fit(self._registers)
-        used = min(target.multiprocessors, launch.blocks)
-        each = min(occupancy.blocks, -(-launch.blocks // used))
+        shape, blocks = execution.shape, execution.shape.started_blocks
+        occupancy = fit(target, shape, execution.shared_bytes, steps, self._registers)
+        self._occupancy, used = occupancy, min(target.multiprocessors, blocks)
+        each = min(occupancy.blocks, -(-blocks // used))
 
         set_bytes = state.WAYS * figures.l1.line_bytes
         shared = shared_taken(target, execution.shared_bytes) * occupancy.blocks
@@ -152,6 +198,7 @@ class Timer:
             "slices": _array(state.Server, figures.l2.slices),
             "channels": _array(state.Server, figures.dram.channels),
             "timeline": _array(state.TimelineRow, TIMELINE_ROWS),
+            "ends": np.zeros(blocks if self._sample else 0, np.int64),
         }
         has_parameters = any(isinstance(key, Arg) for key, _ in execution.encoded.launch_constants)
         warps, schedulers = range(state.MAX_WARPS), figures.core.schedulers
@@ -171,9 +218,14 @@ class Timer:
             soonest=state.NEVER,
             pauses=steps.pauses,
             timeline_size=TIMELINE_ROWS,
+            watched_count=len(self._watched.blocks or ()),
+            watched_warps=self._watched.warps,
+            most_issued=self._sample.most_work if self._sample else 0,
             scheduler_of=tuple([warp % schedulers * state.PIPES for warp in warps]),
             peers=tuple([peers << warp % schedulers for warp in warps]),
         ).fill(steps=steps.table, lists=steps.lists, phases=_phases(target), **arrays)
+        model.fill(watched=np.array(self._watched.blocks or (), np.int64))
+        model.fill(ends=arrays["ends"] if self._sample else 0)
         self._sm_arrays = (
             _array(state.BlockSlot, used * each),
             _array(state.WarpSlot, used * each * launch.warps),
@@ -188,31 +240,6 @@ class Timer:
         launch.fill(code=steps.code)
         return entries["run"]
 
-    def _fit(self, registers: int | None) -> Occupancy:
-        execution = self._execution
-        target, warps, blocks = execution.target, execution.launch.warps, execution.launch.blocks
-        most = most_registers(target, warps)
-        if self._steps.waits and execution.launch.clusters <= execution.launch.residency:
-            # The blocks may wait for each other, and a mere estimate must not make them hang.
-            most = most_registers(target, warps * -(-blocks // target.multiprocessors))
-        elif self._steps.waits:
-            registers = execution.shape.registers  # nor let in more than the untimed scheduler does
-        count = registers or max(min(self._steps.registers, most), 1)
-        limits = block_limits(target, warps, execution.shared_bytes, count)
-        limit = min(limits, key=limits.__getitem__)
-        resident = limits[limit]
-        return Occupancy(
-            blocks=resident,
-            warps=resident * warps,
-            max_warps=max(target.max_threads_per_multiprocessor // target.warp_size, warps),
-            limit=limit,
-            registers=count,
-            registers_estimated=registers is None,
-            shared_bytes=execution.shared_bytes,
-            waves=blocks / (resident * target.multiprocessors),
-            achieved=0.0,
-        )
-
     def _drain(self) -> None:
         """After a fault, lets time catch up with what the engine ran."""
         (worker,), model = self._execution.workers, self._model
@@ -224,6 +251,7 @@ class Timer:
 
     def finish(self) -> Timing:
         self._drain()
+        execution, steps, occupancy = self._execution, self._steps, self._occupancy
         return summarise(
-            Outcome(self._execution, self._steps, self._occupancy, self._model, **self._arrays)
+            Outcome(execution, steps, occupancy, self._sample, self._model, **self._arrays)
         )

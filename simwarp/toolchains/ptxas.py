@@ -10,6 +10,7 @@ from pathlib import Path
 import attrs
 
 from simwarp.diagnostics.errors import CompileError
+from simwarp.ir.usage import Usage
 from simwarp.toolchains import cache, installed, nvrtc, process
 from simwarp.toolchains.messages import Rejected
 from simwarp.toolchains.request import Request
@@ -26,15 +27,6 @@ _USAGE = {
     "static_shared_bytes": r"(\d+) bytes smem",
     "stack_bytes": r"(\d+) bytes stack frame",
 }
-
-
-@attrs.frozen
-class Usage:
-    registers: int
-    spill_store_bytes: int
-    spill_load_bytes: int
-    static_shared_bytes: int
-    stack_bytes: int = 0
 
 
 @attrs.frozen

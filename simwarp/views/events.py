@@ -55,13 +55,10 @@ def _steps(trace: Trace) -> Iterator[Event]:
 
 def _cycles(report: Report, timing: Timing) -> Iterator[Event]:
     """In simulated time. Where one cycle issues several instructions, the first stands for all."""
-    tick, trace = 1 / report.target.clock_mhz, report.trace
-    notices = filter(None, [STOPPED * report.stopped, timeline_notice(timing)])
-    name = f"{report.kernel} on {report.target.name}. {' '.join(notices)}"
-    names = public_names(trace.sources)
-    places = {
-        pc: {"line": i.line, "source": without_folders(trace.source(i.file, i.line), names)}
-        for pc, i in trace.code.items()
+    tick, notices = 1 / report.target.clock_mhz, [STOPPED * report.stopped, timeline_notice(timing)]
+    name = f"{report.kernel} on {report.target.name}. {' '.join(filter(None, notices))}"
+    lines = {
+        (each.file, each.line): {"line": each.line, "source": each.text} for each in timing.lines
     }
     yield _name("process", name.rstrip(". "))
     for thread, (warp, rows) in enumerate(rows_by_warp(report), 1):
@@ -73,9 +70,9 @@ def _cycles(report: Report, timing: Timing) -> Iterator[Event]:
             if waited := min(stall, cycle - issued - 1):
                 wait = f"wait: {REASONS[reason]}"
                 yield _slice(wait, thread, (cycle - waited) * tick, waited * tick, cycles=waited)
-            issued, code = cycle, trace.code.get(pc)
-            opcode = code.opcode if code else "issue"
-            yield _slice(opcode, thread, cycle * tick, tick, cycle=cycle, **places.get(pc, {}))
+            issued, (opcode, span) = cycle, timing.instructions[pc]
+            place = lines.get((span.file, span.line), {})
+            yield _slice(opcode, thread, cycle * tick, tick, cycle=cycle, **place)
 
 
 def perfetto(source: Traced, path: str | os.PathLike[str]) -> None:

@@ -107,7 +107,7 @@ def test_a_copy_that_reads_a_flag_may_go_on_to_the_data(module):
 
 @pytest.mark.parametrize(
     ("name", "arguments", "races"),
-    [("add", 1, True), ("add_in_system", 1, False), ("send_volatile", 2, False)],
+    [("add", 1, True), ("add_in_system", 1, False), ("send_volatile", 2, True)],
 )
 def test_what_the_host_may_read_without_a_wait(module, device, name, arguments, races):
     arrays = [cuda.managed_array(1, np.int32) for _ in range(arguments)]

@@ -46,7 +46,8 @@ def _module(source):
         return runpy.run_path(str(source))
 
 
-def cycles(group, name):
+@cache
+def timing(group, name):
     """Of a launch that must also do the work that the H100 did."""
     case = cases(group)[name]
     kernel, args = _module(ROOT / group / case.source)[case.kernel], case.arguments()
@@ -54,7 +55,7 @@ def cycles(group, name):
     report = simwarp.launch(kernel, case.grid, case.block, args, **options)
     on_the_gpu = workloads.recorded(group)[name]["checksums"]
     np.testing.assert_allclose(workloads.checksums(args), on_the_gpu, 1e-3, err_msg=name)
-    return report.cycles
+    return report.timing
 
 
 def main():
@@ -67,7 +68,7 @@ def main():
         found = {}
         for name in cases(group):
             start = time.process_time()
-            found[name] = cycles(group, name)
+            found[name] = timing(group, name).cycles
             seconds = time.process_time() - start
             before = found[name] if options.pin else pinned(group).get(name)
             moved += found[name] != before

@@ -4,6 +4,8 @@ import attrs
 import numpy as np
 
 import simwarp
+from simwarp import passes
+from simwarp.timing import machine_pass
 
 H100 = simwarp.get_target("h100")
 
@@ -50,3 +52,9 @@ def changed(part, **figures):
     """The h100, with other figures in one part of `[timing]`."""
     table = attrs.evolve(getattr(H100.timing, part), **figures)
     return attrs.evolve(H100, timing=attrs.evolve(H100.timing, **{part: table}))
+
+
+def estimated_registers(code):
+    """The model's own count, which stands in where there is no ptxas."""
+    flat = passes.prepare(code._program((), H100), passes.Recipe(machine=machine_pass(H100)))
+    return max(i.marks.entry.registers for i in flat.instructions if i.marks.entry)

@@ -1,9 +1,12 @@
+import functools
 import pickle
+from collections.abc import Mapping
 
 import attrs
 import numpy as np
 import pytest
 
+from simwarp.engine.occupancy import resident_blocks
 from simwarp.resources import bundled
 from simwarp.targets import TargetError, get_target, target_names
 from simwarp.version import Version
@@ -15,13 +18,15 @@ def write(folder, text, name="mine.toml"):
 
 
 def test_the_bundled_targets():
-    assert target_names() == ("ascend950", "b200", "h100", "mi300x")
+    assert target_names() == (
+        *("a100", "ascend950", "b200", "h100", "h200", "mi300x", "rtx4090", "t4"),
+    )
     rules = {
         t.name: (t.warp_size, t.scheduling, t.inactive_source, t.long_shuffle, t.barrier)
         for t in map(get_target, target_names())
     }
     assert rules["h100"] == (32, "independent", "undefined", "wraps", "live-threads")
-    assert rules["b200"] == rules["h100"]
+    assert {rules[name] for name in ("a100", "b200", "h200", "rtx4090", "t4")} == {rules["h100"]}
     assert rules["mi300x"] == (64, "lockstep", "zero", "keeps-own", "live-warps")
     assert rules["ascend950"] == (32, "lockstep", "undefined", "keeps-own", "all-threads")
     assert get_target("b200").version > get_target("h100").version == Version(9)
@@ -31,8 +36,16 @@ def test_the_bundled_targets():
 @pytest.mark.parametrize("name", target_names())
 def test_every_bundled_setting_is_marked(name):
     target = get_target(name)
-    unmarked = {key for key, value in target.settings().items() if value is not None}
-    assert unmarked - target.marks.keys() == {"name", "vendor"}
+
+    def is_left_out(key, value):
+        *path, last = key.split(".")
+        table = functools.reduce(
+            lambda t, k: t[k] if isinstance(t, Mapping) else getattr(t, k), path, target
+        )
+        return value is None or attrs.fields_dict(type(table))[last].default == value
+
+    unmarked = {k: v for k, v in target.settings().items() if k not in target.marks}
+    assert {key for key in unmarked if not is_left_out(key, unmarked[key])} == {"name", "vendor"}
 
 
 @pytest.mark.parametrize("name", target_names())
@@ -109,7 +122,7 @@ def test_an_incomplete_file_is_refused(tmp_path, text, message):
 
 @pytest.mark.parametrize(
     ("target", "message"),
-    [("a100", "b200, h100"), ("", "b200"), ("gone.toml", "no target file"), (None, "not None")],
+    [("v100", "b200, h100"), ("", "b200"), ("gone.toml", "no target file"), (None, "not None")],
 )
 def test_an_unknown_target_is_refused(target, message):
     with pytest.raises(TargetError, match=message):
@@ -124,3 +137,33 @@ def test_evolve_converts_checks_and_drops_the_mark():
     assert (small.mark("multiprocessors"), small.mark("clock_mhz")) == ("assumed", "measured")
     with pytest.raises(TargetError, match="`warp_size` must be 32 or 64"):
         attrs.evolve(h100, warp_size=16)
+
+
+@pytest.mark.parametrize(
+    ("name", "threads", "registers", "shared", "blocks"),
+    [  # as NVIDIA's occupancy calculator has them
+        ("t4", 32, 16, 0, 16),
+        ("t4", 256, 32, 0, 4),
+        ("t4", 128, 32, 32768, 2),
+        ("a100", 256, 32, 0, 8),
+        ("a100", 128, 32, 41 * 1024, 3),
+        ("rtx4090", 32, 16, 0, 24),
+        ("rtx4090", 1024, 32, 0, 1),
+        ("rtx4090", 128, 32, 49 * 1024, 2),
+    ],
+)
+def test_the_blocks_that_a_multiprocessor_holds(name, threads, registers, shared, blocks):
+    assert resident_blocks(get_target(name), threads, shared, registers) == blocks
+
+
+@pytest.mark.parametrize(
+    ("name", "gigabytes", "teraflops"),
+    [("t4", 320, 8.1), ("a100", 1555, 19.5), ("rtx4090", 1008, 82.6)],
+)
+def test_the_rates_are_the_data_sheets(name, gigabytes, teraflops):
+    target = get_target(name)
+    figures, gigahertz = target.timing, target.clock_mhz / 1000
+    lanes = target.multiprocessors * figures.core.schedulers * 32 / figures.costs["float"].interval
+    assert 2 * lanes * gigahertz / 1000 == pytest.approx(teraflops, rel=0.01)
+    assert target.memory_bus_bits / 4 * target.memory_mhz / 1000 == pytest.approx(gigabytes, abs=1)
+    assert 0.8 < figures.dram.bytes * gigahertz / gigabytes < 0.95

@@ -26,8 +26,8 @@ def evolved(table, key, value):
     return {**table, first: evolved(table[first], rest, value)}
 
 
-def test_of_the_bundled_targets_only_h100_is():
-    assert [name for name in target_names() if get_target(name).validated] == ["h100"]
+def test_of_the_bundled_targets_only_the_recorded_ones_are():
+    assert [name for name in target_names() if get_target(name).validated] == ["h100", "h200"]
 
 
 @pytest.mark.parametrize(

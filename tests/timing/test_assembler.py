@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support.timed import kernel, timed
+from tests.support.timed import estimated_registers, kernel, timed
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_the_source_lanes_of_shuffles_take_no_registers():
     code = kernel(f"""mov.u32 %r2, %t; ld.global.u32 %r3, [%a];
         again: {shuffles} add.u32 %r3, %r3, 1; setp.lt.u32 %p0, %r3, 4; @%p0 bra again;
         st.global.u32 [%b], %r2;""")
-    assert timed(code).timing.occupancy.registers == 16
+    assert estimated_registers(code) == 16
 
 
 def test_a_double_constant_is_set_up_once():

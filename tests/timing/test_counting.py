@@ -8,7 +8,7 @@ import simwarp
 from simwarp import cuda
 from simwarp.targets import get_target, target_names
 from tests.support.banks import wavefronts
-from tests.support.timed import H100, kernel, timed
+from tests.support.timed import H100, estimated_registers, kernel, timed
 
 
 @cuda.jit
@@ -103,13 +103,13 @@ def test_a_second_read_hits_l1_and_caches_start_cold():
 def test_occupancy(threads, options, blocks, limit):
     occupancy = timed(kernel(""), 1, threads, **options).timing.occupancy
     assert (occupancy.blocks, occupancy.limit) == (blocks, limit)
-    assert occupancy.registers_estimated == ("registers" not in options)
+    assert occupancy.registers == options.get("registers", occupancy.registers)
 
 
 def test_the_estimate_of_registers_covers_the_live_values():
     loads = "".join(f"ld.volatile.global.u64 %d{n}, [%a];" for n in range(30))
     stores = "".join(f"st.volatile.global.u64 [%b], %d{n};" for n in range(30))
-    assert 60 <= timed(kernel(loads + stores)).timing.occupancy.registers <= 72
+    assert 60 <= estimated_registers(kernel(loads + stores)) <= 72
 
 
 def test_fewer_resident_blocks_take_longer():

@@ -110,7 +110,7 @@ def test_unrolled_and_predicated_loops_keep_their_values(target, seed):
     )
     running = np.r_[0, np.cumsum(x * (x & 1))]
     assert out.tolist() == (np.cumsum(running) + running)[counts].tolist()
-    assert ("not validated" in " ".join(str(report).split())) == (target != "h100")
+    assert ("not validated" in " ".join(str(report).split())) == (target not in ("h100", "h200"))
 
 
 @cuda.jit

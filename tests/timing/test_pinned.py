@@ -6,7 +6,7 @@ to write the cycles anew, and bring docs/timing-accuracy.md up to date.
 
 import pytest
 
-from tests.support.pinned import GROUPS, cases, cycles, pinned
+from tests.support.pinned import GROUPS, cases, pinned, timing
 
 
 def last_of_each(group, kind):
@@ -17,14 +17,14 @@ def last_of_each(group, kind):
 SAMPLE = [
     *last_of_each("python", "kernel"),
     *last_of_each("corpus", "family"),
-    *last_of_each("further", "family"),
+    *last_of_each("assorted", "source"),
     *last_of_each("micro", "kernel"),
 ]
 
 
 @pytest.mark.parametrize(("group", "name"), SAMPLE)
 def test_cycles_are_as_pinned(group, name):
-    assert cycles(group, name) == pinned(group)[name]
+    assert timing(group, name).cycles == pinned(group)[name]
 
 
 @pytest.mark.parametrize("group", GROUPS)

@@ -119,7 +119,7 @@ class Snapshot:
         """Of each region that the run may write. Call it after the other watchers are hung, so
         that it sees an access before they do."""
         pager, shape, encoded = _Pager(execution), execution.shape, execution.encoded
-        large = max(_LARGE_BYTES, _BYTES_PER_THREAD * shape.blocks * shape.threads)
+        large = max(_LARGE_BYTES, _BYTES_PER_THREAD * shape.started_blocks * shape.threads)
 
         def keep(region: NamedRegion) -> None:
             allocation = region.allocation

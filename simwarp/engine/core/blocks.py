@@ -109,6 +109,8 @@ def _unwrite(start: int, size: int) -> None:
 @jitted
 def block_number(launch: Launch, cluster: int, rank: int) -> int:
     """Its place in the grid. Clusters, and the blocks within one, are counted x fastest too."""
+    if launch.chosen:
+        cluster = launch.chosen[cluster]
     if launch.cluster_size == 1:
         return cluster
     number, stride = 0, 1

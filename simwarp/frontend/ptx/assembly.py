@@ -12,12 +12,13 @@ from simwarp.frontend.ptx.linker import Problem
 from simwarp.frontend.ptx.names import demangle
 from simwarp.frontend.ptx.outline import Outline
 from simwarp.frontend.ptx.syntax import Name, Routine
+from simwarp.ir.usage import Usage
 from simwarp.targets import Target
 from simwarp.targets.gates import Architecture
 from simwarp.toolchains import Request
 from simwarp.toolchains.libraries import is_library
 from simwarp.toolchains.nvlink import linked_usage
-from simwarp.toolchains.ptxas import Assembler, Usage
+from simwarp.toolchains.ptxas import Assembler
 
 MAX_ASSEMBLED_BYTES = 512 << 10
 """Of one kernel's PTX. ptxas takes seconds over this much, and its time grows faster still."""

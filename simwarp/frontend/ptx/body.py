@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import attrs
 
 from simwarp.diagnostics.source import Span
@@ -52,6 +54,10 @@ class _Parser(Scanner):
                 elif self.accept(".loc"):
                     self._locations.read(self)
                     self.first_source = self.first_source or self._locations.current
+                elif self.accept(".pragma"):
+                    if "nounroll" in self.listed(self.string, ";"):
+                        labels = (item for item in reversed(scope.items) if isinstance(item, Label))
+                        scope.rolled.extend(itertools.islice(labels, 1))
                 elif self.token == "{":
                     scope.items.append(self.scope())
                 elif self.token in SPACES or self.token in LINKAGES:

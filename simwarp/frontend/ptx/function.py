@@ -24,6 +24,7 @@ from simwarp.frontend.ptx.symbols import (
 from simwarp.frontend.ptx.syntax import Declaration, Label, Routine, Scope, Statement, Targets
 from simwarp.ir import Block, Reg
 from simwarp.ir.code import Held
+from simwarp.ir.marks import ROLLED
 from simwarp.toolchains.libraries import is_library
 
 if TYPE_CHECKING:
@@ -138,6 +139,9 @@ def _walk(lowering: Lowering, scope: Scope) -> None:
                 lowering.inlined.reach(item.name)
         elif not isinstance(item, Targets):
             _lower(lowering, item)
+    for label in scope.rolled:
+        for instruction in labels[label].instructions:
+            instruction.marks = ROLLED
     lowering.names = outer
 
 

@@ -32,10 +32,10 @@ from simwarp.frontend.ptx.special_registers import WORKSPACE
 from simwarp.frontend.ptx.symbols import MAX_PARAMETER_BYTES, lay_out
 from simwarp.frontend.ptx.syntax import Routine
 from simwarp.ir import Program
+from simwarp.ir.usage import Usage
 from simwarp.targets import Target
 from simwarp.targets.features import feature_refusal, instruction_refusal
 from simwarp.targets.gates import Architecture
-from simwarp.toolchains.ptxas import Usage
 from simwarp.version import Version
 
 MAX_LISTED = 100
@@ -144,14 +144,19 @@ class PtxKernel(Kernel):
             counts_clusters="blocksareclusters" in directives,
         )
 
+    def _used(self, target: Target) -> Usage | None:
+        used = self._assembly.usage(self._routine, target)
+        is_linked = len(self._assembly.linked_with) > 1
+        if used and is_linked and self._linker.link(self._routine).spans_files:
+            return self._assembly.with_callees(used, self._routine, target)
+        return used
+
     def usage(self, target: Target) -> Attributes:
         """From ptxas, whether or not simwarp can run the kernel."""
-        outline, used = self._linker.outline, self._assembly.usage(self._routine, target)
+        outline, used = self._linker.outline, self._used(target)
         if used is None:
             self._accept(target)  # which raises what ptxas objects to
             raise CompileError(f"ptxas does not say what {self.name} uses")
-        if len(self._assembly.linked_with) > 1 and self._linker.link(self._routine).spans_files:
-            used = self._assembly.with_callees(used, self._routine, target)
         names = outline.architecture, target.architecture
         own, machine = filter(None, map(Architecture.parse, names))
         required = self._routine.directives.get("reqntid")
@@ -188,6 +193,7 @@ class PtxKernel(Kernel):
             max_threads=self._max_threads,
             cooperative=cooperative,
             registers=usage.registers if usage else None,
+            usage=partial(self._used, target),
             large_static_shared=self._linker.outline.architecture.endswith("a"),
             as_written=partial(self._as_written, target) if self._has_two_forms else None,
             names=names,

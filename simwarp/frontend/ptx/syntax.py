@@ -145,3 +145,5 @@ class Scope:
     """`{ ... }`"""
 
     items: list[Statement | Declaration | Label | Targets | Scope]
+    rolled: list[Label] = attrs.Factory(list)
+    """Those before a `.pragma "nounroll"`."""

@@ -25,9 +25,10 @@ from simwarp.frontend.triton import masked_loads
 from simwarp.frontend.triton.compiler import HOPPER
 from simwarp.frontend.triton.descriptors import tensor_map_of
 from simwarp.ir import Program
+from simwarp.ir.usage import Usage
 from simwarp.targets import Target
 from simwarp.toolchains import Compiled
-from simwarp.toolchains.ptxas import Assembler, Usage
+from simwarp.toolchains.ptxas import Assembler
 
 _SCRATCH_POINTERS = (None, None)
 """Triton appends two, for tensor maps and its profiler. An `ir_override` may declare fewer."""

@@ -10,7 +10,6 @@ import numpy as np
 from simwarp.device.streams import Moment
 from simwarp.diagnostics.findings import Kind
 from simwarp.engine.allocation import Allocation, Residence, fill_unwritten
-from simwarp.hosts.card import card_of
 from simwarp.hosts.cuda.context import Call, Context, Part
 from simwarp.hosts.cuda.errors import Error, require
 from simwarp.hosts.standin.process import BadPointer
@@ -49,7 +48,7 @@ class Allocations(Part):
             self.free(allocation, action="resets the device, which frees it")
 
     def allocate(self, size: int, residence: Residence, flags: int = 0) -> Allocation:
-        cuda, room = self.cuda, card_of(self.cuda.target).memory_bytes - self.device_bytes
+        cuda, room = self.cuda, self.cuda.target.memory_bytes - self.device_bytes
         require(size <= room, f"{size} bytes are more than the {room} free", Error.OUT_OF_MEMORY)
         if size > MAX_ALLOCATION:
             raise NotServed(

@@ -65,7 +65,7 @@ _FIXED: list[Row] = [
 
 
 def _rows(target: Target) -> list[Row]:
-    card, timing = card_of(target), target.timing
+    timing = target.timing
     registers = timing.core.registers if timing else _REGISTERS
     single = [
         ("maxThreadsPerBlock", "MaxThreadsPerBlock", target.max_threads_per_block),
@@ -99,8 +99,8 @@ def _rows(target: Target) -> list[Row]:
         ("major", "ComputeCapabilityMajor", target.version.major),
         ("minor", "ComputeCapabilityMinor", target.version.minor),
         ("l2CacheSize", "L2CacheSize", timing.l2.bytes if timing else 0),
-        ("memoryBusWidth", "GlobalMemoryBusWidth", card.bus_bits),
-        ("", "MemoryClockRate", card.memory_khz),
+        ("memoryBusWidth", "GlobalMemoryBusWidth", target.memory_bus_bits),
+        ("", "MemoryClockRate", target.memory_mhz * 1000),
         ("", "ClockRate", target.clock_mhz * 1000),
     ]
     return [
@@ -126,4 +126,4 @@ def properties(target: Target) -> dict[str, object]:
     card, rows = card_of(target), (row for row in _rows(target) if row[0])
     members: dict[str, object] = {m: v if len(v) > 1 else v[0] for m, _, v in rows}
     own = {"name": card.name.encode()[:255], "uuid": [card.uuid]}
-    return members | own | {"totalGlobalMem": card.memory_bytes}
+    return members | own | {"totalGlobalMem": target.memory_bytes}

@@ -46,7 +46,7 @@ def uuid(cuda: Context, result: Pointer, device: int) -> None:
 @api("cuDeviceTotalMem", needs_context=False)
 def total_memory(cuda: Context, result: Pointer, device: int) -> None:
     check_device(device)
-    result.set(card_of(cuda.target).memory_bytes)
+    result.set(cuda.target.memory_bytes)
 
 
 @api("cuDeviceComputeCapability", needs_context=False)

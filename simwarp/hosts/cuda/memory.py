@@ -7,7 +7,6 @@ from typing import Any
 
 from simwarp.engine.allocation import Allocation, Residence
 from simwarp.engine.occupancy import rounded_up
-from simwarp.hosts.card import card_of
 from simwarp.hosts.cuda.allocations import Allocations
 from simwarp.hosts.cuda.context import Context
 from simwarp.hosts.cuda.errors import Error, require
@@ -147,6 +146,6 @@ def pointer_attributes(cuda: Context, result: Pointer, address: int) -> None:
 @api("cudaMemGetInfo", "cuMemGetInfo")
 def room(cuda: Context, free: Pointer, total: Pointer) -> None:
     """A program may allocate all that is free at once, so that is no more than simwarp's limit."""
-    size = card_of(cuda.target).memory_bytes
+    size = cuda.target.memory_bytes
     free.set_if_given(min(size - cuda.part(Allocations).device_bytes, MAX_ALLOCATION))
     total.set_if_given(size)

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 from simwarp.device import streams
 from simwarp.device.options import current_device, current_options
 from simwarp.diagnostics.errors import SimwarpError
-from simwarp.hosts.card import card_of
 from simwarp.hosts.cupy.memory import MemoryPool
 
 
@@ -174,7 +173,7 @@ class Device:
 
     @property
     def mem_info(self) -> tuple[int, int]:
-        total = card_of(current_options().target).memory_bytes
+        total = current_options().target.memory_bytes
         return total - MemoryPool().used_bytes(), total
 
     @property

@@ -41,14 +41,14 @@ def describe(target: Target) -> str:
     from simwarp.hosts.card import card_of  # nvidia-smi itself starts without it
 
     card = card_of(target)
-    memory = card.memory_bytes >> 20
+    memory = target.memory_bytes >> 20
     fields = {
         "name": card.name,
         "uuid": f"GPU-{uuid.UUID(bytes=card.uuid)}",
         "compute_cap": f"{target.version.major}.{target.version.minor}",
         "memory.total": memory,
         "memory.free": memory,
-        **dict.fromkeys(("clocks.current.memory", "clocks.max.memory"), card.memory_khz // 1000),
+        **dict.fromkeys(("clocks.current.memory", "clocks.max.memory"), target.memory_mhz),
     }
     for clock in ("current.sm", "current.graphics", "max.sm", "max.graphics"):
         fields[f"clocks.{clock}"] = target.clock_mhz

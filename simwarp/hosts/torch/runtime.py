@@ -64,11 +64,12 @@ class Properties:
 
 
 def _properties(index: int) -> Properties:
-    card, device = card_of(current_options().target), devices.Device()
+    target, device = current_options().target, devices.Device()
+    card = card_of(target)
     return Properties(
         card.name,
         *device.compute_capability,
-        card.memory_bytes,
+        target.memory_bytes,
         device.MULTIPROCESSOR_COUNT,
         device.MAX_THREADS_PER_MULTIPROCESSOR,
         device.MAX_THREADS_PER_BLOCK,
@@ -79,13 +80,13 @@ def _properties(index: int) -> Properties:
         device.CLOCK_RATE,
         card.name,
         uuid.UUID(bytes=card.uuid),
-        card.bus_bits,
-        card.memory_khz,
+        target.memory_bus_bits,
+        target.memory_mhz * 1000,
     )
 
 
 def _memory_info(index: int = 0) -> tuple[int, int]:
-    total = card_of(current_options().target).memory_bytes
+    total = current_options().target.memory_bytes
     return total - usage.current, total
 
 

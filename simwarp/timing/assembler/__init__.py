@@ -9,6 +9,7 @@ import attrs
 from simwarp.ir import Arg, Function, Instruction, Reg, Space, Special
 from simwarp.ir.effects import MEMORY_EFFECTS
 from simwarp.ir.marks import Entry, Marks
+from simwarp.ir.usage import Usage
 from simwarp.ops import opcode
 from simwarp.targets import Target
 from simwarp.timing.assembler.arrays import keep_arrays_in_registers
@@ -17,8 +18,9 @@ from simwarp.timing.assembler.lds import LDS_RULE
 from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.predicate import predicate_short_branches
 from simwarp.timing.assembler.schedule import schedule
+from simwarp.timing.assembler.spills import spill, spilt_words
 from simwarp.timing.assembler.stores import chain_stores
-from simwarp.timing.assembler.unroll import unroll_counted_loops
+from simwarp.timing.assembler.unroll import unroll_constant_loops, unroll_counted_loops
 from simwarp.timing.assembler.widen import PTXAS_RULE, widen_shared_accesses
 from simwarp.timing.figures import figures_of
 
@@ -49,8 +51,11 @@ def _mark_indexing(function: Function) -> None:
 class _Assembler:
     target: Target
     like_numba: bool
+    usage: Usage | None
 
-    def __call__(self, function: Function) -> None:
+    def __call__(self, function: Function, is_kernel: bool) -> None:
+        if not self.like_numba:
+            unroll_constant_loops(function)
         predicate_short_branches(function, figures_of(self.target).costs)
         if self.like_numba:
             _mark_indexing(function)
@@ -58,9 +63,13 @@ class _Assembler:
         fold_instructions(function)
         is_lds = "ds_read2" in self.target.features
         widen_shared_accesses(function, LDS_RULE if is_lds else PTXAS_RULE)
-        registers = keep_arrays_in_registers(function) + schedule(function, self.target)
+        in_arrays = keep_arrays_in_registers(function)
+        given = self.usage.registers - in_arrays if self.usage else None
+        pressure = schedule(function, self.target, given, spilt_words(self.usage))
         chain_stores(function)
-        entry = Entry(registers, _prologue(function))
+        if self.usage and is_kernel:
+            spill(function, self.usage, pressure.excess)
+        entry = Entry(in_arrays + pressure.registers, _prologue(function))
         first = function.blocks[0]
         span = first.instructions[0].span if first.instructions else first.span
         first.instructions.insert(
@@ -68,7 +77,9 @@ class _Assembler:
         )
 
 
-def machine_pass(target: Target, like_numba: bool = False) -> Callable[[Function], None]:
+def machine_pass(
+    target: Target, like_numba: bool = False, usage: Usage | None = None
+) -> Callable[[Function, bool], None]:
     """Equal for equal arguments. `like_numba`: for code that no compiler has seen before."""
     figures_of(target)
-    return _Assembler(target, like_numba)
+    return _Assembler(target, like_numba, usage)

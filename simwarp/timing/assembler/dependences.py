@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import attrs
 
 from simwarp.ir import Effect, Instruction, Opcode, Reg, Space, Unit
-from simwarp.ir.effects import Access, Collective, Load, Marker, Order, Pure, Route
+from simwarp.ir.effects import Access, Collective, Load, Marker, Order, Pure, Route, WarpgroupStep
 from simwarp.ir.operations import Op
 from simwarp.timing.assembler.widen import base_and_offset
 
@@ -100,6 +100,9 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
     readers = defaultdict[Reg, list[Node]](list)
     pending: list[_Reach] = []
     fence: Node | None = None
+    # Global accesses pass a warpgroup's steps, and read-only ones pass barriers too.
+    global_fence: Node | None = None
+    stop: Node | None = None
     ordered: Node | None = None
     noted: Node | None = None
     for node in nodes:
@@ -108,7 +111,7 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
         earlier += [writer.get(reg) for reg in node.writes]
         is_access = _is_plain_access(node.main)
         if is_access and _never_changes(form):
-            earlier.append(fence)
+            earlier.append(stop if form.space is Space.GLOBAL else fence)
         elif is_access and len(pending) < _MOST_PENDING:
             base, offset = base_and_offset(node.main)
             end = offset + len(node.code) * form.access_size
@@ -116,17 +119,25 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
             is_apart = not in_step and form.effect is not Effect.ATOMIC
             writes = form.effect is not Effect.LOAD
             reach = _Reach(node, form.space, version if is_apart else node, offset, end, writes)
-            earlier += [fence, *(other.node for other in pending if reach.may_clash(other))]
+            earlier.append(global_fence if form.space is Space.GLOBAL else fence)
+            earlier += [other.node for other in pending if reach.may_clash(other)]
             pending.append(reach)
         elif form.effect is Effect.NOTE or (form.op is Op.TRAP and form.unit is Unit.NONE):
             earlier.append(noted)
             noted = node
+        elif _only_exchanges(form) and form.unit is Unit.TENSOR:
+            pass  # all lanes run this same instruction, wherever it is put
         elif _only_exchanges(form):
             earlier.append(ordered)
             ordered = node
+        elif isinstance(form.does, WarpgroupStep):
+            earlier += [fence, ordered, *(o.node for o in pending if o.space is not Space.GLOBAL)]
+            fence = ordered = node
+            pending = [other for other in pending if other.space is Space.GLOBAL]
         elif not isinstance(form.does, Pure | Marker):
             earlier += [fence, ordered, *(other.node for other in pending)]
-            fence = ordered = node
+            fence = global_fence = ordered = node
+            stop = stop if form.effect in (Effect.BARRIER, Effect.COLLECTIVE) else node
             pending = []
         node.before = {other: False for other in earlier if other}
         node.before |= {writer[reg]: True for reg in node.reads if reg in writer}

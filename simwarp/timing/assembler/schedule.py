@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from simwarp.analysis.graph import Graph
 from simwarp.engine.occupancy import most_registers
-from simwarp.ir import Effect, Function, Instruction, Operand, Reg, Space, Width
+from simwarp.ir import Block, Effect, Function, Instruction, Operand, Reg, Space, Width
 from simwarp.ir.effects import Clock, WarpgroupStep
 from simwarp.ir.operations import Op
 from simwarp.targets import Target
@@ -28,6 +29,7 @@ _RESERVED = 3
 """Registers that hold none of the kernel's values."""
 _SPARE = 2
 """Room for an address, without which no global load could move up."""
+_ROOM = 4
 _FEWEST = 16
 _CANDIDATES = 12
 _REACH = 400
@@ -116,10 +118,11 @@ class _Region:
         blockers, done = [len(node.before) for node in nodes], [False] * len(nodes)
         free = [node.place for node in nodes if not node.before]
         code: list[Instruction] = []
-        front = now = 0
+        front = now = pipe_free = 0
+        is_access = [_is_shared_load(node.main) for node in nodes]
         while free:
             near = free[: bisect.bisect(free, front + _REACH)]
-            near.sort(key=lambda place: (max(ready[place], now), urgency[place]))
+            near.sort(key=lambda p: (max(ready[p], now, pipe_free * is_access[p]), urgency[p]))
             fitting = (p for p in near[:_CANDIDATES] if self._fits(nodes[p], front, budget))
             node = nodes[next(fitting, front)]
             self._take(node, front)
@@ -128,6 +131,8 @@ class _Region:
             slots, latency = _expected(node.main, figures)
             start = max(now, ready[node.place]) if slots else ready[node.place]
             now = max(now, start + slots) if slots else now
+            if is_access[node.place]:
+                pipe_free = start + figures.costs["access"].interval
             for other in node.after:
                 ready[other.place] = max(ready[other.place], start + latency * other.before[node])
                 blockers[other.place] -= 1
@@ -137,6 +142,11 @@ class _Region:
             while front < len(nodes) - 1 and done[front]:
                 front += 1
         return code
+
+
+def _is_shared_load(instruction: Instruction) -> bool:
+    is_load = instruction.opcode.effect is Effect.LOAD and not instruction.marks.folded
+    return is_load and instruction.opcode.space is Space.SHARED
 
 
 def _urgencies(nodes: Sequence[Node]) -> list[int]:
@@ -179,8 +189,16 @@ def _budget(needed: int, target: Target) -> int:
     return next((step for step in steps if step >= needed), needed)
 
 
-def schedule(function: Function, target: Target) -> int:
-    """Returns the registers that a thread then needs."""
+class Pressure(NamedTuple):
+    registers: int
+    """That a thread needs."""
+    excess: dict[Block, float]
+    """For each block, by how much its values exceed the given registers, summed over its code."""
+
+
+def schedule(function: Function, target: Target, registers: int | None, spilt: int) -> Pressure:
+    """Within the registers that the vendor's assembler gave the kernel, if it has said, and
+    the words that it spills."""
     graph = Graph(function)
     varying = tainted(
         list(function.instructions()), lambda i: reads_lane(i) or i.opcode.effect is Effect.LOAD
@@ -198,7 +216,15 @@ def schedule(function: Function, target: Target) -> int:
         regions[block] = [_leanest(part, live, varying, target) for part in parts if part][::-1]
     every = [region for parts in regions.values() for region in parts]
     needed = max((region.peak for region in every), default=0) + _RESERVED
-    budget = _budget(needed + _SPARE, target) - _RESERVED
+    budget = (registers or _budget(needed + _SPARE, target)) - _RESERVED
+    level = min(budget, needed - _RESERVED - _SPARE)
+    excess = {
+        block: float(sum(np.maximum(region.pressure - level, 0).sum() for region in own))
+        for block, own in regions.items()
+    }
+    # What the assembler has fitted in its registers leaves some room, whatever is counted here.
+    budget = max(budget, needed + _ROOM) if registers and not spilt else budget + spilt // 2
     for block, own in regions.items():
         block.instructions = [i for region in own for i in region.ordered(budget, target)]
-    return max(max((region.peak for region in every), default=0) + _RESERVED, _FEWEST)
+    peak = max((region.peak for region in every), default=0)
+    return Pressure(max(peak + _RESERVED, _FEWEST), excess)

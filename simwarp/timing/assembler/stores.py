@@ -8,6 +8,8 @@ from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.widen import is_ordinary
 
 _HARMLESS = (Effect.PURE, Effect.NOTE)
+_BURST = 8
+"""With more stores than this, warps take turns at the queue, and only pairs stay together."""
 
 
 def _is_global_store(instruction: Instruction) -> bool:
@@ -19,13 +21,14 @@ def _is_global_store(instruction: Instruction) -> bool:
 def chain_stores(function: Function) -> None:
     for block in function.blocks:
         last: Instruction | None = None
+        in_pairs = sum(map(_is_global_store, block.instructions)) > _BURST
         for instruction in block.instructions:
             if _is_global_store(instruction):
                 base, offset = instruction.inputs[0], instruction.offset
                 if last and last.inputs[0] == base and last.offset != offset:
                     mark(last, leads=True)
                     mark(instruction, follows=True)
-                last = instruction
+                last = None if in_pairs and instruction.marks.follows else instruction
             elif last and (
                 instruction.opcode.effect not in _HARMLESS or last.inputs[0] in instruction.outputs
             ):

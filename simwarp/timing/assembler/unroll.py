@@ -1,4 +1,4 @@
-"""Unrolls counted loops whose length is known only at run time, so that their loads overlap.
+"""Unrolls loops so that their loads overlap: short constant ones fully, and counted ones in part.
 
 The tests of the next few rounds are worked out in advance, on copies of the counters, which needs
 no reasoning about overflow. A compiler would compare a trip count, so those copies are free.
@@ -11,16 +11,22 @@ import attrs
 from simwarp.analysis.graph import Graph
 from simwarp.analysis.uses import Uses
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg, Unit, Width
+from simwarp.ir.effects import Load
 from simwarp.ir.marks import UNMARKED
 from simwarp.ir.types import S32
 from simwarp.ops import opcode
 from simwarp.passes.dead import remove_dead_code
 from simwarp.passes.editing import is_copy, move, redirect, rename
+from simwarp.passes.flow import simplify_flow
+from simwarp.passes.loops import unroll_loops
+from simwarp.passes.values import number_values
 from simwarp.passes.webs import split_webs
 from simwarp.timing.assembler.marks import mark
+from simwarp.timing.assembler.values import varying_operands
 
 _ROUNDS = 4
-_LONGEST = 40
+_LONGEST, _LONGEST_WITH_BARRIERS, _LONGEST_IN_FULL = 40, 100, 800
+"""Instructions: of one round, and for the last, of all."""
 _COPYABLE = (Effect.PURE, Effect.LOAD, Effect.STORE, Effect.ATOMIC, Effect.NOTE)
 
 
@@ -36,6 +42,25 @@ def _was_unrolled(counting: list[Instruction]) -> bool:
     """Whether it counts down by four, as the loops do that nvcc unrolls and ptxas unrolls again."""
     code = [instruction for instruction in counting if not is_copy(instruction)]
     return len(code) == 2 and Imm.of(-_ROUNDS, S32) in code[0].inputs
+
+
+def _length(body: list[Instruction]) -> int:
+    return sum(i.opcode.unit is not Unit.NONE and not is_copy(i) for i in body)
+
+
+def _stages_tiles(function: Function, body: list[Instruction], test: Reg) -> bool:
+    """Whether it has barriers, and read-only loads that can then move up past them. Whole warps
+    must go round together, since their operations are copied."""
+    allowed = (*_COPYABLE, Effect.BARRIER, Effect.COLLECTIVE)
+    forms = [instruction.opcode for instruction in body]
+    return (
+        any(form.effect is Effect.BARRIER for form in forms)
+        and any(isinstance(form.does, Load) and form.does.read_only for form in forms)
+        and all(form.effect in allowed and not form.polls for form in forms)
+        and not any(instruction.marks.rolled for instruction in body)
+        and _length(body) <= _LONGEST_WITH_BARRIERS
+        and test not in varying_operands([*function.instructions()])
+    )
 
 
 def _copy(instructions: list[Instruction]) -> list[Instruction]:
@@ -72,12 +97,12 @@ def _unroll(function: Function, graph: Graph, loop: Block, compiled: bool) -> bo
     plain = [i for i in body if not i.marks.opens]
     if not isinstance(test, Reg) or not any(i.opcode.effect is Effect.LOAD for i in body):
         return False
-    if any(i.opcode.effect not in _COPYABLE or i.opcode.polls for i in plain):
+    if not (counting := _counting(loop, test)):
         return False
-    counting = _counting(loop, test)
-    if not counting or sum(i.opcode.unit is not Unit.NONE for i in body) > _LONGEST:
-        return False
-    if compiled and not _was_unrolled(counting):
+    is_short = sum(i.opcode.unit is not Unit.NONE for i in body) <= _LONGEST
+    is_plain = all(i.opcode.effect in _COPYABLE and not i.opcode.polls for i in plain)
+    is_due = is_short and is_plain and (not compiled or _was_unrolled(counting))
+    if not (is_due or _stages_tiles(function, plain, test)):
         return False
     (after,) = (block for block in loop.successors if block is not loop)
     if loop.successors[0] is after:
@@ -112,3 +137,21 @@ def unroll_counted_loops(function: Function, compiled: bool) -> None:
     if changed:
         split_webs(function)
         remove_dead_code(function)
+
+
+def _gains_in_full(body: list[Instruction], repeats: int) -> bool:
+    return (
+        (repeats + 1) * _length(body) <= _LONGEST_IN_FULL
+        and any(instruction.opcode.effect is Effect.LOAD for instruction in body)
+        and not any(instruction.marks.rolled for instruction in body)
+    )
+
+
+def unroll_constant_loops(function: Function) -> None:
+    """Those that nvcc has left to ptxas."""
+    if unroll_loops(function, _gains_in_full):
+        simplify_flow(function)
+        split_webs(function)
+        number_values(function, False)
+    simplify_flow(function)
+    remove_dead_code(function)

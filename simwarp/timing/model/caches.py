@@ -34,6 +34,7 @@ from simwarp.timing.model.state import (
 )
 
 _COPIES = SECTORS << COPIES_SHIFT
+_WHOLE = 1 << TICK_BITS
 _OTHER = 0x2545F4914F6CDD1D
 _PAGE_LINES = 5
 """Log2 of the lines in a row that have the same home partition."""
@@ -66,13 +67,13 @@ def _send(model: Model, sm: Multiprocessor, now: int, packets: int) -> int:
 
 
 @inlined
-def _receive(model: Model, sm: Multiprocessor, now: int, sectors: int) -> int:
+def _receive(model: Model, sm: Multiprocessor, now: int, sectors: int, share: int) -> int:
+    """`share` of the network's work is this reply's own, in ticks of the whole."""
     start, work = greatest(sm.receive_free, now), sectors * model.figures.receive_ticks
     sm.receive_free = start + work
     sm.receive_busy += work
-    return greatest(
-        _book(model, model.replies, now, sectors * model.figures.reply_ticks), start - now
-    )
+    work = sectors * model.figures.reply_ticks * share >> TICK_BITS
+    return greatest(_book(model, model.replies, now, work), start - now)
 
 
 @inlined
@@ -125,6 +126,7 @@ def _touch(model: Model, tally: Tally, line: int, now: int) -> Int64s:
         if dirty:
             tally.dram_write_sectors += popcount(dirty)
             model.evicting = _use_dram(model, line, now, 0, dirty)
+    model.was_in_use = int(time_of(entry) >= model.window)
     way[0] = not_before(entry, model.window)
     return way
 
@@ -146,9 +148,11 @@ def read_l2(model: Model, sm: Multiprocessor, tally: Tally, word: int, cycle: in
     """The cycle at which a line's sectors reach the multiprocessor."""
     figures, now = model.figures, cycle << TICK_BITS
     line, count = word >> LINE_SHIFT, popcount(word & SECTORS)
-    wait = greatest(_send(model, sm, now, 1), _receive(model, sm, now, count))
-    wait = greatest(wait, _use_slice(model, line, now, count * figures.slice_ticks))
     way, far = _fetch(model, tally, word, cycle), -int(_is_far(model, sm, line))
+    share = figures.merged_share if model.was_in_use else _WHOLE
+    wait = greatest(_send(model, sm, now, 1), _receive(model, sm, now, count, share))
+    work = count * figures.slice_ticks * share >> TICK_BITS
+    wait = greatest(wait, _use_slice(model, line, now, work))
     uncopied, ready = far & word & SECTORS & ~(way[0] >> COPIES_SHIFT), time_of(way[0])
     way[0] |= uncopied << COPIES_SHIFT
     if uncopied:
@@ -194,7 +198,7 @@ def update_l2(
     way[0] = (way[0] | sectors << DIRTY_SHIFT) & ~_COPIES
     if flags & RETURNS == 0:  # only a queue for DRAM holds it up, and not the latency
         return greatest(cycle + (wait >> TICK_BITS), time_of(way[0]) - figures.dram_latency)
-    wait = greatest(wait, _receive(model, sm, now, count))
+    wait = greatest(wait, _receive(model, sm, now, count, _WHOLE))
     latency = figures.atomic_latency + (figures.far_latency if _is_far(model, sm, line) else 0)
     return greatest(cycle + (wait >> TICK_BITS), time_of(way[0])) + latency
 

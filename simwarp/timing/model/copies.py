@@ -120,7 +120,7 @@ def on_asynchrony(model: Model, warp_slot: WarpSlot, warp: Warp, step: Step, eve
         if copy.kind == BULK_COPY:
             if not copy.repeats:  # a multicast reads its source once
                 model.bulk_done = _copy_in_bulk(model, warp_slot, step, copy, now)
-            copy.timer = model.bulk_done
+            copy.timer = model.bulk_done + model.figures.bulk_latency
         else:
             if copy.kind != ARRIVAL:
                 now = _copy_by_lanes(model, warp_slot, step, copy, now)

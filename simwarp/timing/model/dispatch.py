@@ -87,6 +87,9 @@ def retire(model: Model, sm: Multiprocessor, warp_slot: WarpSlot) -> None:
     block_slot.free_at = greatest(block_slot.free_at, warp_slot.since + model.figures.block_latency)
     block_slot.live -= 1
     if block_slot.live == 0:
+        if model.ends:
+            model.ends[model.ended] = warp_slot.since
+        model.ended += 1
         model.resident -= 1
         sm.resident -= 1
         if sm.resident == 0:
@@ -135,6 +138,8 @@ def dispatch(model: Model, until: int) -> int:
     worker = model.worker
     size = worker.launch.cluster_size
     while worker.next_cluster < worker.launch.clusters and not model.draining:
+        if size > 1 and model.resident + size > size * worker.launch.residency:
+            return NEVER  # no GPC has room for it
         lead = block_slot = model.first_vacant
         due = model.dispatch_free
         for _ in range(size):

@@ -34,19 +34,27 @@ def _unpark(model: Model, sm: Multiprocessor, place: int) -> None:
         wake(model, sm, place, sm.now)
 
 
+@rare
+def _watched_warps(model: Model, number: int) -> int:
+    low, high = 0, model.watched_count
+    while high - low > 1:
+        middle = low + high >> 1
+        low, high = (middle, high) if model.watched[middle] <= number else (low, middle)
+    return model.watched_warps if high == 0 or model.watched[low] == number else 0
+
+
 @jitted
 def _seat(model: Model, block_slot: BlockSlot, block: Block) -> None:
     worker, sm = model.worker, block_slot.sm
     block_slot.block, block_slot.begun = block, 1
     put_on(block, sm.index)
-    if model.timeline_size == 0:
+    if model.watched_warps == 0:
         return
-    for index in range(worker.launch.warps):
-        sm.recorded |= block.warps[index].stepped
+    watched = _watched_warps(model, block_slot.number)
+    sm.recorded |= watched
     for index in range(worker.launch.warps if sm.recorded else 0):
         # Warps that only share a multiprocessor with a traced one leave it half of the rows.
-        untraced = int(not block.warps[index].stepped)
-        block_slot.warp_slots[index].recorded = model.timeline_size >> untraced
+        block_slot.warp_slots[index].recorded = model.timeline_size >> (~watched >> index & 1)
 
 
 @inlined

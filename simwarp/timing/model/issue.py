@@ -167,6 +167,15 @@ def _next_run(
 
 
 @inlined
+def _fetch(model: Model, sm: Multiprocessor, step: Step, now: int) -> None:
+    """The code is read in order, a little ahead of the first warp. What that jumps over is not."""
+    ahead = model.figures.fetch_ahead
+    skipped = greatest(step.fetched - sm.fetched - ahead, 0)
+    sm.fetch_start = greatest(sm.fetch_start - skipped, now - step.fetched - ahead)
+    sm.fetched = step.fetched
+
+
+@inlined
 def _prepare(
     model: Model, sm: Multiprocessor, warp_slot: WarpSlot, place: int, step: Step, earliest: int
 ) -> None:
@@ -186,6 +195,9 @@ def _prepare(
             _record(model, warp_slot, step, place, warp_slot.since)
         step = step[1]
     warp_slot.step = step
+    if step.fetched > sm.fetched:
+        _fetch(model, sm, step, warp_slot.since)
+    ready = greatest(ready, moment(sm.fetch_start + step.fetched, step.blame + BRANCH))
     _account(model, warp_slot, greatest(ready, earliest))
     sm.wants[step.pipe] |= 1 << place
     if step.pipe == MEMORY_PIPE:
@@ -215,6 +227,9 @@ def _issue(
         result = execute(model, sm, warp_slot, step, cycle)
         model.tallies[step.pc].pipe_cycles += greatest(sm.memory_free - free, 0)
         held = greatest(held, warp_slot.stalled)
+        if step.writeback:
+            pipe = model.scheduler_of[place] + model.figures.float_pipe
+            sm.pipes[pipe] = greatest(sm.pipes[pipe], cycle) + step.slots + step.writeback
     _write_results(model, warp_slot, step, result)
     return held
 

@@ -19,6 +19,7 @@ from simwarp.timing.model.state import (
     PC_MASK,
     PIPE,
     READS,
+    REMOTE,
     RETRIES,
     RETURNS,
     SECTORS,
@@ -117,6 +118,10 @@ def _use_shared(
     model: Model, sm: Multiprocessor, warp_slot: WarpSlot, step: Step, wavefronts: int, cycle: int
 ) -> int:
     figures = model.figures
+    if wavefronts & REMOTE:
+        cycles = (wavefronts ^ REMOTE) * figures.remote_interval << int(step.kind == UPDATES)
+        warp_slot.shared_done = occupy(model, sm, cycle, cycles) + cycles
+        return warp_slot.shared_done + figures.shared_latency + figures.remote_latency
     if step.flags & RETRIES:  # a loop that loads, computes and swaps until every lane has won
         start = occupy(model, sm, cycle, wavefronts * (wavefronts + 3))
         done = greatest(start + wavefronts * figures.retry_latency, sm.memory_free)

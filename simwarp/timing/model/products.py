@@ -37,8 +37,7 @@ def on_products(model: Model, warp_slot: WarpSlot, warp: Warp, step: Step, event
     finishes, sm = at(Finishes, group.timer), warp_slot.block_slot.sm
     if event == PRODUCT_ISSUED:
         sm.tensor_free = greatest(sm.tensor_free, warp.clock) + step.size
-        # The factors come from shared memory, and the totals take about as long to drain.
-        finishes.latest = sm.tensor_free + 2 * model.figures.shared_latency
+        finishes.latest = sm.tensor_free + model.figures.product_latency
     elif event == PRODUCTS_COMMITTED:
         finishes.groups[group.committed & _GROUPS - 1] = finishes.latest
     elif event == WARP_RESUMED and group.committed - group.completed < _GROUPS:

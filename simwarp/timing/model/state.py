@@ -47,6 +47,8 @@ EMPTY, NEXT_CHUNK, RUN, ARRIVE, WAIT, END = range(6)
 SHARED_ACCESS, GLOBAL_ACCESS, LOCAL_ACCESS, STALL_FOR, STALL_UNTIL, STALL_FOR_PRODUCTS = range(
     6, 12
 )
+REMOTE: Final = 1 << 20
+"""With the wavefronts of a shared access, if it reaches another block."""
 PC_MASK: Final = (1 << 22) - 1
 VALUE_SHIFT: Final = 26
 
@@ -65,6 +67,8 @@ class Figures(Struct):
     block_latency: int
     block_ticks: int
     warp_ticks: int
+    float_pipe: int
+    fetch_ahead: int
     guard_delay: int
     barrier_latency: int
     barrier_interval: int
@@ -73,6 +77,10 @@ class Figures(Struct):
     retry_latency: int
     queue_cycles: int
     write_backlog: int
+    product_latency: int
+    bulk_latency: int
+    remote_latency: int
+    remote_interval: int
     bank_shift: int
     bank_count: int
     paired_loads: int
@@ -92,6 +100,7 @@ class Figures(Struct):
     interleave_shift: int
     twin_lines: int
     slice_ticks: int
+    merged_share: int
     link_ticks: int
     partial_ticks: int
     atomic_latency: int
@@ -136,6 +145,10 @@ class Step(Struct):
     """For the second address of an instruction that has two, how far on its step is."""
     chain: Int32
     """Whether it is a store that L1 may merge with the next one, and with the last."""
+    writeback: Int32
+    """Cycles for which its results keep float arithmetic from the register file."""
+    fetched: Int32
+    """Cycles in which the code up to here would be fetched."""
     blame: Int32
     pc: Int32
 
@@ -285,6 +298,10 @@ class Multiprocessor(Struct):
     receive_free: int
     receive_busy: int
     barrier_free: int
+    fetched: int
+    """`Step.fetched` of the furthest instruction that a warp has reached."""
+    fetch_start: int
+    """The cycle from which those count."""
     tensor_free: int
     """When the products that warpgroups have started are done."""
     resident: int
@@ -347,6 +364,8 @@ class Model(Struct):
     finish: int
     evicting: int
     """Ticks that the latest write-back waits for DRAM."""
+    was_in_use: int
+    """Whether the latest line of L2 had been used in this window, or was on its way."""
     dispatch_free: int
     first_vacant: BlockSlot
     last_vacant: BlockSlot
@@ -354,12 +373,24 @@ class Model(Struct):
     pauses: int
     draining: int
     """After a fault: issue what the engine has run, and nothing more."""
+    most_issued: int
+    """If not 0, it drains once so many instructions have issued. Then this is their number."""
+    cut_at: int
+    """The cycle at which it did."""
+    ends: Int64s
+    ended: int
+    """If not null, when each block ended; and how many have."""
     feeding: BlockSlot
     spare_chunks: int
     timeline: TimelineRow
+    watched: Int64s
+    watched_count: int
+    """The blocks for the timeline, in order. With none listed, all are."""
+    watched_warps: int
     timeline_size: int
     timeline_rows: int
 
+    held_remote: int
     held_shared: int
     held_local: int
     held_lanes: int

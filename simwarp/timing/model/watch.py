@@ -3,6 +3,7 @@
 from simwarp.engine.async_state import COPY_ISSUED
 from simwarp.engine.core.basics import lane_value
 from simwarp.engine.core.paths import running_path
+from simwarp.engine.core.regions import is_a_peers
 from simwarp.engine.state import (
     AT_BARRIER,
     BARRIER_OPENED,
@@ -35,6 +36,7 @@ from simwarp.timing.model.state import (
     LOCAL_ACCESS,
     MATCHES,
     MAX_WARPS,
+    REMOTE,
     RUN,
     SECTORS,
     SHARED_ACCESS,
@@ -76,7 +78,8 @@ def _queue_shared(
     tally.shared_requests += int(step.partner == 0)
     tally.wavefronts += pattern.wavefronts
     tally.conflicts += pattern.conflicts
-    reserve(model, warp_slot, 1)[0] = word_of(SHARED_ACCESS, pc, pattern.wavefronts)
+    value, model.held_remote = pattern.wavefronts | model.held_remote, 0
+    reserve(model, warp_slot, 1)[0] = word_of(SHARED_ACCESS, pc, value)
 
 
 @jitted
@@ -164,6 +167,7 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     step, region, warp_slot = model.steps[instr.pc], worker.region, _slot_of(model, warp)
     if step.size == 0:  # merged into another access, or an operand in constant memory
         return
+    model.held_remote |= REMOTE * int(is_a_peers(warp, region))
     if lanes != _enabled(warp, instr) or region.space >= _LOCAL:
         _queue_by_space(model, warp_slot, warp, step, lanes)
     elif region.space == _SHARED:
