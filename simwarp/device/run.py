@@ -207,7 +207,7 @@ class Launch:
             except TooMuchWork as error:
                 given_up = error
             finally:
-                if not options.check:
+                if final and not options.check:
                     _define_written(address_map)
             if checker:
                 findings = checker.finish(findings)

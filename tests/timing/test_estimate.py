@@ -94,6 +94,17 @@ def test_it_leaves_what_is_unwritten_the_clock_and_the_output_alone(capsys):
         iterate[1, 32](x, np.ones(1, "i4")), iterate[1, 32](np.zeros(32, "f4"), x.view("i4"))
 
 
+def test_a_large_array_stays_unwritten_where_the_sample_did_not_reach():
+    @cuda.jit
+    def take_last(x, out):
+        out[0] = x[len(x) - 1]
+
+    x = cuda.device_array(1 << 21, np.float32)
+    simwarp.estimate(iterate, 1, 32, (x, np.ones(1, "i4")))
+    with pytest.raises(simwarp.KernelError, match="uninitialized"):
+        take_last[1, 1](x, np.zeros(1, "f4"))
+
+
 def test_a_bad_access_is_reported_and_a_check_is_refused():
     x, rounds = np.zeros(256, "f4"), np.ones(4000, "i4")
     with pytest.raises(simwarp.KernelError, match="out-of-bounds"):
