@@ -10,11 +10,11 @@ from simwarp.timing import machine_pass
 H100 = simwarp.get_target("h100")
 
 
-def kernel(body, shared=""):
+def kernel(body, shared="", architecture="sm_90"):
     """`%a` and `%b` point at the two arrays, `%t` is the thread's number and `%i` the same over
     the grid. `%r0`, `%d0`, `%f0` and `%p0` begin runs of 40 registers."""
     text = f""".version 8.0
-.target sm_90
+.target {architecture}
 .address_size 64
 .visible .entry k(.param .u64 first, .param .u64 second) {{
 .reg .b32 %r<40>, %t, %i; .reg .b64 %d<40>, %a, %b; .reg .f32 %f<40>; .reg .pred %p<40>;

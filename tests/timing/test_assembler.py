@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import simwarp
 from tests.support.timed import estimated_registers, kernel, timed
 
 
@@ -35,3 +36,16 @@ def test_a_double_constant_is_set_up_once():
         return timed(code).counters.machine_instructions
 
     assert instructions(11) - instructions(1) == 10
+
+
+def test_a_global_load_passes_a_warpgroups_step_but_no_generic_store():
+    code = kernel(
+        """mad.wide.u32 %d0, %t, 4, %b; ld.global.u64 %d1, [%a]; mad.wide.u32 %d1, %t, 4, %d1;
+        st.u32 [%d1], 7; wgmma.fence.sync.aligned;
+        ld.global.u32 %r2, [%d0]; st.global.u32 [%d0+512], %r2;""",
+        architecture="sm_90a",
+    )
+    out = simwarp.cuda.to_device(np.zeros(256, np.uint32))
+    pointer = np.array([out.__cuda_array_interface__["data"][0]], np.uint64)
+    timed(code, 1, 128, pointer, out)
+    assert (out.copy_to_host() == 7).all()

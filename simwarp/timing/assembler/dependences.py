@@ -133,7 +133,7 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
         elif isinstance(form.does, WarpgroupStep):
             earlier += [fence, ordered, *(o.node for o in pending if o.space is not Space.GLOBAL)]
             fence = ordered = node
-            pending = [other for other in pending if other.space is Space.GLOBAL]
+            pending = [o for o in pending if o.space in (Space.GLOBAL, Space.GENERIC)]
         elif not isinstance(form.does, Pure | Marker):
             earlier += [fence, ordered, *(other.node for other in pending)]
             fence = global_fence = ordered = node
