@@ -40,6 +40,13 @@ def test_autotune_takes_the_config_of_fewest_cycles_that_compiles(sizes):
     assert total(tuned) == 1024 and tuned.best_config.kwargs == {"B": 256}
 
 
+def test_an_estimate_tunes_and_leaves_the_arrays_and_the_later_tuning_alone():
+    tuned, out = tuner(reset_to_zero=["out"]), np.full(1, 5, np.int32)
+    simwarp.estimate(tuned, 1, None, (np.ones(1024, np.int32), out, 1024))
+    assert out[0] == 5 and tuned.best_config.kwargs == {"B": 256}
+    assert total(tuned, start=5) == 1024
+
+
 @pytest.mark.parametrize("place", [np.asarray, to_device])
 def test_candidates_write_what_they_write_on_a_gpu(place):
     assert total(tuner(reset_to_zero=["out"]), place, 5) == 1024

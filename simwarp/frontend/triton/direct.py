@@ -9,7 +9,7 @@ import copy
 import inspect
 import weakref
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -24,7 +24,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 from simwarp.device.array_arguments import as_array
 from simwarp.device.device_array import reachable
-from simwarp.device.options import current_device, current_options
+from simwarp.device.options import current_device, current_options, estimating
 from simwarp.device.report import Report
 from simwarp.device.tensor_map import TensorMap
 from simwarp.diagnostics.errors import LaunchError, SimwarpError
@@ -32,9 +32,11 @@ from simwarp.engine.address_map import Pointer, map_arguments
 from simwarp.frontend.triton.descriptors import as_descriptor
 from simwarp.frontend.triton.driver import Driver, driving
 from simwarp.frontend.triton.errors import compile_error
+from simwarp.frontend.triton.tuning import Benchmarker
 
 _tuned: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
-"""For an autotuner, its cache for each target and choice of configs."""
+"""For an autotuner, its cache for each target and choice of configs. Estimates, which check no
+candidate, have their own."""
 
 
 class _Reporting(Driver):
@@ -45,6 +47,14 @@ class _Reporting(Driver):
     def launch(self, kernel: Any, grid: Any, args: Any, stream: Any, _: int = 0) -> Report:
         self.report = super().launch(kernel, grid, args, stream, self._shared_bytes)
         return self.report
+
+    def _estimated_milliseconds(self, call: Callable[[], Any]) -> float:
+        """An estimate does not move the device's clock."""
+        call()
+        return self.report.timing.microseconds / 1000 if self.report and self.report.timing else 0
+
+    def get_benchmarker(self) -> Benchmarker:
+        return Benchmarker(self._estimated_milliseconds) if estimating.get() else Benchmarker()
 
 
 def launch(kernel: Any, grid: Any, block: Any, args: Sequence[Any], shared_bytes: int) -> Report:
@@ -122,7 +132,7 @@ class _Tuner:
             args = args[: len([*takewhile(lambda name: name not in fixed, own.arg_names)])]
             passed = {*fixed, *own.arg_names[: len(args)]}
             named = {key: value for key, value in given.items() if key not in passed}
-        choice = current_options().target, repr(fixed)
+        choice = current_options().target, repr(fixed), estimating.get()
         own.cache = _tuned.setdefault(original, {}).setdefault(choice, {})
         vars(own).pop("do_bench", None)
         if not original.user_defined_pre_hook:
@@ -225,6 +235,8 @@ class _Tensor:
         return high - low if low == array.ctypes.data else 1 << 63
 
     def zero_(self) -> None:
+        if estimating.get():
+            return
         on_device = reachable(self.value)
         (self.pointer.array if on_device is None else on_device)[...] = 0
 

@@ -34,7 +34,10 @@ class Benchmarker:
     """For one autotuner. One run says all that many would, and it is checked, since a GPU runs
     every candidate too. A run is never cut short, which could leave a lock held."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, measure: Callable[[Callable[[], Any]], float] = simulated_milliseconds
+    ) -> None:
+        self._measure = measure
         self.start("a kernel")
 
     def start(self, name: str) -> None:
@@ -56,7 +59,7 @@ class Benchmarker:
         self._tried += 1
         try:
             with options() as run:
-                milliseconds = simulated_milliseconds(call)
+                milliseconds = self._measure(call)
         except CompileError as error:
             say_once(f"autotune passes over a config of {self._name}: {error}")
             return math.inf
