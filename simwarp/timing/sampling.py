@@ -13,10 +13,14 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.errors import LaunchError
+
 Blocks = NDArray[np.int64]
 
 _LEAST_WORK, _USUAL_WORK, _MOST_WORK = 8 << 20, 32 << 20, 64 << 20
 """Machine instructions to time. A launch with under the first is timed whole."""
+_COUNTABLE_WORK = 10**15
+"""With more, the scaled counts could overflow."""
 _SURVEYS = 8
 """Independent ones, whose spread is the error."""
 _CLOSE_ENOUGH = 0.02
@@ -112,6 +116,11 @@ def choose(
     work, error, are_alike = surveyed
     if work <= _LEAST_WORK:
         return None
+    if work > _COUNTABLE_WORK:
+        raise LaunchError(
+            f"the launch has about {work:.0e} instructions; an estimate's limit is "
+            f"{_COUNTABLE_WORK:.0e}"
+        )
     each, limit = work / blocks, int(np.clip(work / 4, _LEAST_WORK, _MOST_WORK))
     wanted = np.clip(work / 8, _LEAST_WORK, _USUAL_WORK) * (1 if are_alike else 2)
     waves = max(int(wanted / each / wave), 2 if are_alike else 4)
@@ -126,16 +135,20 @@ def choose(
 
 def from_waves(sample: Sample, cycles: int, work: int, ends: Blocks) -> Extrapolation:
     """`ends` are the cycles at which the timed blocks ended, in order."""
+    scale = float(sample.grid_work / max(work, 1))
     if sample.are_alike:  # the first waves meet cold caches, so the later ones set the pace
         waves = np.diff(ends[sample.wave - 1 :: sample.wave], prepend=0)
         half = len(waves) // 2
         pace, earlier = waves[half:].mean(), waves[half // 2 : half].mean()
         steady, doubt = pace * len(ends) / sample.wave, abs(earlier / max(pace, 1) - 1) / 2
+        # The others are as many as they are, even if the timed ones did more or less than foreseen.
+        others = sample.grid_blocks / len(ends) - 1
+        surprise = abs(scale / (others + 1) - 1)
+        doubt, scale = doubt + surprise, 1 + others * scale / (others + 1)
     else:  # the machine is half empty while the last wave ends
         steady = (ends[-1] + ends[-sample.wave]) / 2
-        doubt = ends[-1] / steady - 1
-    scale = float(sample.grid_work / max(work, 1))
-    rest = max(scale - 1, 0) * steady
+        doubt, others = ends[-1] / steady - 1, max(scale - 1, 0)
+    rest = others * steady
     error = (_LEAST_ERROR + doubt) * rest / (cycles + rest) + sample.work_error
     return Extrapolation(round(cycles + rest), scale, float(error))
 

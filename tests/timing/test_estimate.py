@@ -65,6 +65,32 @@ def test_blocks_that_differ_widen_the_sample():
     assert unlike[0] > 2 * alike[0] and unlike[1] > 1.5 * alike[1]
 
 
+@pytest.mark.parametrize("blocks", [16, 100])
+def test_long_blocks_are_timed_to_their_end_if_that_is_unlike_their_start(blocks):
+    @cuda.jit
+    def scatter_at_last(x):
+        i, value = cuda.grid(1), x[0]
+        for _ in range(1000):
+            value = value * value
+        for k in range(60):
+            x[(32 * i + 8192 * k) & 0xFFFFF] = value
+
+    estimated, whole = both(scatter_at_last, blocks, np.zeros(1 << 20, "f4"))
+    assert estimated.cycles == pytest.approx(whole.cycles, rel=0.1)
+    assert estimated.timing.bound == whole.timing.bound
+
+
+def test_timed_blocks_that_belie_the_survey_widen_the_error():
+    rounds = np.where(np.arange(4000) < 8, 500, 0)
+    estimated, whole = both(iterate, 4000, np.zeros(256 * 4000, "f4"), rounds)
+    assert estimated.cycles == pytest.approx(whole.cycles, rel=estimated.timing.estimate.error)
+
+
+def test_more_work_than_can_be_counted_is_refused():
+    with pytest.raises(simwarp.LaunchError, match="limit is 1e"):
+        sampling.choose(lambda blocks: 1000.0 * len(blocks), 1 << 50, 32, False)
+
+
 def test_a_small_launch_is_timed_whole():
     estimated, whole = both(iterate, 8, np.zeros(2048, "f4"), np.full(8, 4))
     assert estimated.timing == whole.timing and estimated.timing.estimate is None
