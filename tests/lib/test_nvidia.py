@@ -229,7 +229,7 @@ def test_a_bulk_store_reads_at_one_wait_and_writes_at_the_other():
 @pytest.mark.parametrize("target", ["mi300x", "ascend950"])
 def test_other_vendors_have_none_of_this(target):
     arguments = np.zeros(3, np.int32), 1, np.zeros(3, np.int32)
-    with pytest.raises(simwarp.CompileError, match="targets that have it: b200, h100"):
+    with pytest.raises(simwarp.CompileError, match="targets that have it: a100, b200, h100"):
         simwarp.launch(three_copies, 1, 1, arguments, target=target)
 
 
