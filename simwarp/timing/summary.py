@@ -228,7 +228,7 @@ def summarise(outcome: Outcome) -> Timing:
         lines=_lines([instruction.span for instruction in code], columns, stalls),
         estimate=estimate,
         timeline=outcome.timeline[: model.timeline_rows].copy() if model.timeline_rows else None,
-        instructions=[(i.opcode.name, i.span) for i in code] if model.timeline_rows else (),
+        instructions=[(str(i.opcode), i.span) for i in code] if model.timeline_rows else (),
     )
     advice = advise(_profile(outcome, timing, columns | {"runs": runs}, stalls))
     return attrs.evolve(timing, **advice._asdict())
