@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 from numpy.typing import NDArray
@@ -152,6 +152,11 @@ def _named(lines: tuple[Line, ...]) -> tuple[Line, ...]:
     )
 
 
+class Issued(NamedTuple):
+    opcode: str
+    span: Span
+
+
 @attrs.frozen
 class Estimate:
     blocks: int
@@ -183,7 +188,7 @@ class Timing:
     lines: tuple[Line, ...] = attrs.field(converter=_named)
     estimate: Estimate | None = None
     """If the figures come from a sample of the blocks."""
-    instructions: Sequence[tuple[str, Span]] = attrs.field(default=(), eq=False, metadata=UNSAVED)
+    instructions: Sequence[Issued] = attrs.field(default=(), eq=False, metadata=UNSAVED)
     """By the timeline's `pc`."""
     timeline: NDArray[Any] | None = attrs.field(default=None, eq=False, metadata=UNSAVED)
     """With a trace: when each instruction of the traced warps, and of their neighbours, issued."""

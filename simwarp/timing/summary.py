@@ -19,7 +19,7 @@ from simwarp.timing import sampling
 from simwarp.timing.advice import advise, profile
 from simwarp.timing.figures import figures_of
 from simwarp.timing.model import state
-from simwarp.timing.results import REASONS, Counters, Estimate, Line, Occupancy, Timing
+from simwarp.timing.results import REASONS, Counters, Estimate, Issued, Line, Occupancy, Timing
 from simwarp.timing.steps import PIPES, Steps
 
 
@@ -228,7 +228,7 @@ def summarise(outcome: Outcome) -> Timing:
         lines=_lines([instruction.span for instruction in code], columns, stalls),
         estimate=estimate,
         timeline=outcome.timeline[: model.timeline_rows].copy() if model.timeline_rows else None,
-        instructions=[(str(i.opcode), i.span) for i in code] if model.timeline_rows else (),
+        instructions=[Issued(i.opcode.name, i.span) for i in code] if model.timeline_rows else (),
     )
     advice = advise(_profile(outcome, timing, columns | {"runs": runs}, stalls))
     return attrs.evolve(timing, **advice._asdict())
