@@ -16,7 +16,7 @@ PRODUCTS = [
     ("corpus/sgemm_naive", "repeated loads", "once into shared memory"),
     ("corpus/sgemm_tiled", "shared memory throughput", "tile of results in registers"),
     ("tuned/sgemm_four", "shared memory throughput", "or a larger one"),
-    ("tuned/sgemm_eight", "uncoalesced stores", "neighbouring elements"),
+    ("tuned/sgemm_eight", "uncoalesced stores", "as vectors"),
     ("tuned/sgemm_vector", "bank conflicts", "swizzle"),
     ("tuned/sgemm_split", "global memory latency", "double buffer"),
     ("tuned/sgemm_double", "", "Stop here"),

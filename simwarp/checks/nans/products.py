@@ -12,7 +12,7 @@ from simwarp.checks.nans.tags import (
     top_quarter,
 )
 from simwarp.engine.core.basics import lane_value
-from simwarp.engine.routines.warpgroups import warpgroup_of
+from simwarp.engine.core.warpgroups import warpgroup_of
 from simwarp.engine.state import MAX_LANES, Instr, Warp
 from simwarp.engine.warpgroup_state import (
     A_OPERAND,

@@ -3,6 +3,7 @@
 from simwarp.engine.core.basics import allocate, complain, lane_value, notify, row
 from simwarp.engine.core.paths import running_path
 from simwarp.engine.core.regions import host_address
+from simwarp.engine.core.warpgroups import warpgroup_of
 from simwarp.engine.routines.tiles import (
     DESCRIPTOR_FIELDS,
     find_chunks,
@@ -45,11 +46,6 @@ from simwarp.ops.codes import (
 )
 
 _ROW_BYTES = 128
-
-
-@inlined
-def warpgroup_of(warp: Warp) -> Warpgroup:
-    return at(Warpgroup, warp.block.warps[warp.index & -WARPS].routine_state)
 
 
 @rare

@@ -85,6 +85,11 @@ def _coalescing_cure(profile: Profile, scattered: Chosen, is_gathered: bool) -> 
     if is_gathered:
         return "Its index comes from memory, so order the data to bring a warp's indices together"
     sectors, least = profile.counters["global_sectors"], profile.counters["least_sectors"]
+    if (scattered & profile.where(lambda i: i.marks.follows)).sum() * 2 >= scattered.sum():
+        return (
+            "Each thread has neighbouring elements, so store them as vectors such as float4, or "
+            "give neighbouring ones to neighbouring lanes"
+        )
     along = (sectors >= least) & (sectors < _SCATTERED * least)
     if 2 * least[along].sum() > least[scattered].sum():
         return (

@@ -4,13 +4,12 @@ starts. It takes all of a multiprocessor's tensor cores, so they finish in order
 from typing import Annotated, Final
 
 from simwarp.engine.core.basics import allocate
+from simwarp.engine.core.warpgroups import warpgroup_of
 from simwarp.engine.state import Warp
 from simwarp.engine.warpgroup_state import (
     PRODUCT_ISSUED,
     PRODUCTS_COMMITTED,
     WARP_RESUMED,
-    WARPS,
-    Warpgroup,
 )
 from simwarp.native.jit import rare
 from simwarp.native.primitives import at, greatest, size_of
@@ -29,7 +28,7 @@ class Finishes(Struct):
 
 @rare
 def on_products(model: Model, warp_slot: WarpSlot, warp: Warp, step: Step, event: int) -> None:
-    group = at(Warpgroup, warp.block.warps[warp.index & -WARPS].routine_state)
+    group = warpgroup_of(warp)
     if group.timer == 0:
         group.timer = allocate(warp.worker, size_of(Finishes))
         if group.timer == 0:

@@ -201,7 +201,7 @@ class Viewer {
   }
 
   showShared(pages = new Map()) {
-    const { trace, stop } = this, rank = trace.ranks[trace.warpOf[stop.at(-1)]];
+    const { trace, stop } = this, rank = trace.data.ranks[trace.warpOf[stop.at(-1)]];
     const arrays = trace.arrays.filter((a) => a.space === "shared" && a.size && a.rank === rank);
     const memory = arrays.length && trace.sharedMemory(stop.at(-1)), nodes = [];
     const touches = stop.flatMap((step) => trace.accesses(step));

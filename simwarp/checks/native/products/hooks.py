@@ -21,7 +21,7 @@ from simwarp.checks.native.products.undefined import follow_undefined
 from simwarp.checks.native.state import BlockSlot
 from simwarp.checks.native.store import slot_of, take
 from simwarp.engine.async_state import COPY_ISSUED, Asynchrony
-from simwarp.engine.routines.warpgroups import warpgroup_of
+from simwarp.engine.core.warpgroups import warpgroup_of
 from simwarp.engine.state import Instr, Warp, Watcher
 from simwarp.engine.warpgroup_state import (
     CHUNK,

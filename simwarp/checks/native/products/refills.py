@@ -8,7 +8,7 @@ from simwarp.checks.native.stamps import same_block, stamp_of, time_of
 from simwarp.checks.native.state import SHARED, WRITES, Monitor
 from simwarp.checks.native.store import slot_of
 from simwarp.engine.async_state import Copy
-from simwarp.engine.routines.warpgroups import warpgroup_of
+from simwarp.engine.core.warpgroups import warpgroup_of
 from simwarp.engine.state import Block, Instr, Region, Warp
 from simwarp.engine.warpgroup_state import CHUNK, WARPS
 from simwarp.native.jit import inlined, rare
