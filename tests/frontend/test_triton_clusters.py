@@ -5,14 +5,17 @@ import pytest
 
 import simwarp
 
-pytest.importorskip("triton")
-from tests.support.triton_kernels import CASES
+triton = pytest.importorskip("triton")
+from tests.support.triton_kernels import CASES  # noqa: E402
+
+# Triton 3.6's own pass that plans clusters crashes on a reduction.
+REDUCTIONS = [] if triton.__version__.startswith("3.6.") else [("layer_norm", 2)]
 
 
 @pytest.mark.parametrize(
     ("name", "blocks"),
     [
-        ("layer_norm", 2),
+        *REDUCTIONS,
         *(
             pytest.param(*each, marks=pytest.mark.slow)
             for each in [("matmul_f16", 2), ("matmul_s8", 4), ("matmul_described", 2)]
