@@ -74,12 +74,17 @@ def test_kernels_on_tensors():
 
 def test_serving_imports_no_library_and_reaches_one_that_a_thread_imports():
     code = """
-import sys, threading, simwarp
+import sys, threading, time, simwarp
 simwarp.serve()
 assert not {"torch", "triton", "numba"} & set(sys.modules)
 thread = threading.Thread(target=__import__, args=["torch"])
 thread.start()
+sys.setswitchinterval(100)
 thread.join()
+from simwarp.hosts.torch.mode import MODE
+held = sys.getrefcount(MODE)
+time.sleep(0.1)
+assert sys.getrefcount(MODE) == held, "a thread that takes the GIL this late may abort the exit"
 import torch
 assert torch.ones(1, device="cuda").is_cuda
 """

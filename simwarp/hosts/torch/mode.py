@@ -141,22 +141,40 @@ def _as_one_operator(kind: Any) -> None:
     kind.__call__ = call_and_place
 
 
+class _UntilTheThreadEnds:
+    """Keeps the mode on in a thread, and is deleted with that thread's Python state.
+
+    What is still on PyTorch's stack after that is released by a C++ destructor, which takes the GIL,
+    and aborts the process if Python has begun to exit.
+    """
+
+    def __init__(self) -> None:
+        self._thread = threading.get_ident()
+        torch._C._push_on_torch_function_stack(MODE)
+
+    def __del__(self) -> None:
+        # The child of a fork deletes the state of the other threads.
+        while self._thread == threading.get_ident() and torch._C._len_torch_function_stack():
+            torch._C._pop_torch_function_stack()
+
+
+_this_thread = threading.local()
+
+
 def install() -> None:
     thread: Any = threading.Thread
     start = thread._bootstrap_inner
 
     @wraps(start)
     def start_with_the_mode(self: threading.Thread) -> None:
-        torch._C._push_on_torch_function_stack(MODE)
-        try:
-            start(self)
-        finally:
-            while torch._C._len_torch_function_stack():
-                torch._C._pop_torch_function_stack()
+        _this_thread.mode = _UntilTheThreadEnds()
+        start(self)
 
     thread._bootstrap_inner = start_with_the_mode
     _as_one_operator(torch._C.ScriptFunction)
     _as_one_operator(torch._C.ScriptMethod)
-    MODE.__enter__()
-    if threading.current_thread() is not threading.main_thread():
+    if threading.current_thread() is threading.main_thread():
+        MODE.__enter__()
+    else:
+        _this_thread.mode = _UntilTheThreadEnds()
         ctypes.pythonapi.Py_AddPendingCall(_enter_for_good, None)
