@@ -84,6 +84,11 @@ class Mover(Emitter):
         with builder.if_then(builder.and_(self.is_set(first), self.is_set(valid)), likely=False):
             self.set_field(self.worker, Worker, "region", self.region)
             self.set_field(self.worker, Worker, "offsets", offsets.to(U64).value)
+            below = offsets.pick([0, *range(self.lanes - 1)])
+            follows = (offsets - below == self.opcode.access_size).mask()
+            follows = builder.and_(follows, builder.shl(valid, I64(1)))
+            starts = builder.and_(valid, builder.not_(follows))
+            self.set_field(self.worker, Worker, "run_starts", starts)
             with self.chain(first, lambda w: self.field(w, Watcher, "next")) as watcher:
                 hook = self.field(watcher, Watcher, "on_access")
                 with builder.if_then(self.is_set(hook)):

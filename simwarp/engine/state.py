@@ -349,4 +349,7 @@ class Worker(Struct):
     group: int
     members: int
     region: Region
+    run_starts: int
+    """The lanes of an access whose bytes do not follow those of the lane below. With just one, the
+    access is one range."""
     offsets: Annotated[Int64s, MAX_LANES]
