@@ -6,7 +6,8 @@ import ctypes
 
 import attrs
 
-from simwarp.checks.native.state import BlockSlot, Monitor, WarpState
+from simwarp.checks.native.block_state import BlockSlot, WarpState
+from simwarp.checks.native.state import Monitor
 from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.diagnostics.source import Span
 from simwarp.engine.address_map import HostRead

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.analysis.graph import FlatGraph
-from simwarp.checks.native.state import ROW_CLASSES
+from simwarp.checks.native.block_state import ROW_CLASSES
 from simwarp.engine.encode import Encoded
 from simwarp.ir import Effect
 from simwarp.ir.flat import Flat

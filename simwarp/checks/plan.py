@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from simwarp.checks.dataflow import Dataflow
 from simwarp.checks.lifetimes import row_tables
-from simwarp.checks.native import state
+from simwarp.checks.native import flags, state
 from simwarp.checks.replicas import spare_readers
 from simwarp.engine.encode import Encoded
 from simwarp.ir import Effect, Instruction, Space, Type
@@ -44,31 +44,31 @@ from simwarp.ops import opcode
 from simwarp.targets import Target
 
 _BY_UPDATE = {
-    Update.EXCH: state.EXCHANGES,
-    Update.CAS: state.COMPARES,
-    Update.AND: state.CLEARS_BITS,
-    Update.OR: state.SETS_BITS,
+    Update.EXCH: flags.EXCHANGES,
+    Update.CAS: flags.COMPARES,
+    Update.AND: flags.CLEARS_BITS,
+    Update.OR: flags.SETS_BITS,
 }
-_BY_OP: dict[Op | None, int] = {Op.SELECT: state.SELECTS, Op.AND: state.CONJOINS}
+_BY_OP: dict[Op | None, int] = {Op.SELECT: flags.SELECTS, Op.AND: flags.CONJOINS}
 _BY_PROXY_SPACE = {
-    Space.SHARED: state.PROXY_SHARED,
-    Space.GLOBAL: state.PROXY_GLOBAL,
-    Space.GENERIC: state.PROXY_SHARED | state.PROXY_GLOBAL,
+    Space.SHARED: flags.PROXY_SHARED,
+    Space.GLOBAL: flags.PROXY_GLOBAL,
+    Space.GENERIC: flags.PROXY_SHARED | flags.PROXY_GLOBAL,
 }
 _SHUFFLE_MODES = [opcode(f"lane.source.{mode}") for mode in ("up", "down", "bfly", "idx")]
 _BY_SPREAD = {
-    Spread.BITS: state.MOVES_BITS,
-    Spread.HALVES: state.MOVES_BITS,
-    Spread.UPWARD: state.CARRIES,
+    Spread.BITS: flags.MOVES_BITS,
+    Spread.HALVES: flags.MOVES_BITS,
+    Spread.UPWARD: flags.CARRIES,
     Spread.LANE: 0,
-    Spread.SOME_LANES: state.MIXES_PARTS,
+    Spread.SOME_LANES: flags.MIXES_PARTS,
 }
 
 
 def _ordering(order: Order, scope: Scope = Scope.GPU) -> int:
-    facts = state.ACQUIRES * order.acquires | state.RELEASES * order.releases
+    facts = flags.ACQUIRES * order.acquires | flags.RELEASES * order.releases
     return (
-        facts | state.NARROW * (scope < Scope.GPU) | state.CLUSTER_WIDE * (scope is Scope.CLUSTER)
+        facts | flags.NARROW * (scope < Scope.GPU) | flags.CLUSTER_WIDE * (scope is Scope.CLUSTER)
     )
 
 
@@ -78,41 +78,41 @@ def _element_bytes(type: Type) -> int:
 
 
 def _access_facts(pc: int, instruction: Instruction, does: Access, flow: Dataflow) -> int:
-    facts, strong = _ordering(does.order, does.scope), state.STRONG | state.COHERENT
-    strong |= _element_bytes(instruction.opcode.element) << state.FORM_SHIFT
+    facts, strong = _ordering(does.order, does.scope), flags.STRONG | flags.COHERENT
+    strong |= _element_bytes(instruction.opcode.element) << flags.FORM_SHIFT
     if isinstance(does, Atomic):
         observes = any(reg in flow.uses.readers for reg in instruction.outputs)
-        facts |= strong | state.WRITES | state.UPDATES | state.OBSERVES * observes
+        facts |= strong | flags.WRITES | flags.UPDATES | flags.OBSERVES * observes
         return facts | _BY_UPDATE.get(does.update, 0)
-    facts |= state.FETCHES * (does.route in (Route.TEXEL, Route.NEIGHBOUR))
+    facts |= flags.FETCHES * (does.route in (Route.TEXEL, Route.NEIGHBOUR))
     if does.order is Order.VOLATILE or does.cached is Cached.NOWHERE:
-        facts |= state.VOLATILE | state.COHERENT
+        facts |= flags.VOLATILE | flags.COHERENT
     if does.cached is Cached.IN_L2:
-        facts |= state.COHERENT
+        facts |= flags.COHERENT
     if isinstance(does, Store):
-        facts |= state.WRITES | state.MOVES_BITS
+        facts |= flags.WRITES | flags.MOVES_BITS
         if does.order is Order.VOLATILE:
-            facts |= state.STORES_CONSTANT * flow.is_constant(instruction.inputs[1:])
+            facts |= flags.STORES_CONSTANT * flow.is_constant(instruction.inputs[1:])
         if does.order is not Order.NONE:
             return facts | strong
         load = flow.load_copied_by(instruction)
-        return facts if load is None else facts | load + 1 << state.SOURCE_SHIFT
-    is_strong = pc in flow.flag_reads if facts & state.VOLATILE else does.order is not Order.NONE
+        return facts if load is None else facts | load + 1 << flags.SOURCE_SHIFT
+    is_strong = pc in flow.flag_reads if facts & flags.VOLATILE else does.order is not Order.NONE
     if is_strong:
-        return facts | strong | state.OBSERVES
-    return facts | state.STRONG * (pc in flow.guesses)
+        return facts | strong | flags.OBSERVES
+    return facts | flags.STRONG * (pc in flow.guesses)
 
 
 def _collective_facts(
     instruction: Instruction, does: Collective, flow: Dataflow, lanes: int
 ) -> int:
-    facts = _BY_SPREAD[does.spread] | state.ORDERS_WARP * does.orders_memory
-    facts |= state.NEEDS_WARP * does.needs_whole_warp | state.SHUFFLES * (does.op is Op.SHUFFLE)
+    facts = _BY_SPREAD[does.spread] | flags.ORDERS_WARP * does.orders_memory
+    facts |= flags.NEEDS_WARP * does.needs_whole_warp | flags.SHUFFLES * (does.op is Op.SHUFFLE)
     if does.op is Op.SHUFFLE and (mode := flow.shuffle_mode(instruction)):
-        facts |= 1 + _SHUFFLE_MODES.index(mode) << state.FORM_SHIFT
+        facts |= 1 + _SHUFFLE_MODES.index(mode) << flags.FORM_SHIFT
     if does.op is Op.BALLOT and lanes > 32:
         cut = instruction.opcode.outputs[0].bits == 32 or bool(flow.cuts_to_low_half(instruction))
-        facts |= state.CUT_BALLOT * cut
+        facts |= flags.CUT_BALLOT * cut
     return facts
 
 
@@ -121,11 +121,11 @@ def _facts(pc: int, instruction: Instruction, flow: Dataflow, lanes: int) -> int
         case Pure():
             copies = does.op is Op.MOV and instruction.opcode.outputs[0].bits != 16
             facts = _BY_SPREAD[does.spread] | _BY_OP.get(does.op, 0)
-            return facts | state.OWN_LANE | state.COPIES * copies
+            return facts | flags.OWN_LANE | flags.COPIES * copies
         case Marker(op=Op.UNSET):
-            return state.UNSETS | state.MAY_BE_PADDING * bool(instruction.detail.may_be_padding)
+            return flags.UNSETS | flags.MAY_BE_PADDING * bool(instruction.detail.may_be_padding)
         case Marker(op=Op.UNSET_LOCAL):
-            return state.UNSETS
+            return flags.UNSETS
         case CrossLane():
             return _BY_SPREAD[does.spread]
         case Access():
@@ -133,17 +133,17 @@ def _facts(pc: int, instruction: Instruction, flow: Dataflow, lanes: int) -> int
         case Collective():
             return _collective_facts(instruction, does, flow, lanes)
         case Barrier():
-            return state.ALIGNED * does.aligned
+            return flags.ALIGNED * does.aligned
         case ClusterBarrier():
-            return state.ALIGNED * does.aligned | _ordering(does.order)
+            return flags.ALIGNED * does.aligned | _ordering(does.order)
         case Fence():
-            return _ordering(does.order, does.scope) | state.ONLY_INITS * does.only_mbarrier_inits
+            return _ordering(does.order, does.scope) | flags.ONLY_INITS * does.only_mbarrier_inits
         case ProxyFence():
             return _BY_PROXY_SPACE[does.space] * does.orders_bulk_copies
         case MbarrierUse():
-            return _ordering(does.order) | state.ON_MBARRIER
+            return _ordering(does.order) | flags.ON_MBARRIER
         case WarpgroupProduct():
-            return state.MULTIPLIES
+            return flags.MULTIPLIES
     return 0
 
 
@@ -162,7 +162,7 @@ class Prepared:
     @cached_property
     def multiplies(self) -> bool:
         """Whether it has a warpgroup's product."""
-        return any(fact & state.MULTIPLIES for fact in self.facts)
+        return any(fact & flags.MULTIPLIES for fact in self.facts)
 
     def spare_lanes(self, warps: int, lanes: int) -> NDArray[np.uint64] | None:
         """For `Monitor.spare_lanes`, in code that has replicas."""
@@ -203,20 +203,20 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
     stacks = (at for v, at in encoded.placed.items() if v.is_stack)
     by_memory = [f for f, i in zip(facts, code) if i.opcode.effect is not Effect.ROUTINE]
     strong = {
-        pc: fact for pc, fact in enumerate(facts) if fact & state.FORM and fact & state.STRONG
+        pc: fact for pc, fact in enumerate(facts) if fact & flags.FORM and fact & flags.STRONG
     }
-    mixes_sizes = len({fact & state.FORM for fact in strong.values()}) > 1
-    writes = {fact & state.RELEASES for fact in strong.values() if fact & state.WRITES}
-    flag_reads = [f for f, i in zip(facts, code) if i.outputs and f & state.COHERENT]
-    reads = {f & state.ACQUIRES for f in flag_reads if f & (state.STRONG | state.VOLATILE)}
+    mixes_sizes = len({fact & flags.FORM for fact in strong.values()}) > 1
+    writes = {fact & flags.RELEASES for fact in strong.values() if fact & flags.WRITES}
+    flag_reads = [f for f, i in zip(facts, code) if i.outputs and f & flags.COHERENT]
+    reads = {f & flags.ACQUIRES for f in flag_reads if f & (flags.STRONG | flags.VOLATILE)}
     plan = state.Plan(
         mixes_strong_sizes=mixes_sizes,
         continues_releases=len(writes) > 1,
         completes_acquires=len(reads) > 1,
         copies_to_shared=any(map(_copies_to_shared, code)),
-        synchronises=any(fact & state.RELEASES for fact in by_memory),
+        synchronises=any(fact & flags.RELEASES for fact in by_memory),
         has_narrow_scopes=any(
-            fact & state.NARROW and i.opcode.space is not Space.SHARED
+            fact & flags.NARROW and i.opcode.space is not Space.SHARED
             for fact, i in zip(facts, code)
         ),
         has_cluster_barrier=any(isinstance(i.opcode.does, ClusterBarrier) for i in code),
@@ -226,10 +226,10 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
         stack=LOCAL_WINDOW + next(stacks, 0),
         lockstep_orders=in_step,
         absent_is_undefined=target.inactive_source == "undefined",
-        thread_shift=state.FLAG_BITS + len(code).bit_length(),
+        thread_shift=flags.FLAG_BITS + len(code).bit_length(),
     ).fill(facts=np.array(facts, np.int64), **row_tables(encoded))
-    observing = [pc for pc, fact in strong.items() if fact & state.OBSERVES]
-    volatile = [pc for pc, f in strong.items() if f & state.VOLATILE and f & state.WRITES]
+    observing = [pc for pc, fact in strong.items() if fact & flags.OBSERVES]
+    volatile = [pc for pc, f in strong.items() if f & flags.VOLATILE and f & flags.WRITES]
     accesses = [pc for pc, i in enumerate(code) if i.opcode.does.addresses] if observing else []
     weak = [pc for pc in accesses if mixes_sizes or pc not in strong]
     waits = [pc for pc in observing if pc in flow.waits] if volatile else []

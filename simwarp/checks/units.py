@@ -7,7 +7,7 @@ import threading
 from functools import cache
 
 from simwarp.checks import products
-from simwarp.checks.native.state import LAZY_UNITS, Lazy
+from simwarp.checks.native.lazy_units import LAZY_UNITS, Lazy
 from simwarp.native.units import entry_points
 
 _HOOKS = ("on_access", "on_event", "on_step")

@@ -8,7 +8,8 @@ from collections import defaultdict
 import numpy as np
 
 from simwarp.checks import units
-from simwarp.checks.native.state import Entry, Monitor, Usage
+from simwarp.checks.native.records import Entry
+from simwarp.checks.native.state import Monitor, Usage
 from simwarp.checks.stamps import Access, Stamps
 from simwarp.engine.execution import Execution
 from simwarp.engine.state import Watcher

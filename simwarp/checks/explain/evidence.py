@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simwarp.checks.native.state import Monitor, Record
+from simwarp.checks.native.records import Record
+from simwarp.checks.native.state import Monitor
 from simwarp.checks.plan import Prepared
 from simwarp.checks.stamps import Access, Stamps
 from simwarp.diagnostics.findings import Site

@@ -11,8 +11,8 @@ import attrs
 
 from simwarp.checks.allow import SAME_VALUE, UNUSED_READ
 from simwarp.checks.explain.evidence import Evidence, describe
-from simwarp.checks.native import state
-from simwarp.checks.native.state import Record
+from simwarp.checks.native import flags, records
+from simwarp.checks.native.records import Record
 from simwarp.checks.stamps import Access
 from simwarp.checks.unused_reads import UnusedReads
 from simwarp.diagnostics.findings import Finding, Kind
@@ -25,16 +25,16 @@ _LOST_UPDATE = (
     "use an atomic, such as an atomic add or max"
 )
 _ABSENCES = {
-    state.PEER_NOT_STARTED: (
+    records.PEER_NOT_STARTED: (
         "{} is used in the shared memory of rank {}, whose block may not have started",
         "put the cluster's barrier (cluster.sync) before the first use of another block's memory",
     ),
-    state.PEER_GONE: (
+    records.PEER_GONE: (
         "{} is used in the shared memory of rank {}, whose block may have exited",
         "keep that block until then: end the kernel with the cluster's barrier (cluster.sync), "
         "or with a wait for the mbarrier that is signalled",
     ),
-    state.SOURCE_GONE: (
+    records.SOURCE_GONE: (
         "a copy reads {} in the shared memory of rank {}, whose block may have exited",
         "let the receiver wait for the copy, and then end the kernel with the cluster's barrier",
     ),
@@ -55,8 +55,8 @@ class Race:
 class Races(Evidence):
     def races(self, replicates: bool, unused: UnusedReads | None) -> Iterator[Race]:
         used = unused.used(self.stamps) if unused else {}
-        for record, earlier, later in self.records(state.RACE, state.SAME_VALUE_RACE):
-            sort, place = SAME_VALUE * (record.kind == state.SAME_VALUE_RACE), record.place
+        for record, earlier, later in self.records(records.RACE, records.SAME_VALUE_RACE):
+            sort, place = SAME_VALUE * (record.kind == records.SAME_VALUE_RACE), record.place
             if unused and earlier.writes != later.writes:
                 if pairs := used.get(ctypes.addressof(record)):
                     read, write, place = max(pairs, key=lambda pair: self._width(*pair[:2]))
@@ -67,7 +67,7 @@ class Races(Evidence):
                 finding = self._race(place, earlier, later)
                 rank = self._width(earlier, later), finding.help == _LOST_UPDATE, not sort
                 yield Race(attrs.evolve(finding, count=record.count), sort, rank)
-        for record, write, copy in self.records(state.UNFENCED_PROXY):
+        for record, write, copy in self.records(records.UNFENCED_PROXY):
             yield Race(
                 attrs.evolve(self._proxy(record, write, copy), count=record.count), "", (-1,)
             )
@@ -95,7 +95,7 @@ class Races(Evidence):
     def _lost_updates(self) -> set[frozenset[int]]:
         """Pairs of pcs: two racing writes, and a read that decides one and races with the other."""
         reads, writes = defaultdict[int, set[int]](set), set[tuple[int, int]]()
-        for _, earlier, later in self.records(state.RACE, state.SAME_VALUE_RACE):
+        for _, earlier, later in self.records(records.RACE, records.SAME_VALUE_RACE):
             if earlier.writes and later.writes:
                 writes |= {(earlier.pc, later.pc), (later.pc, earlier.pc)}
             else:
@@ -111,17 +111,17 @@ class Races(Evidence):
 
     def _cure(self, earlier: Access, later: Access) -> str:
         both = earlier.facts & later.facts
-        if earlier.facts & state.MULTIPLIES:
+        if earlier.facts & flags.MULTIPLIES:
             return "wait for its group (wgmma.wait_group), and then synchronize with the writer"
-        if earlier.flags & state.IN_FLIGHT:
+        if earlier.flags & flags.IN_FLIGHT:
             return "wait for the copy first, and then synchronize if another thread issued it"
-        if (earlier.facts | later.facts) & state.FETCHES:
+        if (earlier.facts | later.facts) & flags.FETCHES:
             return "a texture shows what earlier launches wrote: write elsewhere, or fetch later"
-        if both & state.STRONG:
-            sizes = {access.facts & state.FORM for access in (earlier, later)}
-            narrow = [a.facts for a in (earlier, later) if a.facts & state.NARROW]
+        if both & flags.STRONG:
+            sizes = {access.facts & flags.FORM for access in (earlier, later)}
+            narrow = [a.facts for a in (earlier, later) if a.facts & flags.NARROW]
             if earlier.block != later.block and narrow:
-                scope = "cluster" if all(f & state.CLUSTER_WIDE for f in narrow) else "block"
+                scope = "cluster" if all(f & flags.CLUSTER_WIDE for f in narrow) else "block"
                 return (
                     f"an atomic of {scope} scope is atomic only within its {scope}: "
                     "use device scope"
@@ -138,7 +138,7 @@ class Races(Evidence):
                 "no barrier orders blocks: use atomics, a second launch, "
                 "or a flag with a fence before it is set and another after it is seen"
             )
-        if earlier.flags & later.flags & state.WRITES and earlier.pc == later.pc:
+        if earlier.flags & later.flags & flags.WRITES and earlier.pc == later.pc:
             return "let one thread write, give each its own element, or use an atomic"
         if earlier.thread // self.lanes == later.thread // self.lanes:
             return "put a barrier between them: syncwarp is enough if only one warp takes part"
@@ -147,10 +147,10 @@ class Races(Evidence):
     def _race(self, place: int, earlier: Access, later: Access) -> Finding:
         region, element = self.locate(place, earlier, later)
         first, second = ("write" if access.writes else "read" for access in (earlier, later))
-        if earlier.flags & state.IN_FLIGHT:
-            other = "a wgmma" if earlier.facts & state.MULTIPLIES else "an asynchronous copy"
+        if earlier.flags & flags.IN_FLIGHT:
+            other = "a wgmma" if earlier.facts & flags.MULTIPLIES else "an asynchronous copy"
             problem = f"{second} of {element} while {other} still {first}s it"
-        elif later.facts & state.FETCHES:
+        elif later.facts & flags.FETCHES:
             problem = f"texture fetch of {element} after a write in the same launch"
         else:
             between = _BETWEEN[self._width(earlier, later)]
@@ -163,13 +163,13 @@ class Races(Evidence):
         region, element = self.locate(record.place, visit)
         message, cure = _ABSENCES[record.kind]
         sites = [self.site(visit, f"{visit.verb} {element}")]
-        if record.kind != state.PEER_NOT_STARTED:
+        if record.kind != records.PEER_NOT_STARTED:
             sites.append(self.site(leaving, "is the last of its block to exit"))
         return Finding(Kind.RACE, message.format(element, region.rank), tuple(sites), cure)
 
     def _proxy(self, record: Record, write: Access, copy: Access) -> Finding:
         region, element = self.locate(record.place, write)
-        reader = "wgmma" if copy.facts & state.MULTIPLIES else "copy"
+        reader = "wgmma" if copy.facts & flags.MULTIPLIES else "copy"
         return Finding(
             Kind.RACE,
             f"a {'bulk ' * (reader == 'copy')}{reader} reads {element} with no proxy fence for "

@@ -8,8 +8,9 @@ import attrs
 
 from simwarp.checks.bypass import runs_into, work_beyond
 from simwarp.checks.explain.evidence import Evidence
-from simwarp.checks.native import state
-from simwarp.checks.native.state import BlockSlot, Record
+from simwarp.checks.native import block_state, records
+from simwarp.checks.native.block_state import BlockSlot
+from simwarp.checks.native.records import Record
 from simwarp.checks.stamps import Access
 from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.engine import state as engine
@@ -19,7 +20,7 @@ from simwarp.native.structs import view, view_array
 
 _ONE_BARRIER = "move the barrier to where every thread of the block reaches it"
 _RIGHT_MASK = "name in the mask exactly the lanes that reach this call, as a ballot before it does"
-_MASK_FAULTS = (state.OUTSIDE_MASK, state.OTHER_MASK, state.PARTIAL_WARP, state.LOST_VOTES)
+_MASK_FAULTS = (records.OUTSIDE_MASK, records.OTHER_MASK, records.PARTIAL_WARP, records.LOST_VOTES)
 
 
 def _hex(mask: int, lanes: int) -> str:
@@ -33,12 +34,12 @@ class Syncs(Evidence):
         self._bypassed: set[int] = set()
         by_kind: dict[int, Callable[[Record, Access, Access], Finding | None]] = {
             **dict.fromkeys(_MASK_FAULTS, self._mask),
-            state.SKIPPED_SYNC: self._bypass,
-            state.MISSED_SYNC: self._bypass,
-            state.SPLIT_BARRIER: self._split,
-            state.SECOND_ARRIVAL: self._second_arrival,
-            state.SECOND_CLUSTER_ARRIVAL: self._second_cluster_arrival,
-            state.MIXED_SHUFFLES: self._mixed_shuffles,
+            records.SKIPPED_SYNC: self._bypass,
+            records.MISSED_SYNC: self._bypass,
+            records.SPLIT_BARRIER: self._split,
+            records.SECOND_ARRIVAL: self._second_arrival,
+            records.SECOND_CLUSTER_ARRIVAL: self._second_cluster_arrival,
+            records.MIXED_SHUFFLES: self._mixed_shuffles,
         }
         for record, earlier, later in self.records(*by_kind):
             if finding := by_kind[record.kind](record, earlier, later):
@@ -105,16 +106,16 @@ class Syncs(Evidence):
     def _mask(self, record: Record, caller: Access, other: Access) -> Finding:
         lane, mask = caller.thread % self.lanes, _hex(record.place, self.lanes)
         sites, cure = [self.site(caller, f"is lane {lane}")], _RIGHT_MASK
-        if record.kind == state.OUTSIDE_MASK:
+        if record.kind == records.OUTSIDE_MASK:
             message = f"lane {lane} takes part, but is outside its own mask {mask}"
             if lane >= 32 and not record.place >> 32:
                 cure = f"a warp has {self.lanes} lanes here, so a mask needs {self.lanes} bits"
-        elif record.kind == state.OTHER_MASK:
+        elif record.kind == records.OTHER_MASK:
             member = other.thread % self.lanes
             message = f"lane {member} is in lane {lane}'s mask {mask}, but gives another mask"
             sites.append(self.site(other, f"is lane {member}"))
             cure = "all the lanes in a mask must give that same mask"
-        elif record.kind == state.PARTIAL_WARP:
+        elif record.kind == records.PARTIAL_WARP:
             message = f"a matrix instruction needs the whole warp, but has only lanes {mask}"
             cure = "launch whole warps, and let every lane reach it"
         else:
@@ -136,7 +137,8 @@ class Syncs(Evidence):
             for barrier in (b for b in slot.barriers if b.arrival and not b.partial):  # type: ignore[attr-defined]
                 waiting = self.site(self.stamps.access(barrier.arrival), "waits at the barrier")
                 warps = [
-                    view(state.WarpState, slot.warps, n) for n in range(execution.launch.warps)
+                    view(block_state.WarpState, slot.warps, n)
+                    for n in range(execution.launch.warps)
                 ]
                 absent = [(n, warp.missing) for n, warp in enumerate(warps) if warp.missing]
                 if slot.last_exit:

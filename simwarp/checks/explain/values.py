@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import attrs
 
 from simwarp.checks.explain.evidence import Evidence, describe
-from simwarp.checks.native import state
-from simwarp.checks.native.state import Record
+from simwarp.checks.native import flags, records
+from simwarp.checks.native.records import Record
 from simwarp.checks.stamps import Access
 from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.ir import Effect, Space
@@ -18,8 +18,8 @@ _STRIDES = "pass the view's strides and index by them, or pass a contiguous copy
 
 class Values(Evidence):
     def findings(self) -> Iterator[Finding]:
-        for record, first, second in self.records(state.UNDEFINED_USE, state.GAP_WRITTEN):
-            if record.kind == state.GAP_WRITTEN:
+        for record, first, second in self.records(records.UNDEFINED_USE, records.GAP_WRITTEN):
+            if record.kind == records.GAP_WRITTEN:
                 yield attrs.evolve(self._gap(record, "write to", first), count=record.count)
             elif finding := self._undefined(record, first, second):
                 yield attrs.evolve(finding, count=record.count)
@@ -36,9 +36,9 @@ class Values(Evidence):
         stored = self.execution.address_map.regions[record.alike // record.count]
         doing = {Effect.CONTROL: "branches on it", Effect.LOAD: "loads through it"}.get(effect)
         used = self.site(use, f"stores it in {stored.name}" if stored.size else doing or "uses it")
-        if origin.flags & state.FROM_GAP:
+        if origin.flags & records.FROM_GAP:
             return self._gap(record, "use of", origin, used)
-        if origin.flags & state.ABSENT_LANE:
+        if origin.flags & records.ABSENT_LANE:
             lane = origin.thread % self.lanes
             return Finding(
                 Kind.SYNC_MASK,
@@ -47,10 +47,10 @@ class Values(Evidence):
                 "keep the value only where the source lane takes part, or let all lanes take part",
             )
         raw = stored.array is not None and (stored.array.dtype.names or stored.item_size == 1)
-        unset = origin.instruction.detail if origin.facts & state.UNSETS else None
+        unset = origin.instruction.detail if origin.facts & flags.UNSETS else None
         if raw and unset and not stored.array.dtype.names:  # type: ignore[union-attr]
             raw = use.instruction.opcode.access_size > 1
-        if raw and not origin.flags & state.COMPUTED:
+        if raw and not origin.flags & records.COMPUTED:
             return None  # structures may have gaps of any size
         if unset:
             message = f"{unset.what} is used before its value is set"

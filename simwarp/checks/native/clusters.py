@@ -4,32 +4,31 @@ A block is certainly there only after a barrier of the cluster, and until its ow
 So each visit has to come after the one, and before the exit of some thread of the visited block.
 """
 
-from simwarp.checks.native.order import gather, give, roots_of, search_from, snapshot, unite
-from simwarp.checks.native.rules import informed, released_by
-from simwarp.checks.native.shadow import forget_pages
-from simwarp.checks.native.stamps import lane_of, pc_of, same_block, stamp_of, tick
-from simwarp.checks.native.state import (
-    ALIGNED,
+from simwarp.checks.native.block_state import (
     IN_BLOCK,
     IN_CLUSTER,
     KNOWN,
-    ORDERED,
-    PEER_GONE,
-    PEER_NOT_STARTED,
-    SECOND_CLUSTER_ARRIVAL,
     SEEN,
-    SOURCE_GONE,
-    STRONG,
-    WRITES,
     BlockSlot,
     ClusterState,
-    Entry,
-    Monitor,
     Node,
     Phases,
     Visit,
     WarpState,
 )
+from simwarp.checks.native.flags import ALIGNED, STRONG, WRITES
+from simwarp.checks.native.order import gather, give, roots_of, search_from, snapshot, unite
+from simwarp.checks.native.records import (
+    PEER_GONE,
+    PEER_NOT_STARTED,
+    SECOND_CLUSTER_ARRIVAL,
+    SOURCE_GONE,
+    Entry,
+)
+from simwarp.checks.native.rules import informed, released_by
+from simwarp.checks.native.shadow import forget_pages
+from simwarp.checks.native.stamps import lane_of, pc_of, same_block, stamp_of, tick
+from simwarp.checks.native.state import ORDERED, Monitor
 from simwarp.checks.native.store import enter, look_up, report, slot_of, take
 from simwarp.checks.native.syncs import note_absent
 from simwarp.engine.state import (

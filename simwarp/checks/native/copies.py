@@ -4,34 +4,18 @@ From its issue until it lands, a copy races with every access that it conflicts 
 thread's too. Then it counts as an access that its thread has just made.
 """
 
+from simwarp.checks.native.block_state import IN_BLOCK, IN_CLUSTER, BlockSlot, Node, Phases
+from simwarp.checks.native.flags import IN_FLIGHT, RELEASES, STRONG, WRITES
+from simwarp.checks.native.lazy_units import COPY_GAPS, VISIT
 from simwarp.checks.native.marks import is_unpadded, marks_of
 from simwarp.checks.native.order import give, mbarrier_arrivals, unite
 from simwarp.checks.native.proxies import lacks_proxy_fence
 from simwarp.checks.native.races import replay_log, touch
+from simwarp.checks.native.records import COMPUTED, UNDEFINED_USE, UNFENCED_PROXY, UNPADDED
 from simwarp.checks.native.rules import acquired_as, informed, released_by
 from simwarp.checks.native.shadow import cell_in, cell_shift, cell_width, page_for, select
 from simwarp.checks.native.stamps import pc_of, stamp_of, tick
-from simwarp.checks.native.state import (
-    COMPUTED,
-    COPY_GAPS,
-    IN_BLOCK,
-    IN_CLUSTER,
-    IN_FLIGHT,
-    LAST_UPDATE,
-    LAST_WRITE,
-    RELEASES,
-    SHARED,
-    STRONG,
-    UNDEFINED_USE,
-    UNFENCED_PROXY,
-    UNPADDED,
-    VISIT,
-    WRITES,
-    BlockSlot,
-    Monitor,
-    Node,
-    Phases,
-)
+from simwarp.checks.native.state import LAST_UPDATE, LAST_WRITE, SHARED, Monitor
 from simwarp.checks.native.store import lazy, report, slot_of, take
 from simwarp.engine.async_state import (
     BULK_COPY,

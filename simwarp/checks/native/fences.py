@@ -1,5 +1,26 @@
 """Order among some of the threads: fences, atomics, flags, named barriers and partial syncwarps."""
 
+from simwarp.checks.native.block_state import (
+    IN_BLOCK,
+    IN_DEVICE,
+    KNOWN,
+    RELEASED,
+    ROOTS,
+    SEEN,
+    BarrierState,
+    BlockSlot,
+    Node,
+    WarpState,
+)
+from simwarp.checks.native.flags import (
+    ACQUIRES,
+    COMPARES,
+    ONLY_INITS,
+    PROXY_GLOBAL,
+    PROXY_SHARED,
+    RELEASES,
+    WRITES,
+)
 from simwarp.checks.native.marks import marks_at
 from simwarp.checks.native.order import (
     ONLY_OWN_LANE,
@@ -22,27 +43,7 @@ from simwarp.checks.native.rules import (
     released_by,
 )
 from simwarp.checks.native.stamps import tick
-from simwarp.checks.native.state import (
-    ACQUIRES,
-    COMPARES,
-    IN_BLOCK,
-    IN_DEVICE,
-    KNOWN,
-    ONLY_INITS,
-    PROXY_GLOBAL,
-    PROXY_SHARED,
-    RELEASED,
-    RELEASES,
-    ROOTS,
-    SEEN,
-    SHARED,
-    WRITES,
-    BarrierState,
-    BlockSlot,
-    Monitor,
-    Node,
-    WarpState,
-)
+from simwarp.checks.native.state import SHARED, Monitor
 from simwarp.checks.native.store import enter, look_up
 from simwarp.engine.core.basics import lane_value
 from simwarp.engine.state import AT_BARRIER, Block, Instr, Warp

@@ -1,18 +1,10 @@
 """The gaps of a strided view are outside it. A write there is a fault. What a read finds there is
 followed as undefined bits are, since a wide load may take in a gap and drop it."""
 
+from simwarp.checks.native.block_state import ORIGINS, BlockSlot
+from simwarp.checks.native.records import COMPUTED, FROM_GAP, GAP_WRITTEN, UNDEFINED_USE
 from simwarp.checks.native.stamps import stamp_of
-from simwarp.checks.native.state import (
-    COMPUTED,
-    FROM_GAP,
-    GAP_WRITTEN,
-    ORIGINS,
-    SHARED,
-    UNDEFINED_USE,
-    BlockSlot,
-    Monitor,
-    View,
-)
+from simwarp.checks.native.state import SHARED, Monitor, View
 from simwarp.checks.native.store import enter, report, slot_of
 from simwarp.checks.native.undefined import spoil
 from simwarp.engine.async_state import Piece

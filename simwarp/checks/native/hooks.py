@@ -1,7 +1,44 @@
 """The checker's entry points."""
 
-from simwarp.checks.native.marks import clear_marks, marked_lanes, marks_of, mask_marks
+from simwarp.checks.native.block_state import (
+    IN_BLOCK,
+    IN_CLUSTER,
+    IN_DEVICE,
+    ROOTS,
+    BarrierState,
+    BlockSlot,
+    Node,
+    ProxyFence,
+    SharedVariable,
+    WarpState,
+)
+from simwarp.checks.native.flags import (
+    ACQUIRES,
+    COHERENT,
+    FLAG_BITS,
+    OBSERVES,
+    PROXY_GLOBAL,
+    PROXY_SHARED,
+    RELEASES,
+    STRONG,
+    UNSETS,
+    WRITES,
+)
+from simwarp.checks.native.lazy_units import (
+    ACCESS_GAPS,
+    ASYNCHRONOUS_EVENT,
+    CLUSTER_EVENT,
+    FENCE,
+    FORGET_REGISTERS,
+    STEP,
+    SYNCHRONISE,
+    UNSET,
+    VISIT,
+    WATCH_FOR_VISITS,
+)
+from simwarp.checks.native.marks import follow_marks, marks_of
 from simwarp.checks.native.races import replay_log, restores, touch
+from simwarp.checks.native.records import Entry
 from simwarp.checks.native.rules import (
     can_be_flag,
     copies_within_array,
@@ -9,49 +46,8 @@ from simwarp.checks.native.rules import (
     stamp_flags,
 )
 from simwarp.checks.native.shadow import select
-from simwarp.checks.native.stamps import stamp_of
-from simwarp.checks.native.state import (
-    ACCESS_GAPS,
-    ACQUIRES,
-    ASYNCHRONOUS_EVENT,
-    CLEARS_BITS,
-    CLUSTER_EVENT,
-    COHERENT,
-    FENCE,
-    FLAG_BITS,
-    FORGET_REGISTERS,
-    IN_BLOCK,
-    IN_CLUSTER,
-    IN_DEVICE,
-    LOAD_MARKS,
-    OBSERVES,
-    PAGE_BITS,
-    PROXY_GLOBAL,
-    PROXY_SHARED,
-    RELEASES,
-    ROOTS,
-    SETS_BITS,
-    SHARED,
-    STEP,
-    STORE_MARKS,
-    STRONG,
-    SYNCHRONISE,
-    UNSET,
-    UNSETS,
-    UPDATES,
-    VISIT,
-    WATCH_FOR_VISITS,
-    WRITES,
-    BarrierState,
-    BlockSlot,
-    Entry,
-    LoggedRead,
-    Monitor,
-    Node,
-    ProxyFence,
-    SharedVariable,
-    WarpState,
-)
+from simwarp.checks.native.stamps import stamp_lanes, stamp_of
+from simwarp.checks.native.state import PAGE_BITS, SHARED, LoggedRead, Monitor
 from simwarp.checks.native.store import lazy, slot_of, take
 from simwarp.checks.native.syncs import meet, note_latecomers, open_barrier, reach_barrier
 from simwarp.checks.native.vectors import HALF, chunks_of, copy_offsets, fill
@@ -96,7 +92,6 @@ from simwarp.native.structs import Int64s
 _GLOBAL, _LOCAL = int(Space.GLOBAL), int(Space.LOCAL)
 _LONGEST_LOG = 8192
 _ORDERING = ACQUIRES | RELEASES | PROXY_SHARED | PROXY_GLOBAL
-_MASKING = CLEARS_BITS | SETS_BITS
 _MORE_THAN_A_READ = WRITES | COHERENT | STRONG
 
 
@@ -188,8 +183,7 @@ def _start_block(m: Monitor, slot: BlockSlot, block: Block) -> None:
 def _note_exit(m: Monitor, slot: BlockSlot, state: WarpState, pc: int, lanes: int) -> None:
     first = stamp_of(m, slot, state, pc, 0)
     slot.last_exit, slot.fresh_exits = first | lowest(lanes) << m.stamps.thread_shift, 1
-    for lane in each_lane(lanes):
-        state.exits[lane] = first | lane << m.stamps.thread_shift
+    stamp_lanes(m, state.exits, lanes, first)
 
 
 @inlined
@@ -278,23 +272,6 @@ def _note_visits(m: Monitor, slot: BlockSlot, warp: Warp, instr: Instr, lanes: i
         call(lazy(m, VISIT), m, warp, stamp, m.worker.region, m.worker.offsets[lane], 0)
 
 
-@rare
-def _follow_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) -> bool:
-    """Whether it stores undefined bits."""
-    updates = m.facts[instr.pc] & UPDATES
-    if marks and (updates or instr.writes == 0):
-        marked = marked_lanes(m, instr, lanes, marks)
-        if marked:
-            call(lazy(m, LOAD_MARKS), m, warp, instr, marked, marks)
-    if marks and m.facts[instr.pc] & _MASKING:
-        mask_marks(m, warp, instr, lanes, marks)
-    elif marks and instr.writes:
-        clear_marks(m, instr, lanes, marks)
-    if instr.writes and warp.stepped & m.bit and updates == 0:
-        return call(lazy(m, STORE_MARKS), m, warp, instr, lanes, marks) != 0
-    return False
-
-
 @jitted
 def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     m = at(Monitor, watcher.state)
@@ -334,15 +311,15 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
                 copy_offsets(address(read.offsets) + 4 * HALF, offsets + 8 * HALF)
             variable.logged |= chunks
         doubtful = chunks & variable.undefined | instr.writes * warp.stepped
-        if doubtful and _follow_marks(m, warp, instr, lanes, slot.marks + region.host):
+        if doubtful and follow_marks(m, warp, instr, lanes, slot.marks + region.host):
             variable.undefined |= chunks
     elif region.space == _LOCAL:
-        _follow_marks(m, warp, instr, lanes, slot.warps[warp.index].local_marks + region.host)
+        follow_marks(m, warp, instr, lanes, slot.warps[warp.index].local_marks + region.host)
     else:
         if instr.writes | region.written:
             _check_lanes(m, slot, warp, instr, racing)
         if region.undefined | warp.stepped:
-            _follow_marks(m, warp, instr, lanes, marks_of(m, slot, region))
+            follow_marks(m, warp, instr, lanes, marks_of(m, slot, region))
         if region.index < m.view_count and m.views[region.index]:
             call(lazy(m, ACCESS_GAPS), m, warp, instr, lanes)
 

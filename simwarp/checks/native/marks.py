@@ -1,13 +1,18 @@
 """Marks: for each byte of memory, which of its bits are undefined."""
 
-from simwarp.checks.native.state import SETS_BITS, SHARED, BlockSlot, Monitor
+from simwarp.checks.native.block_state import BlockSlot
+from simwarp.checks.native.flags import CLEARS_BITS, SETS_BITS, UPDATES
+from simwarp.checks.native.lazy_units import LOAD_MARKS, STORE_MARKS
+from simwarp.checks.native.state import SHARED, Monitor
+from simwarp.checks.native.store import lazy
 from simwarp.engine.core.basics import lane_value
 from simwarp.engine.state import Instr, Region, Warp
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_lane
-from simwarp.native.primitives import at, clear, greatest, least
+from simwarp.native.primitives import at, call, clear, greatest, least
 from simwarp.native.structs import Bytes, Int64s, UInt16s, UInt32s
 
+_MASKING = CLEARS_BITS | SETS_BITS
 _GRANULE = 16
 """Padding never fills so many aligned bytes."""
 
@@ -73,3 +78,20 @@ def marked_lanes(m: Monitor, instr: Instr, lanes: int, marks: int) -> int:
         if found:
             marked |= 1 << lane
     return marked
+
+
+@rare
+def follow_marks(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int) -> bool:
+    """Whether it stores undefined bits."""
+    updates = m.facts[instr.pc] & UPDATES
+    if marks and (updates or instr.writes == 0):
+        marked = marked_lanes(m, instr, lanes, marks)
+        if marked:
+            call(lazy(m, LOAD_MARKS), m, warp, instr, marked, marks)
+    if marks and m.facts[instr.pc] & _MASKING:
+        mask_marks(m, warp, instr, lanes, marks)
+    elif marks and instr.writes:
+        clear_marks(m, instr, lanes, marks)
+    if instr.writes and warp.stepped & m.bit and updates == 0:
+        return call(lazy(m, STORE_MARKS), m, warp, instr, lanes, marks) != 0
+    return False

@@ -4,9 +4,10 @@ strong read of it.
 Where the answer would take long or much memory, the write counts as seen: see docs/checking.md.
 """
 
+from simwarp.checks.native.flags import OBSERVED
 from simwarp.checks.native.order import precedes
 from simwarp.checks.native.stamps import lane_of
-from simwarp.checks.native.state import OBSERVED, Monitor, Observer
+from simwarp.checks.native.state import Monitor, Observer
 from simwarp.checks.native.store import enter, look_up, take
 from simwarp.native.jit import jitted
 from simwarp.native.primitives import address, at, size_of

@@ -5,23 +5,19 @@ searched only when two accesses conflict, from the later thread's root and back 
 Over a long chain of blocks the search also starts from where the earlier block joined the chain.
 """
 
-from simwarp.checks.native.stamps import block_of, lane_of, pc_of, same_block, same_warp, time_of
-from simwarp.checks.native.state import (
+from simwarp.checks.native.block_state import (
     IN_BLOCK,
     IN_CLUSTER,
     IN_DEVICE,
     KNOWN,
-    ON_MBARRIER,
-    ORDERED,
     SEEN,
-    UNDECIDED,
-    UNORDERED,
-    WRITES,
     BlockSlot,
-    Monitor,
     Node,
     WarpState,
 )
+from simwarp.checks.native.flags import ON_MBARRIER, WRITES
+from simwarp.checks.native.stamps import block_of, lane_of, pc_of, same_block, same_warp, time_of
+from simwarp.checks.native.state import ORDERED, UNDECIDED, UNORDERED, Monitor
 from simwarp.checks.native.store import enter, look_up, take
 from simwarp.engine.state import MAX_LANES
 from simwarp.native.jit import inlined, jitted, rare

@@ -1,18 +1,11 @@
 """PTX "Proxies": a bulk copy reads through the async proxy, so it sees an ordinary write only if a
 proxy fence for that space lies between them in causality order. Any thread may run the fence."""
 
+from simwarp.checks.native.block_state import BlockSlot, ProxyFence, WarpState
+from simwarp.checks.native.flags import PROXY_GLOBAL, PROXY_SHARED
 from simwarp.checks.native.order import precedes, room, search_from, snapshot
 from simwarp.checks.native.stamps import block_of, same_block, stamp_of, tick, time_of
-from simwarp.checks.native.state import (
-    ORDERED,
-    PROXY_GLOBAL,
-    PROXY_SHARED,
-    SHARED,
-    BlockSlot,
-    Monitor,
-    ProxyFence,
-    WarpState,
-)
+from simwarp.checks.native.state import ORDERED, SHARED, Monitor
 from simwarp.checks.native.store import enter, look_up
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import at, size_of

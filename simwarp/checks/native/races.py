@@ -3,6 +3,18 @@
 The verdicts are those of `rules`.
 """
 
+from simwarp.checks.native.flags import (
+    FETCHES,
+    FLAG_BITS,
+    IN_FLIGHT,
+    OBSERVED,
+    OBSERVES,
+    STRONG,
+    UPDATES,
+    WRITES,
+)
+from simwarp.checks.native.lazy_units import JUDGE_KEPT_READS, KEEP_READ, OBSERVE, SEARCH
+from simwarp.checks.native.records import RACE, SAME_VALUE_RACE
 from simwarp.checks.native.rules import is_race, puts_back_own_value
 from simwarp.checks.native.shadow import cell_in, cell_shift, cell_width, page_for, select
 from simwarp.checks.native.stamps import (
@@ -15,25 +27,11 @@ from simwarp.checks.native.stamps import (
     width_of,
 )
 from simwarp.checks.native.state import (
-    FETCHES,
-    FLAG_BITS,
     FURTHEST,
-    IN_FLIGHT,
-    JUDGE_KEPT_READS,
-    KEEP_READ,
     LAST_READ,
     LAST_UPDATE,
     LAST_WRITE,
-    OBSERVE,
-    OBSERVED,
-    OBSERVES,
     ORDERED,
-    RACE,
-    SAME_VALUE_RACE,
-    SEARCH,
-    STRONG,
-    UPDATES,
-    WRITES,
     Monitor,
 )
 from simwarp.checks.native.store import enter, lazy, report

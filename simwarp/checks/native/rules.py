@@ -8,7 +8,38 @@ the facts about an instruction. For speed, `vectors.classify` applies the common
 whole cell at once, and `is_race` sees only the pairs that it leaves.
 """
 
+from simwarp.checks.native.block_state import (
+    IN_BLOCK,
+    IN_CLUSTER,
+    IN_DEVICE,
+    KNOWN,
+    RELEASED,
+    SEEN,
+    BlockSlot,
+    WarpState,
+)
+from simwarp.checks.native.flags import (
+    ACQUIRES,
+    CLUSTER_WIDE,
+    COHERENT,
+    COMPARES,
+    FETCHES,
+    FORM,
+    FORM_SHIFT,
+    IN_FLIGHT,
+    NARROW,
+    OBSERVED,
+    RELEASES,
+    SOURCE_SHIFT,
+    STORES_CONSTANT,
+    STRONG,
+    UPDATES,
+    VOLATILE,
+    WRITES,
+)
+from simwarp.checks.native.lazy_units import FOLLOWS_OBSERVER, SEARCH
 from simwarp.checks.native.order import gather, snapshot
+from simwarp.checks.native.records import RACE, SAME_VALUE_RACE
 from simwarp.checks.native.stamps import (
     lane_of,
     pc_of,
@@ -17,40 +48,7 @@ from simwarp.checks.native.stamps import (
     same_warp,
     time_of,
 )
-from simwarp.checks.native.state import (
-    ACQUIRES,
-    CLUSTER_WIDE,
-    COHERENT,
-    COMPARES,
-    FETCHES,
-    FOLLOWS_OBSERVER,
-    FORM,
-    FORM_SHIFT,
-    IN_BLOCK,
-    IN_CLUSTER,
-    IN_DEVICE,
-    IN_FLIGHT,
-    KNOWN,
-    NARROW,
-    OBSERVED,
-    RACE,
-    RELEASED,
-    RELEASES,
-    SAME_VALUE_RACE,
-    SEARCH,
-    SEEN,
-    SHARED,
-    SOURCE_SHIFT,
-    STORES_CONSTANT,
-    STRONG,
-    UNORDERED,
-    UPDATES,
-    VOLATILE,
-    WRITES,
-    BlockSlot,
-    Monitor,
-    WarpState,
-)
+from simwarp.checks.native.state import SHARED, UNORDERED, Monitor
 from simwarp.checks.native.store import enter, lazy, look_up, record_key
 from simwarp.checks.native.twins import NO_TWIN, stores_the_same, twin_of
 from simwarp.engine.state import Region, Warp

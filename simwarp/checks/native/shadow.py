@@ -1,14 +1,7 @@
 """Shadow memory: pages of cells, each of which remembers four accesses to its bytes."""
 
-from simwarp.checks.native.state import (
-    CELL_BYTES,
-    PAGE_BITS,
-    SHARED,
-    WIDEST_CELL_BITS,
-    BlockSlot,
-    Monitor,
-    WarpState,
-)
+from simwarp.checks.native.block_state import BlockSlot, WarpState
+from simwarp.checks.native.state import CELL_BYTES, PAGE_BITS, SHARED, WIDEST_CELL_BITS, Monitor
 from simwarp.checks.native.store import take
 from simwarp.engine.state import Region
 from simwarp.native.jit import inlined, rare

@@ -1,15 +1,29 @@
 """Makes and reads stamps."""
 
-from simwarp.checks.native.state import FLAG_BITS, BlockSlot, Monitor, WarpState
+from simwarp.checks.native.block_state import BlockSlot, WarpState
+from simwarp.checks.native.flags import FLAG_BITS
+from simwarp.checks.native.state import Monitor
+from simwarp.checks.native.vectors import HALF, number_lanes
 from simwarp.engine.state import WATCHER_STOP
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import quotient, remainder
+from simwarp.native.primitives import address, quotient, remainder, shift_right
+from simwarp.native.structs import Int64s
 
 
 @inlined
 def stamp_of(m: Monitor, slot: BlockSlot, state: WarpState, pc: int, lane: int) -> int:
     first = state.identity | slot.now << m.stamps.time_shift | pc << FLAG_BITS
     return first | lane << m.stamps.thread_shift
+
+
+@inlined
+def stamp_lanes(m: Monitor, stamps: Int64s, lanes: int, first: int) -> None:
+    """Gives each of the lanes its own stamp. `first` is that of lane 0."""
+    shift = m.stamps.thread_shift
+    number_lanes(address(stamps), lanes, first, shift)
+    if shift_right(lanes, HALF):
+        upper = first | HALF << shift
+        number_lanes(address(stamps) + 8 * HALF, shift_right(lanes, HALF), upper, shift)
 
 
 @inlined

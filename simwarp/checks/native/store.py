@@ -1,6 +1,8 @@
 """The checker's memory, its hash tables and the records of what was found."""
 
-from simwarp.checks.native.state import BlockSlot, Entry, Monitor, Record, Table
+from simwarp.checks.native.block_state import BlockSlot
+from simwarp.checks.native.records import Entry, Record, Table
+from simwarp.checks.native.state import Monitor
 from simwarp.engine.core.basics import allocate, mix
 from simwarp.engine.state import WATCHER_STOP, Warp
 from simwarp.native.jit import inlined, jitted, rare

@@ -1,34 +1,27 @@
 """Barriers and collectives: who fails to come, and what they order."""
 
-from simwarp.checks.native.stamps import pc_of, same_block, stamp_of, tick, time_of
-from simwarp.checks.native.state import (
-    ALIGNED,
-    ARRIVE,
-    CUT_BALLOT,
-    EXCHANGE,
-    FORM,
-    LOST_VOTES,
-    MISSED_SYNC,
-    MIXED_SHUFFLES,
-    NEEDS_WARP,
-    ORDER_LANES,
-    ORDERS_WARP,
-    OTHER_MASK,
-    OUTSIDE_MASK,
-    PARTIAL_WARP,
-    SECOND_ARRIVAL,
-    SHARE_ORDER,
-    SHARED,
-    SHUFFLES,
-    SKIPPED_SYNC,
-    SPLIT_BARRIER,
+from simwarp.checks.native.block_state import (
     BarrierState,
     BlockSlot,
-    Monitor,
     Node,
     SharedVariable,
     WarpState,
 )
+from simwarp.checks.native.flags import ALIGNED, CUT_BALLOT, FORM, NEEDS_WARP, ORDERS_WARP, SHUFFLES
+from simwarp.checks.native.lazy_units import ARRIVE, EXCHANGE, ORDER_LANES, SHARE_ORDER
+from simwarp.checks.native.records import (
+    LOST_VOTES,
+    MISSED_SYNC,
+    MIXED_SHUFFLES,
+    OTHER_MASK,
+    OUTSIDE_MASK,
+    PARTIAL_WARP,
+    SECOND_ARRIVAL,
+    SKIPPED_SYNC,
+    SPLIT_BARRIER,
+)
+from simwarp.checks.native.stamps import pc_of, same_block, stamp_of, tick, time_of
+from simwarp.checks.native.state import SHARED, Monitor
 from simwarp.checks.native.store import lazy, report
 from simwarp.engine.core.basics import row
 from simwarp.engine.core.paths import running_path

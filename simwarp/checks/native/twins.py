@@ -1,8 +1,9 @@
 """Compares what a lane stores with what is there, or with what its twin stores: a lower lane that
 writes the same bytes in the same instruction."""
 
+from simwarp.checks.native.flags import IN_FLIGHT
 from simwarp.checks.native.stamps import lane_of, pc_of, same_warp
-from simwarp.checks.native.state import IN_FLIGHT, Monitor
+from simwarp.checks.native.state import Monitor
 from simwarp.engine.core.basics import lane_value
 from simwarp.engine.state import MEMORY
 from simwarp.native.jit import jitted, rare

@@ -3,13 +3,10 @@
 A warp is stepped only while one of its registers holds such bits: see also `lifetimes`.
 """
 
-from simwarp.checks.native.marks import is_unpadded, marks_at
-from simwarp.checks.native.stamps import stamp_of
-from simwarp.checks.native.state import (
-    ABSENT_LANE,
+from simwarp.checks.native.block_state import ORIGINS, ROW_CLASSES, Row, WarpState
+from simwarp.checks.native.flags import (
     CARRIES,
     CLEARS_BITS,
-    COMPUTED,
     COPIES,
     EXCHANGES,
     FLAG_BITS,
@@ -17,17 +14,14 @@ from simwarp.checks.native.state import (
     MIXES_PARTS,
     MOVES_BITS,
     MULTIPLIES,
-    ORIGINS,
     OWN_LANE,
-    ROW_CLASSES,
     SETS_BITS,
     SHUFFLES,
-    UNDEFINED_USE,
-    UNPADDED,
-    Monitor,
-    Row,
-    WarpState,
 )
+from simwarp.checks.native.marks import is_unpadded, marks_at
+from simwarp.checks.native.records import ABSENT_LANE, COMPUTED, UNDEFINED_USE, UNPADDED
+from simwarp.checks.native.stamps import stamp_of
+from simwarp.checks.native.state import Monitor
 from simwarp.checks.native.store import enter, look_up, report, slot_of, take
 from simwarp.checks.native.vectors import fill
 from simwarp.engine.core.basics import lane_value, store_lane

@@ -8,17 +8,10 @@ A cell forgets most of its reads. Here they are kept, since the one that it reme
 only one that is unused.
 """
 
+from simwarp.checks.native.block_state import BlockSlot, WarpState
+from simwarp.checks.native.flags import CONJOINS, OWN_LANE, SELECTS
 from simwarp.checks.native.races import judge
-from simwarp.checks.native.state import (
-    CONJOINS,
-    OWN_LANE,
-    SELECTS,
-    SHARED,
-    BlockSlot,
-    ForgottenRead,
-    Monitor,
-    WarpState,
-)
+from simwarp.checks.native.state import SHARED, ForgottenRead, Monitor
 from simwarp.checks.native.store import enter, look_up, slot_of, take
 from simwarp.checks.native.vectors import classify
 from simwarp.engine.core.basics import lane_value

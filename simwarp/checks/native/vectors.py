@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir as llvm
 from numba.core import cgutils
 
-from simwarp.checks.native.state import STRONG, WRITES
+from simwarp.checks.native.flags import STRONG, WRITES
 from simwarp.native.pointers import I64
 from simwarp.native.primitives import primitive
 
@@ -15,11 +15,11 @@ HALF = 32
 """Lanes that one operation serves."""
 
 
-def _pointer(builder: Any, address: Any, element: Any, count: int) -> Any:
-    return builder.inttoptr(address, llvm.VectorType(element, count).as_pointer())
+def vector_at(builder: Any, address: Any, element: Any, count: int) -> Any:
+    return builder.inttoptr(address, llvm.VectorType(element, count).asvector_at())
 
 
-def _splat(builder: Any, scalar: Any, count: int) -> Any:
+def broadcast(builder: Any, scalar: Any, count: int) -> Any:
     undefined = llvm.Constant(llvm.VectorType(scalar.type, count), llvm.Undefined)
     first = builder.insert_element(undefined, scalar, _I32(0))
     return builder.shuffle_vector(
@@ -27,13 +27,17 @@ def _splat(builder: Any, scalar: Any, count: int) -> Any:
     )
 
 
+def truths(builder: Any, mask: Any) -> Any:
+    return builder.bitcast(builder.trunc(mask, _I32), llvm.VectorType(llvm.IntType(1), HALF))
+
+
 def _chunks(b: Any, offsets: Any, lanes: Any, skew: Any, shift: Any) -> Any:
     def splat(scalar: Any) -> Any:
-        return _splat(b, scalar, HALF)
+        return broadcast(b, scalar, HALF)
 
-    places = b.add(b.load(_pointer(b, offsets, I64, HALF), align=1), splat(skew))
+    places = b.add(b.load(vector_at(b, offsets, I64, HALF), align=1), splat(skew))
     bits = b.shl(splat(I64(1)), b.and_(b.lshr(places, splat(shift)), splat(I64(63))))
-    active = b.bitcast(b.trunc(lanes, _I32), llvm.VectorType(llvm.IntType(1), HALF))
+    active = truths(b, lanes)
     name = f"llvm.vector.reduce.or.v{HALF}i64"
     union = b.module.globals.get(name) or llvm.Function(
         b.module, llvm.FunctionType(I64, [bits.type]), name
@@ -48,8 +52,8 @@ def chunks_of(offsets: int, lanes: int, skew: int, shift: int) -> int:
 
 
 def _narrow(b: Any, to: Any, offsets: Any) -> None:
-    wide = b.load(_pointer(b, offsets, I64, HALF), align=1)
-    b.store(b.trunc(wide, llvm.VectorType(_I32, HALF)), _pointer(b, to, _I32, HALF), align=1)
+    wide = b.load(vector_at(b, offsets, I64, HALF), align=1)
+    b.store(b.trunc(wide, llvm.VectorType(_I32, HALF)), vector_at(b, to, _I32, HALF), align=1)
 
 
 @primitive(_narrow)
@@ -58,14 +62,26 @@ def copy_offsets(to: int, offsets: int) -> None:
     raise NotImplementedError(_NATIVE)
 
 
+def _number(b: Any, to: Any, lanes: Any, first: Any, shift: Any) -> None:
+    pointer, ids = vector_at(b, to, I64, HALF), llvm.VectorType(I64, HALF)(list(range(HALF)))
+    numbers = b.or_(broadcast(b, first, HALF), b.shl(ids, broadcast(b, shift, HALF)))
+    b.store(b.select(truths(b, lanes), numbers, b.load(pointer, align=1)), pointer, align=1)
+
+
+@primitive(_number)
+def number_lanes(to: int, lanes: int, first: int, shift: int) -> None:
+    """Stores `first | lane << shift` in 64 bits for each of the lanes."""
+    raise NotImplementedError(_NATIVE)
+
+
 def _classify(b: Any, cell: Any, me: Any, who: Any, low: Any, span: Any, inside: Any) -> Any:
     def splat(scalar: Any) -> Any:
-        return _splat(b, scalar, 4)
+        return broadcast(b, scalar, 4)
 
     def where(relation: str, left: Any, right: Any) -> Any:
         return b.zext(b.bitcast(b.icmp_unsigned(relation, left, right), llvm.IntType(4)), I64)
 
-    stamps, zero = b.load(_pointer(b, cell, I64, 4), align=1), splat(I64(0))
+    stamps, zero = b.load(vector_at(b, cell, I64, 4), align=1), splat(I64(0))
     recent = b.xor(where(">=", b.sub(stamps, splat(low)), splat(span)), inside)
     others = where("!=", b.and_(b.xor(stamps, splat(me)), splat(who)), zero)
     strangers = b.and_(b.and_(recent, others), where("!=", stamps, zero))
@@ -87,7 +103,7 @@ def classify(cell: int, me: int, who: int, low: int, span: int, inside: int) -> 
 
 
 def _fill(b: Any, to: Any, size: Any, byte: Any) -> None:
-    cgutils.memset(b, b.inttoptr(to, _I8.as_pointer()), size, b.trunc(byte, _I8))
+    cgutils.memset(b, b.inttoptr(to, _I8.asvector_at()), size, b.trunc(byte, _I8))
 
 
 @primitive(_fill)

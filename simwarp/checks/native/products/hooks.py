@@ -1,5 +1,6 @@
 """The watcher's entry points. A warp is stepped from its first `wgmma` on."""
 
+from simwarp.checks.native.block_state import BlockSlot
 from simwarp.checks.native.products.refills import follow_copy, follow_store, is_crowded
 from simwarp.checks.native.products.registers import (
     follow_access,
@@ -18,7 +19,6 @@ from simwarp.checks.native.products.state import (
 )
 from simwarp.checks.native.products.tiles import complete, read_tile, release_to_warpgroup
 from simwarp.checks.native.products.undefined import follow_undefined
-from simwarp.checks.native.state import BlockSlot
 from simwarp.checks.native.store import slot_of, take
 from simwarp.engine.async_state import COPY_ISSUED, Asynchrony
 from simwarp.engine.core.warpgroups import warpgroup_of

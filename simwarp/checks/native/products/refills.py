@@ -1,11 +1,12 @@
 """Shadow memory keeps two reads of a byte. Where more warpgroups share a tile, the next write of
 each chunk is also held against each warpgroup's own record of it."""
 
+from simwarp.checks.native.flags import WRITES
 from simwarp.checks.native.products.state import PLACES, GroupState
 from simwarp.checks.native.races import judge
 from simwarp.checks.native.shadow import select
 from simwarp.checks.native.stamps import same_block, stamp_of, time_of
-from simwarp.checks.native.state import SHARED, WRITES, Monitor
+from simwarp.checks.native.state import SHARED, Monitor
 from simwarp.checks.native.store import slot_of
 from simwarp.engine.async_state import Copy
 from simwarp.engine.core.warpgroups import warpgroup_of

@@ -1,6 +1,7 @@
 """PTX `wgmma.fence` and `wgmma.wait_group`: a product's registers are its own until its wait, and
 any other use of them must be fenced from it."""
 
+from simwarp.checks.native.flags import MULTIPLIES
 from simwarp.checks.native.products.state import (
     COMPUTES,
     COPIES,
@@ -16,7 +17,7 @@ from simwarp.checks.native.products.state import (
     Products,
 )
 from simwarp.checks.native.stamps import pc_of, stamp_of
-from simwarp.checks.native.state import MULTIPLIES, Monitor
+from simwarp.checks.native.state import Monitor
 from simwarp.checks.native.store import report, slot_of
 from simwarp.engine.core.basics import lane_value
 from simwarp.engine.state import Instr, Warp

@@ -6,24 +6,22 @@ and all that any of them did before the product, before each of them: one thread
 the tile.
 """
 
+from simwarp.checks.native.block_state import KNOWN, BlockSlot
+from simwarp.checks.native.flags import IN_FLIGHT, MULTIPLIES
 from simwarp.checks.native.order import give, search_from, snapshot, unite
 from simwarp.checks.native.products.state import GROUPS, PLACES, GroupState
 from simwarp.checks.native.proxies import lacks_proxy_fence
 from simwarp.checks.native.races import judge, touch
+from simwarp.checks.native.records import UNFENCED_PROXY
 from simwarp.checks.native.shadow import cell_in, cell_width, page_for, select
 from simwarp.checks.native.stamps import pc_of, same_block, same_warp, stamp_of, tick, time_of
 from simwarp.checks.native.state import (
     FURTHEST,
-    IN_FLIGHT,
-    KNOWN,
     LAST_READ,
     LAST_UPDATE,
     LAST_WRITE,
-    MULTIPLIES,
     ORDERED,
-    UNFENCED_PROXY,
     WIDEST_CELL_BITS,
-    BlockSlot,
     Monitor,
 )
 from simwarp.checks.native.store import report

@@ -1,9 +1,11 @@
 """An undefined element of a factor spoils its row or column of the product, and no more."""
 
+from simwarp.checks.native.block_state import ORIGINS, BlockSlot
 from simwarp.checks.native.marks import marks_of
 from simwarp.checks.native.products.state import Doubt, Products
+from simwarp.checks.native.records import COMPUTED
 from simwarp.checks.native.stamps import stamp_of
-from simwarp.checks.native.state import COMPUTED, ORIGINS, BlockSlot, Monitor
+from simwarp.checks.native.state import Monitor
 from simwarp.checks.native.store import look_up
 from simwarp.checks.native.undefined import spoil, undefined_row
 from simwarp.engine.core.basics import lane_value
