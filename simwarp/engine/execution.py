@@ -208,10 +208,11 @@ class Execution:
         aligned.data[:] = constants
         return aligned
 
-    def watch(self, watcher: Watcher) -> None:
-        """Hangs a watcher on the engine, which must have a single worker, and gives it its bit."""
-        (worker,) = self.workers
-        watcher.bit, watcher.next = 1 << len(self._watchers), worker.watchers
+    def watch(self, watcher: Watcher, number: int | None = None) -> None:
+        """Hangs a watcher on the worker of this number, or the only one, and gives it its bit."""
+        (worker,) = self.workers if number is None else [self.workers[number]]
+        watcher.next = worker.watchers
+        watcher.bit = 2 * view(Watcher, watcher.next).bit if watcher.next else 1
         worker.watchers = ctypes.addressof(watcher)  # type: ignore[assignment]
         self._watchers.append(watcher)
 
