@@ -8,6 +8,7 @@ from .api.launch import estimate as estimate
 from .api.launch import launch as launch
 from .api.load import load as load
 from .api.load import load_source as load_source
+from .api.program import Program as Program
 from .api.sweep import sweep as sweep
 from .cuda.replace import replace_numba_cuda as replace_numba_cuda
 from .device.device import Device as Device
@@ -25,12 +26,12 @@ from .diagnostics.findings import Kind as Kind
 from .diagnostics.findings import Site as Site
 from .frontend.module import Module as Module
 from .hosts.serving import serve as serve
+from .notebook.magic import load_ipython_extension as load_ipython_extension
 from .targets import Target as Target
 from .targets import TargetError as TargetError
 from .targets import get_target as get_target
 from .toolchains.messages import CompileWarning as CompileWarning
 from .tracing import Trace as Trace
 from .version import Version as Version
-from .views.magic import load_ipython_extension as load_ipython_extension
 
 __version__: str

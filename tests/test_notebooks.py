@@ -58,7 +58,7 @@ kernel[1, 1](np.zeros(4))"""
     shown, error = (out for out in notebook.cells[1].outputs if out.output_type != "stream")
     assert "out-of-bounds" in shown.data["text/html"] and "x[9] = 1" in shown.data["text/html"]
     assert error.ename == "KernelError"
-    assert error.traceback[0] == "line 6: kernel[1, 1](np.zeros(4))"
+    assert error.traceback[0] == "cell [2], line 6: kernel[1, 1](np.zeros(4))"
 
 
 def test_the_index_lists_every_lesson():

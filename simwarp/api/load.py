@@ -11,6 +11,7 @@ from typing import TypedDict, Unpack
 
 import attrs
 
+from simwarp.diagnostics.cells import calling_cell, name_after_cell
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.module import Module
@@ -64,9 +65,17 @@ def load_as(file: str, language: str | None, settings: Settings) -> Module:
 
 def load_source(text: str | bytes, language: str = "cu", **settings: Unpack[Settings]) -> Module:
     """Like `load`, for text. The language is `cu` (or `cuda`), `ptx`, `hip` or `asc`."""
+    cell = calling_cell()
+    return load_text(text, language, cell and f"the source in {cell}", settings)
+
+
+def load_text(text: str | bytes, language: str, name: str | None, settings: Settings) -> Module:
+    """`name` is what a notebook calls it."""
     data = text if isinstance(text, bytes) else text.encode(errors="replace")
     language = _language(language.removeprefix("."), repr(language))
     file = f"source-{hashlib.sha256(data).hexdigest()[:8]}.{language}"
+    if name:
+        name_after_cell(file, name)
     return _module(data, language, file, settings)
 
 

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
-from simwarp.cli.launch_table import LaunchTable
 from simwarp.cli.outputs import Outputs
 from simwarp.cli.status import Status
+from simwarp.device.launch_table import LaunchTable
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import KernelError
 from simwarp.diagnostics.findings import Finding

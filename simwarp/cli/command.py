@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from simwarp.cli.status import Status
 from simwarp.device.mailbox import VARIABLE
@@ -33,6 +33,17 @@ class _Terminated(KeyboardInterrupt):
     pass
 
 
+class Streams(NamedTuple):
+    """A command's standard ones. None is that of this process."""
+
+    input: int | None = None
+    output: IO[str] | int | None = None
+    errors: int | None = None
+
+
+INHERITED = Streams()
+
+
 class Commands:
     """To be used under a `Supervisor`, whose mailbox the programs report to."""
 
@@ -51,10 +62,10 @@ class Commands:
             "PYTHONPATH": os.pathsep.join(python_path),
         }
 
-    def run(self, command: Sequence[str], output: IO[str] | None = None, **more: str) -> int:
+    def run(self, command: Sequence[str], streams: Streams = INHERITED, **more: str) -> int:
         """Gives its status as a shell would. `more` are variables for its environment."""
         with self.session.leading(), _stopping_on_signals():
-            child = _start(command, self._environment | more, output)
+            child = _start(command, self._environment | more, streams)
             try:
                 while not _has_ended(child, _HEARING_SECONDS):
                     self._hear_children()
@@ -75,14 +86,16 @@ class Commands:
 
 
 def _start(
-    command: Sequence[str], environment: Mapping[str, str], output: IO[str] | None
+    command: Sequence[str], environment: Mapping[str, str], streams: Streams
 ) -> subprocess.Popen[bytes]:
     prctl = ctypes.CDLL(None).prctl
     try:
         return subprocess.Popen(
             command,
             env=environment,
-            stdout=output,
+            stdin=streams.input,
+            stdout=streams.output,
+            stderr=streams.errors,
             close_fds=False,  # make hands its children a pipe
             preexec_fn=lambda: prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL),
         )

@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from simwarp.cli.command import Commands
+from simwarp.cli.command import Commands, Streams
 from simwarp.cli.status import Status
 from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import SimwarpError
@@ -20,15 +20,20 @@ _PLAIN_MACRO = re.compile(r"\w+(=[\w.+-]*)?")
 
 
 def run_program(arguments: argparse.Namespace, commands: Commands) -> int:
+    program = build_program(arguments, commands, Streams(output=sys.__stderr__))
+    return commands.run([str(program), *arguments.arguments]) if program else Status.BAD_INPUT
+
+
+def build_program(arguments: argparse.Namespace, commands: Commands, log: Streams) -> Path | None:
     """It is built in the session's folder, where the compiler's own files go too."""
     folder = commands.session.folder / "build"
     folder.mkdir()
     program = folder / re.sub(r"\W", "_", Path(arguments.file).stem)
     if arguments.dialect:
-        failed = commands.run(_hipcc(arguments, program), sys.__stderr__, TMPDIR=str(folder))
+        failed = commands.run(_hipcc(arguments, program), log, TMPDIR=str(folder))
     else:
-        failed = _build_with_nvcc(arguments, commands, program)
-    return Status.BAD_INPUT if failed else commands.run([str(program), *arguments.arguments])
+        failed = _build_with_nvcc(arguments, commands, program, log)
+    return None if failed else program
 
 
 def _hipcc(arguments: argparse.Namespace, program: Path) -> list[str]:
@@ -49,7 +54,9 @@ def _hipcc(arguments: argparse.Namespace, program: Path) -> list[str]:
     ]
 
 
-def _build_with_nvcc(arguments: argparse.Namespace, commands: Commands, program: Path) -> int:
+def _build_with_nvcc(
+    arguments: argparse.Namespace, commands: Commands, program: Path, log: Streams
+) -> int:
     include = [os.path.abspath(each) for each in arguments.include]
     options = [
         *_macros(arguments.define, program.with_suffix(".h")),
@@ -62,7 +69,7 @@ def _build_with_nvcc(arguments: argparse.Namespace, commands: Commands, program:
     searched = [each for each in include if not _PLAIN_PATH.fullmatch(each)]
     return commands.run(
         ["nvcc", _source(arguments.file, program.with_suffix(".cu")), *options, "-o", str(program)],
-        sys.__stderr__,
+        log,
         TMPDIR=str(program.parent),
         CPATH=os.pathsep.join(filter(None, [*searched, os.environ.get("CPATH")])),
     )

@@ -14,6 +14,7 @@ from simwarp.checks.footprints.state import SITE_BITS, SITE_MASK, Clash
 from simwarp.checks.roles import Roles
 from simwarp.device.hazards import ALLOCATES, FREES
 from simwarp.device.streams import Moment, Work
+from simwarp.diagnostics import cells
 from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.allocation import Allocation, Residence
@@ -80,7 +81,7 @@ class Entry:
         number = (stamp - self.first >> SITE_BITS) + (further // size if size else 0)
         block, thread = divmod(number, self.shape.threads)
         place = coordinates(block, self.shape.grid), coordinates(thread, self.shape.block)
-        at = f" at {host.file}:{host.line}" if host.line else ""
+        at = f" at {cells.place(host.file, host.line)}" if host.line else ""
         action = f"{does} ({self.name}, launched in {self.work.stream}{at})"
         return Site(self.roles.spans[pc], *place, action)
 

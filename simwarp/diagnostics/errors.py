@@ -7,6 +7,7 @@ from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 from simwarp.diagnostics import display
+from simwarp.diagnostics.cells import with_cell_names
 from simwarp.diagnostics.findings import Finding
 from simwarp.diagnostics.source import Span
 
@@ -25,8 +26,8 @@ class CompileError(SimwarpError):
     """The source is wrong, or needs something that simwarp does not implement."""
 
     def __init__(self, message: str, span: Span | None = None) -> None:
-        super().__init__(message)
-        self.message = message
+        self.message = with_cell_names(message)
+        super().__init__(self.message)
         self.span = span
 
     @property

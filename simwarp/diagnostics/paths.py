@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from pathlib import Path, PureWindowsPath
 
+from simwarp.diagnostics.cells import cell_name, with_cell_names
+
 _START = r"(?<![\w/\\.~])"
 _FOLDER = r"""(?!\s)[^\n/\\:"'<>]{1,255}+(?<!\s)[/\\]{1,2}"""
 _SOURCE_PATH = re.compile(
@@ -23,7 +25,7 @@ def public_names(
     names: dict[str, str] = {}
     used: set[str] = set()
     for file in sorted(set(files)):
-        base = PureWindowsPath(file).name  # parts at either kind of slash
+        base = cell_name(file) or PureWindowsPath(file).name  # parts at either kind of slash
         choices = (f"{base} ({n})" if n > 1 else base for n in count(1))
         names[file] = next(name for name in choices if name not in used and not taken(name))
         used.add(names[file])
@@ -45,7 +47,7 @@ def _within_project(file: str) -> str | None:
 def project_names(files: Iterable[str]) -> dict[str, str]:
     """Paths from the working folder, which editors and code scanning can follow. A file outside it
     has a public name that no file in the working folder has."""
-    found = {file: _within_project(file) for file in set(files)}
+    found = {file: None if cell_name(file) else _within_project(file) for file in set(files)}
     inside = {file: name for file, name in found.items() if name}
     outside = public_names(
         found.keys() - inside.keys(), lambda name: name in inside.values() or os.path.lexists(name)
@@ -68,6 +70,7 @@ def _replaced(text: str, path: str, by: str) -> str:
 def without_folders(text: str, names: Mapping[str, str]) -> str:
     """These files get their names, and other source files their base names. In any other path, the
     folder of one of these becomes `.`, and the home folder `~`."""
+    text = with_cell_names(text)
     if "/" not in text and "\\" not in text:
         return text
     for file in sorted(names, key=len, reverse=True):

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 import attrs
 
+from simwarp.diagnostics.cells import place
+
 
 @attrs.frozen(cache_hash=True)
 class Span:
@@ -28,7 +30,7 @@ class Span:
         return attrs.evolve(self, callers=(*own, attrs.evolve(call, callers=()), *call.callers))
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")
+        return place(self.file, self.line, self.column)
 
     @property
     def text(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
+from simwarp.diagnostics import cells
 from simwarp.ir import AddressOf, Arg, Imm, Instruction, Operand, Reg, Variable, Width
 
 _PREFIXES = {Width.PRED: "%p", Width.WORD: "%r", Width.DOUBLE: "%d"}
@@ -60,6 +61,6 @@ class Flat:
             span = instruction.span
             if (span.file, span.line) != place:
                 place = span.file, span.line
-                lines.append(f"  // {span.file}:{span.line}: {span.text.strip()}".rstrip(": "))
+                lines.append(f"  // {cells.place(*place)}: {span.text.strip()}".rstrip(": "))
             lines.append(f"  {pc:5}  {self.text(pc)}")
         return "\n".join(lines)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import attrs
 from numpy.typing import NDArray
 
+from simwarp.diagnostics.cells import place
 from simwarp.diagnostics.paths import public_names, without_folders
 from simwarp.diagnostics.source import Span
 from simwarp.targets.table import UNSAVED, Count
@@ -141,7 +142,7 @@ class Line:
 
     @property
     def place(self) -> str:
-        return f"{self.name}:{self.line}"
+        return place(self.name, self.line)
 
 
 def _named(lines: tuple[Line, ...]) -> tuple[Line, ...]:

@@ -14,7 +14,11 @@ def has_main(file: str) -> bool:
     """False for a file that cannot be read, of which loading it will tell."""
     if not os.path.isfile(file) or not os.access(file, os.R_OK):
         return False
-    nodes = walk(parse(Path(file).read_bytes()), lambda node: node.type != "compound_statement")
+    return defines_main(Path(file).read_bytes())
+
+
+def defines_main(source: bytes) -> bool:
+    nodes = walk(parse(source), lambda node: node.type != "compound_statement")
     declarators = (node for node in nodes if node.type == "function_declarator")
     return any(text(node.child_by_field_name("declarator")) == "main" for node in declarators)
 

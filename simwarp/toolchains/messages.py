@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import attrs
 
+from simwarp.diagnostics.cells import shown_name
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
 from simwarp.toolchains.libraries import is_library
@@ -82,5 +83,5 @@ def show_warnings(found: Iterable[Message]) -> None:
     for message in found:
         if not is_library(message.span.file):
             warnings.warn_explicit(
-                message.text, CompileWarning, message.span.file, message.span.line
+                message.text, CompileWarning, shown_name(message.span.file), message.span.line
             )

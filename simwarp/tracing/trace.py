@@ -194,5 +194,5 @@ class Trace(Sequence[Step]):
         cut = f", cut at {len(self):,}" if self.cut else ""
         return f"<Trace of {self.kernel}: {len(self):,} steps of {len(self.warps)} warps{cut}>"
 
-    def _repr_svg_(self) -> str | None:
+    def _repr_html_(self) -> str | None:
         return display.draw(self)

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
+from simwarp.api.program import Program
+from simwarp.device.launch_table import LaunchTable
 from simwarp.device.report import STOPPED, Report
 from simwarp.diagnostics.errors import CompileError, KernelError, SimwarpError
 from simwarp.diagnostics.findings import Finding
@@ -57,9 +59,7 @@ def _folded(summary: str, content: str) -> str:
 
 
 def _place(span: Span, names: Mapping[str, str]) -> str:
-    """A notebook's cells have made-up file names, which tell the reader nothing."""
-    in_cell = "ipykernel_" in span.file or span.file.startswith("<ipython-input")
-    return f"line {span.line}" if in_cell else str(attrs.evolve(span, file=names[span.file]))
+    return str(attrs.evolve(span, file=names[span.file]))
 
 
 def _names(findings: Iterable[Finding]) -> dict[str, str]:
@@ -77,15 +77,19 @@ def finding_html(finding: Finding, names: Mapping[str, str]) -> str:
     return _box("#d9730d", *parts, _line(finding.help, "help:") if finding.help else "")
 
 
+def _findings_html(findings: Sequence[Finding]) -> str:
+    names, more = _names(findings), len(findings) - _MOST_FINDINGS
+    shown = "".join(finding_html(finding, names) for finding in findings[:_MOST_FINDINGS])
+    return shown + _line(f"... and {more:,} more") * (more > 0)
+
+
 def error_html(error: SimwarpError) -> str:
     name = f"{type(error).__name__}:"
     if isinstance(error, KernelError):
         report, findings = error.report, error.findings
-        about = f"{counted(len(findings), 'finding')} in {report.kernel} on {report.target.name}"
-        about += f"; the first {_MOST_FINDINGS} follow" * (len(findings) > _MOST_FINDINGS)
-        names = _names(findings)
-        shown = (finding_html(finding, names) for finding in findings[:_MOST_FINDINGS])
-        return _line(about, name) + "".join(shown)
+        about = counted(len(findings), "finding")
+        about += f" in {report.kernel} on {report.target.name}" if report else ""
+        return _line(about, name) + _findings_html(findings)
     span = error.span if isinstance(error, CompileError) else None
     message = error.message if isinstance(error, CompileError) else str(error)
     first, _, rest = message.partition("\n")
@@ -107,7 +111,7 @@ def report_html(report: Report) -> str:
         verdict = timing.verdict if timing.validated else f"{timing.verdict} {NOT_VALIDATED}"
         parts += [_line(verdict, f"{timing.cycles:,} cycles."), _table(figures(timing), "ll")]
         if any(line.cycles for line in timing.lines):
-            parts.append(cost(report, rows=12).svg)
+            parts.append(cost(report, rows=12).image)
     ranked = sorted(report.opcodes.items(), key=lambda item: -item[1])
     parts.append(_folded("Instructions", _table(((n, f"{c:,}") for n, c in ranked), "lr")))
     if output := report.output:
@@ -120,8 +124,21 @@ def report_html(report: Report) -> str:
     return _box("#3d8be0", *parts)
 
 
+def program_html(program: Program) -> str:
+    launches = counted(len(program.reports), "launch", "launches")
+    found = counted(len(program.findings), "finding") if program.findings else "no findings"
+    parts = [_line(f"{launches}, {found}, exit status {program.status}.", "The program ended:")]
+    table = LaunchTable()
+    for report in program.reports:
+        table.add(report)
+    if table.longest:
+        parts += [_code(str(table)), _folded("The longest launch", report_html(table.longest))]
+    colour = "#d9730d" if program.findings or program.status else "#3d8be0"
+    return _findings_html(program.findings) + _box(colour, *parts)
+
+
 def draw(value: object) -> str | None:
-    """The display hook: HTML, or for a trace SVG."""
+    """The display hook."""
     match value:
         case Finding():
             return finding_html(value, _names([value]))
@@ -129,6 +146,8 @@ def draw(value: object) -> str | None:
             return error_html(value)
         case Report():
             return report_html(value)
+        case Program():
+            return program_html(value)
         case Trace() if len(value):
-            return lanes(value).svg
+            return lanes(value).image
     return None

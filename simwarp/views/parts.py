@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from simwarp.device.report import Report
+from simwarp.diagnostics import cells
 from simwarp.diagnostics.errors import KernelError
 from simwarp.diagnostics.findings import Index3, Site
 from simwarp.diagnostics.paths import public_names, without_folders
@@ -115,7 +116,7 @@ def whereabouts(step: Step) -> str:
 
 
 def source_text(text: str, file: str, line: int) -> str:
-    return without_folders(text, {}).expandtabs(4) or f"{public_names([file])[file]}:{line}"
+    return without_folders(text, {}).expandtabs(4) or cells.place(public_names([file])[file], line)
 
 
 def quote(canvas: Canvas, y: float, line: int, text: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import html
 import os
 import re
@@ -118,6 +119,19 @@ class Picture:
         if Path(path).suffix.lower() != ".svg":
             raise TraceError(f"a picture is SVG, so {path} must end in .svg")
         write_file(path, self.svg.encode())
+
+    @property
+    def image(self) -> str:
+        """As HTML. Unlike bare SVG, it shows in a notebook that is not trusted, shrinks to the
+        width of the cell, and follows the notebook's theme."""
+        data = base64.b64encode(self.svg.encode()).decode()
+        return (
+            f'<img alt="{escape(self.title)}" style="max-width:100%;height:auto" '
+            f'src="data:image/svg+xml;base64,{data}">'
+        )
+
+    def _repr_html_(self) -> str:
+        return self.image
 
     def _repr_svg_(self) -> str:
         return self.svg

@@ -1,4 +1,4 @@
-import atexit
+import base64
 import json
 import os
 from itertools import pairwise
@@ -12,42 +12,9 @@ from simwarp.tracing import TraceError
 from tests.support.traced_kernels import run_branches, run_strided
 
 
-@pytest.fixture
-def shell(tmp_path, monkeypatch):
-    module = pytest.importorskip("IPython.core.interactiveshell")
-    pytest.importorskip("cuda.bindings.nvrtc")
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
-    monkeypatch.setattr(module.InteractiveShell, "init_sys_modules", lambda _: None)
-    shell = module.InteractiveShell.instance()
-    shell.run_line_magic("load_ext", "simwarp")
-    yield shell
-    atexit.unregister(shell.atexit_operations)  # its folder is gone by then
-    shell.clear_instance()
-
-
-FILL = "__global__ void fill(int* x) { x[threadIdx.x] = VALUE; }\n"
-
-
-def test_a_cuda_cell_becomes_a_module(shell):
-    shell.run_cell(f"%%cuda -D VALUE=7\n{FILL}").raise_error()
-    shell.run_cell(f"%%cuda other '-DVALUE=(1 + 1)'\n{FILL}").raise_error()
-    x = np.zeros(4, np.int32)
-    shell.user_ns["module"]["fill"][1, 4](x)
-    shell.user_ns["other"]["fill"][1, 2](x)
-    assert x.tolist() == [2, 2, 7, 7]
-
-
-def test_a_compile_error_names_the_cells_line_without_our_frames(shell, capsys):
-    error = shell.run_cell(f"%%cuda\n// a comment\n{FILL}").error_in_exec
-    assert isinstance(error, simwarp.CompileError) and error.line == 3
-    shown = capsys.readouterr().out
-    assert "VALUE" in shown and "load.py" not in shown
-
-
-@pytest.mark.parametrize("line", ["--what", "2x", "a b", "'open", "class"])
-def test_a_bad_magic_line_shows_the_usage(shell, line):
-    error = shell.run_cell(f"%%cuda {line}\n{FILL}").error_in_exec
-    assert isinstance(error, simwarp.CompileError) and "usage: %%cuda" in str(error)
+def pictures_in(page):
+    sources = page.locator("img").evaluate_all("images => images.map(image => image.src)")
+    return [base64.b64decode(source.partition(",")[2]).decode() for source in sources]
 
 
 def test_reports_findings_and_errors_keep_the_users_text_as_text(page):
@@ -76,7 +43,7 @@ def test_a_timed_report_shows_its_verdict_and_costliest_line(page):
     page.set_content(report._repr_html_())
     for text in (f"{report.cycles:,} cycles", report.timing.verdict, "not validated", "was cut"):
         assert text in page.inner_text("body")
-    assert "tile[lane * stride] = x[lane * stride]" in page.text_content("svg")
+    assert "tile[lane * stride] = x[lane * stride]" in pictures_in(page)[0]
 
 
 def test_perfetto_gets_issues_and_stalls_in_simulated_time(tmp_path):

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.diagnostics import cells
 from simwarp.diagnostics.paths import public_names
 from simwarp.ir import Instruction
 from simwarp.timing.results import Timing
@@ -73,7 +74,7 @@ class Profile:
             return ""
         file, line = worst = max(by_line, key=by_line.__getitem__)
         name = public_names(each.file for each in self.timing.lines).get(file, file)
-        return f"; {name}:{line} has {by_line[worst] / weights.sum():.0%} of {of}"
+        return f"; {cells.place(name, line)} has {by_line[worst] / weights.sum():.0%} of {of}"
 
     def cycles_if(self, busy: Mapping[str, float], idle: float) -> float:
         """With these resources working for such a part of their time, and such a part left of the

@@ -1,0 +1,40 @@
+"""Errors as a notebook shows them: with the user's line, and none of simwarp's or IPython's."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from types import TracebackType
+from typing import Any
+
+from simwarp.diagnostics.cells import cell_name, in_a_notebook, place
+from simwarp.diagnostics.errors import SimwarpError
+from simwarp.resources import PACKAGE
+
+
+def _users_call(frames: TracebackType) -> list[str]:
+    import IPython
+
+    hidden = str(PACKAGE) + os.sep, os.path.dirname(IPython.__file__) + os.sep
+    calls = [f for f in traceback.extract_tb(frames) if not f.filename.startswith(hidden)]
+    if not calls or (calls[-1].line or "").startswith("get_ipython().run_cell_magic("):
+        return []
+    last = calls[-1]
+    name = cell_name(last.filename) or os.path.basename(last.filename)
+    return [f"{place(name, last.lineno or 0)}: {last.line}"]
+
+
+def show_error(
+    shell: Any, kind: type, error: SimwarpError, frames: TracebackType, tb_offset: int | None = None
+) -> list[str]:
+    lines = [f"{kind.__name__}: {error}"]
+    if in_a_notebook():
+        from IPython.display import HTML, display
+
+        from simwarp.views.html import error_html
+
+        display(HTML(error_html(error)))
+        lines = [lines[0].partition("\n")[0]]
+    lines[:0] = _users_call(frames)
+    shell._showtraceback(kind, error, lines)
+    return lines
