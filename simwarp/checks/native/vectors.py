@@ -16,7 +16,7 @@ HALF = 32
 
 
 def vector_at(builder: Any, address: Any, element: Any, count: int) -> Any:
-    return builder.inttoptr(address, llvm.VectorType(element, count).asvector_at())
+    return builder.inttoptr(address, llvm.VectorType(element, count).as_pointer())
 
 
 def broadcast(builder: Any, scalar: Any, count: int) -> Any:
@@ -103,7 +103,7 @@ def classify(cell: int, me: int, who: int, low: int, span: int, inside: int) -> 
 
 
 def _fill(b: Any, to: Any, size: Any, byte: Any) -> None:
-    cgutils.memset(b, b.inttoptr(to, _I8.asvector_at()), size, b.trunc(byte, _I8))
+    cgutils.memset(b, b.inttoptr(to, _I8.as_pointer()), size, b.trunc(byte, _I8))
 
 
 @primitive(_fill)
