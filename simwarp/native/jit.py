@@ -3,166 +3,131 @@
 `numba.njit` optimises and assembles each function with all that it calls, over and over, and once
 more for each literal argument. Here each is lowered once, to the signature in its annotations.
 
-Every integer is signed and 64 bits wide, lane masks too. There are no arrays, exceptions or
-recursion: see `primitives` for what there is.
+Every integer is signed and 64 bits wide, lane masks too. There are no arrays, tuples, exceptions or
+closures: see `statements`, `expressions` and `primitives` for what there is.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import ast
+import tokenize
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
 import attrs
 import llvmlite.binding
 from llvmlite import ir as llvm
-from numba.core import compiler, config, types
+from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin
 
+from simwarp.native.operations import NOTHING, Unsupported, Value, cast, cast_all, llvm_type
 from simwarp.native.pointers import I64, numba_type
+from simwarp.native.statements import lower
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_signatures: dict[Any, Any] = {}
-_hints: dict[Any, str] = {}
+
+@attrs.frozen
+class _Definition:
+    syntax: ast.FunctionDef
+    hints: tuple[str, ...]
 
 
-@attrs.define
-class _Unit:
-    library: Any
-    lowered: dict[Any, Any] = attrs.Factory(dict)
-
-
-_building: list[_Unit] = []
+_definitions: dict[Any, _Definition] = {}
+_builtins: dict[Any, tuple[Callable[..., Any], Callable[..., Any]]] = {}
 
 
 def builtin(function: Any, signature_of: Callable[..., Any], emit: Callable[..., Any]) -> None:
-    """Makes a Python function callable from jitted code, where `emit` writes its LLVM code."""
-
-    class Template(AbstractTemplate):  # type: ignore[misc]
-        key = function
-
-        def generic(self, args: Any, keywords: Any) -> Any:
-            signature = signature_of(*args)
-            fits = not keywords and len(args) == len(signature.args)
-            if fits and all(map(self.context.can_convert, args, signature.args)):
-                return signature
-            return None
-
-    infer_global(function, types.Function(Template))
-    lower_builtin(function, types.VarArg(types.Any))(emit)
+    """Makes a Python function callable from jitted code, where `emit(builder, signature,
+    arguments)` writes its LLVM code."""
+    _builtins[function] = signature_of, emit
 
 
+@cache
 def signature_from_hints(function: Any) -> Any:
     hints = {name: numba_type(hint) for name, hint in get_type_hints(function).items()}
     return hints.pop("return")(*hints.values())
 
 
+@cache
+def _functions_in(path: str) -> dict[str, ast.FunctionDef]:
+    with tokenize.open(path) as file:
+        statements = ast.parse(file.read()).body
+    return {each.name: each for each in statements if isinstance(each, ast.FunctionDef)}
+
+
+def _define(function: F, *hints: str) -> F:
+    syntax = _functions_in(function.__code__.co_filename)[function.__name__]
+    _definitions[function] = _Definition(syntax, hints)
+    return function
+
+
 def jitted(function: F) -> F:
     """Marks a function as native code. It cannot be called from Python: see `entry_points`."""
-    signature = _signatures[function] = signature_from_hints(function)
-    builtin(function, lambda *_: signature, lambda c, b, _, args: _call(c, b, function, args))
-    return function
+    return _define(function)
 
 
 def inlined(function: F) -> F:
     """`jitted`, and always copied into its callers."""
-    _hints[function] = "alwaysinline"
-    return jitted(function)
+    return _define(function, "alwaysinline")
 
 
 def rare(function: F) -> F:
     """`jitted`, and kept out of its callers, which keeps them small and quick to compile."""
-    _hints[function] = "noinline"
-    return jitted(function)
+    return _define(function, "noinline")
 
 
-def _lower(function: Any) -> Any:
-    unit, signature = _building[-1], _signatures[function]
-    if function not in unit.lowered:
-        flags = compiler.Flags()
-        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.no_rewrites = True
-        flags.error_model = "numpy"
-        flags.boundscheck = False
-        unit.lowered[function] = compiler.compile_extra(
-            cpu_target.typing_context,
-            cpu_target.target_context,
-            function,
-            signature.args,
-            signature.return_type,
-            flags,
-            {},
-            unit.library,
-        ).fndesc
-    return unit.lowered[function]
+def _lowered(module: Any, function: Any) -> Any:
+    symbol = f"{function.__module__}.{function.__name__}"
+    if symbol not in module.globals:
+        definition, signature = _definitions[function], signature_from_hints(function)
+        returns = signature.return_type
+        result = llvm.VoidType() if returns == types.none else llvm_type(returns)
+        into = llvm.Function(
+            module, llvm.FunctionType(result, map(llvm_type, signature.args)), symbol
+        )
+        into.linkage = "internal"
+        for hint in ("nounwind", *definition.hints):
+            into.attributes.add(hint)
+        lower(into, function, definition.syntax, signature, _call)
+    return module.globals[symbol]
 
 
-def _call(context: Any, builder: Any, function: Any, args: Any) -> Any:
-    signature, convention = _signatures[function], context.call_conv
-    callee = context.declare_function(builder.module, _lower(function))
-    hint = (_hints[function],) if function in _hints else None
-    _, result = convention.call_function(
-        builder, callee, signature.return_type, signature.args, args, attrs=hint
-    )
-    return result
+def _call(builder: Any, function: Any, arguments: Sequence[Value]) -> Value:
+    if function in _definitions:
+        signature = signature_from_hints(function)
+        given = cast_all(builder, arguments, signature.args)
+        result = builder.call(_lowered(builder.module, function), given)
+    elif function in _builtins:
+        signature_of, emit = _builtins[function]
+        signature = signature_of(*(argument.type for argument in arguments))
+        result = emit(builder, signature, cast_all(builder, arguments, signature.args))
+    elif function in (int, float, bool):
+        kind = numba_type(function)
+        return Value(kind, *cast_all(builder, arguments, [kind]))
+    else:
+        raise Unsupported(f"jitted code cannot call {function}")
+    return NOTHING if signature.return_type == types.none else Value(signature.return_type, result)
 
 
-@contextmanager
-def _default_settings() -> Iterator[None]:
-    """A project's settings are for its own functions. The cache's key knows nothing of them."""
-    config.reload_config()  # or the compiler would, and undo what follows
-    _ = cpu_target.target_context  # which is made once, and serves the project too
-    defaults = {
-        "BOUNDSCHECK": None,
-        "DEBUGINFO_DEFAULT": 0,
-        "DEBUG_JIT": 0,
-        "DEBUG_NRT": 0,
-        "DISABLE_JIT": 0,
-        "EXTEND_VARIABLE_LIFETIMES": 0,
-        "JIT_COVERAGE": 0,
-        "LOOP_VECTORIZE": 1,
-        "OPT": config._OptLevel(3),
-        "SLP_VECTORIZE": 0,
-    }
-    theirs = {name: value for name, value in vars(config).items() if name in defaults}
-    vars(config).update(defaults)
-    try:
-        yield
-    finally:
-        vars(config).update(theirs)
+def _export(module: Any, symbol: str, function: Any) -> None:
+    kinds = signature_from_hints(function).args
+    wrapper = llvm.Function(module, llvm.FunctionType(I64, [I64] * len(kinds)), symbol)
+    wrapper.attributes.add("nounwind")
+    builder = llvm.IRBuilder(wrapper.append_basic_block())
+    words = [types.int64 if kind == types.boolean else kind for kind in kinds]
+    result = _call(builder, function, [*map(Value, words, wrapper.args)])
+    if result.type == types.boolean:
+        builder.ret(cast(builder, result, types.int64))
+    else:
+        builder.ret(I64(0) if result is NOTHING else result.code)
 
 
 def build_module(exports: Mapping[str, Any]) -> Any:
     """An unoptimised module that has these functions under these symbols, callable from C."""
-    with global_compiler_lock, _default_settings():
-        context = cpu_target.target_context
-        library = context.codegen().create_library("simwarp")
-        wrappers = library.create_ir_module("exports")
-        _building.append(_Unit(library))
-        try:
-            for symbol, function in exports.items():
-                signature = _signatures[function]
-                kind = llvm.FunctionType(I64, [I64] * len(signature.args))
-                wrapper = llvm.Function(wrappers, kind, symbol)
-                builder = llvm.IRBuilder(wrapper.append_basic_block())
-                result = _call(context, builder, function, wrapper.args)
-                returns = signature.return_type != types.none
-                builder.ret(builder.zext(result, I64) if returns else I64(0))
-        finally:
-            _building.pop()
-        library.add_ir_module(wrappers)
-        module = llvmlite.binding.parse_assembly(library.get_llvm_str())
-        for helper in set(library._linking_libraries):  # Numba's own, such as `min`
-            module.link_in(llvmlite.binding.parse_assembly(_shareable(helper)))
-    for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name not in exports:
-            value.linkage = "internal"
-    return module
-
-
-def _shareable(library: Any) -> str:
-    return str(library._get_module_for_linking())
+    module = llvm.Module()
+    with global_compiler_lock:
+        for symbol, function in exports.items():
+            _export(module, symbol, function)
+    return llvmlite.binding.parse_assembly(str(module))

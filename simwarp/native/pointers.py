@@ -113,9 +113,8 @@ def _register() -> None:
         return address if issubclass(ctype, ctypes.Array) else load(builder, address, ctype)
 
     def set_field(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
-        field, ctype, offset = _fields(signature.args[0].pointee)[name]
-        value = context.cast(builder, args[1], signature.args[1], field)
-        store(builder, builder.add(args[0], I64(offset)), ctype, value)
+        _, ctype, offset = _fields(signature.args[0].pointee)[name]
+        store(builder, builder.add(args[0], I64(offset)), ctype, args[1])
 
     def index(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         element, ctype = _element(signature.args[0])

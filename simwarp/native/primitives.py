@@ -21,11 +21,8 @@ def primitive(emit: Callable[..., Any], signature_of: Any = None) -> Callable[[F
     """Declares a function whose code is `emit(builder, *arguments)`, in llvmlite."""
 
     def register(function: F) -> F:
-        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            result = emit(builder, *args)
-            return context.get_dummy_value() if signature.return_type == types.none else result
-
-        builtin(function, signature_of or (lambda *_: signature_from_hints(function)), lower)
+        typed = signature_of or (lambda *_: signature_from_hints(function))
+        builtin(function, typed, lambda builder, _, args: emit(builder, *args))
         return function
 
     return register
@@ -84,7 +81,6 @@ def remainder(a: int, b: int) -> int:
 
 @primitive(lambda builder, a, b: builder.select(builder.icmp_signed("<", a, b), a, b))
 def least(a: int, b: int) -> int:
-    """`min`, which Numba takes a tenth of a second to compile."""
     raise NotImplementedError(_NATIVE)
 
 
@@ -112,11 +108,11 @@ def size_of(kind: type) -> int:
 builtin(
     size_of,
     lambda kind: types.int64(kind),
-    lambda _, __, signature, ___: I64(size_of(signature.args[0].instance_type.pointee)),
+    lambda _, signature, __: I64(size_of(signature.args[0].instance_type.pointee)),
 )
 
 
-@primitive(_call, lambda *args: types.int64(*(types.unliteral(arg) for arg in args)))
+@primitive(_call, lambda *args: types.int64(*args))
 def call(function: int, *args: object) -> int:
     """Calls the entry point at this address, with integers and pointers."""
     raise NotImplementedError(_NATIVE)

@@ -201,15 +201,16 @@ from simwarp.native.jit import build_module, jitted
 
 @jitted
 def clamp(a: int, b: int) -> int:
-    return min(max(a, 0), abs(b))
+    return a // b if a > 0 else 0
 
 print(str(build_module({"clamp": clamp})).count("!dbg"), numba.config.DISABLE_JIT)
 """
 
 
-def test_a_projects_numba_settings_do_not_reach_the_engine():
+def test_a_projects_numba_settings_do_not_reach_the_engine(tmp_path):
+    (tmp_path / "lower.py").write_text(LOWER)
     names = "DISABLE_JIT", "ENABLE_CUDASIM", "BOUNDSCHECK", "DEBUGINFO", "JIT_COVERAGE"
     settings = os.environ | {f"NUMBA_{name}": "1" for name in names} | {"NUMBA_OPT": "0"}
-    command = [sys.executable, "-c", LOWER]
+    command = [sys.executable, tmp_path / "lower.py"]
     done = subprocess.run(command, capture_output=True, text=True, env=settings)
     assert done.stdout == "0 1\n", done.stderr

@@ -4,13 +4,13 @@ from simwarp.device.snapshot.state import PAGE_BITS, Pages
 from simwarp.engine.state import Instr, Warp, Watcher
 from simwarp.native.jit import jitted, rare
 from simwarp.native.loops import each_lane
-from simwarp.native.primitives import address, at, copy
+from simwarp.native.primitives import address, at, copy, least
 
 
 @rare
 def _save(pages: Pages, page: int) -> None:
     region, start = pages.region, page << PAGE_BITS
-    size = min(1 << PAGE_BITS, region.size - start)
+    size = least(1 << PAGE_BITS, region.size - start)
     pages.saved[page] = 1
     copy(pages.bytes + start, region.host + start, size)
     if pages.marks:
