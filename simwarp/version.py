@@ -21,6 +21,8 @@ def _whole(_: Version, field: Any, value: int) -> None:
 
 @attrs.frozen(order=True)
 class Version:
+    """A version number whose fields compare as integers, so that 8.10 is later than 8.9."""
+
     major: int = attrs.field(validator=_whole)
     minor: int = attrs.field(default=0, validator=_whole)
     patch: int = attrs.field(default=0, validator=_whole)

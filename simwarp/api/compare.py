@@ -91,7 +91,10 @@ class LineComparison:
 
 @attrs.frozen(eq=False, repr=False)
 class Comparison:
+    """Timed launches side by side, as `compare` returns them. Print it for a table."""
+
     reports: Mapping[str, Report]
+    """The report of each variant, by name."""
 
     def __attrs_post_init__(self) -> None:
         for name, report in self.reports.items():
@@ -106,7 +109,7 @@ class Comparison:
         return min(self.reports, key=lambda name: self.reports[name]._timing().microseconds)
 
     def rows(self) -> list[tuple[str, list[str]]]:
-        """Each figure's label and its text for each variant, but for counts that are all 0."""
+        """The table's rows: a label, and a text for each variant. All-zero counts are left out."""
         timings = [report._timing() for report in self.reports.values()]
         best = min(timing.microseconds for timing in timings) or 1
         rows = [
@@ -123,6 +126,7 @@ class Comparison:
         return rows
 
     def by_line(self) -> LineComparison:
+        """A table that compares the variants' source lines, to print."""
         return LineComparison({name: report._timing() for name, report in self.reports.items()})
 
     def _caveat(self) -> str:
@@ -140,9 +144,10 @@ class Comparison:
 
 
 def compare(*variants: Report | Mapping[str, Report] | list[Report], **named: Report) -> Comparison:
-    """Sets the reports of timed launches side by side.
+    """Compares the cycles and counters of timed launches.
 
-    Give reports, lists of them, which go by their kernels' names, mappings from names, or keywords.
+    Pass reports or lists of reports, which are named after their kernels. To choose the names, pass
+    a mapping or keywords.
     """
     pairs: list[tuple[object, object]] = []
     for variant in (*variants, named):

@@ -27,12 +27,19 @@ def launch(
     cluster: Any = None,
     **settings: Unpack[Settings],
 ) -> Report:
-    """Runs a kernel from any front end, and changes its array arguments in place.
+    """Runs a kernel and returns its `Report`. Array arguments are changed in place.
 
-    `grid`, `block` and `cluster`, which counts blocks, are an integer or up to three. An option
-    that is left out comes from the enclosing `options(...)`, or else is: target="h100",
-    check=True, nans=False, timing=False, trace=False, seed=0, workers=1, max_steps=None, allow=(),
-    registers=None, and the default device.
+    `kernel` is a `@cuda.jit` or `@triton.jit` function, or `module[name]` from `load`. `grid`,
+    `block` and `cluster` are each an integer or a tuple of up to three; `cluster` counts blocks.
+    `shared_bytes` is the size of dynamic shared memory.
+
+    The other keywords are options. One that is left out comes from the enclosing `options(...)`, or
+    else has its default: `target="h100"`, `check=True`, `nans=False`, `timing=False`,
+    `trace=False`, `seed=0`, `workers=1`, `max_steps=None`, `max_work=None`, `allow=()`,
+    `registers=None`, and the default `device`.
+
+    Raises `KernelError` if the launch has findings, and `LaunchError` or `CompileError` if it
+    cannot start.
     """
     chosen = current_options().updated(settings)
     if not is_kernel(kernel):
@@ -66,10 +73,10 @@ def estimate(
     cluster: Any = None,
     **settings: Unpack[Settings],
 ) -> Report:
-    """As a timed `launch`, but from a sample of the blocks, so that real sizes take seconds.
+    """Estimates the cycles of a large launch by timing a sample of its blocks.
 
-    The arrays are left as they were. `report.timing.estimate` says how sure the cycles are; it is
-    None if every block was timed.
+    It takes the arguments of `launch`, and leaves the arrays unchanged. `report.timing.estimate`
+    gives the likely error of the sampling, or is None if every block was timed.
     """
     fixed = Settings(check=False, nans=False, timing=True, trace=False)
     for name, value in fixed.items():

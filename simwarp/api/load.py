@@ -48,7 +48,12 @@ class Settings(TypedDict, total=False):
 
 
 def load(path: StrPath, **settings: Unpack[Settings]) -> Module:
-    """Reads a `.cu`, `.ptx`, `.hip` or `.asc` file. `Settings` has the keywords."""
+    """Compiles a `.cu`, `.ptx`, `.hip` or `.asc` file, and returns its `Module`.
+
+    The keywords are `defines` (macros), `include` (folders of headers), `templates` (kernel
+    templates to instantiate), `architecture`, `options` (for the compiler) and `fmad`. Raises
+    `CompileError` if the source does not compile.
+    """
     return load_as(os.fspath(path), None, settings)
 
 

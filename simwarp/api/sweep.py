@@ -34,12 +34,16 @@ _COLUMNS = ("warp_instructions", "cycles", "result", "error")
 
 @attrs.frozen(eq=False)
 class Row:
+    """The outcome of one launch of a sweep."""
+
     point: Point
+    """The value of each axis, by name."""
     report: Report | None = None
     """None if the kernel did not start."""
     error: Exception | None = None
+    """What the launch raised, if it failed."""
     result: Any = None
-    """What the sweep's `result` function gave."""
+    """What the sweep's `result` function returned."""
 
     def as_dict(self) -> dict[str, Any]:
         report = self.report
@@ -50,7 +54,7 @@ class Row:
 
 @attrs.frozen(eq=False, repr=False)
 class Sweep:
-    """The rows, in order: the last axis changes fastest."""
+    """What `sweep` returns: a sequence of `Row`s, in which the last axis changes fastest."""
 
     rows: tuple[Row, ...]
 

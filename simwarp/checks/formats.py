@@ -122,6 +122,7 @@ def _site(site: Site) -> dict[str, Any]:
 
 
 def to_json(findings: Iterable[Finding]) -> str:
+    """The findings as the JSON text that `simwarp run --json` writes."""
     listed = [
         {
             "kind": finding.kind,
@@ -196,6 +197,7 @@ def _rule(finding: Finding) -> dict[str, Any]:
 
 
 def to_sarif(findings: Iterable[Finding]) -> str:
+    """The findings as a SARIF 2.1.0 log, which code-scanning tools read."""
     listed = _shareable(findings)
     results = [*map(_result, listed)]
     rules = [*map(_rule, {finding.kind: finding for finding in listed}.values())]

@@ -63,6 +63,7 @@ def _update(mode: str, ctx: Context, array: Value, index: Value, *operands: Valu
 
 
 def _with_value(mode: str, ctx: Context, array: Value, idx: Value, val: Value) -> Scalar:
+    """Updates `array[idx]` atomically, and returns its old value."""
     return _update(mode, ctx, array, idx, val)
 
 
@@ -77,7 +78,7 @@ max, min, nanmax, nanmin = map(_atomic, ("max", "min", "nanmax", "nanmin"))
 
 @intrinsic
 def cas(ctx: Context, array: Value, idx: Value, old: Value, val: Value) -> Scalar:
-    """Writes `val` if the element equals `old`."""
+    """Writes `val` to `array[idx]` if that equals `old`, and returns its old value."""
     return _update("cas", ctx, array, idx, old, val)
 
 

@@ -12,11 +12,13 @@ bfloat16_to_float32 = float32
 
 
 def _rounded(source: Number, type: Number, rounding: str, ctx: Context, x: Value) -> Value:
+    """Converts, rounding to nearest (`rn`), towards zero (`rz`), up (`ru`) or down (`rd`)."""
     spelling = f"cvt.{rounding}{'i' * type.is_integer}.{type.ir}.{source.ir}"
     return ctx.compute(type, spelling, cast(ctx, x, source))
 
 
 def _viewed(source: Number, type: Number, ctx: Context, x: Value) -> Value:
+    """The same bits, read as the other type."""
     return reinterpret(ctx, cast(ctx, x, source), type)
 
 

@@ -61,6 +61,7 @@ def fma(ctx: Context, a: Value, b: Value, c: Value) -> Scalar:
 
 @intrinsic
 def cbrt(ctx: Context, a: Value) -> Scalar:
+    """The cube root."""
     return c_function(ctx, "cbrt", real_type(ctx, (a,)), a)
 
 

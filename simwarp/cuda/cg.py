@@ -41,6 +41,6 @@ _GRID = GridGroup()
 
 @intrinsic
 def this_grid(ctx: Context) -> GridGroup:
-    """Makes the launch cooperative: all its blocks must fit on the target at once."""
+    """The group of all threads. Its `sync()` needs all blocks to be resident at once."""
     ctx.cooperative = True
     return _GRID

@@ -112,6 +112,7 @@ _CLUSTER = ClusterGroup()
 
 @intrinsic
 def this_cluster(ctx: Context) -> ClusterGroup:
+    """The group of the blocks in this thread's cluster."""
     if ctx.target.clusters is None:
         raise CompileError(f"{ctx.target.name} does not have thread-block clusters")
     return _CLUSTER

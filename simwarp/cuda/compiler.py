@@ -73,6 +73,7 @@ def jit(
 
 
 def compile_ptx(*args: Any, **kwargs: Any) -> NoReturn:
+    """Not supported: raises `CompileError`. `kernel.listing(*args)` shows the instructions."""
     raise CompileError(
         "simwarp does not make PTX from Python: kernel.listing(*args) shows what it runs"
     )
@@ -82,4 +83,5 @@ compile_all = compile_for_current_device = compile_ptx_for_current_device = comp
 
 
 def declare_device(*args: Any, **kwargs: Any) -> NoReturn:
+    """Not supported: raises `CompileError`, since a Python kernel cannot call CUDA C++."""
     raise CompileError("a Python kernel cannot call CUDA C++: cuda.declare_device is not supported")

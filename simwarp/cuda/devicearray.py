@@ -67,7 +67,7 @@ def require_cuda_ndarray(obj: Any) -> None:
 
 
 def is_cuda_array(obj: Any) -> bool:
-    """A DLPack tensor counts, since it stands in for one that is on a GPU."""
+    """Whether the object is in device memory. A DLPack tensor counts as such."""
     return is_cuda_ndarray(obj) or is_tensor(obj) or hasattr(obj, "__cuda_array_interface__")
 
 
@@ -139,6 +139,7 @@ def pinned_array(
     strides: tuple[int, ...] | None = None,
     order: Order = "C",
 ) -> Any:
+    """Allocates an array in page-locked host memory, for asynchronous copies."""
     return _for_host(np.ndarray, Residence.PINNED, (shape, dtype, strides, order))
 
 
@@ -154,6 +155,7 @@ def managed_array(
     stream: Any = 0,
     attach_global: bool = True,
 ) -> Any:
+    """Allocates an array in managed memory, which both the host and kernels can use."""
     return _for_host(ManagedNDArray, Residence.MANAGED, (shape, dtype, strides, order), stream)
 
 
@@ -166,6 +168,7 @@ def mapped_array(
     portable: bool = False,
     wc: bool = False,
 ) -> Any:
+    """Allocates an array in page-locked host memory that kernels can use directly."""
     return _for_host(MappedNDArray, Residence.PINNED, (shape, dtype, strides, order), stream)
 
 
@@ -175,6 +178,7 @@ def mapped_array_like(ary: Any, stream: Any = 0, portable: bool = False, wc: boo
 
 @contextmanager
 def pinned(*arylist: NDArray[Any]) -> Iterator[None]:
+    """Page-locks host arrays inside a `with` block. Here that changes nothing."""
     yield
 
 

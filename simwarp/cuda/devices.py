@@ -142,6 +142,7 @@ gpus = _Devices([_DEVICE])
 
 
 def is_available() -> bool:
+    """Always True."""
     return True
 
 
@@ -161,6 +162,7 @@ def cuda_error() -> None:
 
 
 def get_current_device() -> Device:
+    """The only device. Its name and properties are those of the current target."""
     return _DEVICE
 
 
@@ -169,20 +171,24 @@ def list_devices() -> list[Device]:
 
 
 def select_device(device_id: int) -> Device:
+    """Returns device 0. Any other number raises `IndexError`."""
     if int(device_id) != 0:
         raise IndexError(f"there is no device {device_id}: simwarp has one")
     return _DEVICE
 
 
 def current_context(devnum: int | None = None) -> Context:
+    """The context of the only device."""
     return select_device(devnum or 0).get_primary_context()
 
 
 def require_context(fn: F) -> F:
+    """Returns the function unchanged, since there is always a context."""
     return fn
 
 
 def detect() -> bool:
+    """Prints the simulated device, and returns True."""
     major, minor = _DEVICE.compute_capability
     print(f"Found 1 CUDA device\nid 0    {_DEVICE.name}    Compute Capability: {major}.{minor}")
     return True

@@ -26,6 +26,7 @@ _ELEMENTARY = "sin cos tanh exp exp2 exp10 log log2 log10 sqrt ceil floor trunc 
 
 
 def _instruction(spelling: str, type: Number, ctx: Context, *args: Value) -> Value:
+    """Arithmetic on 16-bit floats, or on pairs of them, as in CUDA."""
     count = _ARITY.get(spelling.partition(".")[0], 2)
     if len(args) != count:
         raise CompileError(f"this function takes {count} arguments, not {len(args)}")
@@ -35,34 +36,40 @@ def _instruction(spelling: str, type: Number, ctx: Context, *args: Value) -> Val
 
 
 def _compared(relation: str, type: Number, ctx: Context, a: Value, b: Value) -> Value:
+    """Compares two 16-bit floats. A name that ends in `u` is also true if either is NaN."""
     return ctx.compute(
         boolean, f"setp.{relation}.{type.ir}", cast(ctx, a, type), cast(ctx, b, type)
     )
 
 
 def _elementary(name: str, type: Number, ctx: Context, a: Value) -> Value:
+    """The mathematical function of a 16-bit float."""
     return c_function(ctx, name, type, a)
 
 
 def _quotient(type: Number, ctx: Context, a: Value, b: Value) -> Value:
+    """`a / b`."""
     return operators.binary(ctx, "truediv", cast(ctx, a, type), cast(ctx, b, type))
 
 
 def _reciprocal(type: Number, ctx: Context, a: Value) -> Value:
+    """`1 / a`."""
     return _quotient(type, ctx, constant(1), a)
 
 
 def _reciprocal_root(type: Number, ctx: Context, a: Value) -> Value:
+    """`1 / sqrt(a)`."""
     root = c_function(ctx, "sqrt", float32, cast(ctx, a, type))
     return cast(ctx, _reciprocal(float32, ctx, root), type)
 
 
 def _is_nan(type: Number, ctx: Context, a: Value) -> Value:
+    """Whether `a` is NaN."""
     return _compared("nan", type, ctx, a, a)
 
 
 def _is_infinite(type: Number, ctx: Context, a: Value) -> Value:
-    """-1, 0 or 1."""
+    """1 for positive infinity, -1 for negative infinity, and otherwise 0."""
     signs = (_compared("eq", type, ctx, a, constant(sign * float("inf"), type)) for sign in (1, -1))
     return cast(ctx, operators.binary(ctx, "sub", *signs), types.int32)
 

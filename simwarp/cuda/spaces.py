@@ -50,6 +50,7 @@ def _alignment(dtype: types.DType, requested: Value) -> int:
 def _array(
     space: Space, ctx: Context, shape: Value, dtype: Value, alignment: Value = NONE
 ) -> Array:
+    """An array of constant shape in shared or local memory. Shape 0 is dynamic shared memory."""
     extents = _extents(shape, may_be_dynamic=space is Space.SHARED)
     given_type = to_host(dtype, "the type of an array")
     refusals.check_element_type(given_type)
@@ -83,6 +84,7 @@ def _array(
 
 
 def _constant_array(ctx: Context, ndarray: Value) -> Array:
+    """A global NumPy array, in constant memory."""
     if not isinstance(ndarray, Array):
         raise CompileError(f"const.array_like() takes an array, not {ndarray.type_name}")
     return ndarray  # an array that a kernel names is in constant memory already
@@ -100,11 +102,13 @@ def _in_global_memory(array: Value) -> Array:
 
 
 def _load(hint: str, ctx: Context, array: Value, i: Value) -> Value:
+    """Loads `array[i]` with the PTX cache operator that the name ends in."""
     source = _in_global_memory(array)
     return memory.load(ctx, source, memory.element_address(ctx, source, i), f".{hint}")
 
 
 def _store(hint: str, ctx: Context, array: Value, i: Value, value: Value) -> None:
+    """Stores to `array[i]` with the PTX cache operator that the name ends in."""
     written = _in_global_memory(array)
     memory.store(ctx, written, memory.element_address(ctx, written, i), value, f".{hint}")
 

@@ -90,11 +90,13 @@ class Event:
 
 
 def stream() -> Stream:
+    """Creates a stream. It synchronises with the legacy default stream, as in Numba."""
     made = current_device().timeline.stream()
     return Stream(int(made), made)
 
 
 def external_stream(ptr: int) -> Stream:
+    """The stream with this handle, such as one that PyTorch or CuPy created."""
     if not isinstance(ptr, int):
         raise TypeError("ptr for external stream must be an int")
     is_default = ptr in (0, streams.LEGACY, streams.PER_THREAD)
@@ -102,18 +104,22 @@ def external_stream(ptr: int) -> Stream:
 
 
 def default_stream() -> Stream:
+    """The stream in which work goes when none is given."""
     return Stream(0)
 
 
 def legacy_default_stream() -> Stream:
+    """The default stream that synchronises with all blocking streams."""
     return Stream(streams.LEGACY)
 
 
 def per_thread_default_stream() -> Stream:
+    """The default stream of the calling host thread."""
     return Stream(streams.PER_THREAD)
 
 
 def event(timing: bool = True) -> Event:
+    """Creates an event. With `timing=False` it orders streams, but measures no time."""
     return Event(timing)
 
 
@@ -122,4 +128,5 @@ def event_elapsed_time(evtstart: Event, evtend: Event) -> float:
 
 
 def synchronize() -> None:
+    """Waits for the work of all streams."""
     current_device().timeline.synchronize()

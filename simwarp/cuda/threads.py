@@ -40,21 +40,25 @@ def _special(register: str, limits: tuple[int, ...], is_index: bool) -> Tuple:
 
 @intrinsic_value
 def threadIdx(ctx: Context) -> Tuple:
+    """The thread's index in its block, as `.x`, `.y` and `.z`."""
     return _special("tid", ctx.target.max_block, is_index=True)
 
 
 @intrinsic_value
 def blockDim(ctx: Context) -> Tuple:
+    """The size of a block in threads, as `.x`, `.y` and `.z`."""
     return _special("ntid", ctx.target.max_block, is_index=False)
 
 
 @intrinsic_value
 def blockIdx(ctx: Context) -> Tuple:
+    """The block's index in the grid, as `.x`, `.y` and `.z`."""
     return _special("ctaid", ctx.target.max_grid, is_index=True)
 
 
 @intrinsic_value
 def gridDim(ctx: Context) -> Tuple:
+    """The size of the grid in blocks, as `.x`, `.y` and `.z`."""
     return _special("nctaid", ctx.target.max_grid, is_index=False)
 
 
@@ -110,11 +114,13 @@ def syncthreads_count(ctx: Context, predicate: Value) -> Value:
 
 
 def _barrier_vote(mode: str, ctx: Context, predicate: Value) -> Value:
+    """`syncthreads`, which also returns 1 if the predicate is true in all or in any threads."""
     (result,) = ctx.emit(f"bar.red.aligned.{mode}.pred", 0, 0, truth(ctx, predicate))
     return ctx.compute(int32, "selp.u32", 1, 0, result, bounds=(0, 1))
 
 
 def _fence(scope: str, ctx: Context) -> None:
+    """Orders this thread's memory accesses, as the device, the block or the system sees them."""
     ctx.emit(f"fence.sc.{scope}")
 
 
@@ -127,4 +133,5 @@ threadfence_system = Intrinsic(partial(_fence, "sys"), "threadfence_system")
 
 @intrinsic
 def nanosleep(ctx: Context, ns: Value) -> None:
+    """Suspends the thread for about `ns` nanoseconds."""
     ctx.emit("nanosleep.u32", cast(ctx, ns, uint32))

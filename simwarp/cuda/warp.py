@@ -41,11 +41,13 @@ def _members(ctx: Context, mask: Value) -> Operand:
 
 @intrinsic_value
 def warpsize(ctx: Context) -> Scalar:
+    """The number of lanes in a warp of the target."""
     return constant(ctx.target.warp_size, int32)
 
 
 @intrinsic_value
 def laneid(ctx: Context) -> Scalar:
+    """The thread's index in its warp."""
     return Scalar(int32, Special.LANEID, 0, ctx.target.warp_size - 1)
 
 
@@ -57,6 +59,7 @@ def full_mask(ctx: Context) -> Scalar:
 
 @intrinsic
 def activemask(ctx: Context) -> Scalar:
+    """The mask of the lanes that are executing this instruction together."""
     return _lanes(ctx, ctx.emit(f"activemask.b{ctx.target.warp_size}")[0])
 
 
@@ -125,6 +128,7 @@ def _predicate(ctx: Context, predicate: Value) -> Scalar:
 
 
 def _vote(mode: str, ctx: Context, mask: Value, predicate: Value) -> Scalar:
+    """Whether the predicate is true in all or in any lanes of the mask, or equal in all."""
     spelling = f"vote.sync.{mode}.pred"
     return ctx.compute(boolean, spelling, _predicate(ctx, predicate), _members(ctx, mask))
 

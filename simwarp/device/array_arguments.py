@@ -24,15 +24,15 @@ class ArgHint:
 
 
 class In(ArgHint):
-    """Changes do not come back to the host."""
+    """Wraps a host array that is copied to the device for a launch, but not back."""
 
 
 class Out(ArgHint):
-    """The host's elements are not copied in, so the kernel must write before it reads."""
+    """Wraps a host array that is only copied back, so the kernel must write before it reads."""
 
 
 class InOut(ArgHint):
-    """Copied both ways, as every host array is."""
+    """Wraps a host array that is copied both ways, as an unwrapped one is."""
 
 
 def _host_array(value: Any) -> NDArray[Any] | None:

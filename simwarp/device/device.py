@@ -9,9 +9,9 @@ from simwarp.native.locks import ProcessLock
 
 
 class Device:
-    """Owns device arrays, modules' variables, the heap, streams and simulated time.
+    """The state of one simulated GPU: device arrays, module variables, heap, streams and clock.
 
-    A process has a default one. Another, given as the option `device`, shares nothing with it.
+    A process has a default device. Pass a new one as the option `device` to start afresh.
     """
 
     def __init__(self) -> None:

@@ -34,14 +34,17 @@ class DeviceArray:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The size along each axis."""
         return self._array.shape
 
     @property
     def strides(self) -> tuple[int, ...]:
+        """The bytes between neighbouring elements along each axis."""
         return self._array.strides
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The type of the elements."""
         return self._array.dtype
 
     @property
@@ -50,10 +53,12 @@ class DeviceArray:
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return self._array.size
 
     @property
     def nbytes(self) -> int:
+        """The size of all the elements, in bytes."""
         return self._array.nbytes
 
     @property
@@ -186,6 +191,7 @@ class DeviceArray:
         return _viewed(self._array, self._allocation, stream)
 
     def view(self, dtype: DTypeLike) -> DeviceArray:
+        """The same memory, read as elements of another type."""
         if np.dtype(dtype).itemsize != self.dtype.itemsize and not self.is_c_contiguous():
             raise ValueError(
                 "To change to a dtype of a different size, the array must be C-contiguous"
@@ -207,6 +213,7 @@ class DeviceArray:
         return _viewed(self._array.ravel("K").reshape(shape, order=order), self._allocation)
 
     def ravel(self, order: Literal["C", "F", "A"] = "C", stream: Any = 0) -> DeviceArray:
+        """A one-dimensional view of a contiguous array."""
         flags = self._array.flags
         packed = {"C": flags.c_contiguous, "F": flags.f_contiguous, "A": flags.forc}
         if order not in packed:
@@ -230,6 +237,7 @@ class DeviceArray:
 
     @property
     def T(self) -> DeviceArray:
+        """The same as `transpose()`."""
         return self.transpose()
 
     def split(self, section: int, stream: Any = 0) -> Iterator[DeviceArray]:
@@ -385,7 +393,7 @@ def device_array(
     order: Order = "C",
     stream: Any = 0,
 ) -> DeviceArray:
-    """An array that nothing has written: using its elements is an `uninitialized` finding."""
+    """Allocates a device array. Using an element before it is written is a finding."""
     return allocate_array(shape, dtype, strides, order, stream)
 
 
@@ -396,7 +404,7 @@ def order_like(array: Any) -> Order:
 
 
 def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> Any:
-    """A device array with the elements of `obj`. What the device can reach is not copied."""
+    """Copies a host array to the device. Memory that the device can reach is not copied."""
     if to is not None:
         if copy:
             to.copy_to_device(obj, stream)

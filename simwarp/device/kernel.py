@@ -32,6 +32,11 @@ def _copies_an_array(arg: Any) -> bool:
 
 
 class Kernel(abc.ABC):
+    """A Python kernel, or a kernel of a `Module`.
+
+    `kernel[grid, block, stream, shared_bytes](*args)` launches it. The last two are optional.
+    """
+
     name: str
     _opts_in = True
     """Whether `kernel[...]` may ask for more shared memory than a block gets by default."""

@@ -21,23 +21,27 @@ STOPPED = "The launch was stopped before its end, so its figures are those of a 
 
 @attrs.frozen(eq=False, repr=False)
 class Report:
+    """What a launch did, as `launch` returns it. Print it for a summary."""
+
     kernel: str
+    """The kernel's name."""
     target: Target
     grid: Index3
     block: Index3
     opcodes: Mapping[str, int]
-    """How often each instruction ran, counting a warp as one."""
+    """How many times a warp executed each instruction, by opcode."""
     output: str = ""
     """What the kernel printed."""
     timing: Timing | None = None
-    """With `timing=True`."""
+    """Cycles, counters and the bottleneck, with `timing=True`."""
     trace: Any = attrs.field(default=None, metadata=UNSAVED)
-    """With `trace=True`."""
+    """The `Trace`, with `trace=True`."""
     stopped: bool = False
-    """Whether a finding ended the launch early, so that the figures are those of a part."""
+    """Whether a finding ended the launch early, so that the figures cover only a part of it."""
 
     @property
     def warp_instructions(self) -> int:
+        """How many instructions the warps executed in all."""
         return sum(self.opcodes.values())
 
     def _timing(self) -> Timing:
@@ -48,10 +52,12 @@ class Report:
 
     @property
     def cycles(self) -> int:
+        """The launch's duration in cycles. It needs `timing=True`."""
         return self._timing().cycles
 
     @property
     def counters(self) -> Counters:
+        """Memory traffic, branches and active lanes. It needs `timing=True`."""
         return self._timing().counters
 
     def assert_at_most(self, **budgets: float) -> None:
@@ -69,13 +75,14 @@ class Report:
             raise AssertionError("\n".join([f"{self.kernel} is over budget:", *problems]))
 
     def to_json(self) -> str:
-        """Everything but the trace and its timeline, with no file's folder."""
+        """The report as JSON, without the trace, its timeline, or the folders of source files."""
         from simwarp.device.report_json import to_json
 
         return to_json(self)
 
     @staticmethod
     def from_json(text: str | bytes) -> Report:
+        """Reads a report that `to_json` wrote, in this release or an earlier one."""
         from simwarp.device.report_json import from_json
 
         return from_json(text)

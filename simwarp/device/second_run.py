@@ -24,7 +24,7 @@ _SPARE_STEPS = 1 << 24
 
 
 class UncheckedSourceWarning(UserWarning):
-    """A kernel is checked only as the optimiser left it."""
+    """A kernel's debug build could not run, so only its optimised build was checked."""
 
 
 def _printed(outcome: Outcome) -> Outcome:

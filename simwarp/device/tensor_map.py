@@ -127,12 +127,14 @@ class TensorMap:
 
     @property
     def elements(self) -> NDArray[Any]:
+        """The array's memory, as a NumPy array."""
         found = as_array(self.array)
         assert found is not None
         return found[0]
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The type of the array's elements."""
         return self.elements.dtype
 
     def _placed(self, offset: int) -> PlacedTensorMap:

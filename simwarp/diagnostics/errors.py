@@ -32,10 +32,12 @@ class CompileError(SimwarpError):
 
     @property
     def file(self) -> str | None:
+        """The file in which the error is, if that is known."""
         return self.span.file if self.span else None
 
     @property
     def line(self) -> int | None:
+        """The error's line, counted from 1, if that is known."""
         return self.span.line if self.span else None
 
     def __str__(self) -> str:
@@ -50,7 +52,10 @@ class LaunchError(SimwarpError):
 
 
 class KernelError(SimwarpError):
-    """The kernel ran and did something wrong. `report` is the `Report` of what ran."""
+    """A kernel, a copy or a wait did something wrong.
+
+    `findings` lists the faults. `report` is the `Report` of what ran, or None outside a launch.
+    """
 
     def __init__(self, findings: Iterable[Finding], report: Any) -> None:
         self.findings = tuple(findings)

@@ -13,6 +13,8 @@ Index3 = tuple[int, int, int]
 
 
 class Kind(enum.StrEnum):
+    """The kinds of finding. Each equals its string, such as `"race"`."""
+
     OUT_OF_BOUNDS = "out-of-bounds"
     USE_AFTER_FREE = "use-after-free"
     MISALIGNED = "misaligned"
@@ -33,12 +35,13 @@ class Kind(enum.StrEnum):
 
 @attrs.frozen
 class Site:
-    """One thread at one place in the source."""
+    """One thread, or the host, at one place in the source."""
 
     span: Span
     block: Index3 | None
+    """The block's index, or None for host code."""
     thread: Index3 | None
-    """Both are None for host code."""
+    """The thread's index in its block, or None for host code."""
     action: str = ""
     """What the thread did there, such as "writes tile[3]"."""
 
@@ -52,10 +55,12 @@ class Site:
 
     @property
     def file(self) -> str:
+        """The path of the source file."""
         return self.span.file
 
     @property
     def line(self) -> int:
+        """The source line, counted from 1."""
         return self.span.line
 
     @property
@@ -73,11 +78,15 @@ class Site:
 
 @attrs.frozen
 class Finding:
+    """A fault that simwarp detected, such as a race. Print it for the full message."""
+
     kind: Kind
     message: str
+    """What went wrong, in one line."""
     sites: tuple[Site, ...]
+    """Where it happened. A race has a site for each of its two accesses."""
     help: str = ""
-    """One sentence on the usual cure."""
+    """One sentence on the usual fix."""
     count: int = 1
     """How often it happened at these source lines."""
 

@@ -67,12 +67,14 @@ class WarpExchange:
         return by_quads or count % lanes == 0 or lanes % count == 0
 
     def blocked_to_striped(self, src: Any, dst: Any = None, storage: Any = None) -> None:
+        """Rearranges blocked items as striped, through shared memory."""
         if storage is None:
             self._through(dst, src, src, self._blocked, self._striped)
         else:
             self._through(storage, src, src if dst is None else dst, self._blocked, self._striped)
 
     def striped_to_blocked(self, src: Any, dst: Any = None, storage: Any = None) -> None:
+        """Rearranges striped items as blocked, through shared memory."""
         if storage is None:
             self._through(dst, src, src, self._striped, self._blocked)
         else:
@@ -90,9 +92,11 @@ class WarpExchange:
             self._scatter(src, src if dst is None else dst, ranks, storage)
 
     def blocked_to_striped_shuffle(self, src: Any, dst: Any = None) -> None:
+        """Rearranges blocked items as striped, with shuffles alone."""
         _shuffle(self, src, src if dst is None else dst, True)
 
     def striped_to_blocked_shuffle(self, src: Any, dst: Any = None) -> None:
+        """Rearranges striped items as blocked, with shuffles alone."""
         _shuffle(self, src, src if dst is None else dst, False)
 
     def _blocked(self, item: Any) -> Any:
@@ -204,10 +208,12 @@ class ExchangeOp(enum.Enum):
 
     @property
     def uses_storage(self) -> bool:
+        """Whether the exchange goes through shared memory."""
         return not self.value.endswith("shuffle")
 
     @property
     def to_striped(self) -> bool:
+        """Whether the result is striped, rather than blocked."""
         return self.value.startswith("blocked")
 
     def __call__(self, exchange: Any, src: Any, dst: Any = None, storage: Any = None) -> None:

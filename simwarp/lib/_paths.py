@@ -24,6 +24,8 @@ class _Named(enum.Enum):
 
 
 class MemoryType(_Named):
+    """rocRoller's names for the ways in which a wave's tile reaches memory."""
+
     WAVE = enum.auto()
     WAVE_FROM_GLOBAL = enum.auto()
     WAVE_LDS = enum.auto()
@@ -37,6 +39,7 @@ class _Path(_Named):
 
     @property
     def memory_type(self) -> MemoryType:
+        """The `MemoryType` that the path belongs to."""
         return list(MemoryType)[list(type(self)).index(self)]
 
     @property
@@ -46,6 +49,8 @@ class _Path(_Named):
 
 
 class StorePath(_Path):
+    """How `TileStore` moves a tile from registers to global memory, by rocRoller's names."""
+
     VGPRToGlobalMemoryWithBuffer = enum.auto()
     VGPRToGlobalMemoryWithGlobal = enum.auto()
     VGPRToGlobalMemoryViaLDSWithBuffer = enum.auto()
@@ -53,10 +58,13 @@ class StorePath(_Path):
 
     @property
     def is_lds_store(self) -> bool:
+        """Whether the tile is rearranged in LDS on its way."""
         return "ViaLDS" in self.name
 
 
 class LoadPath(_Path):
+    """How `TileLoad` fetches a tile from global memory, by rocRoller's names."""
+
     BufferToVGPR = enum.auto()
     GlobalToVGPR = enum.auto()
     BufferToLDSViaVGPR = enum.auto()

@@ -21,6 +21,8 @@ _CHUNK = 16
 
 
 class RouteImpl(enum.IntEnum):
+    """How `TokenLoad` gathers tokens into shared memory, by trtllm-gen's names."""
+
     NO_ROUTE = 0
     LDGSTS = 1
     TMA = 2
@@ -36,18 +38,22 @@ class RouteImpl(enum.IntEnum):
 
     @property
     def uses_no_route(self) -> bool:
+        """Whether the input is already in order, so that tiles are loaded whole."""
         return self is RouteImpl.NO_ROUTE
 
     @property
     def uses_ldgsts(self) -> bool:
+        """Whether tokens are loaded with `cp.async`."""
         return self is RouteImpl.LDGSTS
 
     @property
     def uses_tma(self) -> bool:
+        """Whether tokens are loaded with the tensor copy `gather4`."""
         return self is RouteImpl.TMA
 
     @property
     def uses_ldg_plus_sts(self) -> bool:
+        """Whether tokens are loaded into registers, and then stored to shared memory."""
         return self is RouteImpl.LDG_PLUS_STS
 
 

@@ -151,7 +151,7 @@ class _Tile:
 
     @property
     def threads(self) -> int:
-        """Of a workgroup, all along x."""
+        """The workgroup's size. All its threads lie along x."""
         return self.waves[0] * self.waves[1] * _WAVE
 
     @property

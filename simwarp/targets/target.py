@@ -36,6 +36,11 @@ class Clusters(Table):
 
 @attrs.frozen(kw_only=True, cache_hash=True)
 class Target(Table):
+    """The description of a GPU to simulate. Get one with `get_target`.
+
+    It is immutable: `attrs.evolve(target, multiprocessors=4)` makes a changed copy.
+    """
+
     name: str
     vendor: str
     architecture: str
@@ -117,7 +122,7 @@ class Target(Table):
 
     @property
     def validated(self) -> bool:
-        """Whether the model's cycles have been compared with a machine of just these settings."""
+        """Whether the timing model was compared with hardware that has just these settings."""
         from simwarp.targets.files import get_target, target_names
 
         if self.timing is None or not self.timing.validated:
@@ -127,7 +132,7 @@ class Target(Table):
         return digest == self.vouched_for or digest in bundled
 
     def mark(self, key: str) -> Mark:
-        """Where a setting comes from. One that has no mark, or was changed since, is assumed."""
+        """Whether a setting is measured, documented or assumed. A changed one is assumed."""
         settings = self.settings()
         if key not in settings:
             raise WrongSetting(key, f"is not a setting; {suggestion(key, settings)}")

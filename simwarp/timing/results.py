@@ -43,7 +43,7 @@ class Counters:
     active_lanes: int = 0
     possible_lanes: int = 0
     branches: int = 0
-    """Conditional ones."""
+    """Conditional branches."""
     divergent_branches: int = 0
     global_load_requests: int = 0
     global_load_sectors: int = 0
@@ -62,7 +62,7 @@ class Counters:
     bank_conflicts: int = 0
     """Wavefronts beyond those that the same accesses would take without conflicts."""
     l1_sectors: int = 0
-    """That loads looked for in L1."""
+    """The sectors that loads looked for in L1."""
     l1_hits: int = 0
     l2_sectors: int = 0
     l2_hits: int = 0
@@ -71,43 +71,54 @@ class Counters:
 
     @property
     def global_requests(self) -> int:
+        """Loads, stores and atomics of global memory."""
         return self.global_load_requests + self.global_store_requests + self.global_atomic_requests
 
     @property
     def global_sectors(self) -> int:
+        """The sectors that those requests access."""
         return self.global_load_sectors + self.global_store_sectors + self.global_atomic_sectors
 
     @property
     def shared_wavefronts(self) -> int:
+        """The passes of shared memory, for loads, stores and atomics."""
         plain = self.shared_load_wavefronts + self.shared_store_wavefronts
         return plain + self.shared_atomic_wavefronts
 
     @property
     def dram_bytes(self) -> int:
+        """Bytes read from and written to DRAM."""
         return self.dram_read_bytes + self.dram_write_bytes
 
     @property
     def lane_utilisation(self) -> float:
+        """The share of a warp's lanes that are active, on average."""
         return _ratio(self.active_lanes, self.possible_lanes)
 
     @property
     def sectors_per_request(self) -> float:
+        """For global memory. A coalesced access of 32 floats takes 4."""
         return _ratio(self.global_sectors, self.global_requests)
 
     @property
     def l1_hit_rate(self) -> float:
+        """The share of `l1_sectors` that L1 held."""
         return _ratio(self.l1_hits, self.l1_sectors)
 
     @property
     def l2_hit_rate(self) -> float:
+        """The share of `l2_sectors` that L2 held."""
         return _ratio(self.l2_hits, self.l2_sectors)
 
 
 @attrs.frozen(kw_only=True)
 class Occupancy:
+    """How many warps are resident on a multiprocessor, and what limits them."""
+
     blocks: int
+    """The blocks that one multiprocessor has room for."""
     warps: int
-    """These two are what one multiprocessor has room for."""
+    """The warps of those blocks."""
     max_warps: Count
     limit: str
     """What runs out first: "threads", "blocks", "shared memory" or "registers"."""
@@ -121,23 +132,26 @@ class Occupancy:
 
     @property
     def theoretical(self) -> float:
+        """`warps`, as a share of the most that a multiprocessor can hold."""
         return self.warps / self.max_warps
 
 
 @attrs.frozen
 class Line:
+    """The cost of one source line."""
+
     file: str = attrs.field(eq=False)
     line: int
     text: str
     counters: Counters
     stalls: Mapping[str, int]
-    """A wait for a result is blamed on the line that produces it."""
+    """Cycles by stall reason. A wait for a result counts for the line that produces it."""
     name: str = attrs.field(default="", metadata=UNSAVED)
     """The file without its folders, as `public_names` has it. The `Timing` sets it."""
 
     @property
     def cycles(self) -> int:
-        """Summed over warps."""
+        """The cycles that warps spend on this line, summed over the warps."""
         return sum(self.stalls.values())
 
     @property
@@ -170,6 +184,8 @@ class Estimate:
 
 @attrs.frozen(kw_only=True, repr=False)
 class Timing:
+    """The figures of a launch with `timing=True`. Print it for a profile."""
+
     cycles: int
     launch_cycles: int
     """The part of `cycles` that even an empty kernel takes."""
@@ -177,13 +193,15 @@ class Timing:
     validated: bool
     """Whether the model has been compared with the target's hardware."""
     bound: str
+    """The bottleneck, in a few words."""
     verdict: str
+    """The bottleneck, its source line and the usual fix, in sentences."""
     gain: float | None = None
     """How many times as fast the verdict's advice should make it. 1 if there is none."""
     occupancy: Occupancy
     counters: Counters
     stalls: Mapping[str, int]
-    """The cycles of all warps, by `REASONS`."""
+    """The cycles of all warps, by stall reason."""
     utilisation: Mapping[str, float]
     """The share of the time after the launch overhead in which each resource works."""
     lines: tuple[Line, ...] = attrs.field(converter=_named)

@@ -75,7 +75,7 @@ class Rejected(Exception):
 
 
 class CompileWarning(UserWarning):
-    """What the compiler says of a source that it accepts."""
+    """A compiler's warning about a source that it accepts."""
 
 
 def show_warnings(found: Iterable[Message]) -> None:

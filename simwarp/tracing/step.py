@@ -83,8 +83,11 @@ class Access:
 
 @attrs.frozen(repr=False)
 class Step:
+    """One instruction, as one warp executed it."""
+
     trace: Trace
     index: int
+    """The step's position in the trace."""
 
     def _field(self, name: str) -> int:
         return int(self.trace._records[name][self.index])
@@ -99,6 +102,7 @@ class Step:
 
     @property
     def opcode(self) -> str:
+        """The instruction's name, such as `ld.shared.b32`."""
         return self.instruction.opcode
 
     @property
@@ -112,10 +116,12 @@ class Step:
 
     @property
     def file(self) -> str:
+        """The instruction's source file."""
         return self.instruction.file
 
     @property
     def line(self) -> int:
+        """The instruction's source line, counted from 1."""
         return self.instruction.line
 
     @property
@@ -125,11 +131,12 @@ class Step:
 
     @property
     def block(self) -> Index3:
+        """The block's index."""
         return coordinates(self._field("block"), self.trace.grid)
 
     @property
     def warp(self) -> int:
-        """Within the block."""
+        """The warp's index in its block."""
         return self._field("warp")
 
     @property
@@ -144,6 +151,7 @@ class Step:
 
     @property
     def lanes(self) -> list[int]:
+        """The active lanes: those of `mask`, as a list."""
         return lanes_of(self.mask)
 
     @property
@@ -171,11 +179,12 @@ class Step:
 
     @property
     def inputs(self) -> tuple[LaneValues, ...]:
+        """For each input operand, a masked array with a value for each active lane."""
         return self._values(outputs=False)
 
     @property
     def outputs(self) -> tuple[LaneValues, ...]:
-        """Masked also where the launch or the trace ended before the lane went on."""
+        """Like `inputs`, but also masked where the launch or the trace ended too soon."""
         return self._values(outputs=True)
 
     @property

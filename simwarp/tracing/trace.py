@@ -186,6 +186,7 @@ class Trace(Sequence[Step]):
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Trace:
+        """Reads a file that `save` wrote. No code in it is run."""
         from simwarp.tracing.storage import load
 
         return load(path)

@@ -28,12 +28,13 @@ from simwarp.views.visits import visits_by_warp
 
 @attrs.frozen(repr=False)
 class Page:
-    """Shows itself in a notebook."""
+    """The step viewer: one HTML page, which a notebook displays."""
 
     title: str
     html: str
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the page to a file, which needs no server or network."""
         write_file(path, self.html.encode())
 
     def _repr_html_(self) -> str:

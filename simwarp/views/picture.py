@@ -74,7 +74,7 @@ def _numbers(*values: float) -> list[str]:
 
 @attrs.frozen(repr=False)
 class Picture:
-    """Shows itself in a notebook."""
+    """A diagram that a notebook displays, and that can be saved as SVG."""
 
     title: str
     """What the picture shows, in a sentence."""
@@ -99,6 +99,7 @@ class Picture:
 
     @property
     def svg(self) -> str:
+        """The picture as SVG text."""
         scope, width, height = f"simwarp-{self.theme}", self._width, self._height
         style = (
             f".{scope} text{{font-family:{SANS};white-space:pre}}"
@@ -116,6 +117,7 @@ class Picture:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the picture to a file whose name ends in `.svg`."""
         if Path(path).suffix.lower() != ".svg":
             raise TraceError(f"a picture is SVG, so {path} must end in .svg")
         write_file(path, self.svg.encode())

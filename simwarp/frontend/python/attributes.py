@@ -158,6 +158,7 @@ def _view_number(ctx: Context, number: Scalar, dtype: Value) -> Scalar:
 
 
 def population_count(ctx: Context, number: Value) -> Scalar:
+    """The number of bits that are set."""
     bits = integer(ctx, number)
     unsigned = cast(ctx, bits, types.NUMBERS[f"uint{bits.type.bits}"])
     return ctx.compute(bits.type, f"popc.b{unsigned.width:d}", unsigned, bounds=(0, 64))

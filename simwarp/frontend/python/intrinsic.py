@@ -23,7 +23,7 @@ class Intrinsic:
     def __init__(self, lower: Lowering, name: str = "") -> None:
         self.lower = lower
         self.__name__ = name or lower.__name__
-        self.__doc__ = lower.__doc__
+        self.__doc__ = getattr(lower, "func", lower).__doc__
         _by_name[self._key] = self
 
     @property
