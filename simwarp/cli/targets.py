@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _show(arguments: argparse.Namespace) -> int:
     from simwarp.targets import get_target, target_names
+    from simwarp.toolchains.dialects import DIALECTS
 
     if arguments.name:
         target = get_target(arguments.name)
@@ -24,8 +25,9 @@ def _show(arguments: argparse.Namespace) -> int:
     else:
         rows = [["target", "vendor", "architecture", "lanes", "scheduling", "units", "kernels"]]
         for each in map(get_target, target_names()):
-            languages = "Python, CUDA C++, PTX" if "ptx" in each.features else "Python"
-            facts = each.warp_size, each.scheduling, each.multiprocessors, languages
+            languages = ["Python", "CUDA C++", "PTX"] if "ptx" in each.features else ["Python"]
+            languages += [d.name for d in DIALECTS.values() if d.architecture == each.architecture]
+            facts = each.warp_size, each.scheduling, each.multiprocessors, ", ".join(languages)
             rows.append([each.name, each.vendor, each.architecture, *map(str, facts)])
     widths = [max(map(len, column)) for column in zip(*rows)]
     for row in rows:
