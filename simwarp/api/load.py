@@ -12,7 +12,7 @@ from typing import TypedDict, Unpack
 import attrs
 
 from simwarp.diagnostics.cells import calling_cell, name_after_cell
-from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.errors import CompileError, without_our_frames
 from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.module import Module
 from simwarp.frontend.ptx_module import PtxModule
@@ -47,6 +47,7 @@ class Settings(TypedDict, total=False):
     """False keeps multiplies and adds apart, as nvcc's `-fmad=false` does."""
 
 
+@without_our_frames
 def load(path: StrPath, **settings: Unpack[Settings]) -> Module:
     """Compiles a `.cu`, `.ptx`, `.hip` or `.asc` file, and returns its `Module`.
 
@@ -68,6 +69,7 @@ def load_as(file: str, language: str | None, settings: Settings) -> Module:
     return _module(data, language, os.path.abspath(file), settings)
 
 
+@without_our_frames
 def load_source(text: str | bytes, language: str = "cu", **settings: Unpack[Settings]) -> Module:
     """Like `load`, for text. The language is `cu` (or `cuda`), `ptx`, `hip` or `asc`."""
     cell = calling_cell()

@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 
+from simwarp.device.activities import Activity
 from simwarp.device.report import Report
 from simwarp.diagnostics import display
 from simwarp.diagnostics.errors import SimwarpError
@@ -21,6 +22,8 @@ class Program:
     output: str = ""
     errors: str = ""
     """What it wrote to standard error, or else why it could not be built."""
+    activities: tuple[Activity, ...] = attrs.field(default=(), kw_only=True)
+    """Its launches and copies, in the order of issue."""
     findings: tuple[Finding, ...] = ()
     reports: tuple[Report, ...] = ()
     """One for each launch, in order."""

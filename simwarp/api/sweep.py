@@ -12,7 +12,6 @@ from typing import Any, Unpack
 import attrs
 import cloudpickle
 from rich.console import Console
-from rich.progress import track
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -20,8 +19,9 @@ from simwarp.api.launch import is_kernel, launch
 from simwarp.device.device import Device
 from simwarp.device.options import Settings, current_options, options
 from simwarp.device.parcel import Parcel
+from simwarp.device.progress import Progress
 from simwarp.device.report import Report
-from simwarp.diagnostics.errors import KernelError, LaunchError
+from simwarp.diagnostics.errors import KernelError, LaunchError, without_our_frames
 from simwarp.frontend.module import Module
 from simwarp.targets.errors import suggestion
 
@@ -209,6 +209,7 @@ def _points(over: Mapping[str, Iterable[Any]], given: Mapping[str, Any]) -> list
     return [dict(zip(axes, values)) for values in itertools.product(*axes.values())]
 
 
+@without_our_frames
 def sweep(
     kernel: Any,
     grid: Any,
@@ -229,7 +230,8 @@ def sweep(
     of the point, a dict of the axes' values. `result(*args)` runs after each launch. A point that
     fails keeps its error in its row. `executor` may also be a Dask client.
     """
-    chosen = attrs.asdict(current_options().updated(settings), recurse=False)
+    now = current_options().updated(settings)
+    chosen = {name: getattr(now, name) for name in Settings.__annotations__}
     device = chosen.pop("device")
     given = {
         "kernel": kernel,
@@ -244,14 +246,13 @@ def sweep(
         executor = executor.get_executor(pure=False)
     here = (job.run(point, device) for point in points)
     finished = enumerate(here) if executor is None else _run_on(executor, job, points, device)
-    console = Console(stderr=True)
-    visible = console.is_terminal or console.is_jupyter
     rows, unread = dict[int, Row](), points[0].keys() - _LAUNCH_AXES
-    for number, (row, unread_here) in track(
-        finished, "sweep", len(points), console=console, transient=True, disable=not visible
-    ):
-        rows[number] = row
-        unread &= unread_here
+    with Progress("sweep", len(points), "points", after=0 if executor else 1) as progress:
+        progress.update(0)  # an executor's first point may take long, and shows nothing itself
+        for number, (row, unread_here) in finished:
+            rows[number] = row
+            unread &= unread_here
+            progress.update(len(rows))
     if unread:
         raise _unread_axis(min(unread))
     return Sweep(tuple(rows[number] for number in range(len(points))))

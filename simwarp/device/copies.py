@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.device import activities
 from simwarp.device.hazards import Extent, python_caller, raise_any
 from simwarp.device.host_memory import allocation_of
 from simwarp.device.options import current_options
@@ -43,6 +44,11 @@ def _extents(array: NDArray[Any] | None, own: Allocation | None) -> list[Extent]
     return extents_of(array, allocation)
 
 
+def _residence(array: NDArray[Any] | None, own: Allocation | None) -> Residence:
+    allocation = allocation_of(array) or own
+    return allocation.residence if allocation else Residence.HOST
+
+
 @contextmanager
 def copying(stream: Any, host_waits: bool, source: Side, target: Side) -> Iterator[None]:
     """Around the move of the bytes, which is made whatever is found."""
@@ -66,4 +72,8 @@ def copying(stream: Any, host_waits: bool, source: Side, target: Side) -> Iterat
                 changes.after(reads + writes)
         if host_waits:
             found += hazards.wait(queue.tail)
+    if activities.are_kept():
+        size = max(0 if array is None else array.nbytes for array, _ in (source, target))
+        between = _residence(*source), _residence(*target)
+        activities.note(work, "copy", found, size=size, between=between)
     raise_any(found)

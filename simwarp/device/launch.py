@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 
+from simwarp.device import activities
 from simwarp.device.binding import Launchable
 from simwarp.device.bystander import watched
 from simwarp.device.compiled import compiling
@@ -78,6 +79,8 @@ def run_kernel(
     findings = [*outcome.findings, *issue.end(report.timing.microseconds if report.timing else 0)]
     if launched_at:
         findings = [_with_launch(finding, launched_at) for finding in findings]
+    assert issue.work is not None
+    activities.note(issue.work, kernel.name, findings, launched_at, report=report)
     record(report, findings)
     if findings:
         raise kernel_error(findings, report, outcome.also)

@@ -3,6 +3,7 @@ launches. Files outlast a child that is killed, and need no thread in the parent
 
 from __future__ import annotations
 
+import io
 import os
 import pickle
 import stat
@@ -13,8 +14,6 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import attrs
 
 from simwarp.device.report import Report
 from simwarp.diagnostics.findings import Finding
@@ -96,10 +95,7 @@ class Mailbox:
         path = self.folder / f"{time.time_ns():020}-{os.getpid()}-{threading.get_ident()}"
         sites = [site for finding in findings for site in finding.sites]
         sources = remembered_sources(s.file for site in sites for s in (site.span, *site.callers))
-        brief = None
-        if report:
-            timing = report.timing and attrs.evolve(report.timing, timeline=None, instructions=())
-            brief = attrs.evolve(report, trace=None, timing=timing, output="")
+        brief = report and report._brief()
         with suppress(FileNotFoundError):
             if report and report.trace is not None and not self._has_failing_trace:
                 self._put(path.with_suffix(".traced"), _pickled(report))
@@ -108,6 +104,33 @@ class Mailbox:
                 self._last_trace = path.with_suffix(".traced")
                 self._has_failing_trace = bool(findings)
             self._put(path.with_suffix(".launch"), _pickled((brief, tuple(findings), sources)))
+
+    def ask_for_activities(self, most: int) -> None:
+        self._put(self.folder / "activities", str(most).encode())
+
+    def activities_wanted(self) -> int:
+        with suppress(FileNotFoundError):
+            return int(self._get(self.folder / "activities"))
+        return 0
+
+    def post_activity(self, activity: object, replaces: str = "") -> None:
+        """Of those that are given a name to replace, only the last is kept."""
+        path = self.folder / f"{os.getpid()}{replaces}.activities"
+        with suppress(FileNotFoundError):
+            if replaces:
+                return self._put(path, _pickled(activity))
+            self._check_folder()
+            with path.open("ab") as stream:
+                stream.write(_pickled(activity))
+
+    def activities(self) -> list[Any]:
+        found = []
+        for path in self.folder.glob("*.activities"):
+            stream = io.BytesIO(self._get(path))
+            with suppress(EOFError, pickle.UnpicklingError):  # it may have been killed as it wrote
+                while True:
+                    found.append(pickle.load(stream))
+        return found
 
     def take_launches(self) -> Iterator[tuple[Report | None, Sequence[Finding]]]:
         for path in sorted(self.folder.glob("*.launch")):

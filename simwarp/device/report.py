@@ -87,6 +87,11 @@ class Report:
 
         return from_json(text)
 
+    def _brief(self) -> Report:
+        """Without what grows with the launch."""
+        timing = self.timing and attrs.evolve(self.timing, timeline=None, instructions=())
+        return attrs.evolve(self, trace=None, timing=timing, output="")
+
     def _title(self) -> str:
         cycles = f", {self.cycles:,} cycles" if self.timing else ""
         return (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import attrs
@@ -13,7 +13,7 @@ from simwarp.device.compiled import compiling
 from simwarp.device.run import Form, Launch, Outcome
 from simwarp.device.snapshot import Snapshot
 from simwarp.diagnostics.errors import CompileError
-from simwarp.diagnostics.findings import Kind
+from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.engine.allocation import Allocation
 from simwarp.engine.drive import TooMuchWork
 from simwarp.engine.execution import Execution
@@ -43,6 +43,30 @@ def _joined(checked: Outcome, run: Outcome, limited: bool) -> Outcome:
     return Outcome(report, [*later, *checked.findings], checked.also or run.also, run.steps)
 
 
+def _reaching(launch: Launch, findings: Sequence[Finding]) -> Launch | None:
+    """The launch with the findings' blocks traced too, if its trace would miss them."""
+    if not (findings and launch.options.is_traced):
+        return None
+    from simwarp.tracing.selection import reaching
+
+    trace = reaching(launch.options.trace, findings, launch.shape.grid)
+    options = attrs.evolve(launch.options, trace=trace)
+    return attrs.evolve(launch, options=options) if trace and options.trace is trace else None
+
+
+def _once(launch: Launch, form: Form) -> Outcome:
+    max_steps = launch.options.max_steps
+    if not (form.traced and form.checked) or launch.shape.blocks == 1:
+        return launch.execute(form, max_steps)
+    snapshot = Snapshot()
+    outcome = launch.execute(form, max_steps, snapshot.take)
+    if not (wider := _reaching(launch, outcome.findings)):
+        return outcome
+    snapshot.undo()
+    again = wider.execute(form, max_steps, final=False)
+    return attrs.evolve(outcome, report=attrs.evolve(outcome.report, trace=again.report.trace))
+
+
 def _twice(
     launch: Launch, first: Form, last: Form, own: Collection[Allocation], written: bool
 ) -> Outcome | str:
@@ -70,6 +94,9 @@ def _twice(
             return _printed(attrs.evolve(trial, findings=trial.findings + found))
         snapshot.undo()
         limit = _LONGER * (max_steps or 0) + _SPARE_STEPS
+    if wider := _reaching(launch, checked.findings):
+        snapshot.undo()
+        return run_forms(wider)
     if checked.report.stopped and not (last.timed or last.traced):
         return _printed(checked)
     snapshot.restore_bytes()
@@ -127,6 +154,8 @@ def run_forms(launch: Launch) -> Outcome:
     with options.device.running:
         trace = run_and_undo(launch, form).report.trace
     outcome = _check_and_run(launch, traced=False)
+    if outcome.report.trace is not None:  # of the blocks that its findings name
+        return outcome
     return attrs.evolve(outcome, report=attrs.evolve(outcome.report, trace=trace))
 
 
@@ -147,11 +176,7 @@ def _as_compiled(launch: Launch, traced: bool, reason: str = "") -> Outcome:
     last = launch.form(checked and not options.timing, options.timing, traced)
     first = launch.form(True, False, False) if checked and options.timing else None
     with options.device.running:
-        outcome = (
-            _twice(launch, first, last, (), written=False)
-            if first
-            else launch.execute(last, options.max_steps)
-        )
+        outcome = _twice(launch, first, last, (), written=False) if first else _once(launch, last)
     assert not isinstance(outcome, str)
     if reason and not outcome.findings:
         message = f"{launch.name} is checked only as it was optimised. Compiled with -G, {reason}"

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, Self
+from typing import Self
+
+from simwarp.device.progress import Progress
 
 MAX_OUTPUT = 1 << 24
 """Characters that one launch may print."""
 MAX_PRINTS_IF_LIMITED = 250_000
 """Prints, in a launch that has `max_steps`. Each costs as much as thousands of steps, so an endless
 loop would take hours to reach that limit. A GPU's buffer holds no more."""
-_PROGRESS_AFTER_SECONDS = 1.0
 FIRST_LINE_SECONDS = 10.0
 """The wait for each further line of progress is twice as long, up to a minute."""
 _listeners: list[Callable[[str], None]] = []
@@ -38,19 +38,16 @@ def progress_in_lines(listener: Callable[[str], None]) -> Iterator[None]:
 class Terminal:
     def __init__(self, name: str, blocks: int, quiet: bool, limited: bool) -> None:
         self._most_prints = MAX_PRINTS_IF_LIMITED if limited else MAX_OUTPUT
-        self._name, self._blocks, self._quiet = name, blocks, quiet
-        self._began = time.perf_counter()
+        self._progress, self._quiet = Progress(name, blocks, "blocks"), quiet
         self._pieces: list[str] = []
         self._room = MAX_OUTPUT
-        self._bar: Any = None
         self._next_line = FIRST_LINE_SECONDS
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._bar:
-            self._bar.stop()
+        self._progress.close()
 
     @property
     def output(self) -> str:
@@ -72,36 +69,9 @@ class Terminal:
         if not self._quiet:
             sys.stdout.write(text)
 
-    def _tell(self, finished_blocks: int, waited: float) -> None:
-        self._next_line = waited + min(waited, 60)
-        text = (
-            f"{self._name} has run {finished_blocks:,} of {self._blocks:,} blocks in {waited:.0f} s"
-        )
-        if finished_blocks:
-            text += f", and needs about {waited * (self._blocks / finished_blocks - 1):.0f} s more"
-        _listeners[-1](text)
-
     def progress(self, finished_blocks: int) -> None:
-        if self._bar is None:
-            waited = time.perf_counter() - self._began
-            if waited < min(_PROGRESS_AFTER_SECONDS, self._next_line):
-                return
-            if not (sys.stderr and sys.stderr.isatty()):
-                if _listeners and waited >= self._next_line:
-                    self._tell(finished_blocks, waited)
-                return
-            from rich.console import Console
-            from rich.markup import escape
-            from rich.progress import MofNCompleteColumn, Progress
-
-            self._bar = Progress(
-                *Progress.get_default_columns(),
-                MofNCompleteColumn(),
-                "blocks",
-                console=Console(stderr=True),
-                transient=True,
-                redirect_stdout=sys.stdout.isatty(),
-            )
-            self._bar.add_task(escape(self._name), total=self._blocks)
-            self._bar.start()
-        self._bar.update(self._bar.task_ids[0], completed=finished_blocks)
+        self._progress.update(finished_blocks)
+        waited = self._progress.seconds
+        if _listeners and waited >= self._next_line and not self._progress.is_drawn:
+            self._next_line = waited + min(waited, 60)
+            _listeners[-1](self._progress.text(finished_blocks))

@@ -7,7 +7,7 @@ from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 from simwarp.diagnostics import display
-from simwarp.diagnostics.cells import with_cell_names
+from simwarp.diagnostics.cells import shell, with_cell_names
 from simwarp.diagnostics.findings import Finding
 from simwarp.diagnostics.source import Span
 
@@ -97,5 +97,9 @@ def without_our_frames(function: Callable[P, T]) -> Callable[P, T]:
         except SimwarpError as error:
             error.__traceback__ = None
             raise  # which, being bare, adds no frame
+        except KeyboardInterrupt as stop:
+            if shell():  # which would quote each frame at length
+                stop.__traceback__ = stop.__context__ = None
+            raise
 
     return call

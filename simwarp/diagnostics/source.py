@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import re
 from collections.abc import Iterable
 
 import attrs
@@ -50,8 +51,29 @@ class Span:
 NOWHERE = Span("<unknown>", 0)
 
 
+_ESCAPED_NAME = re.compile(r"\b(?=\w*?_[uU][0-9a-f]{4})\w+")
+_unescaped: dict[str, str] = {}
+"""The sources' names that are not ASCII, by their spelling in PTX."""
+
+
+def _escaped(name: str) -> str:
+    """As nvcc spells it: `gr_u00f6_u00dfe`."""
+    codes = map(ord, name)
+    return "".join(
+        chr(c) if c < 128 else f"_u{c:04x}" if c < 1 << 16 else f"_U{c:08x}" for c in codes
+    )
+
+
+def as_in_source(text: str) -> str:
+    """With nvcc's escapes undone. Only the source can tell one from a name such as `cvt_u8f32`."""
+    return _ESCAPED_NAME.sub(lambda m: _unescaped.get(m[0], m[0]), text) if _unescaped else text
+
+
 def remember_source(file: str, text: str) -> None:
     """Lets spans quote source that is not, or may not stay, on disk under this name."""
+    if not text.isascii():
+        words = set(re.findall(r"\w+", text))
+        _unescaped.update({_escaped(word): word for word in words if not word.isascii()})
     linecache.cache[file] = (len(text), None, [line + "\n" for line in text.split("\n")], file)
 
 

@@ -8,14 +8,16 @@ from types import TracebackType
 from typing import Any
 
 from simwarp.diagnostics.cells import cell_name, in_a_notebook, place
-from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.errors import CompileError, KernelError
 from simwarp.resources import PACKAGE
+
+_OURS = str(PACKAGE) + os.sep
 
 
 def _users_call(frames: TracebackType) -> list[str]:
     import IPython
 
-    hidden = str(PACKAGE) + os.sep, os.path.dirname(IPython.__file__) + os.sep
+    hidden = _OURS, os.path.dirname(IPython.__file__) + os.sep
     calls = [f for f in traceback.extract_tb(frames) if not f.filename.startswith(hidden)]
     if not calls or (calls[-1].line or "").startswith("get_ipython().run_cell_magic("):
         return []
@@ -25,10 +27,18 @@ def _users_call(frames: TracebackType) -> list[str]:
 
 
 def show_error(
-    shell: Any, kind: type, error: SimwarpError, frames: TracebackType, tb_offset: int | None = None
+    shell: Any,
+    kind: type,
+    error: BaseException,
+    frames: TracebackType,
+    tb_offset: int | None = None,
 ) -> list[str]:
     lines = [f"{kind.__name__}: {error}"]
-    if in_a_notebook():
+    if isinstance(error, KeyboardInterrupt):
+        if not any(frame.filename.startswith(_OURS) for frame in traceback.extract_tb(frames)):
+            return shell.showtraceback((kind, error, frames), tb_offset=tb_offset) or []
+        lines = ["KeyboardInterrupt: stopped before the end"]
+    elif in_a_notebook() and isinstance(error, CompileError | KernelError):
         from IPython.display import HTML, display
 
         from simwarp.views.html import error_html

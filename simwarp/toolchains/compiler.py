@@ -77,6 +77,8 @@ def _need_for_nvcc(request: Request, survey: Survey) -> str | None:
         return "The options name a host compiler"
     if survey.host_code is not None:
         return f"The source has host code ({survey.host_code})"
+    if survey.foreign_name is not None:
+        return f"NVRTC reads no names outside ASCII ({survey.foreign_name})"
     needed = (name for name in survey.outside if not _is_only_for_the_host(name, survey))
     lacking = (name for name in needed if not nvrtc.has_header(name))
     return next((f"NVRTC does not have <{name}>" for name in lacking), None)

@@ -48,6 +48,8 @@ class Survey:
     """Whether anything is under a test of `__CUDACC_RTC__`."""
     names_host_type: bool = False
     """Whether code outside such a test seems to use a header that only nvcc has."""
+    foreign_name: Span | None = None
+    """The first name that is not ASCII."""
     plain_constexpr: bool = False
     """Whether a `constexpr` function is not marked for the device."""
 
@@ -66,6 +68,10 @@ def take_survey(request: Request) -> Survey:
         content = _ATTRIBUTE.sub(lambda match: b" " + b"\n" * match[0].count(b"\n"), content)
         root = syntax.parse(content.removeprefix(codecs.BOM_UTF8))
         parsed += [] if hidden else [(file, root)]
+        if not (hidden or content.isascii() or survey.foreign_name):
+            names = (node for node in syntax.walk(root) if node.type.endswith("identifier"))
+            foreign = next((node for node in names if not syntax.text(node).isascii()), None)
+            survey.foreign_name = foreign and Span(file, foreign.start_point.row + 1)
         for node in syntax.walk(root, lambda each: not each.type.endswith(_HOLDS_NO_DIRECTIVE)):
             survey.has_guard |= _is_guard(node)
             if node.type in ("preproc_def", "preproc_function_def"):

@@ -11,10 +11,11 @@ import attrs
 import numpy as np
 
 from simwarp.diagnostics.errors import LaunchError
-from simwarp.diagnostics.findings import Index3
+from simwarp.diagnostics.findings import Finding, Index3
 
 MAX_CAP = 10_000_000
 _MOST_LISTED = 1 << 20
+_MOST_ADDED = 7
 
 
 def is_whole(value: Any) -> bool:
@@ -100,3 +101,13 @@ class Selection:
                     f"trace: there is no warp {warp!r}; a block has warps 0 to {count - 1}"
                 )
         return sum({1 << int(warp) for warp in warps})
+
+
+def reaching(option: Any, findings: Iterable[Finding], grid: Index3) -> dict[str, Any] | None:
+    """The option with the blocks that the findings name, if it leaves the blocks open and would
+    miss one of those."""
+    if option is not True and not (isinstance(option, Mapping) and "blocks" not in option):
+        return None
+    numbers = (block_number(site.block, grid) for finding in findings for site in finding.sites)
+    others = [*dict.fromkeys(filter(None, numbers))][:_MOST_ADDED]
+    return {**({} if option is True else option), "blocks": [0, *others]} if others else None

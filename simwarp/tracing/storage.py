@@ -58,9 +58,8 @@ def _shareable(file: str, lines: Sequence[str], names: Mapping[str, str]) -> lis
     return [without_folders(line, names) for line in lines]
 
 
-def header_of(trace: Trace) -> dict[str, Any]:
-    """Everything but the logs, ready for JSON, and with no file's folder."""
-    names = public_names(trace.sources)
+def header_of(trace: Trace, names: Mapping[str, str]) -> dict[str, Any]:
+    """Everything but the logs, ready for JSON, with these names for its files."""
     return {
         "simwarp_trace": FORMAT,
         **{name: getattr(trace, name) for name in (*_PLAIN, "grid", "block", "unwritten_word")},
@@ -78,7 +77,8 @@ def logs_of(trace: Trace) -> dict[str, NDArray[Any]]:
 
 
 def save(trace: Trace, path: str | os.PathLike[str]) -> None:
-    header = np.frombuffer(json.dumps(header_of(trace)).encode(), np.uint8)
+    described = header_of(trace, public_names(trace.sources))
+    header = np.frombuffer(json.dumps(described).encode(), np.uint8)
     buffer = io.BytesIO()
     members: dict[str, Any] = {"header": header, **logs_of(trace)}
     np.savez_compressed(buffer, **members)

@@ -104,6 +104,10 @@ def index_text(index: Index3) -> str:
     return str(index[0]) if index[1:] == (0, 0) else str(index if index[2] else index[:2])
 
 
+def shape_text(sizes: Index3) -> str:
+    return " \N{MULTIPLICATION SIGN} ".join(map(str, sizes))
+
+
 def who(site: Site) -> str:
     if site.block is None or site.thread is None:
         return site.who

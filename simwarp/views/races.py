@@ -11,6 +11,7 @@ from simwarp.diagnostics.errors import KernelError
 from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.diagnostics.paths import without_folders
 from simwarp.tracing import Access, Step, Trace, TraceError
+from simwarp.tracing.selection import block_number
 from simwarp.views.parts import LEFT, WIDTH, Row, at_least, quote, source_text, who
 from simwarp.views.picture import MARGIN, Canvas, Picture, counted, shortened, text_width
 
@@ -19,14 +20,14 @@ _CELLS = 32
 
 
 @attrs.frozen
-class _Side:
+class Side:
     step: Step
     access: Access
 
 
 def site_steps(trace: Trace, site: Site) -> tuple[list[Step], int]:
     """The steps at which a site's thread runs its line, and the thread's lane."""
-    if site.thread is None:
+    if site.thread is None or block_number(site.block, trace.grid) is None:
         return [], 0
     (x, y, z), (width, height, _) = site.thread, trace.block
     warp, lane = divmod(x + width * (y + height * z), trace.warp_size)
@@ -34,14 +35,14 @@ def site_steps(trace: Trace, site: Site) -> tuple[list[Step], int]:
     return [step for step in steps if step.file == site.file and step.mask >> lane & 1], lane
 
 
-def _sides(trace: Trace, site: Site) -> list[_Side]:
+def _sides(trace: Trace, site: Site) -> list[Side]:
     steps, lane = site_steps(trace, site)
-    sides = [_Side(step, a) for step in steps for a in step.accesses if a.lane == lane]
+    sides = [Side(step, a) for step in steps for a in step.accesses if a.lane == lane]
     reads = site.action.startswith("read")
     return [side for side in sides if side.access.writes != reads] or sides
 
 
-def racing_steps(trace: Trace, finding: Finding) -> tuple[_Side, _Side] | None:
+def racing_steps(trace: Trace, finding: Finding) -> tuple[Side, Side] | None:
     """Two accesses of the finding's threads that overlap, with the fewest barriers between."""
     one, other = finding.sites[0], finding.sites[-1]
     by_byte = defaultdict(list)
@@ -52,7 +53,7 @@ def racing_steps(trace: Trace, finding: Finding) -> tuple[_Side, _Side] | None:
     for step in trace.steps(action="barrier"):
         barriers[step.block, step.warp].append(step.index)
 
-    def phase(side: _Side) -> int:
+    def phase(side: Side) -> int:
         return bisect.bisect(barriers[side.step.block, side.step.warp], side.step.index)
 
     pairs = [
@@ -69,7 +70,7 @@ def racing_steps(trace: Trace, finding: Finding) -> tuple[_Side, _Side] | None:
     )
 
 
-def _heading(canvas: Canvas, site: Site, side: _Side | None) -> None:
+def _heading(canvas: Canvas, site: Site, side: Side | None) -> None:
     actor = who(site).capitalize()
     if side:
         actor += f" (warp {side.step.warp}, lane {side.access.lane})"
@@ -86,7 +87,7 @@ def _heading(canvas: Canvas, site: Site, side: _Side | None) -> None:
 
 
 def _draw_lanes(
-    canvas: Canvas, side: _Side, memory: Row, first: int, item: int, top: float, y: float
+    canvas: Canvas, side: Side, memory: Row, first: int, item: int, top: float, y: float
 ) -> None:
     """The warp's row at `top`, and lines from it to the edge of the memory at `y`."""
     row, mine = Row(canvas, side.step.trace.warp_size), side.access
@@ -102,7 +103,7 @@ def _draw_lanes(
     canvas.lines([end for lane, end in ends.items() if lane == mine.lane], "orange", 3)
 
 
-def _draw_traced(canvas: Canvas, trace: Trace, sides: tuple[_Side, _Side]) -> None:
+def _draw_traced(canvas: Canvas, trace: Trace, sides: tuple[Side, Side]) -> None:
     access = max((side.access for side in sides), key=lambda access: access.offset)
     array = next(a for a in trace.arrays if (a.name, a.space) == (access.array, access.space))
     item = array.item_size
@@ -146,7 +147,7 @@ def race(source: KernelError | Finding, *, index: int = 0) -> Picture:
             f"there is no race {index}: the findings hold {counted(len(found), 'race')}"
         )
     finding = found[index]
-    trace = source.report.trace if isinstance(source, KernelError) else None
+    trace = source.report and source.report.trace if isinstance(source, KernelError) else None
     sides = racing_steps(trace, finding) if trace else None
     times = f"It happened {counted(finding.count, 'time')} between these lines."
     canvas = Canvas("A race: nothing decides which of these two comes first", times)

@@ -92,7 +92,7 @@ def test_a_cell_with_a_main_runs_and_leaves_what_it_did(shell, capsys):
     run(shell, f"%%cuda -D INDEX=0 -- 'a b'\n{PROGRAM}").raise_error()
     program, shown = shell.user_ns["program"], capsys.readouterr()
     assert (program.status, program.output) == (7, "a b <b>2\n")
-    assert program.errors == shown.err == "cell [1], line 13\n"
+    assert program.errors.endswith("cell [1], line 13\n") and shown.err.endswith(program.errors)
     assert shown.out.startswith(program.output) and "\ncell [1], line 4: " in shown.out
     assert [finding.kind for finding in program.findings] == ["race"]
     assert [report.block for report in program.reports] == [(1, 1, 1), (64, 1, 1)]

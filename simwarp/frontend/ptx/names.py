@@ -8,6 +8,8 @@ from collections.abc import Iterator
 import attrs
 import pycxxfilt
 
+from simwarp.diagnostics.source import as_in_source
+
 MAX_MANGLED = 4096
 LIBRARY_KERNELS = ("_ZN3cub", "_ZN6thrust")
 """How the symbols start of the kernels that a program's calls of CUB and Thrust bring in."""
@@ -31,7 +33,7 @@ def demangle(symbol: str) -> str | None:
         text = pycxxfilt.demangle(symbol)
     except ValueError:
         return None
-    return _ANONYMOUS.sub("", text) if text else None
+    return as_in_source(_ANONYMOUS.sub("", text)) if text else None
 
 
 def stable_name(symbol: str) -> str:
@@ -63,7 +65,7 @@ def variable_name(symbol: str) -> str:
     if symbol.startswith("__local_depot"):
         return "local memory"
     text = demangle(symbol.removesuffix("_$_0"))
-    return split_outside_brackets(text, "::")[-1] if text else symbol
+    return split_outside_brackets(text, "::")[-1] if text else as_in_source(symbol)
 
 
 @attrs.frozen
@@ -77,7 +79,7 @@ class FunctionName:
     def of(symbol: str) -> FunctionName:
         text = demangle(symbol)
         if not text or not text.endswith(")"):
-            return FunctionName(symbol, text or symbol)
+            return FunctionName(symbol, text or as_in_source(symbol))
         depth, start = 0, len(text)
         while start and (start == len(text) or depth):
             start -= 1

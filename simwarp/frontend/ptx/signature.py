@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.source import as_in_source
 from simwarp.frontend.ptx.names import FunctionName
 from simwarp.frontend.ptx.symbols import KernelParameter
 from simwarp.toolchains import Compiled, Request, compile_cxx
@@ -125,7 +126,7 @@ def describe(
         if declaration.pointer or re.search(r"[*&]$|\(\*\)", c_type):
             is_pointer = True
         ptx_type = "" if declaration.shape or declaration.vector > 1 else declaration.type.name
-        name = name or _numbered(parameter)
+        name = as_in_source(name) or _numbered(parameter)
         facts = name, parameter.offset, declaration.size, ptx_type, c_type, is_pointer
         parameters.append(
             Parameter(*facts, type, partial(from_debug, place), spelt[place].is_restricted)

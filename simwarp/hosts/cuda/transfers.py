@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 import attrs
 import numpy as np
 
+from simwarp.device import activities
 from simwarp.device.streams import Stream
 from simwarp.engine.allocation import Residence
 from simwarp.hosts.cuda.boxes import Box, Located, locate
@@ -23,13 +26,19 @@ def issue(
     reads: list[Located],
     writes: list[Located],
     awaited: bool = False,
+    is_copy: bool = False,
 ) -> None:
     """Puts work that is no kernel on the timeline, and reports its races. The host waits for work
     that is `awaited`."""
     read, written = ([e for each in side for e in each.extents] for side in (reads, writes))
     with cuda.device.running:
         work = cuda.device.timeline.issue(stream)
-        cuda.report(cuda.device.hazards.copy(work, read, written, call.later(), awaited))
+        found = cuda.device.hazards.copy(work, read, written, call.later(), awaited)
+        cuda.report(found)
+    if activities.are_kept():
+        size = sum(math.prod(each.box.shape) for each in writes)
+        between = (reads[0].residence, writes[0].residence) if is_copy else None
+        activities.note(work, call.name, found, call.later(), size=size, between=between)
     if awaited:
         cuda.wait(cuda.device.timeline.mark(stream))
 
@@ -65,7 +74,7 @@ class Copy:
             or destination.residence is Residence.HOST
             or sides <= {Residence.HOST, Residence.PINNED}
         )
-        issue(cuda, self.call, stream, [source], [destination], awaited)
+        issue(cuda, self.call, stream, [source], [destination], awaited, is_copy=True)
 
 
 def copy(cuda: Context, destination: Box, source: Box, kind: int, stream: int | None) -> None:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simwarp.device import activities
 from simwarp.device.copies import extents_of
 from simwarp.device.device_array import DeviceArray, allocate_array
 from simwarp.device.hazards import python_caller, raise_any
 from simwarp.device.options import current_device
 from simwarp.device.streams import LEGACY
-from simwarp.engine.allocation import Allocation
+from simwarp.engine.allocation import Allocation, Residence
 from simwarp.hosts import capsules
 from simwarp.hosts.cupy.memory import MemoryPointer, counted
 from simwarp.hosts.cupy.streams import Device, get_current_stream, queue_for
@@ -37,6 +38,11 @@ def issue(
     with device.running:
         work = device.timeline.issue(queue)
         found = device.hazards.copy(work, read, written, python_caller(), is_copy)
+    if activities.are_kept():
+        size = sum(each.nbytes for each in writes or reads)
+        sides = (Residence.HOST, Residence.DEVICE) if writes else (Residence.DEVICE, Residence.HOST)
+        name, between = ("copy", sides) if is_copy else ("CuPy operation", None)
+        activities.note(work, name, found, size=size, between=between)
     raise_any(found)
 
 

@@ -7,12 +7,15 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from simwarp.device import activities
 from simwarp.device.copies import extents_of
 from simwarp.device.hazards import Extent, raise_any
 from simwarp.device.options import current_device
-from simwarp.diagnostics.findings import Site
+from simwarp.device.streams import Work
+from simwarp.diagnostics.findings import Finding, Site
+from simwarp.engine.allocation import Residence
 from simwarp.hosts.torch.current import current, current_stream, side_streams
-from simwarp.hosts.torch.placement import has_plain_layout, users_line, view_of_bytes
+from simwarp.hosts.torch.placement import has_plain_layout, is_on_device, users_line, view_of_bytes
 
 _SYNCHRONIZING = "called a synchronizing CUDA operation"
 _WARN, _ERROR = 1, 2
@@ -41,7 +44,9 @@ def _extents(tensors: Iterable[Any]) -> list[Extent]:
     return [extent for view in views if view for extent in extents_of(*view)]
 
 
-def judge(reads: Iterable[Any], writes: Iterable[Any], is_awaited: bool = False) -> None:
+def _judged(
+    reads: Iterable[Any], writes: Iterable[Any], is_awaited: bool = False
+) -> tuple[Work, list[Finding]]:
     """For an operator that reads or writes every element of these.
 
     Programs make their inputs and then start a side stream without a wait, and a GPU forgives them.
@@ -53,7 +58,27 @@ def judge(reads: Iterable[Any], writes: Iterable[Any], is_awaited: bool = False)
     with device.running:
         work = device.timeline.issue(current_stream())
         found = device.hazards.copy(work, read, written, site, is_forgotten)
+    return work, found
+
+
+def judge(reads: Iterable[Any], writes: Iterable[Any], is_awaited: bool = False) -> None:
+    raise_any(_judged(reads, writes, is_awaited)[1])
+
+
+def judge_copy(sources: list[Any], target: Any, is_awaited: bool) -> None:
+    """For a copy of which either side is on the device."""
+    if not (may_race() or activities.are_kept()):
+        return
+    work, found = _judged(sources, [target], is_awaited)
+    if sources and activities.are_kept():
+        size = target.numel() * target.itemsize
+        between = _residence(sources[0]), _residence(target)
+        activities.note(work, "copy", found, size=size, between=between)
     raise_any(found)
+
+
+def _residence(tensor: Any) -> Residence:
+    return Residence.DEVICE if is_on_device(tensor) else Residence.HOST
 
 
 def install() -> None:

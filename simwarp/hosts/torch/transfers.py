@@ -11,7 +11,7 @@ import torch
 
 from simwarp.hosts.torch.exchange import from_interface
 from simwarp.hosts.torch.operators import Operator, default_device
-from simwarp.hosts.torch.ordering import host_waits, judge, may_race
+from simwarp.hosts.torch.ordering import host_waits, judge_copy
 from simwarp.hosts.torch.placement import (
     CPU,
     CUDA,
@@ -133,8 +133,8 @@ def moved(
     if there or is_pinned:
         place(result, there)
         mark_as_copy(result, tensor)
-    if (here or there) and may_race():
-        judge([tensor], [result], crosses and not non_blocking)
+    if here or there:
+        judge_copy([tensor], result, crosses and not non_blocking)
     if crosses and not non_blocking:
         host_waits()
     return result
@@ -186,8 +186,8 @@ def _copy(
     result = function(tensor, source, non_blocking, **named)
     mark_as_copy(tensor, source)
     is_awaited = crosses and not (non_blocking and placement_of(storage_of(tensor)))
-    if (there or crosses) and may_race():
-        judge(tensors_in([source]), [tensor], is_awaited)
+    if there or crosses:
+        judge_copy([*tensors_in([source])], tensor, is_awaited)
     if is_awaited:
         host_waits()
     return result

@@ -1,33 +1,14 @@
-// The user's text reaches the page only as text nodes.
+const MOST_INSTRUCTIONS = 12, SHARED_CELLS = 1024, SHARED_COLUMNS = 32;
 
-const MOST_INSTRUCTIONS = 12, SHARED_ROWS = 32, SHARED_COLUMNS = 32;
-const byId = (id) => document.getElementById(id);
-
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children);
-  return node;
-}
-
-function tableRow(className, label, cells) {
-  const row = element("tr", className, element("th", "", label));
-  row.dataset.label = label;
-  row.append(...cells.map(([text, kind]) => element("td", kind, text ?? "")));
-  return row;
-}
-
+// Steps through one trace.
 class Viewer {
   constructor(trace) {
     this.trace = trace;
     const { data } = trace;
-    byId("title").textContent =
-      `${data.kernel} on ${data.target}, grid ${data.grid.join(" × ")}, block ${data.block.join(" × ")}`;
-    byId("notice").textContent = data.notice;
-    byId("notice").hidden = !data.notice;
+    this.sites = [];
+    byId("warp").replaceChildren();
     data.warps.forEach((name, number) => byId("warp").add(new Option(name, number)));
     if (data.warps.length > 1) byId("warp").add(new Option("every warp, as they ran", "all"));
-    byId("findings").append(...data.findings.map((finding) => this.finding(finding)));
     const moves = {
       first: () => this.go(0),
       back: () => this.go(this.position - 1),
@@ -39,26 +20,29 @@ class Viewer {
     byId("unit").onchange = byId("warp").onchange = () => this.plan(this.stop.at(-1));
     const keys = { ArrowLeft: moves.back, ArrowRight: moves.forward, Home: moves.first, End: moves.last };
     document.onkeydown = (event) => {
-      if (!keys[event.key] || event.altKey || event.metaKey) return;
+      if (!keys[event.key] || event.altKey || event.metaKey || byId("controls").hidden) return;
       event.preventDefault();
       keys[event.key]();
     };
+    window.onresize = () => this.go(this.position);
     this.plan(0);
   }
 
-  finding({ text, help, sites }) {
-    const buttons = sites.map((site) => {
-      const button = element("button", "", site.text);
-      button.disabled = site.step === null;
-      button.title = button.disabled ? "The trace does not hold this thread here" : "Go there";
-      button.onclick = () => {
-        byId("warp").value = this.trace.warpOf[site.step];
-        this.plan(site.step);
-      };
-      return button;
-    });
-    const cure = element("small", "", help && `help: ${help}`);
-    return element("div", "finding", element("div", "", text), ...buttons, cure);
+  // Marks the lines of a finding's sites, and goes to one of them if the trace holds it.
+  point(site, sites) {
+    this.sites = sites;
+    this.file = null;
+    this.site = Number.isInteger(site?.step) ? site : null;
+    if (!this.site) return this.go(this.position);
+    byId("warp").value = this.trace.warpOf[site.step];
+    this.plan(site.step);
+    byId("values").scrollTop = 0;
+    reveal(byId("values"), [...byId("lanes").querySelectorAll(".culprit")].at(-1), 0);
+  }
+
+  // The site that was gone to, while its step is shown.
+  get culprit() {
+    return this.site && this.stop.includes(this.site.step) ? this.site : null;
   }
 
   get stop() {
@@ -117,7 +101,9 @@ class Viewer {
       const numbers = [...new Set([...known, ...runs])].sort((a, b) => a - b);
       this.lines = new Map(numbers.map((number) => {
         const text = sources[file][number - 1] ?? "(no source for this line)";
-        const row = element("div", runs.has(number) ? "runs" : "", element("span", "", number), text);
+        const label = element("span", "", number), row = element("div", runs.has(number) ? "runs" : "", label, text);
+        const letters = this.sites.map((site, n) => (site.file === file && site.line === number ? letter(n) : ""));
+        if (letters.some(Boolean)) label.dataset.sites = letters.join("");
         row.onclick = () => this.runTo(file, number);
         return [number, row];
       }));
@@ -126,17 +112,16 @@ class Viewer {
       byId("file").textContent = `${file}; click a line to run to it`;
     }
     box.querySelector(".current")?.classList.remove("current");
-    const row = this.lines.get(line), top = row.offsetTop - box.scrollTop;
-    row.classList.add("current");
-    if (top < 20 || top > box.clientHeight - 40) box.scrollTop = row.offsetTop - box.clientHeight / 3;
+    this.lines.get(line).classList.add("current");
+    reveal(box, this.lines.get(line));
   }
 
   showLanes(place) {
-    const { trace, stop } = this, { line, file } = trace.instruction(place);
+    const { trace, stop, culprit } = this, { line, file } = trace.instruction(place);
     const isJump = (i) => i.action === "branch" && !i.guarded;
     const own = stop.filter((step) => {
       const instruction = trace.instruction(step);
-      return step === place || (instruction.line === line && instruction.file === file && !isJump(instruction));
+      return step === place || step === culprit?.step || (instruction.line === line && instruction.file === file && !isJump(instruction));
     });
     const mask = own.reduce((lanes, step) => lanes | trace.mask(step), 0n);
     const live = trace.records.big(place, "live"), size = trace.lanes.length;
@@ -147,30 +132,44 @@ class Viewer {
       `${trace.data.warps[trace.warpOf[place]]}, after line ${line}: mask 0x${hex}, ` +
       `${count("active")} active, ${count("waiting")} waiting, ${count("exited")} exited`;
 
-    byId("strip").replaceChildren(...states.map((state, lane) => {
-      const cell = element("span", state), reveal = { block: "nearest", inline: "center" };
-      cell.title = `lane ${lane}: ${state}`;
-      cell.onclick = () => byId("lanes").rows[0].cells[lane + 1].scrollIntoView(reveal);
-      return cell;
-    }));
-    const rows = [tableRow("states", "lane #", states.map((state, lane) => [lane, state]))];
+
+    const blame = (cells) => cells.map(([text, kind], n) => [text, n === culprit?.lane ? `${kind} culprit` : kind]);
+    const rows = [["states", "lane #", blame(states.map((state, lane) => [lane, state]))]];
     const variables = trace.variables(stop.at(-1));
     for (const [name, values] of variables) {
       const kind = (value, n) => (value?.step >= stop[0] ? "changed" : has(mask, n) ? "" : "idle");
-      rows.push(tableRow("variable", name, values.map((value, n) => [value?.text, kind(value, n)])));
+      rows.push(["variable", name, values.map((value, n) => [value?.text, kind(value, n)])]);
     }
     // Where there are variables, the arithmetic between them is left to stepping by instruction.
     const single = byId("unit").value === "instruction";
     const computes = (i) => !variables.size && !i.opcode.startsWith("lane.source");
     const telling = (i) => (i.action ? !["note", "branch", "barrier"].includes(i.action) : computes(i));
     const shown = own.filter((step) => single || telling(trace.instruction(step)));
-    for (const step of shown.slice(-MOST_INSTRUCTIONS)) rows.push(...this.instructionRows(step, single));
-    byId("lanes").replaceChildren(...rows);
+    const upTo = shown.indexOf(culprit?.step) + 1 || shown.length, from = Math.max(0, upTo - MOST_INSTRUCTIONS);
+    for (const step of shown.slice(from, from + MOST_INSTRUCTIONS)) {
+      for (const [kind, label, cells] of this.instructionRows(step, single)) {
+        rows.push([kind, label, step === culprit?.step ? blame(cells) : cells]);
+      }
+    }
+    const columns = fit(byId("lanes"), size, (width) => {
+      const table = element("table");
+      for (let first = 0; first < size; first += width) {
+        table.append(...rows.map(([kind, label, cells]) => tableRow(kind, label, cells.slice(first, first + width))));
+      }
+      return table;
+    });
+    byId("strip").hidden = columns === size;
+    byId("strip").replaceChildren(...states.map((state, lane) => {
+      const cell = element("span", state);
+      cell.title = `lane ${lane}: ${state}`;
+      cell.onclick = () => reveal(byId("values"), byId("lanes").querySelectorAll(".states td")[lane]);
+      return cell;
+    }));
   }
 
   instructionRows(step, withInputs) {
     const { trace } = this, { text, opcode, outputs, inputs, action } = trace.instruction(step);
-    const row = (className, label, texts) => tableRow(className, label, texts.map((each) => [each, ""]));
+    const row = (className, label, texts) => [className, label, texts.map((each) => [each, ""])];
     const result = outputs.length ? 0 : action === "store" ? 1 : action === "note" ? 0 : null;
     const values = result === null ? [] : trace.operand(step, result);
     if (!withInputs && !action && !values.some((value) => value !== null)) return [];
@@ -201,9 +200,9 @@ class Viewer {
   }
 
   showShared(pages = new Map()) {
-    const { trace, stop } = this, rank = trace.data.ranks[trace.warpOf[stop.at(-1)]];
+    const { trace, stop, culprit } = this, rank = trace.data.ranks[trace.warpOf[stop.at(-1)]];
     const arrays = trace.arrays.filter((a) => a.space === "shared" && a.size && a.rank === rank);
-    const memory = arrays.length && trace.sharedMemory(stop.at(-1)), nodes = [];
+    const memory = arrays.length && trace.sharedMemory(stop.at(-1)), boxes = [];
     const touches = stop.flatMap((step) => trace.accesses(step));
     for (const array of arrays) {
       const item = DTYPE_BYTES(array.dtype), length = Math.floor(array.size / item), marks = new Map();
@@ -212,32 +211,35 @@ class Viewer {
           if (n >= 0 && n < length && marks.get(n) !== "written") marks.set(n, writes ? "written" : "read");
         }
       }
-      const perPage = SHARED_ROWS * SHARED_COLUMNS, [firstMark = 0] = marks.keys();
-      const start = pages.get(array) ?? firstMark - (firstMark % perPage);
-      const columns = trace.lanes.slice(0, Math.min(SHARED_COLUMNS, length));
-      const table = element("table", "array", tableRow("numbers", "", columns.map((n) => [`+${n}`, ""])));
-      table.dataset.name = array.name;
-      for (let first = start; first < Math.min(length, start + perPage); first += SHARED_COLUMNS) {
-        const cells = columns.map((n) => first + n).filter((n) => n < length).map((n) => {
-          return [valueText(memory.getBigUint64(array.place + n * item, true), array.dtype), marks.get(n)];
-        });
-        table.append(tableRow("", String(first), cells));
-      }
+      const blamed = culprit && trace.accesses(culprit.step).find((a) => a.lane === culprit.lane && a.array === array);
+      const clash = blamed ? Math.floor(blamed.offset / item) : -1, [firstMark = 0] = marks.keys();
+      const wanted = marks.has(clash) ? clash : firstMark;
+      const start = pages.get(array) ?? wanted - (wanted % SHARED_CELLS), end = Math.min(length, start + SHARED_CELLS);
+      const table = (width) => {
+        const columns = Array.from({ length: Math.min(width, length) }, (_, n) => n);
+        const made = element("table", "array", tableRow("numbers", "", columns.map((n) => [`+${n}`, ""])));
+        made.dataset.name = array.name;
+        for (let first = start; first < end; first += width) {
+          made.append(tableRow("", String(first), columns.map((n) => first + n).filter((n) => n < end).map((n) => {
+            const text = valueText(memory.getBigUint64(array.place + n * item, true), array.dtype);
+            return [text, `${marks.get(n) ?? ""}${n === clash ? " culprit" : ""}`];
+          })));
+        }
+        return made;
+      };
       const about = `shared, ${length} × ${array.dtype}; blue is read here, orange and bold is written`;
       const heading = element("h2", "", array.name, element("small", "", about));
-      if (length > perPage) {
+      if (length > SHARED_CELLS) {
         const choice = heading.appendChild(element("select"));
-        for (let first = 0; first < length; first += perPage) choice.add(new Option(`from ${first}`, first));
+        for (let first = 0; first < length; first += SHARED_CELLS) choice.add(new Option(`from ${first}`, first));
         choice.value = start;
         choice.onchange = () => this.showShared(pages.set(array, Number(choice.value)));
       }
-      nodes.push(heading, element("div", "scroll", table));
+      boxes.push([heading, element("div", "scroll"), table]);
     }
-    byId("shared").replaceChildren(...nodes);
+    const scrolled = byId("values").scrollTop;
+    byId("shared").replaceChildren(...boxes.flatMap(([heading, box]) => [heading, box]));
+    for (const [, box, table] of boxes) fit(box, SHARED_COLUMNS, table);
+    byId("values").scrollTop = scrolled;
   }
 }
-
-Trace.read(JSON.parse(byId("data").textContent)).then((trace) => {
-  new Viewer(trace);
-  document.body.dataset.ready = "yes";
-});
