@@ -14,7 +14,9 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
+from simwarp.diagnostics.waiting import waiting
 from simwarp.native import store
+from simwarp.native.collector import collector_paused
 from simwarp.native.locks import ProcessLock
 from simwarp.release import IMPORTED_AT
 from simwarp.resources import PACKAGE
@@ -22,7 +24,7 @@ from simwarp.resources import PACKAGE
 statistics: Counter[str] = Counter()
 """How many objects this process has "compiled" and "loaded"."""
 
-_lock = ProcessLock()
+lock = ProcessLock()
 _loaded: set[str] = set()
 # The C library and what LLVM itself calls. Anything else would stop the process when loaded.
 _NUMBA_RUNTIME = ("numba_", "NRT_", "Py", "_Py")
@@ -36,12 +38,12 @@ def processor() -> tuple[str, str]:
     return name or llvm.get_host_cpu_name(), os.environ.get("NUMBA_CPU_FEATURES", features)
 
 
-def _new_machine() -> Any:
+def _new_machine(optimised: bool = True) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     name, features = processor()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(cpu=name, features=features, opt=2, jit=True)
+    return target.create_target_machine(cpu=name, features=features, opt=2 * optimised, jit=True)
 
 
 _machine = cache(_new_machine)
@@ -76,32 +78,43 @@ def source_digest(*patterns: str) -> str:
     )
 
 
-def _machine_code(module: Any) -> bytes:
-    machine = _machine()
+def _machine_code(module: Any, optimised: bool) -> bytes:
+    machine = _machine(optimised)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
-    builder.getModulePassManager().run(module, builder)
+    if optimised:
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        builder = llvm.create_pass_builder(machine, options)
+        builder.getModulePassManager().run(module, builder)
     for function in module.functions:
         if function.is_declaration and function.name.startswith(_NUMBA_RUNTIME):
             raise RuntimeError(f"jitted code needs Numba's runtime: {function.name}")
     return bytes(machine.emit_object(module))
 
 
-def load(digest: str, builders: Mapping[str, Callable[[], Any]]) -> None:
+def _entry(digest: str, name: str) -> str:
+    return f"native/{digest}/{store.digest(name)}.o"
+
+
+def is_stored(digest: str, name: str) -> bool:
+    return store.fetch(_entry(digest, name)) is not None
+
+
+def load(digest: str, builders: Mapping[str, Callable[[], Any]], optimised: bool = True) -> None:
     """Makes these objects' symbols available. Each builder gives an LLVM module, if need be.
 
     Objects loaded together lie together in memory, which the instruction cache likes.
     """
-    with _lock:
+    with lock:
         for name, build in builders.items():
             if name in _loaded:
                 continue
-            entry = f"native/{digest}/{store.digest(name)}.o"
+            entry = _entry(digest, name)
             code = store.fetch(entry)
             statistics["loaded" if code else "compiled"] += 1
             if code is None:
-                code = _machine_code(build())
+                with waiting("compiling the engine (only the first time)"), collector_paused():
+                    code = _machine_code(build(), optimised)
                 store.keep(entry, code)
             _linker().add_object_file(llvm.ObjectFileRef.from_data(code))
             _loaded.add(name)
@@ -109,5 +122,10 @@ def load(digest: str, builders: Mapping[str, Callable[[], Any]]) -> None:
 
 
 def addresses(symbols: Iterable[str]) -> list[int]:
-    with _lock:
+    with lock:
         return [_linker().get_function_address(symbol) for symbol in symbols]
+
+
+def variables(symbols: Iterable[str]) -> list[int]:
+    with lock:
+        return [_linker().get_global_value_address(symbol) for symbol in symbols]

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+import cramjam
 from cattrs.preconf.json import make_converter
 
 from simwarp.native import store
@@ -27,11 +28,13 @@ def entry_for(tool: str, *inputs: object) -> str:
 
 def read(entry: str, kind: type[T]) -> T | None:
     stored = store.fetch(entry)
-    return None if stored is None else _CONVERTER.loads(stored, kind)
+    return (
+        None if stored is None else _CONVERTER.loads(bytes(cramjam.zstd.decompress(stored)), kind)
+    )
 
 
 def write(entry: str, result: object) -> None:
-    store.keep(entry, _CONVERTER.dumps(result).encode())
+    store.keep(entry, bytes(cramjam.zstd.compress(_CONVERTER.dumps(result).encode())))
 
 
 def contents(paths: Iterable[str]) -> dict[str, str | None]:

@@ -30,14 +30,14 @@ print(json.dumps([int(out[0]), statistics["compiled"], "numba" in sys.modules]))
 """
 
 
-def start(root):
+def start(root, script=SCRIPT):
     environment = os.environ | {
         "SIMWARP_CACHE_DIR": str(root / "cache"),
         "PYTHONPATH": str(root),
         "PYTHONDONTWRITEBYTECODE": "1",
     }
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-c", SCRIPT], cwd=root, env=environment, **pipes)
+    return subprocess.Popen([sys.executable, "-c", script], cwd=root, env=environment, **pipes)
 
 
 def finish(process):
@@ -59,7 +59,7 @@ def root(tmp_path_factory):
     before = files(root / "simwarp")
     results = [finish(process) for process in [start(root), start(root)]]
     assert [result[0] for result in results] == [5, 5]
-    assert any("compiling" in result[3] for result in results)
+    assert any(result[1] for result in results)
     assert files(root / "simwarp") == before
     return root
 
@@ -82,6 +82,39 @@ def test_an_edited_operation_is_recompiled(root):
         assert finish(start(root))[0] == 7
     finally:
         path.write_text(source)
+
+
+LONG_LAUNCH = """
+import json, numpy as np, simwarp
+from simwarp import cuda
+from simwarp.native import cache, units
+
+def steps(out, rounds):
+    t = cuda.threadIdx.x
+    for _ in range(rounds):
+        out[t] += t
+        cuda.syncthreads()
+        out[0] += 0
+
+kernel, seen = cuda.jit(steps), []
+for rounds in (3, 200_000, 3):
+    out = np.zeros(64, np.int64)
+    try:
+        simwarp.launch(kernel, 1, 64, (out, rounds))
+    except simwarp.KernelError as error:
+        assert (out == rounds * np.arange(64)).all()
+        seen.append([len(units._drafts.units), [each.kind.value for each in error.findings]])
+print(json.dumps([seen, cache.statistics["compiled"]]))
+"""
+
+
+def test_a_long_launch_has_the_drafts_optimised_as_it_runs(root):
+    (root / "long.py").write_text(LONG_LAUNCH)
+    script = "import runpy; runpy.run_path('long.py')"
+    (short, long, after), _, _ = finish(start(root, script))
+    assert (short[0] > 0, long[0], after[0]) == (True, 0, 0)
+    assert short[1] == long[1] == after[1] != []
+    assert finish(start(root, script))[:2] == [[after] * 3, 0]
 
 
 def imported_by(modules):
