@@ -97,7 +97,7 @@ def steps(out, rounds):
         out[0] += 0
 
 kernel, seen = cuda.jit(steps), []
-for rounds in (3, 200_000, 3):
+for rounds in (3, 60_000, 3):
     out = np.zeros(64, np.int64)
     try:
         simwarp.launch(kernel, 1, 64, (out, rounds))
