@@ -16,10 +16,13 @@ from simwarp.diagnostics.findings import Finding
 
 @attrs.frozen(eq=False, repr=False)
 class Program:
+    """The outcome of building and running a whole program, as in a `%%cuda` cell with a `main`."""
+
     name: str
     status: int
-    """Its own, whatever was found. 2 if it could not be built or run, and 130 if it was stopped."""
+    """The program's exit status: 2 if it could not be built or run, and 130 if it was stopped."""
     output: str = ""
+    """What it wrote to standard output."""
     errors: str = ""
     """What it wrote to standard error, or else why it could not be built."""
     activities: tuple[Activity, ...] = attrs.field(default=(), kw_only=True)

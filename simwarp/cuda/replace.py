@@ -111,9 +111,10 @@ def _take_over(replaced: dict[str, ModuleType]) -> None:
 
 
 def replace_numba_cuda() -> None:
-    """From now on, importing `numba.cuda` gives `simwarp.cuda`.
+    """Makes `numba.cuda` refer to `simwarp.cuda` for the rest of the process.
 
-    What has imported the real one already is given this one too, as are kernels in globals.
+    Modules that have already imported Numba's are switched too, as are the kernels in their
+    globals.
     """
     if _REDIRECT in sys.meta_path:
         sys.meta_path.remove(_REDIRECT)

@@ -80,10 +80,9 @@ _WATCH = _Watch()
 
 
 def serve() -> None:
-    """From now on this process's GPU is simwarp, for `numba.cuda`, PyTorch, Triton, CuPy and
-    `cuda.bindings`.
+    """Makes simwarp the GPU of `numba.cuda`, PyTorch, Triton, CuPy and `cuda.bindings`.
 
-    A library is left alone, and costs nothing, until the program imports it.
+    It lasts for the rest of the process. A library is not touched until the program imports it.
     """
     replace_numba_cuda()
     if _WATCH not in sys.meta_path:

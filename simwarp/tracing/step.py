@@ -107,10 +107,11 @@ class Step:
 
     @property
     def action(self) -> str:
-        """Is "load", "store", "atomic", "copy", "shuffle", "warp", "branch", "barrier", "note", "".
+        """The kind of instruction, or the empty string for plain arithmetic.
 
-        A copy is asynchronous, "warp" is any other work across lanes, such as a vote, and a note
-        assigns a variable of a Python kernel.
+        The kinds are `load`, `store`, `atomic`, `copy` (asynchronous), `shuffle`, `warp` (any other
+        operation across lanes, such as a vote), `branch`, `barrier` and `note` (an assignment to a
+        variable of a Python kernel).
         """
         return self.instruction.action
 
@@ -189,7 +190,7 @@ class Step:
 
     @property
     def accesses(self) -> list[Access]:
-        """Of a load, store or atomic: one for each active lane. Of a copy: its reads and writes."""
+        """The memory accesses: one for each active lane, or the reads and writes of a copy."""
         instruction, trace = self.instruction, self.trace
         if self.action == "copy":
             first, end = (
@@ -210,7 +211,7 @@ class Step:
 
     @property
     def sources(self) -> dict[int, int]:
-        """Of a shuffle: the lane that each active lane reads."""
+        """For a shuffle, the lane that each active lane reads."""
         if self.action != "shuffle":
             return {}
         source = self.inputs[1]

@@ -29,7 +29,7 @@ class TraceError(SimwarpError):
 
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Trace(Sequence[Step]):
-    """A sequence of steps, in the order in which they ran."""
+    """A sequence of `Step`s, in the order in which they ran. `report.trace` is one."""
 
     kernel: str
     target: str
@@ -37,7 +37,7 @@ class Trace(Sequence[Step]):
     grid: Index3
     block: Index3
     cut: bool
-    """Whether the chosen warps went on after the last step here."""
+    """Whether recording stopped before the chosen warps had finished."""
     cap: int
     banks: Banks
     sector_bytes: int
@@ -90,7 +90,7 @@ class Trace(Sequence[Step]):
         line: int | None = None,
         action: str | None = None,
     ) -> list[Step]:
-        """The steps that match all that is given."""
+        """The steps that match all the given conditions."""
         pcs = [
             pc
             for pc, instruction in self.code.items()
@@ -112,7 +112,7 @@ class Trace(Sequence[Step]):
 
     @property
     def notice(self) -> str:
-        """Says that the trace was cut, or is empty if it is whole."""
+        """A sentence saying that the trace was cut short, or the empty string."""
         if not self.cut:
             return ""
         why = "its cap" if len(self) == self.cap else "the limit on its memory"
