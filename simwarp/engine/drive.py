@@ -12,6 +12,7 @@ from simwarp.engine import diagnose, state
 from simwarp.engine.execution import Execution
 from simwarp.engine.host import Stopped, run_host_call
 from simwarp.engine.state import Worker
+from simwarp.engine.stretches.heat import Heat
 
 _FIRST_SLICE = 1 << 14
 _SLICE_SECONDS = 0.03
@@ -51,6 +52,7 @@ class Drive:
         """Counts of steps, so that the verdict does not depend on the host's speed."""
         self._limit, self._finished_at_limit = max_steps or 0, 0
         self._cancelled = False
+        self._heat = Heat(execution) if execution.is_untimed else None
 
     def _steps_left(self) -> int:
         workers = self.execution.workers
@@ -105,6 +107,8 @@ class Drive:
                 size = max(1024, size // 2)
             if worker is workers[0]:
                 self.output.progress(sum([w.finished_blocks for w in workers]))
+                if self._heat and worker.status == state.RUNNING:
+                    self._heat.review()
 
     def run(self) -> None:
         """Runs the kernel to its end, or raises `Stopped`."""
@@ -120,6 +124,8 @@ class Drive:
             self._cancelled = True
             for thread in filter(threading.Thread.is_alive, threads):
                 thread.join()
+        if self._heat:
+            self._heat.end()
         if failure := self.execution.address_map.failure:
             raise failure
         for worker in workers:

@@ -31,7 +31,7 @@ from simwarp.ir.addresses import PACKED_BITS, RANK_SHIFT
 from simwarp.ir.effects import LANE_EFFECTS, MEMORY_EFFECTS, Barrier, ClusterBarrier, Spin, Tally
 from simwarp.ir.flat import Flat
 from simwarp.ir.operations import Op
-from simwarp.native.structs import address_of, aligned_bytes
+from simwarp.native.structs import address_of, aligned_bytes, view, view_array
 from simwarp.native.units import entry_points
 from simwarp.ops.table import Routine, run_body
 
@@ -91,6 +91,13 @@ class Encoded:
     opcode_names: list[str]
     opcode_numbers: NDArray[np.intp]
     """For each pc an index into `opcode_names`, or its length for what is not counted."""
+
+    def rows_of(self, pc: int) -> list[tuple[int, Width]]:
+        """As `Instr.operands` and `Instr.widths`."""
+        instr = view(state.Instr, address_of(self.code), pc)
+        count = instr.outputs + instr.inputs
+        offsets = view_array(np.int32, instr.operands, count).tolist()
+        return list(zip(offsets, map(Width, view_array(np.uint8, instr.widths, count).tolist())))
 
 
 def _place(variables: list[Variable], placed: dict[Variable, int]) -> int:

@@ -172,6 +172,7 @@ class Execution:
             )
             for n in range(workers)
         ]
+        self.is_untimed = isinstance(scheduler, Untimed)
         self.run = callable_at(scheduler.take(self), 2)
         """`run(worker, limit)`: until the status changes, or the steps reach the limit."""
 

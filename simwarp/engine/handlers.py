@@ -15,10 +15,11 @@ from simwarp.ir import Opcode, Width
 from simwarp.ir.effects import MEMORY_EFFECTS
 from simwarp.native import cache as objects
 from simwarp.ops.emitter import OPERANDS_AT
-from simwarp.ops.handlers import SOURCES, lane_handlers
+from simwarp.ops.handlers import SOURCES as LANE_SOURCES
+from simwarp.ops.handlers import lane_handlers
 
-_SOURCES = (
-    *SOURCES,
+SOURCES = (
+    *LANE_SOURCES,
     *(f"engine/{name}.py" for name in ("handlers", "movers", "state")),
     "ir/addresses.py",
     "native/structs.py",
@@ -52,7 +53,7 @@ def handler_addresses(variants: Iterable[Variant]) -> dict[Variant, int]:
         _addresses.update({variant: found[variant.opcode] for variant in alike})
     if movers := [variant for variant in missing if variant.opcode.effect in MEMORY_EFFECTS]:
         builders = {variant.symbol: partial(_generate, variant) for variant in movers}
-        objects.load(objects.source_digest(*_SOURCES), builders)
+        objects.load(objects.source_digest(*SOURCES), builders)
         _addresses.update(zip(movers, objects.addresses(builders)))
     return {variant: _addresses[variant] for variant in wanted}
 

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import attrs
 from llvmlite import ir as llvm
 
 from simwarp.engine.state import Region, Warp, Watcher, Worker
 from simwarp.ir import Effect, Opcode, Space, Width
 from simwarp.ir.addresses import WINDOWS
 from simwarp.ir.effects import Atomic, Update
-from simwarp.ir.types import PRED, U32, U64, integer
+from simwarp.ir.types import PRED, U64, integer
 from simwarp.ops.emitter import Emitter, extended
 from simwarp.ops.lanes import I32, I64, Lanes, concatenate
 from simwarp.ops.table import run_body
@@ -23,27 +24,141 @@ _CHUNK = 16
 """Half a warp: in a 16-wide block it often reads one element or one run, unlike the warp."""
 
 
-class Mover(Emitter):
+@attrs.frozen
+class Pattern:
+    """Where the elements lie that some lanes access, each `stride` bytes after the lane below."""
+
+    opcode: Opcode
+    lanes: int
+    stride: int
+
+    @property
+    def below(self) -> int:
+        """Bytes from the lowest of them to the first lane's."""
+        return max(0, -self.stride) * (self.lanes - 1)
+
+    @property
+    def span(self) -> int:
+        return abs(self.stride) * (self.lanes - 1) + self.opcode.access_size
+
+    def _places(self, element: int) -> list[int]:
+        starts = (self.below + lane * self.stride for lane in range(self.lanes))
+        return [start // self.opcode.element.size + element for start in starts]
+
+    def load(self, emitter: Emitter, memory: Any) -> list[Lanes]:
+        """What each output's register gets."""
+        type = self.opcode.element
+        kind = llvm.VectorType(llvm.IntType(type.bits), self.span // type.size)
+        elements = Lanes(emitter.builder, emitter.load(memory, kind), integer(type.bits))
+        places = map(self._places, range(self.opcode.access.elements))
+        return [extended(elements.pick(each), type) for each in places]
+
+    def arrange(self, registers: list[Lanes], gap: Lanes | None = None) -> Lanes:
+        """Their lanes, in the order of memory. Between them stands the first lane of `gap`."""
+        first, parts = registers[0], [register.value for register in registers]
+        order = [len(parts) * self.lanes * bool(gap is not None)] * (
+            self.span // self.opcode.element.size
+        )
+        for element in range(len(parts)):
+            for lane, place in enumerate(self._places(element)):
+                order[place] = element * self.lanes + lane
+        parts += [] if gap is None else [gap.value] * len(parts)
+        return Lanes(first.builder, concatenate(first.builder, parts), first.type).pick(order)
+
+    def stored(self, registers: list[Lanes]) -> Any:
+        return self.arrange(registers).to(integer(self.opcode.element.bits)).value
+
+
+class MemoryEmitter(Emitter):
+    """For generated code that reaches memory. Its last arguments are one more, and the warp."""
+
+    def __init__(self, symbol: str, lanes: int, outputs: int) -> None:
+        super().__init__(symbol, lanes, outputs, extra_arguments=2)
+        self.warp = self.extra[1]
+        self.worker = self.field(self.warp, Warp, "worker")
+
+    def splat(self, scalar: Any, like: Lanes) -> Lanes:
+        narrow = self.builder.trunc(scalar, llvm.IntType(like.bits))
+        return Lanes.splat(self.builder, narrow, like.type, like.count)
+
+    def locate(
+        self, opcode: Opcode, region: Any, addresses: Lanes, span: int
+    ) -> tuple[Lanes, Lanes]:
+        """Their offsets in the region, and whether each is aligned and has `span` bytes in it."""
+        builder = self.builder
+        start = builder.sub(self.field(region, Region, "start"), I64(WINDOWS.get(opcode.space, 0)))
+        offsets = addresses - self.splat(start, addresses)
+        limit = builder.sub(self.field(region, Region, "size"), I64(span - 1))
+        limit = builder.select(builder.icmp_signed("<", limit, I64(0)), I64(0), limit)
+        is_aligned = (addresses & (opcode.access_size - 1)) == 0
+        return offsets, (offsets < self.splat(limit, addresses)) & is_aligned
+
+    def is_watched(self, opcode: Opcode, region: Any) -> Any:
+        """In a launch that has watchers."""
+        if opcode.effect is not Effect.LOAD:
+            return llvm.IntType(1)(1)
+        unwatched = self.field(self.worker, Worker, "unwatched_loads")
+        bit = self.builder.and_(unwatched, self.field(region, Region, "bit"))
+        return self.builder.not_(self.is_set(bit))
+
+    def tell_watchers(
+        self, opcode: Opcode, instr: Any, region: Any, offsets: Lanes, lanes: Any
+    ) -> None:
+        builder = self.builder
+        self.set_field(self.worker, Worker, "region", region)
+        self.set_field(self.worker, Worker, "offsets", offsets.to(U64).value)
+        below = offsets.pick([0, *range(self.lanes - 1)])
+        follows = (offsets - below == opcode.access_size).mask()
+        follows = builder.and_(follows, builder.shl(lanes, I64(1)))
+        self.set_field(
+            self.worker, Worker, "run_starts", builder.and_(lanes, builder.not_(follows))
+        )
+        first = self.field(self.worker, Worker, "watchers")
+        with self.chain(first, lambda w: self.field(w, Watcher, "next")) as watcher:
+            hook = self.field(watcher, Watcher, "on_access")
+            with builder.if_then(self.is_set(hook)):
+                function = self.pointer(hook, llvm.FunctionType(I64, [I64] * 4))
+                builder.call(function, [watcher, self.warp, instr, lanes])
+
+    def host_address(self, space: Space, region: Any) -> Any:
+        builder, host = self.builder, self.field(region, Region, "host")
+        if space not in (Space.SHARED, Space.LOCAL, Space.GENERIC):
+            return host
+        which = self.field(region, Region, "space") if space is Space.GENERIC else I64(space)
+        bases = builder.add(self.warp, I64(vars(Warp)["bases"].offset))
+        return builder.add(host, self.load(bases, I64, builder.mul(which, I64(8))))
+
+    def count_changes(self, changes: Any) -> None:
+        epoch = self.builder.add(self.field(self.worker, Worker, "epoch"), changes)
+        self.set_field(self.worker, Worker, "epoch", epoch)
+
+
+class Mover(MemoryEmitter):
     def __init__(self, symbol: str, opcode: Opcode, lanes: int, concurrent: bool) -> None:
-        super().__init__(symbol, lanes, len(opcode.outputs), extra_arguments=2)
+        super().__init__(symbol, lanes, len(opcode.outputs))
         self.opcode, self.concurrent = opcode, concurrent
-        self.region, self.warp = self.extra
+        self.region = self.extra[0]
         self.type = opcode.element
         self.element = llvm.IntType(self.type.bits)
         self.length = opcode.access.elements
 
     def emit(self, address_width: Width) -> None:
         builder, opcode = self.builder, self.opcode
-        self.worker = self.field(self.warp, Warp, "worker")
         self.scratch = builder.alloca(llvm.ArrayType(I64, self.lanes))
         self.left, self.changes = builder.alloca(I64), builder.alloca(I64)
         builder.store(I64(int(opcode.effect is Effect.STORE)), self.changes)
         offsets, valid = self._locate(address_width)
-        self._tell_watchers(offsets, valid)
-        self.host = self._host_address()
+        has_watchers = self.is_set(self.field(self.worker, Worker, "watchers"))
+        with (
+            builder.if_then(builder.and_(has_watchers, self.is_set(valid)), likely=False),
+            builder.if_then(self.is_watched(opcode, self.region)),
+        ):
+            self.tell_watchers(opcode, self.instr, self.region, offsets, valid)
+        self.host = self.host_address(opcode.space, self.region)
         if opcode.space in (Space.LOCAL, Space.GENERIC):
-            stride = self._splat(self.field(self.region, Region, "lane_stride"), U64)
-            offsets = offsets.to(U64) + stride * stride.lane_ids(U64)
+            offsets = offsets.to(U64)
+            stride = self.splat(self.field(self.region, Region, "lane_stride"), offsets)
+            offsets += stride * stride.lane_ids(U64)
         self.output_rows = [self.output_row(place) for place in range(self.outputs)]
         self.input_rows = [self.input_row(place) for place in range(1, len(opcode.inputs))]
 
@@ -53,56 +168,16 @@ class Mover(Emitter):
         with builder.if_then(self.is_set(scattered)):
             self._move_lanes(offsets, scattered)
         if opcode.effect is not Effect.LOAD:
-            epoch = builder.add(
-                self.field(self.worker, Worker, "epoch"), builder.load(self.changes)
-            )
-            self.set_field(self.worker, Worker, "epoch", epoch)
+            self.count_changes(builder.load(self.changes))
         builder.ret(builder.xor(self.mask, valid))
-
-    def _splat(self, scalar: Any, type: Any) -> Lanes:
-        narrow = self.builder.trunc(scalar, llvm.IntType(type.bits))
-        return Lanes.splat(self.builder, narrow, type, self.lanes)
 
     def _locate(self, address_width: Width) -> tuple[Lanes, Any]:
         """Each lane's offset in the region, and the mask of lanes that may go ahead."""
-        builder, size = self.builder, self.opcode.access_size
-        type = U32 if address_width is Width.WORD else U64
-        displacement = self.operand(self.outputs + len(self.opcode.inputs))
-        addresses = self.read(self.input_row(0), type) + self._splat(displacement, type)
-        start = builder.sub(
-            self.field(self.region, Region, "start"), I64(WINDOWS.get(self.opcode.space, 0))
-        )
-        offsets = addresses - self._splat(start, type)
-        limit = builder.sub(self.field(self.region, Region, "size"), I64(size - 1))
-        limit = builder.select(builder.icmp_signed("<", limit, I64(0)), I64(0), limit)
-        valid = (offsets < self._splat(limit, type)) & ((addresses & (size - 1)) == 0)
-        return offsets, builder.and_(valid.mask(), self.mask)
-
-    def _tell_watchers(self, offsets: Lanes, valid: Any) -> None:
-        builder = self.builder
-        first = self.field(self.worker, Worker, "watchers")
-        with builder.if_then(builder.and_(self.is_set(first), self.is_set(valid)), likely=False):
-            self.set_field(self.worker, Worker, "region", self.region)
-            self.set_field(self.worker, Worker, "offsets", offsets.to(U64).value)
-            below = offsets.pick([0, *range(self.lanes - 1)])
-            follows = (offsets - below == self.opcode.access_size).mask()
-            follows = builder.and_(follows, builder.shl(valid, I64(1)))
-            starts = builder.and_(valid, builder.not_(follows))
-            self.set_field(self.worker, Worker, "run_starts", starts)
-            with self.chain(first, lambda w: self.field(w, Watcher, "next")) as watcher:
-                hook = self.field(watcher, Watcher, "on_access")
-                with builder.if_then(self.is_set(hook)):
-                    function = self.pointer(hook, llvm.FunctionType(I64, [I64] * 4))
-                    builder.call(function, [watcher, self.warp, self.instr, valid])
-
-    def _host_address(self) -> Any:
-        builder, space = self.builder, self.opcode.space
-        host = self.field(self.region, Region, "host")
-        if space not in (Space.SHARED, Space.LOCAL, Space.GENERIC):
-            return host
-        which = self.field(self.region, Region, "space") if space is Space.GENERIC else I64(space)
-        bases = builder.add(self.warp, I64(vars(Warp)["bases"].offset))
-        return builder.add(host, self.load(bases, I64, builder.mul(which, I64(8))))
+        opcode = self.opcode
+        addresses = self.read(self.input_row(0), integer(address_width))
+        addresses += self.splat(self.operand(self.outputs + len(opcode.inputs)), addresses)
+        offsets, valid = self.locate(opcode, self.region, addresses, opcode.access_size)
+        return offsets, self.builder.and_(valid.mask(), self.mask)
 
     def _move_chunks(self, offsets: Lanes, valid: Any) -> Any:
         """Moves each full chunk that is one element or one run. Returns the lanes left."""
@@ -124,33 +199,22 @@ class Mover(Emitter):
                     differs = steps != steps.lane_ids(steps.type) * stride
                     with builder.if_then(builder.not_(self.is_set(differs.mask()))):
                         memory = builder.add(self.host, lowest)
-                        if loading:
-                            self._load_chunk(memory, first, broadcast=stride == 0)
-                        else:
-                            self._store_chunk(memory, first)
+                        self._move_chunk(Pattern(self.opcode, _CHUNK, stride), memory, first)
                         builder.store(builder.xor(builder.load(left), mine), left)
                         builder.branch(done)
             builder.branch(done)
             builder.position_at_end(done)
         return builder.load(left)
 
-    def _load_chunk(self, memory: Any, first: int, broadcast: bool) -> None:
-        count = self.length * (1 if broadcast else _CHUNK)
-        loaded = self.load(memory, llvm.VectorType(self.element, count))
-        elements = Lanes(self.builder, loaded, integer(self.type.bits))
-        for place, row in enumerate(self.output_rows):
-            sources = [place] * _CHUNK if broadcast else range(place, count, self.length)
-            self.store(
-                extended(elements.pick(sources), self.type).value, row, first * self.type.width // 8
-            )
-
-    def _store_chunk(self, memory: Any, first: int) -> None:
-        builder = self.builder
-        kind = llvm.VectorType(llvm.IntType(self.type.width), _CHUNK)
-        parts = [self.load(row, kind, first * self.type.width // 8) for row in self.input_rows]
-        order = [place * _CHUNK + lane for lane in range(_CHUNK) for place in range(self.length)]
-        elements = Lanes(builder, concatenate(builder, parts), integer(self.type.width)).pick(order)
-        self.store(elements.to(integer(self.type.bits)).value, memory)
+    def _move_chunk(self, pattern: Pattern, memory: Any, first: int) -> None:
+        width = self.type.width
+        if self.opcode.effect is Effect.LOAD:
+            for row, value in zip(self.output_rows, pattern.load(self, memory)):
+                self.store(value.value, row, first * width // 8)
+            return
+        kind = llvm.VectorType(llvm.IntType(width), _CHUNK)
+        parts = [self.load(row, kind, first * width // 8) for row in self.input_rows]
+        self.store(pattern.stored([Lanes(self.builder, p, integer(width)) for p in parts]), memory)
 
     def _move_lanes(self, offsets: Lanes, lanes: Any) -> None:
         builder = self.builder

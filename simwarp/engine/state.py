@@ -14,7 +14,7 @@ REACHED_ENTRIES: Final = 1 << 14
 
 # Instr.kind
 LANES, GUARDED_LANES, MEMORY, BRANCH, JOIN, COLLECTIVE, BARRIER, EXIT = range(8)
-CALL, RETURN, SPIN_ENTER, SPIN, FENCE, ROUTINE, HOST, NOTE = range(8, 16)
+CALL, RETURN, SPIN_ENTER, SPIN, FENCE, ROUTINE, HOST, NOTE, STRETCH = range(8, 17)
 
 # Instr.mode of a barrier
 SYNC, ARRIVE, POPC, ALL, ANY, CLUSTER_ARRIVE, CLUSTER_WAIT = range(7)
@@ -87,6 +87,8 @@ class Instr(Struct):
     """The kind of barrier; for `spin`, whether the loop polls; for a host instruction,
     whether all that it does is print."""
     reaches_peers: Int32
+    refusals: Int32
+    """In `Launch.fused`: how often a stretch was given up for this instruction."""
 
 
 class Region(Struct):
@@ -114,6 +116,8 @@ class Region(Struct):
     """The timing model's."""
     rank: int
     """For shared memory, that of its block in the cluster."""
+    bit: int
+    """0, or its bit in `Worker.unwatched_loads`."""
 
 
 class RegionTable(Struct):
@@ -134,6 +138,12 @@ class Launch(Struct):
     """What stays the same throughout a launch."""
 
     code: Instr
+    fused: Instr
+    """If not null, a copy of the code in which a STRETCH stands for the first instruction of each.
+    `handler(instr, registers, constants, mask, join, warp)` runs it and returns the instruction
+    after it, or changes nothing and returns null. `target` is its end."""
+    sweep: Instr
+    """A stretch that is all of the kernel but its `exit`, if a block needs nothing else."""
     constants: Int64s
     """By rank: the end of the constant rows."""
     instructions: int
@@ -258,6 +268,7 @@ class Block(Struct):
     """Where its shared memory starts in the cluster's."""
     number: int
     """The block's place in the grid, x fastest."""
+    coordinates: Annotated[Int64s, 3]
     slot: int
     """Counts the worker's slots from 0."""
     live_warps: int
@@ -294,6 +305,8 @@ class Watcher(Struct):
 
     on_access(watcher, warp, instr, lanes): the lanes are about to access `Worker.region`, validly,
         at `Worker.offsets`. Lanes of one instruction that reach different regions come separately.
+        Of the registers it may read only the values to be stored. It may set `Warp.stepped` only
+        for an atomic, or a load from shared or local memory or from a region with marks.
     on_event(watcher, warp, instr, lanes, event)
     on_step(watcher, warp, instr, lanes): before each instruction of a `Warp.stepped` warp.
     on_run(watcher, warp, first, end, lanes): the path has run the instructions first to end - 1.
@@ -313,6 +326,9 @@ class Worker(Struct):
 
     launch: Launch
     watchers: Watcher
+    unwatched_loads: int
+    """The watchers are not told of loads from the regions with these bits. The hook of an access
+    may clear only those of regions in the same space."""
     scheduler: int
     """The scheduler's own state."""
     hints: Int64s
@@ -353,3 +369,5 @@ class Worker(Struct):
     """The lanes of an access whose bytes do not follow those of the lane below. With just one, the
     access is one range."""
     offsets: Annotated[Int64s, MAX_LANES]
+    padding: Annotated[Int64s, 16]
+    """Keeps the next worker off these cache lines."""

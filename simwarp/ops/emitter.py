@@ -66,7 +66,7 @@ class Emitter:
         if type.width is Width.PRED:
             return Lanes.from_mask(self.builder, self.load(row, I64), self.lanes)
         whole = Lanes(self.builder, self.load(row, self.row_type(type)), integer(type.width))
-        return whole.to(integer(type.bits)).view(type)
+        return narrowed(whole, type)
 
     def write(self, rows: list[Any], values: list[Lanes], types: tuple[Type, ...]) -> None:
         """Stores results in the active lanes."""
@@ -119,6 +119,11 @@ class Emitter:
         builder = self.builder
         with self.chain(mask, lambda left: builder.and_(left, builder.sub(left, I64(1)))) as left:
             yield builder.cttz(left, llvm.IntType(1)(1))
+
+
+def narrowed(register: Lanes, type: Type) -> Lanes:
+    """What an instruction reads as this type in the integer that fills a register."""
+    return register.to(integer(type.bits)).view(type)
 
 
 def extended(value: Lanes, type: Type) -> Lanes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import llvmlite.binding
@@ -34,20 +34,34 @@ def lane_handlers(forms: Iterable[Opcode], lanes: int) -> dict[Opcode, int]:
     return {form: _addresses[form, lanes] for form in wanted}
 
 
-def _lane_inputs(opcode: Opcode) -> tuple[Type, ...]:
+def lane_inputs(opcode: Opcode) -> tuple[Type, ...]:
     return opcode.inputs[:-1] if opcode.effect is Effect.COLLECTIVE else opcode.inputs
 
 
+def results_of(opcode: Opcode, inputs: Iterable[Lanes], active: Lanes | None) -> list[Lanes]:
+    results = run_body(opcode, *inputs, active=active)
+    return [results] if isinstance(results, Lanes) else list(results or ())
+
+
+@cache
+def handler_size(opcode: Opcode, lanes: int) -> int:
+    """In LLVM instructions, before it is optimised."""
+    function = _emit("handler", opcode, lanes).builder.function
+    return sum(len(block.instructions) for block in function.blocks)
+
+
 def _generate(symbol: str, opcode: Opcode, lanes: int) -> Any:
+    return llvmlite.binding.parse_assembly(str(_emit(symbol, opcode, lanes).module))
+
+
+def _emit(symbol: str, opcode: Opcode, lanes: int) -> Emitter:
     emitter = Emitter(symbol, lanes, len(opcode.outputs))
-    inputs = [emitter.read(emitter.input_row(n), t) for n, t in enumerate(_lane_inputs(opcode))]
+    inputs = [emitter.read(emitter.input_row(n), t) for n, t in enumerate(lane_inputs(opcode))]
     rows = [emitter.output_row(place) for place in range(emitter.outputs)]
     active = Lanes.from_mask(emitter.builder, emitter.mask, lanes)
-    results = run_body(opcode, *inputs, active=active)
-    results = [results] if isinstance(results, Lanes) else list(results or ())
-    emitter.write(rows, results, opcode.outputs)
+    emitter.write(rows, results_of(opcode, inputs, active), opcode.outputs)
     emitter.builder.ret(I64(0))
-    return llvmlite.binding.parse_assembly(str(emitter.module))
+    return emitter
 
 
 def evaluate(
@@ -60,7 +74,7 @@ def evaluate(
     integers as wide as their type, or bools. Lanes outside `mask` keep `background`.
     """
     count = max((np.size(values) for values in inputs), default=warp_size)
-    warps, types = -(-count // warp_size), (*opcode.outputs, *_lane_inputs(opcode))
+    warps, types = -(-count // warp_size), (*opcode.outputs, *lane_inputs(opcode))
     rows = np.zeros((warps, len(types), warp_size), np.uint64)
     given = [background] * len(opcode.outputs) + list(inputs)
     for place, (type, values) in enumerate(zip(types, given, strict=True)):

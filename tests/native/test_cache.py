@@ -139,7 +139,7 @@ def test_each_key_covers_the_sources_that_its_code_imports():
         ]
         assert imported_by(modules) <= set(cache.sources(*units.sources_of(modules[0]))), folder
     # The rest of the IR describes programs, which a handler never sees.
-    for_handlers = imported_by(["simwarp.engine.handlers"]) - set(cache.sources(*handlers._SOURCES))
+    for_handlers = imported_by(["simwarp.engine.handlers"]) - set(cache.sources(*handlers.SOURCES))
     assert {path.parent.name for path in for_handlers} <= {"ir", "diagnostics", "simwarp"}
 
 

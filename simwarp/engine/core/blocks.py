@@ -130,17 +130,27 @@ def put_on(block: Block, multiprocessor: int) -> None:
 
 
 @inlined
+def place_in_grid(block: Block, number: int) -> None:
+    grid, coordinates = block.warps.worker.launch.grid, block.coordinates
+    block.number = number
+    rest = quotient(number, grid[0]) if number >= grid[0] else 0
+    z = quotient(rest, grid[1]) if rest >= grid[1] else 0
+    coordinates[0] = number - rest * grid[0]
+    coordinates[1] = rest - z * grid[1]
+    coordinates[2] = z
+
+
+@inlined
 def _start(block: Block, number: int) -> None:
     """Readies a slot to run the block with this place in the grid."""
     launch = block.warps.worker.launch
-    block.number = number
+    place_in_grid(block, number)
     block.live_warps = launch.warps
     if block.open_barriers:  # threads may exit after `bar.arrive`
         clear(address(block.barriers), BARRIERS * size_of(Barrier))
         block.open_barriers = 0
     _unwrite(block.warps.bases[_SHARED] + block.shared_offset, launch.shared_bytes)
-    x, rest = remainder(number, launch.grid[0]), quotient(number, launch.grid[0])
-    y, z = remainder(rest, launch.grid[1]), quotient(rest, launch.grid[1])
+    x, y, z = block.coordinates[0], block.coordinates[1], block.coordinates[2]
     for index in range(launch.warps):
         warp = block.warps[index]
         warp.live = warp.launched

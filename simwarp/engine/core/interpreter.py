@@ -40,6 +40,7 @@ from simwarp.engine.state import (
     SPIN,
     SPIN_ENTER,
     SPINNING,
+    STRETCH,
     WAITED,
     Instr,
     Join,
@@ -125,7 +126,7 @@ def _announce_step(warp: Warp, instr: Instr, mask: int) -> None:
 
 
 @inlined
-def _count_run(warp: Warp, first: int, end: int, mask: int) -> None:
+def count_run(warp: Warp, first: int, end: int, mask: int) -> None:
     worker = warp.worker
     worker.counts[first] += 1
     worker.counts[end] -= 1
@@ -176,7 +177,8 @@ def _leave_run(warp: Warp, instr: Instr, lanes: int) -> int:
 @inlined
 def _run_path(warp: Warp, began: int, limit: int) -> int:
     worker, path = warp.worker, running_path(warp)
-    code, constants, registers = worker.launch.code, warp.constants, warp.registers
+    launch, constants, registers = worker.launch, warp.constants, warp.registers
+    code = launch.fused if launch.fused else launch.code
     first, mask = path.pc, path.mask
     following = code[first]
     while True:
@@ -187,11 +189,23 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
             if kind == LANES:
                 call(instr.handler, instr, registers, constants, mask)
                 continue
-            if kind == NOTE:
+            if kind == STRETCH:
+                after = call(instr.handler, instr, registers, constants, mask, path.join, warp)
+                if after:
+                    following = at(Instr, after)
+                    if worker.status == 0:
+                        continue
+                    path.pc = following.pc
+                    count_run(warp, first, path.pc, mask)
+                    return _GO_ON
+            elif kind == NOTE:
                 continue
+        if kind == STRETCH:
+            instr = launch.code[instr.pc]
+            kind = instr.kind
         if instr.pauses and (instr.pc != first or worker.steps != began):
             path.pc = instr.pc
-            _count_run(warp, first, instr.pc, mask)
+            count_run(warp, first, instr.pc, mask)
             return _END_TURN
         if warp.stepped:
             _announce_step(warp, instr, mask)
@@ -207,7 +221,7 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
                 continue
         elif kind == BRANCH:
             if lanes == mask:
-                _count_run(warp, first, instr.pc + 1, mask)
+                count_run(warp, first, instr.pc + 1, mask)
                 first = instr.target
                 following = code[first]
                 if worker.steps < limit:
@@ -237,7 +251,7 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
             enter_loop(warp, instr, lanes)
             continue
         path.pc = instr.pc + 1
-        _count_run(warp, first, instr.pc + 1, mask)
+        count_run(warp, first, instr.pc + 1, mask)
         return _leave_run(warp, instr, lanes)
 
 

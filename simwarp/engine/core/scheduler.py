@@ -5,12 +5,22 @@ is parked, and another is admitted, up to what the target holds at once.
 """
 
 from simwarp.engine.core.basics import free_allocations, mix, random_bits
-from simwarp.engine.core.blocks import admit, put_on, retire, unstick
-from simwarp.engine.core.interpreter import advance
+from simwarp.engine.core.blocks import admit, block_number, place_in_grid, put_on, retire, unstick
+from simwarp.engine.core.interpreter import advance, count_run
 from simwarp.engine.core.paths import yield_path
-from simwarp.engine.state import DEADLOCK, FINISHED, IDLE, RUNNING, WAITED, Cluster, Launch, Worker
+from simwarp.engine.state import (
+    DEADLOCK,
+    FINISHED,
+    IDLE,
+    RUNNING,
+    WAITED,
+    Cluster,
+    Instr,
+    Launch,
+    Worker,
+)
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import address, fetch_and_add, least, remainder, shift_right
+from simwarp.native.primitives import address, call, fetch_and_add, least, remainder, shift_right
 
 __all__ = ["free_allocations", "run"]
 
@@ -36,19 +46,49 @@ def _shuffled(launch: Launch, place: int) -> int:
             return start + place
 
 
+@inlined
+def _claim_next(worker: Worker) -> None:
+    launch = worker.launch
+    worker.next_cluster += 1
+    if launch.chunk and remainder(worker.next_cluster, launch.chunk) == 0:
+        worker.next_cluster = fetch_and_add(address(launch.unclaimed), launch.chunk)
+
+
 @jitted
 def _admit_next(worker: Worker) -> bool:
     launch, place = worker.launch, worker.next_cluster
     if place >= launch.clusters or worker.resident >= launch.residency:
         return False
-    worker.next_cluster += 1
-    if launch.chunk and remainder(place + 1, launch.chunk) == 0:
-        worker.next_cluster = fetch_and_add(address(launch.unclaimed), launch.chunk)
+    _claim_next(worker)
     number = _shuffled(launch, place) if launch.seed else place
     cluster, size = admit(worker, number), launch.cluster_size
     for rank in range(size if cluster else 0):
         put_on(cluster.blocks[rank], remainder(number * size + rank, launch.multiprocessors))
     return True
+
+
+@rare
+def _sweep(worker: Worker, stretch: Instr, limit: int) -> None:
+    """Runs blocks in a free slot without admitting them. One in which a warp is refused is
+    admitted after all, with the warps before that one at their `exit`."""
+    launch, block = worker.launch, worker.spare.blocks
+    warps, end, handler = launch.warps, stretch.target, stretch.handler
+    steps = warps * (end + 1)
+    while worker.next_cluster < launch.clusters and worker.steps + steps < limit:
+        place_in_grid(block, block_number(launch, worker.next_cluster, 0))
+        for index in range(warps):
+            warp = block.warps[index]
+            if call(handler, stretch, warp.registers, warp.constants, warp.launched, 0, warp) == 0:
+                _admit_next(worker)
+                for done in range(index):
+                    block.warps[done].paths.pc = end
+                    count_run(block.warps[done], 0, end, block.warps[done].launched)
+                return
+        _claim_next(worker)
+        worker.counts[0] += warps
+        worker.counts[end + 1] -= warps
+        worker.steps += steps
+        worker.finished_blocks += 1
 
 
 @inlined
@@ -88,7 +128,10 @@ def run(worker: Worker, limit: int) -> None:
     while worker.status == RUNNING and worker.steps < limit:
         cluster = worker.current
         if not cluster:
-            if not _admit_next(worker):
+            stretch = worker.launch.sweep
+            if stretch and worker.spare:
+                _sweep(worker, stretch, limit)
+            if not worker.current and not _admit_next(worker):
                 worker.status = FINISHED
         elif cluster.cursor == warps:
             _end_round(worker, cluster)

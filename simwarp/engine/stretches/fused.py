@@ -1,0 +1,58 @@
+"""A program's code with its hot stretches compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import attrs
+from numpy.typing import NDArray
+
+from simwarp.engine import handlers, state
+from simwarp.engine.encode import WARP_SPECIALS
+from simwarp.engine.stretches.emit import generate
+from simwarp.engine.stretches.plan import Planner, Stretch
+from simwarp.ir import Special
+from simwarp.native import cache as objects
+from simwarp.native import store
+from simwarp.native.structs import aligned_bytes
+
+SOURCES = (*handlers.SOURCES, "engine/stretches/emit.py", "engine/stretches/plan.py")
+_FREE_INSTRUCTIONS = 128
+"""So many are compiled as soon as they are hot, which takes a few tenths of a second, once."""
+_REPAYING_COUNT = 1 << 19
+"""Interpreting an instruction so often takes about as long as compiling it."""
+
+
+@attrs.frozen(eq=False)
+class Fused:
+    code: NDArray[Any]
+    """As `Launch.fused`."""
+    stretches: list[Stretch]
+    sweeps: bool
+    """Whether the stretch at pc 0 is all that a block needs: see `Launch.sweep`."""
+
+
+def _affordable(planner: Planner, least_count: float) -> Iterator[range]:
+    """The hottest first."""
+    room = _FREE_INSTRUCTIONS + sum(planner.counts) / _REPAYING_COUNT
+    for pcs in sorted(planner.ranges(least_count), key=lambda pcs: -planner.counts[pcs.start]):
+        if len(pcs) <= room:
+            room -= len(pcs)
+            yield pcs
+
+
+def fuse(planner: Planner, least_count: float) -> Fused:
+    encoded = planner.encoded
+    stretches = [planner.stretch(pcs) for pcs in _affordable(planner, least_count)]
+    symbols = [f"stretch/{store.digest(stretch)}" for stretch in stretches]
+    builders = {s: partial(generate, s, stretch) for s, stretch in zip(symbols, stretches)}
+    objects.load(objects.source_digest(*SOURCES), builders)
+    code = aligned_bytes(encoded.code.nbytes).view(encoded.code.dtype)
+    code[:] = encoded.code
+    for stretch, handler in zip(stretches, objects.addresses(symbols)):
+        first = code[stretch.first]
+        first["kind"], first["handler"], first["target"] = state.STRETCH, handler, stretch.end
+    needs_a_start = encoded.placed or encoded.special_rows[WARP_SPECIALS.index(Special.SMID)] >= 0
+    return Fused(code, stretches, any(s.is_whole for s in stretches) and not needs_a_start)

@@ -1,0 +1,227 @@
+"""Fused stretches give what the interpreter gives: bits, findings and counts of steps."""
+
+import random
+
+import numpy as np
+import pytest
+
+import simwarp
+from simwarp import cuda
+from simwarp.engine import drive
+from simwarp.engine.stretches import fused, heat
+from simwarp.ir import Effect
+from simwarp.ops import opcode
+from simwarp.ops.handlers import evaluate
+from tests.support import random_streams
+from tests.support.instructions import recording
+from tests.support.operands import operands
+from tests.support.ptx import HEADER
+from tests.support.snippets import ptx_kernel
+
+
+@pytest.fixture
+def hot(monkeypatch):
+    """Calls a function twice with everything hot, and gives its results and the last plans."""
+    plans, fuse = {}, fused.fuse
+
+    def noting(planner, least_count):
+        plans[planner.encoded, planner.watched] = fuse(planner, least_count)
+        return plans[planner.encoded, planner.watched]
+
+    def run(function, first_slice=256):
+        with monkeypatch.context() as patch:
+            patch.setattr(heat, "HOT_COUNT", 1)
+            patch.setattr(drive, "_FIRST_SLICE", first_slice)
+            patch.setattr(fused, "fuse", noting)
+            return [function(), function()], list(plans.values())
+
+    return run
+
+
+def outcome(kernel, grid, block, arrays, *scalars, **options):
+    arrays, findings = [array.copy() for array in arrays], []
+    try:
+        report = simwarp.launch(kernel, grid, block, (*arrays, *scalars), **options)
+    except simwarp.KernelError as error:
+        report, findings = error.report, [str(finding) for finding in error.findings]
+    return [array.tobytes() for array in arrays], findings, dict(report.opcodes), report.stopped
+
+
+def covered(plans):
+    return {step.opcode.name for plan in plans for each in plan.stretches for step in each.steps}
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 120))]
+)
+def test_a_random_kernel_is_as_when_interpreted(seed, hot):
+    case = random_streams.generate(random.Random(seed))
+    kernel = simwarp.load_source(case.text, "ptx")["k"]
+
+    def launch():
+        return outcome(kernel, case.grid, case.block, case.arrays, case.n, **case.options)
+
+    plain = launch()
+    results, _ = hot(launch)
+    assert results == [plain, plain]
+
+
+INDEX = "mov.u32 %r1, %ctaid.x; mov.u32 %r2, %ntid.x; mad.lo.u32 %r1, %r1, %r2, %t;"
+SCALE = (
+    INDEX
+    + """
+setp.ge.u32 %p1, %r1, {n}; @%p1 ret;
+mad.wide.u32 %d1, %r1, 4, %out; ld.global.u32 %r2, [%d1]; mad.lo.u32 %r2, %r2, 3, %r1;
+st.global.u32 [%d1], %r2;
+"""
+)
+
+
+def scaled(n, size):
+    values = np.arange(size, dtype=np.uint32)
+    return np.where(values < n, 4 * values, values).tobytes()
+
+
+def test_a_long_launch_is_fused_by_itself():
+    n = 32 * (heat.HOT_COUNT + 1000) + 5
+    kernel, before = ptx_kernel(SCALE.format(n=n)), set(heat._histories)
+    data = np.arange(n + 9, dtype=np.uint32)
+    for workers in (1, 2):
+        arrays, _, counts, _ = outcome(
+            kernel, n // 96 + 1, 96, [data], check=False, workers=workers
+        )
+        assert arrays == [scaled(n, n + 9)]
+        assert counts["st.global.u32"] == n // 32 + 1
+    first = next(each for encoded, each in heat._histories.items() if encoded not in before)
+    assert [history.fused.sweeps for history in first.values()] == [True]
+
+
+def test_a_short_launch_is_not_even_counted():
+    kernel, before = ptx_kernel(SCALE.format(n=1000)), set(heat._histories)
+    outcome(kernel, 8, 128, [np.arange(1000, dtype=np.uint32)], check=False)
+    assert set(heat._histories) <= before
+
+
+@pytest.mark.parametrize("check", [False, True])
+def test_a_lane_past_the_end_is_reported_and_not_served(check, hot):
+    kernel, whole = ptx_kernel(SCALE.format(n=4096)), np.arange(4096, dtype=np.uint32)
+
+    def launch():
+        data = whole.copy()
+        with pytest.raises(simwarp.KernelError, match="out-of-bounds") as caught:
+            simwarp.launch(kernel, 32, 128, (data[:4001],), check=check)
+        return caught.value.findings[0].sites[0].thread, data.tobytes()
+
+    results, plans = hot(launch)
+    assert "st.global.u32" in covered(plans)
+    assert results == [((33, 0, 0), scaled(4000, 4096))] * 2
+
+
+@pytest.mark.parametrize("max_steps", [700, 701, 1023, 1024])
+def test_max_steps_ends_a_launch_at_the_same_warp(max_steps, hot):
+    kernel, data = ptx_kernel(SCALE.format(n=4096)), np.arange(4096, dtype=np.uint32)
+
+    def launch():
+        return outcome(kernel, 32, 128, [data], check=False, max_steps=max_steps)
+
+    plain = launch()
+    assert hot(launch)[0] == [plain, plain]
+
+
+def test_an_index_that_wraps_within_a_warp_is_not_taken_for_a_run(hot):
+    """Only the lanes below the wrap would be in bounds if the index were widened first."""
+    kernel = ptx_kernel(f"""{INDEX} add.u32 %r2, %r1, -3000;
+        mad.wide.u32 %d1, %r2, 4, %out; sub.u64 %d1, %d1, 4 * (0x100000000 - 3000);
+        st.global.u32 [%d1], %r1;""")
+
+    def launch():
+        return outcome(kernel, 128, 32, [np.zeros(4096, np.uint32)], check=False)
+
+    results, plans = hot(launch)
+    assert "st.global.u32" in covered(plans)
+    for arrays, findings, _, _ in results:
+        assert "out-of-bounds" in findings[0]
+        assert not np.frombuffer(arrays[0], np.uint32)[3000:].any()
+
+
+def test_a_wrong_guess_at_a_stride_is_dropped(hot):
+    kernel = ptx_kernel(f"""{INDEX} mov.u32 %r2, %nctaid.y; rem.u32 %r2, %r1, %r2;
+        mad.wide.u32 %d1, %r2, 4, %out; ld.global.u32 %r3, [%d1];
+        mad.wide.u32 %d1, %r1, 4, %out; st.global.u32 [%d1+4], %r3;""")
+    data = np.arange(7, 7 + 8193, dtype=np.uint32)
+    results, plans = hot(lambda: outcome(kernel, 256, 32, [data], check=False)[0])
+    assert results == [[np.full_like(data, 7).tobytes()]] * 2
+    assert covered(plans) >= {"st.global.u32"}
+    assert "ld.global.u32" not in covered(plans)
+
+
+@pytest.mark.parametrize("check", [False, True])
+@pytest.mark.parametrize(("target", "block"), [("h100", (16, 4)), ("mi300x", (64, 2))])
+def test_a_stencil_in_python_leaves_its_edges_alone(target, block, check, hot):
+    @cuda.jit
+    def blur(x, y):
+        column, row = cuda.grid(2)
+        if 0 < row < x.shape[0] - 1 and 0 < column < x.shape[1] - 1:
+            y[row, column] = x[row - 1, column] + x[row + 1, column] - x[row, column - 1]
+
+    x = np.random.default_rng(0).random((61, 250))
+    expected, grid = np.zeros_like(x), (256 // block[0], 64 // block[1])
+    expected[1:-1, 1:-1] = x[:-2, 1:-1] + x[2:, 1:-1] - x[1:-1, :-2]
+    options = {"target": target, "check": check}
+    results, plans = hot(lambda: outcome(blur, grid, block, [x, 0 * x], **options)[0][1], 4096)
+    assert results == [expected.tobytes()] * 2
+    assert "st.global.f64" in covered(plans)
+
+
+def chain(first, second):
+    """A kernel in which `second` takes the result of `first`, and the types of its inputs."""
+    types = [*first.inputs, *second.inputs[1:]]
+    names = [f"a{n}" for n in range(len(types))]
+    lines = [f".reg .b{type.bits} {name};" for name, type in zip(names, types)]
+    lines += [f".reg .b{first.outputs[0].bits} b; .reg .b{second.outputs[0].bits} c;"]
+    lines += [
+        f"ld.global.b{type.bits} {name}, [at+{8 * n}*COUNT];"
+        for n, (name, type) in enumerate(zip(names, types))
+    ]
+    lines += [
+        f"{first} b, {', '.join(names[: len(first.inputs)])};",
+        f"{second} c, {', '.join(['b', *names[len(first.inputs) :]])};",
+        f"st.global.b{second.outputs[0].bits} [at], c;",
+    ]
+    return "\n".join(lines), types
+
+
+def float_pairs(seed):
+    """Of forms that an H100 ran, where the second can take the result of the first."""
+    rng, forms = random.Random(seed), map(opcode, sorted(recording()))
+    forms = [
+        form
+        for form in forms
+        if form.effect is Effect.PURE
+        and len(form.outputs) == 1
+        and form.inputs[0].is_native_float
+        and all(type.bits >= 16 for type in (*form.inputs, *form.outputs))
+    ]
+    first = rng.choice([form for form in forms if form.outputs[0].is_native_float])
+    return first, rng.choice([form for form in forms if form.inputs[0] == first.outputs[0]])
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 150))]
+)
+def test_two_float_instructions_give_together_the_bits_that_they_give_apart(seed, hot):
+    first, second = float_pairs(seed)
+    body, types = chain(first, second)
+    inputs = operands(types, seed)
+    count = len(inputs[0])
+    text = f"""{HEADER}.entry k(.param .u64 data) {{ .reg .b64 at; .reg .b32 i, t;
+        ld.param.u64 at, [data]; mov.u32 i, %ctaid.x; mov.u32 t, %tid.x; mad.lo.u32 i, i, 32, t;
+        mad.wide.u32 at, i, 8, at;
+        {body.replace("COUNT", str(count))} }}"""
+    kernel = simwarp.load_source(text, "ptx", fmad=False)["k"]
+    between = evaluate(first, *inputs[: len(first.inputs)])
+    (expected,) = evaluate(second, *between, *inputs[len(first.inputs) :])
+    results, _ = hot(lambda: outcome(kernel, count // 32, 32, [np.array(inputs)], check=False), 16)
+    for arrays, *_ in results:
+        got = np.frombuffer(arrays[0], expected.dtype)[:: 8 // expected.itemsize][:count]
+        np.testing.assert_array_equal(got, expected)
