@@ -225,10 +225,12 @@ def sweep(
 ) -> Sweep:
     """Launches once for each combination of the values in `over`, on copies of the arguments.
 
-    An axis named `kernel`, `grid`, `block` or after an option of `launch` sets that. Any other is a
-    constant: `kernel`, `grid`, `block`, `args`, `shared_bytes` and `cluster` may each be a function
-    of the point, a dict of the axes' values. `result(*args)` runs after each launch. A point that
-    fails keeps its error in its row. `executor` may also be a Dask client.
+    Each key of `over` is an axis. One named `kernel`, `grid`, `block` or after an option of
+    `launch` sets that argument. To use any other, pass a function as `kernel`, `grid`, `block`,
+    `args`, `shared_bytes` or `cluster`: it is called with the point, a dict of the axes' values.
+
+    `result(*args)` is called after each launch. If a point fails, its row keeps the error.
+    `executor` is a `concurrent.futures.Executor` or a Dask client.
     """
     now = current_options().updated(settings)
     chosen = {name: getattr(now, name) for name in Settings.__annotations__}

@@ -26,8 +26,11 @@ class Report:
     kernel: str
     """The kernel's name."""
     target: Target
+    """The simulated GPU."""
     grid: Index3
+    """The grid's size in blocks, as (x, y, z)."""
     block: Index3
+    """A block's size in threads, as (x, y, z)."""
     opcodes: Mapping[str, int]
     """How many times a warp executed each instruction, by opcode."""
     output: str = ""
