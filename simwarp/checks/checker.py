@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from simwarp.checks import units
 from simwarp.checks.allow import UNUSED_READ, parse_rules
@@ -19,13 +19,19 @@ from simwarp.engine.execution import Execution
 from simwarp.engine.state import Watcher
 from simwarp.ir import Program
 
+if TYPE_CHECKING:
+    from simwarp.checks.native.screen.state import Screen
+
 _FEWEST_TIME_BITS = 16
 
 
 class Checker:
     """All of its memory is the engine's, so `finish` must come before the execution ends."""
 
-    def __init__(self, execution: Execution, program: Program, allow: Any = ()) -> None:
+    def __init__(
+        self, execution: Execution, program: Program, allow: Any = (), screen: Screen | None = None
+    ) -> None:
+        """With a `screen`, it watches that one's worker and finds no races: see `checks.screen`."""
         # That marks Triton's code. No other gets a raw pointer to a strided view.
         replicates = self._replicates = program.replicates
         self._execution, self._rules = execution, parse_rules(allow)
@@ -40,12 +46,24 @@ class Checker:
             self._views = show_views(self._monitor, execution.address_map)
             spare = self._prepared.spare_lanes(launch.warps, launch.warp_size)
             self._monitor.fill(spare_lanes=0 if spare is None else spare)
-        execution.watch(Watcher(**units.hooks(), state=ctypes.addressof(self._monitor)))
+        hooks = units.screen_hooks() if screen else units.hooks()
+        self._monitor.screen = ctypes.addressof(screen) if screen else 0
+        watcher = Watcher(**hooks, state=ctypes.addressof(self._monitor))
+        execution.watch(watcher, screen.number if screen else None)
         self._host_reads = execution.address_map.checker = HostReads(self._monitor)
         if self._prepared.multiplies:
             self._products = watch_products(execution, self._monitor, program)
-        follows_loads = any(rule.sort == UNUSED_READ for rule in self._rules)
+        follows_loads = not screen and any(rule.sort == UNUSED_READ for rule in self._rules)
         self._unused = UnusedReads(execution, self._monitor) if follows_loads else None
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self._monitor.view_count)
+
+    @property
+    def has_records(self) -> bool:
+        """Not every record makes a finding."""
+        return bool(self._monitor.records[0].first)
 
     def finish(self, fatal: list[Finding]) -> list[Finding]:
         """The launch's findings, given those that stopped the engine, which cannot be allowed."""
@@ -55,7 +73,7 @@ class Checker:
                 "the launch has more blocks and synchronizations than the checker can number: "
                 "make it smaller, or pass check=False"
             )
-        if not (fatal or self._monitor.records[0].first or self._host_reads.found):
+        if not (fatal or self.has_records or self._host_reads.found):
             return fatal
         from simwarp.checks.explain import causes_first, merged, products, races, syncs, values
 

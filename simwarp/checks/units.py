@@ -25,6 +25,12 @@ def hooks() -> dict[str, int]:
     return {name: _unit("hooks", *_HOOKS, "ignore")[name] for name in _HOOKS}
 
 
+@cache
+def screen_hooks() -> dict[str, int]:
+    """Those of the screen's."""
+    return hooks() | _unit("screen.hooks", "on_access", "on_event")
+
+
 def usage_hooks() -> dict[str, int]:
     """The fields of the `Watcher` that follows loaded values."""
     entries = _unit("usage", *LAZY_UNITS["usage"])
@@ -66,6 +72,7 @@ def raise_any_failure() -> None:
 def load_all() -> None:
     products.hooks()
     hooks()
+    screen_hooks()
     footprint_hooks()
     for module, names in LAZY_UNITS.items():
         _unit(module, *names)

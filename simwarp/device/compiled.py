@@ -20,6 +20,7 @@ _forms: weakref.WeakKeyDictionary[Program, dict[Any, Encoded | CompileError]] = 
     weakref.WeakKeyDictionary()
 )
 _independent: weakref.WeakKeyDictionary[Encoded, bool] = weakref.WeakKeyDictionary()
+_concurrent: weakref.WeakKeyDictionary[Encoded, Encoded | None] = weakref.WeakKeyDictionary()
 _compiler = ProcessLock()
 
 
@@ -30,23 +31,33 @@ def compiling() -> Iterator[None]:
         yield
 
 
-def encoded_form(
-    program: Program, recipe: Recipe, warp_size: int, concurrent: bool = False
-) -> Encoded:
-    key = recipe, warp_size, concurrent
+def encoded_form(program: Program, recipe: Recipe, warp_size: int) -> Encoded:
+    key = recipe, warp_size
     if isinstance(known := _forms.get(program, {}).get(key), Encoded):
         return known
     with compiling():
         forms = _forms.setdefault(program, {})
         if key not in forms:
             try:
-                forms[key] = encode(prepare(program, recipe), warp_size, concurrent)
+                forms[key] = encode(prepare(program, recipe), warp_size)
             except CompileError as error:  # a launch may go on with another form, again and again
                 forms[key] = copy.copy(error)
                 raise
         if isinstance(known := forms[key], CompileError):
             raise copy.copy(known)  # a traceback would keep the program alive
         return known
+
+
+def concurrent_form(encoded: Encoded) -> Encoded:
+    """For several host threads at once, which only global atomics notice."""
+    with compiling():
+        if encoded not in _concurrent:
+            forms = (instruction.opcode for instruction in encoded.flat.instructions)
+            differs = any(f.effect is Effect.ATOMIC and f.space is not Space.SHARED for f in forms)
+            _concurrent[encoded] = (
+                encode(encoded.flat, encoded.warp_size, True) if differs else None
+            )
+        return _concurrent[encoded] or encoded
 
 
 def _commute(instructions: Iterable[Instruction]) -> bool:

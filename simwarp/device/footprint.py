@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from simwarp.checks.footprints.state import PUBLISHES, SITE_MASK
 from simwarp.checks.roles import roles_of
+from simwarp.checks.screen import Doubt
 from simwarp.device.hazards import Extent, Issue, python_caller
 from simwarp.device.stream_races import Entry, Rivals, explain
 from simwarp.diagnostics.findings import Finding
 from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.allocation import Residence
-from simwarp.engine.execution import Execution
+from simwarp.engine.execution import Execution, NeedsOneWorker
 
 if TYPE_CHECKING:
     from simwarp.device.ledger import Ledger
@@ -31,12 +32,15 @@ class Footprint:
         self._entry: Entry | None = None
         self._rivals = Rivals(self._work.end) if self._work.end.latest else None
         self._compared: list[Extent] = []
-        self._changed: list[Finding] = []
+        self._changed: list[Finding] = issue.footprint._changed if issue.footprint else []
+        """A run that was undone may have seen some."""
         execution.address_map.visit(self._visit)
 
     def _begin(self) -> Entry:
         ledger, execution, probe = self._ledger, self._execution, self._ledger.probe
         assert execution is not None
+        if execution.launch.seed and len(execution.workers) > 1:
+            raise NeedsOneWorker  # several leave the stamps that blocks in the grid's order do
         roles = roles_of(execution.encoded, execution.target)
         site = self._site or python_caller()
         entry = Entry(self._work, self._work.number, site, self._name, roles, execution.shape, [])
@@ -70,10 +74,15 @@ class Footprint:
         entry.regions.append((region.host, region.size, region.name, region.item_size, layout))
 
     def races(self) -> list[Finding]:
-        """After the run."""
+        """After the run. Only one worker can tell which race is the first."""
         ledger, probe, self._execution = self._ledger, self._ledger.probe, None
         if self._entry is None:
             return []
+        for other in ledger.probes[1:]:
+            if probe.clash_count or other.clash_count:
+                raise Doubt
+            probe.signalled |= other.signalled
+            probe.out_of_memory |= other.out_of_memory
         found = []
         if self._rivals or probe.out_of_memory:
             rivals = self._rivals or Rivals(self._work.end)

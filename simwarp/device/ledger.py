@@ -96,8 +96,10 @@ class Ledger:
         self._release = callable_at(self._native["release"], 1)
         # The host's accesses may be judged while a launch is under way.
         self.probe, self._box_probe = Probe(), Probe()
-        self._region_layers = (ctypes.c_int64 * 0)()
-        self._watcher = Watcher(self._native["on_access"], state=ctypes.addressof(self.probe))
+        self.probes = [self.probe]
+        """One for each worker of the current launch."""
+        self._region_layers = [(ctypes.c_int64 * 0)()]
+        """The last is in use. A worker may still be reading one that it has replaced."""
 
     def enter(self, entry: Entry, block_threads: int = 1) -> None:
         """Gives it stamps above all that are in use."""
@@ -195,19 +197,26 @@ class Ledger:
         return Footprint(self, issue, execution, allow)
 
     def attach(self, execution: Execution, has_copies: bool) -> None:
-        self._watcher.on_event = self._native["on_event"] if has_copies else 0
-        self.probe.regions = self.probe.signalled = self.probe.clash_count = 0
-        execution.watch(self._watcher)
+        """Once `probe` has been told of the launch."""
+        probe, others = self.probe, len(execution.workers) - 1
+        probe.regions = probe.signalled = probe.clash_count = probe.block_end = 0
+        if others:
+            probe.last_block = execution.shape.blocks - 1
+        self.probes = [probe, *(Probe.from_buffer_copy(probe) for _ in range(others))]
+        hooks = self._native["on_access"], self._native["on_event"] if has_copies else 0
+        for number, each in enumerate(self.probes):
+            execution.watch(Watcher(*hooks).fill(state=each), number)
 
     def show(self, index: int, layer: Layer) -> None:
         """Gives the launch's next region its layer. Those before it that got none have none."""
-        table, probe = self._region_layers, self.probe
+        table = self._region_layers[-1]
         if index >= len(table):
-            table = self._region_layers = (ctypes.c_int64 * (2 * index + 32))(*table)
-            probe.fill(layers=ctypes.addressof(table))
-        for skipped in range(probe.regions, index):
+            self._region_layers.append(table := (ctypes.c_int64 * (2 * index + 32))(*table))
+        for skipped in range(self.probe.regions, index):
             table[skipped] = 0
-        table[index], probe.regions = ctypes.addressof(layer), index + 1
+        table[index] = ctypes.addressof(layer)
+        for probe in self.probes:
+            probe.layers, probe.regions = ctypes.addressof(table), index + 1  # type: ignore[assignment]
 
     def _touch(self, layer: Layer, role: int, extent: Extent, stamp: int) -> None:
         allocation = extent.allocation
@@ -234,7 +243,7 @@ class Ledger:
     ) -> list[Finding]:
         entry, probe = Entry(work, work.number, site, verb), self._box_probe
         self.enter(entry)
-        probe.first, probe.clash_count = entry.first, 0
+        probe.first, probe.block_first, probe.clash_count = entry.first, entry.first, 0
         rivals = Rivals(work.end | self.timeline.waited if work.end.latest else work.end)
         for extents, role in (reads, state.PLAIN_READ | _SEES_FLAGS), (writes, state.PLAIN_WRITE):
             stamp = entry.first + (2 * work.number + (role == state.PLAIN_WRITE) & state.SITE_MASK)

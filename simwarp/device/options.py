@@ -36,7 +36,7 @@ class Settings(TypedDict, total=False):
     timing: bool
     trace: Any
     seed: int
-    workers: int
+    workers: int | None
     max_steps: int | None
     max_work: int | None
     allow: Any
@@ -70,7 +70,7 @@ def _checked(name: str, value: Any) -> Any:
         case "seed":
             return whole_number(name, value, 0, 2**64 - 1)
         case "workers":
-            return whole_number(name, value, 1, MAX_WORKERS)
+            return None if value is None else whole_number(name, value, 1, MAX_WORKERS)
         case "max_steps" if isinstance(value, StepsPerBlock):
             return value
         case "max_steps" | "max_work" | "registers":
@@ -97,7 +97,7 @@ class Options:
     timing: bool = False
     trace: Any = False
     seed: int = 0
-    workers: int = 1
+    workers: int | None = None
     max_steps: int | None = None
     max_work: int | None = None
     allow: Any = ()

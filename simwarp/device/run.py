@@ -13,10 +13,12 @@ from simwarp import passes
 from simwarp.checks import Checker
 from simwarp.checks.aliasing import Aliasing
 from simwarp.checks.allow import parse_rules
+from simwarp.checks.screen import Doubt, Screen
 from simwarp.device.binding import AsWritten, Binding, PointerNames
 from simwarp.device.compiled import (
     blocks_are_independent,
     compiling,
+    concurrent_form,
     encoded_form,
 )
 from simwarp.device.hazards import Issue
@@ -47,6 +49,7 @@ class Outcome:
     findings: list[Finding]
     also: type[Exception] | None
     steps: int
+    workers: int = 1
 
     def ended_by(self, kind: Kind) -> bool:
         return any(finding.kind is kind for finding in self.findings)
@@ -69,6 +72,15 @@ class Form:
     """For an estimate."""
     written: Program | None = None
     """What it was made from, if that is not the binding's program."""
+    screened: bool = False
+    """If so, a run raises `Doubt` in place of any finding."""
+
+    def on_workers(self, workers: int) -> Form:
+        """On so many, if the order of its blocks cannot show without a race."""
+        workers = min(workers, self.shape.blocks // self.shape.cluster_size)
+        if workers == 1 or self.timed or self.traced or not blocks_are_independent(self.encoded):
+            return self
+        return attrs.evolve(self, encoded=concurrent_form(self.encoded), workers=workers)
 
 
 @attrs.frozen
@@ -112,18 +124,9 @@ class Launch:
         check_resources(encoded, self.shape, self.binding, target, self.opts_in)
         pointers, names = self.binding.pointers, self.binding.names
         form = Form(encoded, self.shape, pointers, checked, timed, traced, names)
-        workers = min(self.options.workers, self.shape.blocks)
-        if (
-            workers == 1
-            or self.options.check
-            or self.options.nans
-            or timed
-            or traced
-            or not blocks_are_independent(encoded)
-        ):
+        if self.options.check or self.options.nans or not self.options.workers:
             return form
-        encoded = encoded_form(program, recipe, target.warp_size, concurrent=True)
-        return attrs.evolve(form, encoded=encoded, workers=workers)
+        return form.on_workers(self.options.workers)
 
     def form_as_written(self, written: AsWritten, compiled: Form) -> Form:
         """No GPU runs it, so the target's limits are those of the compiled form."""
@@ -162,7 +165,8 @@ class Launch:
             *(shape.shared_bytes, shape.cluster_size),
         )
         address_map.name(form.names)
-        checker = aliasing = nans = timer = tracer = also = given_up = None
+        aliasing = nans = timer = tracer = also = given_up = None
+        checker: Checker | Screen | None = None
         findings: list[Finding] = []
         if form.timed:
             timer = self._timer(form)
@@ -183,7 +187,11 @@ class Launch:
                 limited=options.max_steps is not None,
             ) as terminal,
         ):
-            if form.checked:
+            if form.screened:
+                checker = Screen(
+                    execution, form.written or binding.program, options.allow, max_steps
+                )
+            elif form.checked:
                 checker = Checker(execution, form.written or binding.program, options.allow)
             if form.restricted:
                 names = {offset: name for offset, (name, _) in form.names.items()}
@@ -209,6 +217,8 @@ class Launch:
             finally:
                 if final and not options.check:
                     _define_written(address_map)
+            if form.screened and given_up:
+                raise Doubt
             if checker:
                 findings = checker.finish(findings)
             if footprint:
@@ -218,6 +228,8 @@ class Launch:
                 findings += [f for f in aliasing.findings() if not any(r.allows(f) for r in rules)]
             if nans:
                 findings = [*findings, *nans.finish()]
+            if form.screened and findings:
+                raise Doubt
             if given_up and not findings:
                 raise given_up
             timing = timer.finish() if timer else None
@@ -235,7 +247,8 @@ class Launch:
             trace,
             stopped=any(worker.status != FINISHED for worker in execution.workers),
         )
-        return Outcome(report, findings, also, sum(worker.steps for worker in execution.workers))
+        steps = sum(worker.steps for worker in execution.workers)
+        return Outcome(report, findings, also, steps, form.workers)
 
 
 def _define_written(address_map: AddressMap) -> None:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from functools import partial
 
 import attrs
 
 from simwarp.device.compiled import compiling
 from simwarp.device.run import Form, Launch, Outcome
+from simwarp.device.screening import run_checked
 from simwarp.device.snapshot import Snapshot
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.findings import Finding, Kind
@@ -56,7 +58,9 @@ def _reaching(launch: Launch, findings: Sequence[Finding]) -> Launch | None:
 
 def _once(launch: Launch, form: Form) -> Outcome:
     max_steps = launch.options.max_steps
-    if not (form.traced and form.checked) or launch.shape.blocks == 1:
+    if form.checked and not form.traced:
+        return run_checked(launch, form, max_steps)[0]
+    if not form.checked or launch.shape.blocks == 1:
         return launch.execute(form, max_steps)
     snapshot = Snapshot()
     outcome = launch.execute(form, max_steps, snapshot.take)
@@ -67,18 +71,27 @@ def _once(launch: Launch, form: Form) -> Outcome:
     return attrs.evolve(outcome, report=attrs.evolve(outcome.report, trace=again.report.trace))
 
 
+def _on_workers(
+    launch: Launch, form: Form, workers: int, snapshot: Snapshot, follow: Callable[..., None]
+) -> Outcome | None:
+    """The second run, after a first that had no race. None if one worker has to make it."""
+    if workers == 1 or launch.options.nans or (form := form.on_workers(workers)).workers == 1:
+        return None
+    with suppress(TooMuchWork):
+        outcome = launch.execute(form, launch.options.max_steps, follow)
+        if not outcome.findings:
+            return outcome
+    snapshot.restore_bytes()
+    return None
+
+
 def _twice(
     launch: Launch, first: Form, last: Form, own: Collection[Allocation], written: bool
 ) -> Outcome | str:
     """Or, with memory as it was, why the first form cannot be judged."""
     max_steps = limit = launch.options.max_steps
     while True:
-        snapshot = Snapshot(own)
-        try:
-            checked = launch.execute(first, limit, snapshot.take, final=False)
-        except BaseException:
-            snapshot.undo()
-            raise
+        checked, snapshot = run_checked(launch, first, limit, own, final=False)
         if written and checked.ended_by(Kind.STACK_OVERFLOW):
             snapshot.undo()
             return "it overflows the stack"
@@ -105,7 +118,8 @@ def _twice(
     limited = bool(checked.findings) and (max_steps is None or limit < max_steps)
     follow = partial(snapshot.follow, steps=checked.steps)
     try:
-        run = launch.execute(last, limit if limited else max_steps, follow)
+        shared = _on_workers(launch, last, checked.workers, snapshot, follow)
+        run = shared or launch.execute(last, limit if limited else max_steps, follow)
     except TooMuchWork:
         if not checked.findings:
             raise

@@ -93,6 +93,10 @@ class Shape:
         return target.multiprocessors * each
 
 
+class NeedsOneWorker(Exception):
+    """A watcher that follows a single worker was hung on a run that has several."""
+
+
 class Scheduler(Protocol):
     """Chooses which block and warp run. All start clusters with `admit`, within `occupancy`."""
 
@@ -211,7 +215,9 @@ class Execution:
 
     def watch(self, watcher: Watcher, number: int | None = None) -> None:
         """Hangs a watcher on the worker of this number, or the only one, and gives it its bit."""
-        (worker,) = self.workers if number is None else [self.workers[number]]
+        if number is None and len(self.workers) > 1:
+            raise NeedsOneWorker
+        worker = self.workers[number or 0]
         watcher.next = worker.watchers
         watcher.bit = 2 * view(Watcher, watcher.next).bit if watcher.next else 1
         worker.watchers = ctypes.addressof(watcher)  # type: ignore[assignment]

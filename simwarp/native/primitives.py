@@ -62,6 +62,17 @@ def shift_right(bits: int, count: int) -> int:
     raise NotImplementedError(_NATIVE)
 
 
+def _run_length(builder: Any, followers: Any, lane: Any) -> Any:
+    above = builder.lshr(builder.lshr(followers, lane), I64(1))
+    return builder.add(builder.cttz(builder.not_(above), llvm.IntType(1)(0)), I64(1))
+
+
+@primitive(_run_length)
+def run_length(followers: int, lane: int) -> int:
+    """Counts the lane, and the followers that come straight after it."""
+    raise NotImplementedError(_NATIVE)
+
+
 @primitive(lambda builder, a, b: builder.icmp_unsigned("<", a, b))
 def below(a: int, b: int) -> bool:
     """Compares as unsigned."""
@@ -168,6 +179,27 @@ def _fetch_and_add(builder: Any, cell: Any, value: Any) -> Any:
 @primitive(_fetch_and_add)
 def fetch_and_add(cell: int, value: int) -> int:
     """Atomic between host threads."""
+    raise NotImplementedError(_NATIVE)
+
+
+def _fetch_and_or(builder: Any, cell: Any, bits: Any) -> Any:
+    return builder.atomic_rmw("or", builder.inttoptr(cell, I64.as_pointer()), bits, "acq_rel")
+
+
+@primitive(_fetch_and_or)
+def fetch_and_or(cell: int, bits: int) -> int:
+    """Atomic between host threads, and ordered with all that they do before and after."""
+    raise NotImplementedError(_NATIVE)
+
+
+def _compare_and_swap(builder: Any, cell: Any, old: Any, new: Any) -> Any:
+    pointer = builder.inttoptr(cell, I64.as_pointer())
+    return builder.extract_value(builder.cmpxchg(pointer, old, new, "acq_rel", "acquire"), 0)
+
+
+@primitive(_compare_and_swap)
+def compare_and_swap(cell: int, old: int, new: int) -> int:
+    """As `fetch_and_or`, it gives what was there."""
     raise NotImplementedError(_NATIVE)
 
 

@@ -40,12 +40,14 @@ from simwarp.native.primitives import (
     address,
     at,
     calloc,
+    compare_and_swap,
     free,
     greatest,
     least,
     lowest,
     primitive,
     quotient,
+    run_length,
     shift_right,
 )
 from simwarp.native.structs import Bytes, Int64s
@@ -55,24 +57,19 @@ _ALL_KINDS = (1 << KINDS) - 1
 _PAGE = 1 << PAGE_BITS
 
 
-def _emit_steps(builder: Any, offsets: Any, step: Any) -> Any:
+def _emit_repeats(builder: Any, offsets: Any) -> Any:
     vector = llvm.VectorType(I64, _HALF)
     own, before = (
         builder.load(builder.inttoptr(start, vector.as_pointer()), align=1)
         for start in (offsets, builder.sub(offsets, I64(8)))
     )
-    steps = builder.shuffle_vector(
-        builder.insert_element(vector(None), step, I64(0)),
-        vector(None),
-        llvm.VectorType(llvm.IntType(32), _HALF)(None),
-    )
-    equal = builder.icmp_unsigned("==", builder.sub(own, before), steps)
+    equal = builder.icmp_unsigned("==", own, before)
     return builder.zext(builder.bitcast(equal, llvm.IntType(_HALF)), I64)
 
 
-@primitive(_emit_steps)
-def _steps(offsets: int, step: int) -> int:
-    """Of 32 lanes, those whose offset is so much more than that of the lane before."""
+@primitive(_emit_repeats)
+def _repeats(offsets: int) -> int:
+    """Of 32 lanes, those whose offset is that of the lane before."""
     raise NotImplementedError("only jitted code can call this")
 
 
@@ -89,15 +86,44 @@ def _tables(layer: Layer, kind: int) -> Int64s:
 @rare
 def _make_table(probe: Probe, layer: Layer, tables: Int64s, table: int) -> int:
     if not probe.out_of_memory:  # no other table may be without its `TOUCHED`
-        tables[table] = calloc((layer.size >> _cell_bits(table)) + 1, 8)
+        cells = calloc((layer.size >> _cell_bits(table)) + 1, 8)
+        if compare_and_swap(address(tables) + 8 * table, 0, cells):  # another worker was first
+            free(cells)
     probe.out_of_memory |= int(tables[table] == 0)
     return tables[table]
 
 
 @inlined
+def _has_table(probe: Probe, layer: Layer, tables: Int64s, table: int) -> bool:
+    return tables[table] != 0 or _make_table(probe, layer, tables, table) != 0
+
+
+@inlined
+def _set(probe: Probe, cell: int, stamp: int) -> None:
+    """Several workers leave what one would: the stamp of the last block in the grid."""
+    if probe.block_end == 0:
+        at(Int64s, cell)[0] = stamp
+        return
+    old = at(Int64s, cell)[0]
+    while old < probe.block_end:
+        found = compare_and_swap(cell, old, stamp)
+        if found == old:
+            return
+        old = found
+
+
+@inlined
 def _put(probe: Probe, layer: Layer, tables: Int64s, table: int, place: int, stamp: int) -> None:
-    if tables[table] or _make_table(probe, layer, tables, table):
-        at(Int64s, tables[table])[place >> _cell_bits(table)] = stamp
+    if _has_table(probe, layer, tables, table):
+        _set(probe, tables[table] + 8 * (place >> _cell_bits(table)), stamp)
+
+
+@inlined
+def _put_page(probe: Probe, tables: Int64s, place: int, stamp: int) -> None:
+    """Any stamp of the current work will do for `TOUCHED`."""
+    pages = at(Int64s, tables[TOUCHED])
+    if pages[place >> PAGE_BITS] < probe.first:
+        pages[place >> PAGE_BITS] = stamp
 
 
 @rare
@@ -108,11 +134,11 @@ def _mark_any(
     place = start
     while place < end:
         stop = least((place | 63) + 1, end)
-        if tables[LINES] and at(Int64s, tables[LINES])[place >> 6] >= probe.first:
+        if tables[LINES] and at(Int64s, tables[LINES])[place >> 6] >= probe.block_first:
             place = stop
             continue
         own = stamp + (place - start >> shift << SITE_BITS)
-        _put(probe, layer, tables, TOUCHED, place, own)
+        _put_page(probe, tables, place, own)
         if stop - place < 64:
             while place < stop:
                 own = stamp + (place - start >> shift << SITE_BITS)
@@ -135,15 +161,19 @@ def _mark(
     probe: Probe, layer: Layer, tables: Int64s, start: int, end: int, stamp: int, shift: int
 ) -> None:
     """As `_mark_any`, with less to decide for whole lines, and for a few words."""
+    if not _has_table(probe, layer, tables, TOUCHED):
+        return
     table = LINES if (start | end) & 63 == 0 else WORDS
     is_short = (start ^ end - 1) >> (PAGE_BITS if table == LINES else 6) == 0
-    if not (is_short & ((start | end) & 3 == 0) & (tables[table] != 0)):
+    if not (is_short & ((start | end) & 3 == 0)):
         _mark_any(probe, layer, tables, start, end, stamp, shift)
         return
-    at(Int64s, tables[TOUCHED])[start >> PAGE_BITS] = stamp
-    cells, bits, place = at(Int64s, tables[table]), _cell_bits(table), start
+    if not _has_table(probe, layer, tables, table):
+        return
+    _put_page(probe, tables, start, stamp)
+    cells, bits, place = tables[table], _cell_bits(table), start
     while place < end:
-        cells[place >> bits] = stamp + (place - start >> shift << SITE_BITS)
+        _set(probe, cells + 8 * (place >> bits), stamp + (place - start >> shift << SITE_BITS))
         place += 1 << bits
 
 
@@ -258,8 +288,11 @@ def _layer_of(probe: Probe, region: Region) -> Layer:
 def _first_stamp(probe: Probe, warp: Warp, pc: int) -> int:
     launch = warp.worker.launch
     probe.last_block = greatest(probe.last_block, warp.block.number)
-    thread = warp.block.number * launch.threads + warp.index * launch.warp_size
-    return probe.first + (thread << SITE_BITS) + (probe.salt + pc & SITE_MASK)
+    probe.block_first = probe.first + (warp.block.number * launch.threads << SITE_BITS)
+    if launch.chunk:
+        probe.block_end = probe.block_first + (launch.threads << SITE_BITS)
+    thread = warp.index * launch.warp_size
+    return probe.block_first + (thread << SITE_BITS) + (probe.salt + pc & SITE_MASK)
 
 
 @rare
@@ -268,26 +301,32 @@ def _access(probe: Probe, layer: Layer, warp: Warp, instr: Instr, lanes: int) ->
     worker, role = warp.worker, probe.roles[instr.pc]
     if layer.host_visible:
         probe.signalled |= role & (SIGNALS | PUBLISHES)
-    offsets = address(worker.offsets)
-    repeat, follow = _steps(offsets, 0), _steps(offsets, instr.size)
-    if shift_right(lanes, _HALF):
-        repeat |= _steps(offsets + 8 * _HALF, 0) << _HALF
-        follow |= _steps(offsets + 8 * _HALF, instr.size) << _HALF
-    repeat &= lanes & lanes << 1
-    follow &= lanes & lanes << 1 & ~(repeat << 1)
+    offsets, repeat = address(worker.offsets), 0
+    if worker.run_starts & lanes << 1:
+        repeat = _repeats(offsets)
+        if shift_right(lanes, _HALF):
+            repeat |= _repeats(offsets + 8 * _HALF) << _HALF
+        repeat &= lanes & lanes << 1
+    follow = lanes & ~worker.run_starts & ~(repeat << 1)
     first, shift = _first_stamp(probe, warp, instr.pc), lowest(instr.size)
     skew = worker.region.host - layer.origin
     tables = _tables(layer, lowest(role | 1 << KINDS - 1))
-    is_plain = (role & _ALL_KINDS != 0) & (address(layer.rival) == 0) & (tables[WORDS] != 0)
-    if is_plain & (follow == 0) & (instr.size == 4):  # a gather or a scatter of words
-        words, pages = at(Int64s, tables[WORDS]), at(Int64s, tables[TOUCHED])
+    is_plain = (role & _ALL_KINDS != 0) & (layer.size != 0)
+    is_gather = is_plain & (follow == 0) & (instr.size == 4)  # or a scatter, of words
+    if is_gather and not layer.rival:
+        if not (
+            _has_table(probe, layer, tables, TOUCHED) and _has_table(probe, layer, tables, WORDS)
+        ):
+            return
+        words = at(Int64s, tables[WORDS])
         for lane in each_lane(lanes & ~repeat):
             start, stamp = worker.offsets[lane] + skew, first + (lane << SITE_BITS)
-            if words[start >> 2] < probe.first:  # loads miss the cache together, stores in turn
-                words[start >> 2] = pages[start >> PAGE_BITS] = stamp
+            if words[start >> 2] < probe.block_first:  # loads miss the cache together
+                _set(probe, address(words) + 8 * (start >> 2), stamp)
+                _put_page(probe, tables, start, stamp)
         return
     for lane in each_lane(lanes & ~repeat & ~follow):
-        size = lowest(~shift_right(shift_right(follow, lane), 1)) + 1 << shift
+        size = run_length(follow, lane) << shift
         start, stamp = worker.offsets[lane] + skew, first + (lane << SITE_BITS)
         _touch(probe, layer, role, start, size, stamp, shift, warp, instr)
 

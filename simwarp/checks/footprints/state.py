@@ -82,7 +82,7 @@ class Clash(Struct):
 
 
 class Probe(Struct):
-    """The current launch or copy."""
+    """The current copy, or one worker's share of the current launch."""
 
     layers: Int64s
     regions: int
@@ -93,6 +93,10 @@ class Probe(Struct):
     """Its least stamp."""
     salt: int
     """Added to a pc, so that the sites of two kernels differ."""
+    block_first: int
+    """The least stamp of the running block, or of a copy."""
+    block_end: int
+    """If several workers mark at once, the least stamp of the next block; otherwise 0."""
     last_block: int
     signalled: int
     out_of_memory: int

@@ -11,8 +11,9 @@ import weakref
 from collections.abc import Collection, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
-from simwarp.device.snapshot.state import PAGE_BITS, Pages
+from simwarp.device.snapshot.state import CLAIMED, PAGE_BITS, SAVED, Pages
 from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.allocation import Allocation
 from simwarp.engine.encode import Encoded
@@ -25,6 +26,8 @@ from simwarp.native.units import entry_points
 
 _LARGE_BYTES, _BYTES_PER_THREAD = 1 << 22, 1 << 10
 """A region with more than both is copied page by page."""
+_FEW_MARKS = 1 << 16
+_WORDS_AT_ONCE = 1 << 16
 _BYTES_PER_STEP = 16
 """Watching a warp instruction costs about as much as copying these."""
 
@@ -41,6 +44,13 @@ def _shows_all_writes(encoded: Encoded) -> bool:
     return True
 
 
+def _copy_of_marks(marks: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Most arrays are all defined or all undefined, and then it takes no memory."""
+    if marks.size > _FEW_MARKS and (least := marks.min()) == marks.max():
+        return np.broadcast_to(least, marks.shape)
+    return marks.copy()
+
+
 class _Kept:
     """A region's bytes and marks as they were. The pages that are not saved are so still."""
 
@@ -50,8 +60,11 @@ class _Kept:
         self.now = [region.part(allocation.storage)]
         if allocation.undefined is not None:
             self.now.append(region.part(allocation.undefined))
-        self.before = [np.empty_like(each) if is_paged else each.copy() for each in self.now]
-        self.saved = np.zeros((region.size >> PAGE_BITS) + 1, np.bool_) if is_paged else None
+        if is_paged:
+            self.before = [np.empty_like(each) for each in self.now]
+        else:
+            self.before = [self.now[0].copy(), *map(_copy_of_marks, self.now[1:])]
+        self.saved = np.zeros((region.size >> PAGE_BITS) + 1, np.int64) if is_paged else None
 
     @property
     def has_marks(self) -> bool:
@@ -64,7 +77,7 @@ class _Kept:
         if self.saved is None:
             yield slice(None)
             return
-        edges = np.flatnonzero(np.diff(self.saved == saved, prepend=False, append=False))
+        edges = np.flatnonzero(np.diff((self.saved != 0) == saved, prepend=False, append=False))
         for start, end in (edges.reshape(-1, 2) << PAGE_BITS).tolist():
             yield slice(start, end)
 
@@ -73,7 +86,7 @@ class _Kept:
             for piece in self.pieces(saved=False):
                 for now, before in zip(self.now, self.before):
                     before[piece] = now[piece]
-            self.saved[:] = True
+            self.saved[:] = CLAIMED | SAVED
 
     def restore(self, marks: bool) -> None:
         for piece in self.pieces():
@@ -85,8 +98,11 @@ class _Kept:
         size = math.gcd(self.region.item_size or 4, self.region.size, 8)
         word = np.dtype(f"u{size}")
         for piece in self.pieces():
-            now, marks, before = (each[piece].view(word) for each in (*self.now, self.before[0]))
-            marks[(now != before) & (marks == np.iinfo(word).max)] = 0
+            words = [each[piece].view(word) for each in (*self.now, self.before[0])]
+            for start in range(0, len(words[0]), _WORDS_AT_ONCE):
+                now, marks, before = (each[start : start + _WORDS_AT_ONCE] for each in words)
+                if marks.max():
+                    marks[(now != before) & (marks == np.iinfo(word).max)] = 0
 
 
 class _Pager:
@@ -95,17 +111,20 @@ class _Pager:
     def __init__(self, execution: Execution) -> None:
         self._execution = weakref.proxy(execution)
         """It holds its visitors. A cycle would keep the arguments, and the copies of them."""
-        self._watcher: Watcher | None = None
+        self._watchers: list[Watcher] = []
         self._pages: list[Pages] = []
 
     def add(self, region: NamedRegion, kept: _Kept) -> None:
         marks = address_of(kept.before[1]) if kept.has_marks else 0
-        pages = Pages(marks=marks).fill(region=region, saved=kept.saved, bytes=kept.before[0])
-        if self._watcher is None:
-            self._watcher = Watcher().fill(**entry_points(f"{__name__}.hooks", "on_access"))
-            self._execution.watch(self._watcher)
-        self._pages.append(pages.fill(next=self._watcher.state))
-        self._watcher.fill(state=pages)
+        pages = Pages(marks=marks).fill(region=region, states=kept.saved, bytes=kept.before[0])
+        if not self._watchers:
+            hooks = entry_points(f"{__name__}.hooks", "on_access")
+            self._watchers = [Watcher().fill(**hooks) for _ in self._execution.workers]
+            for number, watcher in enumerate(self._watchers):
+                self._execution.watch(watcher, number)
+        self._pages.append(pages.fill(next=self._watchers[0].state))
+        for watcher in self._watchers:
+            watcher.fill(state=pages)
 
 
 class Snapshot:

@@ -1,20 +1,25 @@
 """Saves each page of a large region before the first write to it."""
 
-from simwarp.device.snapshot.state import PAGE_BITS, Pages
+from simwarp.device.snapshot.state import CLAIMED, PAGE_BITS, SAVED, Pages
 from simwarp.engine.state import Instr, Warp, Watcher
 from simwarp.native.jit import jitted, rare
 from simwarp.native.loops import each_lane
-from simwarp.native.primitives import address, at, copy, least
+from simwarp.native.primitives import address, at, copy, fetch_and_or, least, run_length
 
 
 @rare
 def _save(pages: Pages, page: int) -> None:
     region, start = pages.region, page << PAGE_BITS
     size = least(1 << PAGE_BITS, region.size - start)
-    pages.saved[page] = 1
+    state = address(pages.states) + 8 * page
+    if fetch_and_or(state, CLAIMED):
+        while fetch_and_or(state, CLAIMED) & SAVED == 0:
+            pass
+        return
     copy(pages.bytes + start, region.host + start, size)
     if pages.marks:
         copy(pages.marks + start, region.undefined + start, size)
+    fetch_and_or(state, SAVED)
 
 
 @jitted
@@ -25,8 +30,9 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     while pages and address(pages.region) != address(worker.region):
         pages = pages.next
     if pages:
-        for lane in each_lane(lanes):
+        for lane in each_lane(worker.run_starts):
             start = worker.offsets[lane]
-            for page in range(start >> PAGE_BITS, (start + instr.size - 1 >> PAGE_BITS) + 1):
-                if pages.saved[page] == 0:
+            end = start + run_length(lanes & ~worker.run_starts, lane) * instr.size
+            for page in range(start >> PAGE_BITS, (end - 1 >> PAGE_BITS) + 1):
+                if pages.states[page] & SAVED == 0:
                     _save(pages, page)

@@ -3,17 +3,18 @@
 from typing import Final
 
 from simwarp.engine.state import Region
-from simwarp.native.structs import Bytes, Struct
+from simwarp.native.structs import Int64s, Struct
 
 PAGE_BITS: Final = 16
+CLAIMED, SAVED = 1, 2
 
 
 class Pages(Struct):
     """They count from the start of the region."""
 
     region: Region
-    saved: Bytes
-    """For each, whether it has been."""
+    states: Int64s
+    """For each, whether a worker has `CLAIMED` it, and whether that has `SAVED` it."""
     bytes: int
     marks: int
     """Where the copies go. `marks` is 0 if the region's are not kept."""

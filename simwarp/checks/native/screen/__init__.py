@@ -1,0 +1,1 @@
+"""The jitted code of the screen: see `checks.screen`."""

@@ -1,0 +1,224 @@
+"""A cheap proof that a launch has no finding, which any number of workers can share.
+
+The screen runs the checker with its shadow memory replaced. It knows only the order that a block's
+barrier and a whole warp's `syncwarp` give, and remembers too little to name the threads of a race.
+So it never makes a finding: it either clears the launch or has a `Doubt`, and then the launch is
+undone and checked in full.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import weakref
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simwarp.analysis.graph import reachable
+from simwarp.checks import units
+from simwarp.checks.checker import Checker
+from simwarp.checks.native import flags
+from simwarp.checks.native.screen import state
+from simwarp.checks.native.screen.state import LINE_BITS, QUIET_SHIFT, READS, UPDATES, Sheet
+from simwarp.checks.plan import Prepared, prepared
+from simwarp.diagnostics.findings import Finding
+from simwarp.engine.address_map import NamedRegion
+from simwarp.engine.drive import StepsPerBlock
+from simwarp.engine.encode import Encoded
+from simwarp.engine.execution import Execution
+from simwarp.engine.provenance import Provenance
+from simwarp.ir import Effect, Failure, Program, Space
+from simwarp.ir.effects import Access, Barrier, Clock, ClusterBarrier
+from simwarp.ir.operations import Op
+from simwarp.native.structs import address_of, aligned_bytes
+from simwarp.targets import Target
+
+_WRITES = READS | UPDATES
+_SHARED_KEYS = -1 << 62
+_KEYS_OF_A_VARIABLE = 1 << 32
+
+
+class Doubt(Exception):
+    """The screen cannot clear the launch."""
+
+
+def _role(fact: int) -> int:
+    if fact & flags.UPDATES:
+        return UPDATES | state.IN_BLOCK_ONLY * bool(fact & flags.NARROW)
+    return _WRITES if fact & flags.WRITES else READS | state.FETCHES * bool(fact & flags.FETCHES)
+
+
+class _Use(NamedTuple):
+    """Of a region, by all the instructions that can reach it."""
+
+    roles: int
+    shift: int
+    mixes_atomics: bool
+
+
+class Accesses:
+    """The loads, stores and atomics of a program."""
+
+    def __init__(self, known: Prepared) -> None:
+        self._facts, self._graph, code = known.facts, known.flow.graph, known.flow.flat.instructions
+        forms = self._forms = [instruction.opcode for instruction in code]
+        self._pcs = [pc for pc, form in enumerate(forms) if isinstance(form.does, Access)]
+        self._barriers = {
+            pc
+            for pc, form in enumerate(forms)
+            if isinstance(form.does, Barrier) and form.does.waits and not code[pc].guard
+        }
+        self._uses: dict[tuple[Provenance, int], _Use] = {}
+        self._roles: dict[tuple[Provenance, tuple[int, ...]], NDArray[np.uint8]] = {}
+        self.has_syncs = any(form.effect in (Effect.BARRIER, Effect.COLLECTIVE) for form in forms)
+        self.calls_host = any(
+            i.opcode.effect is Effect.HOST and not isinstance(i.detail, Failure) for i in code
+        )
+        self.can_be_screened = not known.plan.synchronises and not any(
+            isinstance(form.does, ClusterBarrier)
+            or (form.effect is Effect.ROUTINE and not isinstance(form.does, Clock))
+            for form in forms
+        )
+
+    def _reaching(self, provenance: Provenance, origins: int) -> list[int]:
+        reaches = (provenance.masks & origins).tolist()
+        return [pc for pc in self._pcs if reaches[pc]]
+
+    def use(self, provenance: Provenance, origins: int) -> _Use:
+        if (provenance, origins) not in self._uses:
+            pcs, roles = self._reaching(provenance, origins), 0
+            for pc in pcs:
+                roles |= _role(self._facts[pc])
+            size = min((self._forms[pc].access_size for pc in pcs), default=1)
+            atomics = {
+                self._facts[pc] & flags.FORM for pc in pcs if self._facts[pc] & flags.UPDATES
+            }
+            self._uses[provenance, origins] = _Use(roles, size.bit_length() - 1, len(atomics) > 1)
+        return self._uses[provenance, origins]
+
+    @cached_property
+    def _intervals(self) -> list[set[int]]:
+        """What can run from the start, and from each barrier, until the next."""
+        if any(form.op is Op.JSR for form in self._forms):
+            return [set(self._pcs)]
+
+        def following(pc: int) -> list[int]:
+            return [] if pc in self._barriers else self._graph.successors(pc)
+
+        starts = [[0], *map(self._graph.successors, self._barriers)]
+        return [reachable(start, following).intersection(self._pcs) for start in starts]
+
+    def roles(self, provenance: Provenance, variables: tuple[int, ...]) -> NDArray[np.uint8]:
+        """By pc. `variables` has the origins of each shared variable."""
+        if (provenance, variables) not in self._roles:
+            role = {pc: _role(self._facts[pc]) for pc in self._pcs}
+            loud = {pc for pc in self._pcs if role[pc] & _WRITES == _WRITES}
+            for origins in variables:
+                reaching = set(self._reaching(provenance, origins))
+                if self.use(provenance, origins).mixes_atomics:
+                    loud |= {pc for pc in reaching if role[pc] & UPDATES}
+                for interval in self._intervals:
+                    if len({role[pc] & _WRITES for pc in interval & reaching}) > 1:
+                        loud |= interval & reaching
+            by_pc = self._roles[provenance, variables] = np.zeros(len(self._forms), np.uint8)
+            for pc, its in role.items():
+                by_pc[pc] = its if pc in loud else its | (its & _WRITES) << QUIET_SHIFT
+        return self._roles[provenance, variables]
+
+
+_accesses = weakref.WeakKeyDictionary[Encoded, Accesses]()
+
+
+def accesses_of(encoded: Encoded, target: Target) -> Accesses:
+    if encoded not in _accesses:
+        _accesses[encoded] = Accesses(prepared(encoded, target))
+    return _accesses[encoded]
+
+
+def _apart(kind: Any) -> Any:
+    """A structure that shares no cache line, so that workers do not slow each other."""
+    return kind.from_buffer(aligned_bytes(-(-ctypes.sizeof(kind) // 64) * 64))
+
+
+class _Sheets:
+    """Gives each region one for each worker. It does not hold the execution, which holds it."""
+
+    def __init__(self, execution: Execution, accesses: Accesses, has_gaps: bool) -> None:
+        self._accesses, self._provenance = accesses, execution.address_map.provenance
+        self._workers, self._has_gaps = len(execution.workers), has_gaps
+        self._kept: list[object] = []
+        self.variables: list[Any] = [0] * self._workers
+        """For each worker, the first in the chain of those for shared memory."""
+
+    def _first_key(self, region: NamedRegion, use: _Use, skew: int) -> int:
+        if region.space == Space.SHARED:
+            return _SHARED_KEYS + region.index * _KEYS_OF_A_VARIABLE
+        # What the analysis of pointers is not sure of must be undone too, after a doubt.
+        region.written |= bool(region.writable and use.roles & UPDATES)
+        if not region.written or (use.roles in (READS, UPDATES) and not use.mixes_atomics):
+            return 0
+        claims = np.zeros((skew + region.size >> use.shift + LINE_BITS) + 1, np.int64)
+        self._kept.append(claims)
+        return address_of(claims)
+
+    def __call__(self, region: NamedRegion) -> None:
+        if region.space == Space.LOCAL:
+            return
+        use = self._accesses.use(self._provenance, region.origins)
+        skew = region.start % (1 << use.shift + LINE_BITS)
+        first_key = self._first_key(region, use, skew)
+        passes = READS | READS << QUIET_SHIFT | state.FETCHES * (not region.written)
+        passes *= not (first_key or region.undefined or self._has_gaps)
+        sheets = _apart(Sheet * self._workers)
+        for number in range(self._workers):
+            sheets[number] = (passes, first_key, use.shift, skew)
+            sheets[number].mixes_atomics = use.mixes_atomics
+            if region.space == Space.SHARED:
+                sheets[number].next = self.variables[number]
+                self.variables[number] = ctypes.addressof(sheets[number])
+        self._kept.append(sheets)
+        region.fill(shadow=ctypes.addressof(sheets))
+
+
+class Screen:
+    """It takes the place of a `Checker`."""
+
+    def __init__(
+        self, execution: Execution, program: Program, allow: Any, max_steps: int | None
+    ) -> None:
+        self._workers, self._max_steps = execution.workers, max_steps
+        address_map, count = execution.address_map, len(execution.workers)
+        accesses = accesses_of(execution.encoded, execution.target)
+        shared = tuple(each.origins for each in address_map.regions if each.space == Space.SHARED)
+        roles = accesses.roles(address_map.provenance, shared)
+        self._screens: Sequence[state.Screen] = [_apart(state.Screen) for _ in range(count)]
+        self._checkers = [
+            Checker(execution, program, allow, screen.fill(number=number))
+            for number, screen in enumerate(self._screens)
+        ]
+        sheets = _Sheets(execution, accesses, self._checkers[0].has_gaps)
+        address_map.visit(sheets)
+        for screen, variables in zip(self._screens, sheets.variables):
+            screen.fill(roles=roles, variables=variables, on_event=units.hooks()["on_event"])
+            screen.has_company, screen.has_syncs = count > 1, accesses.has_syncs
+
+    def _may_be_too_long(self) -> bool:
+        """For one worker alone, which would be stopped where several are not."""
+        if self._max_steps is None or len(self._workers) == 1:
+            return False
+        if isinstance(self._max_steps, StepsPerBlock):
+            return max(screen.longest_block for screen in self._screens) >= self._max_steps
+        return sum(worker.steps for worker in self._workers) >= self._max_steps
+
+    def finish(self, fatal: list[Finding]) -> list[Finding]:
+        """Raises `Doubt`, unless the full checker would find nothing either."""
+        units.raise_any_failure()
+        if fatal or any(screen.has_doubt for screen in self._screens) or self._may_be_too_long():
+            raise Doubt
+        for screen, checker in zip(self._screens, self._checkers):
+            if (screen.may_have_restored and checker.has_records) or checker.finish([]):
+                raise Doubt
+        return []

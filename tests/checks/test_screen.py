@@ -1,0 +1,216 @@
+"""The screen, on one worker and on several, against the full checker."""
+
+import random
+
+import numpy as np
+import pytest
+
+import simwarp
+from simwarp import cuda
+from simwarp.checks.screen import Screen
+from simwarp.device import screening
+from simwarp.engine.drive import StepsPerBlock
+from tests.checks import test_against_vector_clocks as scripts
+from tests.support.findings import findings_of
+from tests.support.random_accesses import random_kernel
+
+FULL, ONE, THREE = "the full checker", 1, 3
+
+
+class Ways:
+    """Launches in each way, whatever the launch's size, and counts what the screen clears."""
+
+    def __init__(self, monkeypatch):
+        self._monkeypatch, self.cleared = monkeypatch, []
+        finish = Screen.finish
+
+        def noting(screen, fatal):
+            found = finish(screen, fatal)
+            self.cleared.append(len(screen._workers))
+            return found
+
+        monkeypatch.setattr(Screen, "finish", noting)
+
+    def options(self, way):
+        self._monkeypatch.setattr(screening, "LEAST_STEPS", 1 << 62 if way is FULL else 1)
+        screening._histories.clear()
+        self.cleared.clear()
+        return simwarp.options(workers=1 if way is FULL else way, device=simwarp.Device())
+
+    def agree(self, run):
+        """Gives what `run` does in all the ways, and on how many workers each was cleared."""
+        outcomes, cleared = [], []
+        for way in FULL, ONE, THREE:
+            with self.options(way):
+                outcomes.append(run())
+            cleared += self.cleared
+        assert outcomes[1] == outcomes[0]
+        assert outcomes[2] == outcomes[0]
+        return outcomes[0], cleared
+
+
+@pytest.fixture
+def ways(monkeypatch):
+    return Ways(monkeypatch)
+
+
+def launching(kernel, grid, block, make_arrays, **options):
+    def run():
+        arrays = make_arrays()
+        findings = findings_of(kernel, grid, block, *arrays, **options)
+        with simwarp.options(check=False):
+            on_host = [a if isinstance(a, np.ndarray) else a.copy_to_host() for a in arrays]
+        return findings, [array.tobytes() for array in on_host]
+
+    return run
+
+
+def hold_random_kernels(ways, seeds):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    faulty = 0
+    for seed in seeds:
+        made = random_kernel(seed)
+
+        def arrays(made=made, seed=seed):
+            out = made.blocks * made.threads
+            return (
+                np.arange(made.threads, dtype=np.uint32),
+                np.arange(made.words, dtype=np.uint32),
+                np.zeros(64, np.uint32),
+                cuda.device_array(out, np.uint32) if seed % 2 else np.zeros(out, np.uint32),
+            )
+
+        kernel = simwarp.load_source(made.source)["play"]
+        for options in {}, {"check": "compiled", "seed": seed}:
+            run = launching(kernel, made.blocks, made.threads, arrays, **options)
+            (findings, _), cleared = ways.agree(run)
+            assert made.fault or not findings, made.source
+            assert cleared == ([] if findings else [1, min(3, made.blocks)]), made.source
+        faulty += bool(findings)
+    assert len(seeds) / 5 < faulty < len(seeds) * 0.8
+
+
+def test_random_kernels_give_the_same_findings_and_bits(ways):
+    hold_random_kernels(ways, range(8))
+
+
+@pytest.mark.slow
+def test_many_more_random_kernels_do(ways):
+    hold_random_kernels(ways, range(8, 120))
+
+
+@pytest.mark.parametrize("target", ["h100", "mi300x"])
+@pytest.mark.parametrize("in_shared", [True, False], ids=["shared", "global"])
+def test_random_scripts_of_single_threads_give_the_same_findings(ways, in_shared, target):
+    kernel, rng, clean = scripts.make_kernel(in_shared), random.Random(2), 0
+    threads = scripts.BLOCKS * scripts.THREADS
+    for seed in range(60):
+        script = scripts.random_script(rng, [32] if seed % 4 else [4, 32])
+        if target == "mi300x":
+            script[script[:, 0, 0] == scripts.SYNCWARP, :, 1] = -1
+            if seed % 3 == 0:  # lockstep gives no order to two lanes of one instruction
+                script[:, 1::2] = script[:, ::2]
+
+        def arrays(script=script):
+            return script, np.zeros(scripts.WORDS, np.int32), np.zeros(threads)
+
+        shape = scripts.BLOCKS, scripts.THREADS
+        (findings, _), cleared = ways.agree(launching(kernel, *shape, arrays, target=target))
+        assert not (findings and cleared)
+        assert findings or cleared == [1, 2] or seed % 4 == 0  # it knows no partial syncwarp
+        clean += bool(cleared)
+    assert 5 < clean < 58
+
+
+@cuda.jit
+def blur(x, picks, out):
+    i = cuda.grid(1)
+    if 0 < i < len(x) - 1:
+        total = x[i - 1] + x[i] + x[i + 1]
+        out[i] = total + x[picks[i]]
+
+
+@cuda.jit
+def poke(x, place):
+    x[place] = 1
+
+
+@pytest.mark.parametrize("seed", [0, 4])
+def test_races_between_streams_name_the_same_threads(ways, seed):
+    """Many blocks read each element, and the ledger keeps one of them."""
+    picks = np.random.default_rng(0).integers(0, 600, 4096)
+
+    def run():
+        first, second, found = cuda.stream(), cuda.stream(), []
+        x, out = (cuda.to_device(np.ones(4096, np.float32)) for _ in range(2))
+        on_device = cuda.to_device(picks)
+        with simwarp.options(seed=seed):
+            blur[64, 64, first](x, on_device, out)
+        cleared = list(ways.cleared)
+        for array in x, out:
+            for place in (1, 63, 64, 128, 599, 2048, 4094):
+                with pytest.raises(simwarp.KernelError) as error:
+                    poke[1, 1, second](array, place)
+                found += error.value.findings
+        with pytest.raises(simwarp.KernelError) as error:
+            blur[64, 64, cuda.stream()](out, on_device, x)
+        ways.cleared[:] = cleared
+        return [*found, *error.value.findings]
+
+    _, cleared = ways.agree(run)
+    assert cleared == [1, 1 if seed else 3]
+
+
+@cuda.jit
+def add_one(x, stride, clash):
+    i = cuda.grid(1)
+    x[i * stride] += 1
+    if i == clash:
+        x[0] += 1
+
+
+@pytest.mark.parametrize("stride", [1, 2048], ids=["copied whole", "copied by page"])
+@pytest.mark.parametrize("clash", [-1, 1000])
+def test_a_doubted_run_leaves_no_trace(ways, stride, clash):
+    def run():
+        x = np.zeros(1024 * stride, np.int32)
+        return findings_of(add_one, 32, 32, x, stride, clash), x[::stride].tolist(), x.sum()
+
+    (findings, values, total), cleared = ways.agree(run)
+    assert bool(findings) == (clash > 0) != bool(cleared)
+    assert values == [1 + (clash > 0)] + [1] * 1023
+    assert total == sum(values)
+
+
+@cuda.jit
+def count(out, rounds):
+    for i in range(rounds if cuda.blockIdx.x == 5 else 1):
+        out[cuda.grid(1)] += i
+
+
+@pytest.mark.parametrize("limit", [20_000, StepsPerBlock(20_000)], ids=["in all", "for a block"])
+def test_several_workers_stop_where_one_does(ways, limit):
+    def run():
+        return findings_of(count, 4096, 1, np.zeros(4096), 30_000, max_steps=limit)
+
+    findings, _ = ways.agree(run)
+    assert [finding.kind for finding in findings] == ["max-steps"]
+
+
+def test_only_a_large_launch_is_screened_and_by_default_on_every_core(ways, monkeypatch):
+    monkeypatch.setattr(screening, "_cores", lambda: 4)
+    for blocks, cleared in (4, []), (8192, [4]):
+        x = np.zeros(blocks * 256, np.int32)
+        simwarp.launch(add_one, blocks, 256, (x, 1, -1))
+        assert (x == 1).all()
+        assert ways.cleared == cleared
+
+
+def test_a_launch_with_an_allowed_race_is_screened_only_once(monkeypatch):
+    runs, start = [], Screen.__init__
+    monkeypatch.setattr(Screen, "__init__", lambda *args: runs.append(start(*args)))
+    for _ in range(3):
+        x = np.zeros(2048, np.int32)
+        simwarp.launch(add_one, 64, 32, (x, 1, 1000), allow="race", workers=2)
+        assert x.sum() == 2049
+    assert len(runs) == 1
