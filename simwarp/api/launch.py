@@ -35,7 +35,7 @@ def launch(
 
     The other keywords are options. One that is left out comes from the enclosing `options(...)`, or
     else has its default: `target="h100"`, `check=True`, `nans=False`, `timing=False`,
-    `trace=False`, `seed=0`, `workers=1`, `max_steps=None`, `max_work=None`, `allow=()`,
+    `trace=False`, `seed=0`, `workers=None`, `max_steps=None`, `max_work=None`, `allow=()`,
     `registers=None`, and the default `device`.
 
     Raises `KernelError` if the launch has findings, and `LaunchError` or `CompileError` if it

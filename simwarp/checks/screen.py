@@ -22,7 +22,7 @@ from simwarp.checks import units
 from simwarp.checks.checker import Checker
 from simwarp.checks.native import flags
 from simwarp.checks.native.screen import state
-from simwarp.checks.native.screen.state import LINE_BITS, QUIET_SHIFT, READS, UPDATES, Sheet
+from simwarp.checks.native.screen.state import LINE_BITS, READS, UPDATES, Sheet
 from simwarp.checks.plan import Prepared, prepared
 from simwarp.diagnostics.findings import Finding
 from simwarp.engine.address_map import NamedRegion
@@ -37,6 +37,7 @@ from simwarp.native.structs import address_of, aligned_bytes
 from simwarp.targets import Target
 
 _WRITES = READS | UPDATES
+_REGION_BITS = 63
 _SHARED_KEYS = -1 << 62
 _KEYS_OF_A_VARIABLE = 1 << 32
 
@@ -72,7 +73,8 @@ class Accesses:
             if isinstance(form.does, Barrier) and form.does.waits and not code[pc].guard
         }
         self._uses: dict[tuple[Provenance, int], _Use] = {}
-        self._roles: dict[tuple[Provenance, tuple[int, ...]], NDArray[np.uint8]] = {}
+        self._sole_claims: dict[object, NDArray[np.int64]] = {}
+        self.roles = np.array([_role(fact) for fact in known.facts], np.uint8)
         self.has_syncs = any(form.effect in (Effect.BARRIER, Effect.COLLECTIVE) for form in forms)
         self.calls_host = any(
             i.opcode.effect is Effect.HOST and not isinstance(i.detail, Failure) for i in code
@@ -100,33 +102,33 @@ class Accesses:
         return self._uses[provenance, origins]
 
     @cached_property
-    def _intervals(self) -> list[set[int]]:
-        """What can run from the start, and from each barrier, until the next."""
+    def _intervals(self) -> dict[int, set[int]]:
+        """By the first pc: what can run from the start, and from each barrier, until the next."""
+        starts = [0, *(pc + 1 for pc in self._barriers if pc + 1 < len(self._forms))]
         if any(form.op is Op.JSR for form in self._forms):
-            return [set(self._pcs)]
+            return {pc: set(self._pcs) for pc in starts}
 
         def following(pc: int) -> list[int]:
             return [] if pc in self._barriers else self._graph.successors(pc)
 
-        starts = [[0], *map(self._graph.successors, self._barriers)]
-        return [reachable(start, following).intersection(self._pcs) for start in starts]
+        return {pc: reachable([pc], following).intersection(self._pcs) for pc in starts}
 
-    def roles(self, provenance: Provenance, variables: tuple[int, ...]) -> NDArray[np.uint8]:
-        """By pc. `variables` has the origins of each shared variable."""
-        if (provenance, variables) not in self._roles:
-            role = {pc: _role(self._facts[pc]) for pc in self._pcs}
-            loud = {pc for pc in self._pcs if role[pc] & _WRITES == _WRITES}
-            for origins in variables:
+    def sole_claims(
+        self, provenance: Provenance, variables: tuple[tuple[int, int], ...]
+    ) -> NDArray[np.int64]:
+        """`Screen.only_read` and `only_updated`, from each shared variable's bit and origins."""
+        if (provenance, variables) not in self._sole_claims:
+            bits = self._sole_claims[provenance, variables] = np.zeros(
+                (2, len(self.roles) + 1), "i8"
+            )
+            for bit, origins in variables:
                 reaching = set(self._reaching(provenance, origins))
-                if self.use(provenance, origins).mixes_atomics:
-                    loud |= {pc for pc in reaching if role[pc] & UPDATES}
-                for interval in self._intervals:
-                    if len({role[pc] & _WRITES for pc in interval & reaching}) > 1:
-                        loud |= interval & reaching
-            by_pc = self._roles[provenance, variables] = np.zeros(len(self._forms), np.uint8)
-            for pc, its in role.items():
-                by_pc[pc] = its if pc in loud else its | (its & _WRITES) << QUIET_SHIFT
-        return self._roles[provenance, variables]
+                is_mixed = self.use(provenance, origins).mixes_atomics
+                for start, interval in self._intervals.items():
+                    claims = {_role(self._facts[pc]) & _WRITES for pc in interval & reaching}
+                    bits[0, start] |= bit * (claims <= {READS})
+                    bits[1, start] |= bit * (claims == {UPDATES} and not is_mixed)
+        return self._sole_claims[provenance, variables]
 
 
 _accesses = weakref.WeakKeyDictionary[Encoded, Accesses]()
@@ -146,9 +148,11 @@ def _apart(kind: Any) -> Any:
 class _Sheets:
     """Gives each region one for each worker. It does not hold the execution, which holds it."""
 
-    def __init__(self, execution: Execution, accesses: Accesses, has_gaps: bool) -> None:
+    def __init__(self, execution: Execution, accesses: Accesses) -> None:
         self._accesses, self._provenance = accesses, execution.address_map.provenance
-        self._workers, self._has_gaps = len(execution.workers), has_gaps
+        self._workers = len(execution.workers)
+        self.harmless_loads = 0
+        """The bits of the regions in which a load can neither race nor find undefined bits."""
         self._kept: list[object] = []
         self.variables: list[Any] = [0] * self._workers
         """For each worker, the first in the chain of those for shared memory."""
@@ -170,11 +174,13 @@ class _Sheets:
         use = self._accesses.use(self._provenance, region.origins)
         skew = region.start % (1 << use.shift + LINE_BITS)
         first_key = self._first_key(region, use, skew)
-        passes = READS | READS << QUIET_SHIFT | state.FETCHES * (not region.written)
-        passes *= not (first_key or region.undefined or self._has_gaps)
+        region.bit = 1 << region.index if region.index < _REGION_BITS else 0
+        is_fetched = region.written and use.roles & state.FETCHES
+        if not (first_key or region.undefined or is_fetched):
+            self.harmless_loads |= region.bit
         sheets = _apart(Sheet * self._workers)
         for number in range(self._workers):
-            sheets[number] = (passes, first_key, use.shift, skew)
+            sheets[number] = (ctypes.addressof(region), first_key, use.shift, skew)
             sheets[number].mixes_atomics = use.mixes_atomics
             if region.space == Space.SHARED:
                 sheets[number].next = self.variables[number]
@@ -192,18 +198,25 @@ class Screen:
         self._workers, self._max_steps = execution.workers, max_steps
         address_map, count = execution.address_map, len(execution.workers)
         accesses = accesses_of(execution.encoded, execution.target)
-        shared = tuple(each.origins for each in address_map.regions if each.space == Space.SHARED)
-        roles = accesses.roles(address_map.provenance, shared)
         self._screens: Sequence[state.Screen] = [_apart(state.Screen) for _ in range(count)]
         self._checkers = [
             Checker(execution, program, allow, screen.fill(number=number))
             for number, screen in enumerate(self._screens)
         ]
-        sheets = _Sheets(execution, accesses, self._checkers[0].has_gaps)
+        sheets = _Sheets(execution, accesses)
         address_map.visit(sheets)
+        self._harmless_loads = 0 if self._checkers[0].has_gaps else sheets.harmless_loads
+        shared = [(r.bit, r.origins) for r in address_map.regions if r.space == Space.SHARED]
+        only_read, only_updated = accesses.sole_claims(address_map.provenance, tuple(shared))
         for screen, variables in zip(self._screens, sheets.variables):
-            screen.fill(roles=roles, variables=variables, on_event=units.hooks()["on_event"])
+            screen.fill(roles=accesses.roles, only_read=only_read, only_updated=only_updated)
+            screen.fill(variables=variables, on_event=units.hooks()["on_event"])
             screen.has_company, screen.has_syncs = count > 1, accesses.has_syncs
+
+    def ignore_harmless_loads(self) -> None:
+        """Has the engine tell no watcher of them. For a run in which no other needs them."""
+        for screen in self._screens:
+            screen.unwatched_loads = self._harmless_loads
 
     def _may_be_too_long(self) -> bool:
         """For one worker alone, which would be stopped where several are not."""

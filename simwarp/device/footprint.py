@@ -36,6 +36,10 @@ class Footprint:
         """A run that was undone may have seen some."""
         execution.address_map.visit(self._visit)
 
+    @property
+    def is_watching(self) -> bool:
+        return self._entry is not None
+
     def _begin(self) -> Entry:
         ledger, execution, probe = self._ledger, self._execution, self._ledger.probe
         assert execution is not None

@@ -206,6 +206,8 @@ class Launch:
 
                 tracer = Tracer(execution, options.trace)
             footprint = self.issue.watch(execution, options.allow) if form.checked else None
+            if isinstance(checker, Screen) and not (footprint and footprint.is_watching):
+                checker.ignore_harmless_loads()
             if before:
                 before(execution)
             try:

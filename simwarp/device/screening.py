@@ -62,13 +62,13 @@ def _cores() -> int:
 
 
 def _can_be_screened(launch: Launch, form: Form, final: bool) -> bool:
-    """What a final run prints or records cannot be taken back."""
+    """What a final run prints, or finds of NaNs, cannot be taken back."""
     options, accesses = launch.options, accesses_of(form.encoded, launch.options.target)
     return (
         accesses.can_be_screened
         and form.shape.cluster_size == 1
         and form.shape.threads <= MOST_THREADS
-        and not (final and (accesses.calls_host or form.traced or options.nans))
+        and not (final and (accesses.calls_host or options.nans))
     )
 
 

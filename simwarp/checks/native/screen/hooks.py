@@ -10,14 +10,13 @@ from simwarp.checks.native.screen.state import (
     IN_BLOCK_ONLY,
     LINE,
     LINE_BITS,
-    QUIET_SHIFT,
     READS,
     SPREAD_BITS,
     UPDATES,
     Screen,
     Sheet,
 )
-from simwarp.checks.native.stamps import stamp_lanes, stamp_of
+from simwarp.checks.native.stamps import pc_of, stamp_lanes, stamp_of
 from simwarp.checks.native.state import SHARED, Monitor
 from simwarp.checks.native.store import lazy, slot_of
 from simwarp.engine.state import (
@@ -26,8 +25,8 @@ from simwarp.engine.state import (
     BLOCK_STARTED,
     EXITED,
     LANES_MET,
+    RUNNING,
     Instr,
-    Region,
     Warp,
     Watcher,
 )
@@ -39,18 +38,34 @@ from simwarp.native.structs import Bytes, Int64s, UInt32s
 
 _LOCAL = int(Space.LOCAL)
 _WRITES = READS | UPDATES
-_QUIET_READS = READS | READS << QUIET_SHIFT
 
 
 @inlined
-def _start_interval(screen: Screen, is_first: bool) -> None:
+def _count_defined(sheet: Sheet, marks: int) -> None:
+    defined, size = sheet.defined, sheet.region.size
+    while defined + 8 <= size and at(Int64s, marks + defined)[0] == 0:
+        defined += 8
+    while defined < size and at(Bytes, marks)[defined] == 0:
+        defined += 1
+    sheet.defined = defined
+
+
+@rare
+def _start_interval(m: Monitor, screen: Screen, slot: BlockSlot, pc: int) -> None:
+    """At the start of a block, or after a barrier."""
     screen.now += 1
-    screen.last_barrier, sheet = screen.now, screen.variables
+    screen.last_barrier, sheet, unwatched = screen.now, screen.variables, screen.unwatched_loads
     while sheet:
-        sheet.passes = sheet.roles = 0
-        if is_first:
+        region = sheet.region
+        if pc == 0:
             sheet.defined = 0
+        _count_defined(sheet, slot.marks + region.host)
+        sheet.sole_claim = UPDATES if screen.only_updated[pc] & region.bit else 0
+        if screen.only_read[pc] & region.bit:
+            sheet.sole_claim = READS
+            unwatched |= region.bit if sheet.defined == region.size else 0
         sheet = sheet.next
+    m.worker.unwatched_loads = unwatched
 
 
 @jitted
@@ -64,7 +79,7 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
         of_block, of_warp = slot.synced, slot.warps[warp.index].synced
         call(screen.on_event, watcher, warp, instr, lanes, event)
         if slot.synced != of_block:
-            _start_interval(screen, False)
+            _start_interval(m, screen, slot, pc_of(m, slot.last_barrier) + 1)
         elif slot.warps[warp.index].synced != of_warp:
             screen.now += 1
             screen.last_syncwarps[warp.index] = screen.now
@@ -76,7 +91,8 @@ def on_event(watcher: Watcher, warp: Warp, instr: Instr, lanes: int, event: int)
         if worker.resident > 1:
             doubt(m, screen)
         screen.steps_before_block = worker.steps
-        _start_interval(screen, True)
+        if worker.status == RUNNING:
+            _start_interval(m, screen, slot_of(m, warp), 0)
     elif event == BLOCK_ENDED:
         steps = worker.steps - screen.steps_before_block
         screen.longest_block = greatest(screen.longest_block, steps)
@@ -145,20 +161,6 @@ def _follow_runs(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int, r
     return follow_marks(m, warp, instr, lanes, marks)
 
 
-@rare
-def _add_role(m: Monitor, screen: Screen, sheet: Sheet, marks: int, role: int) -> None:
-    """The first time between two barriers that a shared variable is accessed so."""
-    size = m.worker.region.size
-    sheet.roles |= role
-    quiet = sheet.roles >> QUIET_SHIFT
-    if (quiet & READS) << 1 & sheet.roles | (quiet & UPDATES) >> 1 & sheet.roles:
-        doubt(m, screen)
-    while sheet.defined + 8 <= size and at(Int64s, marks + sheet.defined)[0] == 0:
-        sheet.defined += 8
-    while sheet.defined < size and at(Bytes, marks)[sheet.defined] == 0:
-        sheet.defined += 1
-
-
 @inlined
 def _note_write(
     m: Monitor, screen: Screen, slot: BlockSlot, warp: Warp, instr: Instr, lanes: int
@@ -172,8 +174,9 @@ def _note_write(
         doubt(m, screen)
 
 
-@rare
-def _examine(m: Monitor, region: Region, warp: Warp, instr: Instr, lanes: int) -> None:
+@jitted
+def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
+    m, region = at(Monitor, watcher.state), warp.worker.region
     screen, slot, racing = at(Screen, m.screen), slot_of(m, warp), lanes
     if region.space == _LOCAL:
         follow_marks(m, warp, instr, lanes, slot.warps[warp.index].local_marks + region.host)
@@ -189,12 +192,9 @@ def _examine(m: Monitor, region: Region, warp: Warp, instr: Instr, lanes: int) -
         _note_write(m, screen, slot, warp, instr, racing)
     is_staked, is_defined = sheet.first_key != 0, marks == 0
     if region.space == SHARED:
-        if role & ~sheet.roles:
-            _add_role(m, screen, sheet, marks, role)
-        is_staked &= role >> QUIET_SHIFT & _WRITES == 0
-        is_defined = sheet.defined == region.size
-        if is_defined & (role == _QUIET_READS):
-            sheet.passes = role
+        is_staked, is_defined = sheet.sole_claim == 0, sheet.defined == region.size
+        if (not is_staked) & (role & _WRITES != sheet.sole_claim):
+            doubt(m, screen)
     if is_staked:
         _stake_runs(m, screen, sheet, warp, instr.size, racing, role)
     may_have_marks = (not is_defined) | (warp.stepped != 0)
@@ -202,14 +202,3 @@ def _examine(m: Monitor, region: Region, warp: Warp, instr: Instr, lanes: int) -
         sheet.defined = 0
     if region.index < m.view_count and m.views[region.index]:
         call(lazy(m, ACCESS_GAPS), m, warp, instr, lanes)
-
-
-@jitted
-def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
-    m, region = at(Monitor, watcher.state), warp.worker.region
-    screen = at(Screen, m.screen)
-    if region.shadow:
-        sheet = at(Sheet, address(region.shadow))[screen.number]
-        if screen.roles[instr.pc] & ~sheet.passes == 0:
-            return
-    _examine(m, region, warp, instr, lanes)

@@ -8,6 +8,7 @@ the other's halves swapped.
 
 from typing import Annotated, Final
 
+from simwarp.engine.state import Region
 from simwarp.native.structs import Bytes, Int64s, Struct
 
 LINE_BITS: Final = 5
@@ -16,12 +17,9 @@ LINE: Final = 1 << LINE_BITS
 # The role of an instruction. The first two bits are its claim on a granule.
 READS: Final = 1
 UPDATES: Final = 2
-QUIET_SHIFT: Final = 2
-"""Its claim again, if it is *quiet*: no access that conflicts with it is expected in its shared
-variable between the same two barriers. It then claims the whole variable, whatever its address."""
-IN_BLOCK_ONLY: Final = 16
+IN_BLOCK_ONLY: Final = 4
 """An atomic that, to other blocks, is a write."""
-FETCHES: Final = 32
+FETCHES: Final = 8
 
 SPLIT: Final = -1
 SPREAD_BITS: Final = 4
@@ -61,8 +59,7 @@ class Batch(Struct):
 class Sheet(Struct):
     """One worker's view of a region. `Region.shadow` has one for each worker."""
 
-    passes: int
-    """The bits of the roles that need no more attention, for now."""
+    region: Region
     first_key: int
     """That of its first line, or 0 if nothing can race in it."""
     shift: int
@@ -73,8 +70,8 @@ class Sheet(Struct):
     """Whether they have several sizes, and so count as writes."""
     next: "Sheet"
     """The shared variables are chained. What follows is for them alone."""
-    roles: int
-    """Those of all the accesses since the last barrier."""
+    sole_claim: int
+    """If not 0, all accesses until the next barrier are to make this claim, and so cannot race."""
     defined: int
     """So many of its first bytes are."""
 
@@ -84,6 +81,12 @@ class Screen(Struct):
 
     roles: Bytes
     """By pc."""
+    only_read: Int64s
+    only_updated: Int64s
+    """By the pc after a barrier, or 0: the `Region.bit` of each shared variable that the code until
+    the next barrier only loads from, and of each that it only has atomics for."""
+    unwatched_loads: int
+    """As the worker's, in global memory."""
     number: int
     """The worker's."""
     has_company: int
