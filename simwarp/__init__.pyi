@@ -1,5 +1,6 @@
 from . import cuda as cuda
 from . import lib as lib
+from . import teaching as teaching
 from . import tracing as tracing
 from . import views as views
 from .api.compare import Comparison as Comparison

@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).resolve().parent
 
 
 def bundled(folder: str) -> Path:
-    """`isa` or `programs`: inside the package in a wheel, beside it in a checkout."""
+    """`isa`, `notebooks` or `programs`: inside the package in a wheel, beside it in a checkout."""
     packed = PACKAGE / "data" / folder
     return packed if packed.is_dir() else PACKAGE.parent / folder
 

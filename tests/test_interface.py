@@ -19,7 +19,7 @@ from simwarp.api.sweep import Row, Sweep
 from simwarp.checks import formats
 from simwarp.cli import _parser
 from simwarp.device.device_array import DeviceArray
-from simwarp.device.options import Options, Run
+from simwarp.device.options import Run, Settings
 from simwarp.targets import target_names
 from simwarp.timing.results import Counters, Line, Occupancy, Timing
 from simwarp.tracing import Access, Step
@@ -107,7 +107,7 @@ def interface():
     others = {kind.__name__: kind for kind in results}
     others |= {formats.__name__: formats, "simwarp.targets.target_names": target_names}
     returned = [line for name, value in others.items() for line in describe(name, value, set())]
-    options = [f"option {field.name}" for field in attrs.fields(Options)]
+    options = [f"option {name}" for name in Settings.__annotations__]
     return [*describe("simwarp", simwarp, set()), *returned, *options, *flags("simwarp", _parser())]
 
 

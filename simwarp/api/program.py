@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -30,7 +29,8 @@ class Program:
     findings: tuple[Finding, ...] = ()
     reports: tuple[Report, ...] = ()
     """One for each launch, in order."""
-    _module: Callable[[], Any] | None = None
+    _cell: Any = None
+    """Its source, if that is a notebook's cell."""
 
     @property
     def cycles(self) -> int:
@@ -41,9 +41,9 @@ class Program:
 
     def __getitem__(self, name: str) -> Any:
         """One of its kernels, to launch from Python."""
-        if self._module is None:
+        if self._cell is None:
             raise SimwarpError(f"{self.name} has no source from which to load {name}")
-        return self._module()[name]
+        return self._cell.module[name]
 
     def __repr__(self) -> str:
         counts = f"launches: {len(self.reports):,}, findings: {len(self.findings):,}"

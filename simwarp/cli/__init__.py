@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 import simwarp
-from simwarp.cli import compare, demo, exec, port, run, targets, warmup
+from simwarp.cli import compare, demo, exec, grade, lessons, port, run, targets, warmup
 from simwarp.cli.status import Status, status_after
 from simwarp.diagnostics.errors import SimwarpError
 
@@ -23,6 +23,8 @@ def _parser() -> argparse.ArgumentParser:
         ("exec", "run a command that builds for simwarp, or runs on it", exec.configure),
         ("port", "run a file on two targets, and show where they differ", port.configure),
         ("compare", "set the cycles of several versions side by side", compare.configure),
+        ("lessons", "copy the course's notebooks into a folder", lessons.configure),
+        ("grade", "run a folder of submissions against a teacher's tests", grade.configure),
         ("targets", "list the machines that can be simulated", targets.configure),
         ("warmup", "compile the engine now", warmup.configure),
     ]:

@@ -53,12 +53,16 @@ def _touch(x: Any) -> None:
     x[0] += 1
 
 
-def warm_up(_: argparse.Namespace) -> int:
+def compile_engine() -> None:
     from simwarp.checks.units import load_all
 
     _compile_instructions()
     load_all()
     simwarp.launch(simwarp.cuda.jit(_touch), 1, 1, (np.zeros(1),), timing=True, trace=True)
+
+
+def warm_up(_: argparse.Namespace) -> int:
+    compile_engine()
     print(f"The engine and the common instructions are compiled, in {cache_folder()}")
     return Status.SUCCESS
 

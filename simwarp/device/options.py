@@ -103,6 +103,12 @@ class Options:
     allow: Any = ()
     registers: int | None = None
     device: Device = attrs.Factory(Device)
+    fixed: Mapping[str, Any] = attrs.Factory(dict)
+    """Settings that no context, launch or child process can change."""
+
+    def __attrs_post_init__(self) -> None:
+        for name, value in self.fixed.items():
+            object.__setattr__(self, name, value)
 
     @property
     def is_traced(self) -> bool:
@@ -236,10 +242,15 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def options_in_all_threads(
-    observer: Observer | None = None, **settings: Unpack[Settings]
+    observer: Observer | None = None, fixed: Sequence[str] = (), /, **settings: Unpack[Settings]
 ) -> Iterator[None]:
-    """For what runs a whole program. The observer is told of each launch, in its thread."""
-    layer = _process_options().updated(settings), observer
+    """For what runs a whole program. The observer is told of each launch, in its thread.
+
+    The options that `fixed` names keep their values, whatever a launch asks for.
+    """
+    chosen = _process_options().updated(settings)
+    kept = {**chosen.fixed, **{name: getattr(chosen, name) for name in fixed}}
+    layer = attrs.evolve(chosen, fixed=kept), observer
     _process.layers = [*_process.layers, layer]
     try:
         _post_settings()

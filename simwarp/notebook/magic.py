@@ -6,13 +6,15 @@ import argparse
 import keyword
 import os
 import shlex
-from functools import cache
+from functools import cached_property
+from pathlib import Path
 from typing import Any, NoReturn
 
 from simwarp.api.load import load_text
 from simwarp.cli.options import natural
-from simwarp.diagnostics.cells import calling_cell, in_a_notebook
+from simwarp.diagnostics.cells import calling_cell, in_a_notebook, name_after_cell
 from simwarp.diagnostics.errors import CompileError, KernelError
+from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.module import Module
 from simwarp.notebook.errors import show_error
 from simwarp.toolchains.host_code import defines_main
@@ -58,29 +60,44 @@ def _arguments(line: str) -> argparse.Namespace:
     return arguments
 
 
-def _run_cell(shell: Any, line: str, cell: str) -> None:
-    arguments, name = _arguments(line), calling_cell()
-    text = "\n" + cell  # so that lines are numbered as in the cell
-    settings: Any = {key: v for key in _OF_A_RUN if (v := getattr(arguments, key)) is not None}
+class CudaCell:
+    def __init__(self, line: str, cell: str, name: str | None) -> None:
+        self.name, self.arguments = name, _arguments(line)
+        self.text = "\n" + cell  # so that lines are numbered as in the cell
 
-    @cache
-    def module() -> Module:
+    @property
+    def is_program(self) -> bool:
+        return not self.arguments.no_run and defines_main(self.text.encode(errors="replace"))
+
+    @cached_property
+    def module(self) -> Module:
+        arguments = self.arguments
         options = [*(f"-D{each}" for each in arguments.define), *arguments.compiler_option]
         architecture = arguments.architecture or "sm_90"
         return load_text(
-            text,
+            self.text,
             "cu",
-            name,
+            self.name,
             {"include": arguments.include, "options": options, "architecture": architecture},
         )
 
-    if arguments.no_run or not defines_main(text.encode(errors="replace")):
+    def save_as(self, source: Path) -> None:
+        """For nvcc. Messages call the file by the cell's name."""
+        source.write_text(self.text, encoding="utf-8", errors="replace")
+        remember_source(str(source), self.text)
+        name_after_cell(str(source), self.name or "the cell")
+
+
+def _run_cell(shell: Any, cell: CudaCell) -> None:
+    arguments = cell.arguments
+    settings: Any = {key: v for key in _OF_A_RUN if (v := getattr(arguments, key)) is not None}
+    if not cell.is_program:
         if settings or arguments.arguments:
             _parser().error(
                 "the options of a run are for a cell that has a main. "
                 "Give a kernel's options to simwarp.launch"
             )
-        shell.user_ns[arguments.name or "module"] = module()
+        shell.user_ns[arguments.name or "module"] = cell.module
         return
     if os.name == "nt":
         raise CompileError("whole programs need Linux. With --no-run, the cell gives its kernels")
@@ -88,7 +105,7 @@ def _run_cell(shell: Any, line: str, cell: str) -> None:
 
     from simwarp.notebook.program_cell import ProgramCell
 
-    run = ProgramCell(name or "the cell", text, arguments, module)
+    run = ProgramCell(cell)
     try:
         run.run(settings)
     finally:  # so that nobody checks an earlier run in its place
@@ -114,7 +131,7 @@ def load_ipython_extension(shell: Any) -> None:
         [--timing] [--trace] [--target NAME] [--seed N] [--no-check] [--allow WHAT] [--nans]
         [--max-steps N] [--no-run] [-- ARGUMENTS]
         """
-        _run_cell(shell, line, cell)
+        _run_cell(shell, CudaCell(line, cell, calling_cell()))
 
     shell.register_magic_function(cuda, "cell")
     shell.set_custom_exc((CompileError, KernelError), show_error)

@@ -1,0 +1,143 @@
+"""The process in which one submission runs. With no submission, it lists the exercises
+and fills the cache."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from simwarp.cli.warmup import compile_engine
+from simwarp.device.options import options
+from simwarp.diagnostics.errors import SimwarpError
+from simwarp.grading.keeper import JOURNAL, OUTPUT, Family
+from simwarp.grading.results import Result
+from simwarp.hosts.serving import serve
+from simwarp.teaching import failures
+from simwarp.teaching.exercises import MAX_STEPS, Exercise, exercise, is_grading
+from simwarp.teaching.programs import Runnable
+from simwarp.teaching.work import Work, copy_out, run_notebook, run_script
+
+_LONGEST_MESSAGE = 4000
+
+
+def _exercises_in(tests: Path) -> dict[str, Exercise]:
+    sys.path.append(str(tests.parent))
+    os.chdir(tests.parent)
+    if tests.suffix.lower() == ".ipynb":
+        notebook = run_notebook(tests)
+        for text, error in notebook.failures:
+            if "@exercise" in text:
+                raise error
+        namespace = notebook.namespace
+    else:
+        namespace = run_script(tests)
+    found = {
+        name: value if isinstance(value, Exercise) else exercise(value)
+        for name, value in namespace.items()
+        if isinstance(value, Exercise) or (name.startswith("test") and inspect.isfunction(value))
+    }
+    for name, each in found.items():
+        if hasattr(each.test, "pytestmark"):
+            raise SimwarpError(f"{name} has a mark of pytest, which is not supported: use a loop")
+    if not found:
+        raise SimwarpError("it has no @exercise, and no function whose name starts with `test`")
+    return found
+
+
+class _Journal:
+    def __init__(self, folder: Path, most_output: float) -> None:
+        self._folder, self._most_output = folder, most_output
+        self._process, self._printed = os.getpid(), 0
+
+    def write(self, **entry: Any) -> None:
+        """Ends one step and begins the next, unless the step has printed too much."""
+        for stream in sys.__stdout__, sys.__stderr__:
+            with suppress(OSError, ValueError):  # the submission has closed it
+                if stream:
+                    stream.flush()
+        printed = (self._folder / OUTPUT).stat().st_size
+        is_fork = os.getpid() != self._process
+        if is_fork or (self._printed + self._most_output < printed and "result" in entry):
+            os._exit(0)
+        self._printed = printed
+        with open(self._folder / JOURNAL, "a", encoding="ascii") as journal:
+            journal.write(json.dumps({"printed": printed, **entry}) + "\n")
+
+
+def _plain(result: Result, *folders: Path) -> dict[str, Any]:
+    message = result.message
+    for folder in folders:
+        message = message.replace(f"{folder}{os.sep}", "")
+    return attrs.asdict(attrs.evolve(result, message=message[:_LONGEST_MESSAGE], picture=None))
+
+
+def _answers(job: dict[str, Any], copy: Path, needs: list[str]) -> Callable[[str], Any]:
+    """All is loaded first, so that no exercise pays for it, in time or in cycles."""
+    found: dict[str, Any] = {}
+    errors: dict[str, BaseException] = {}
+    work = Work(copy, job["pattern"], Path(job["tests"]).parent)
+    for name in dict.fromkeys(needs):
+        try:
+            found[name] = work.answer_to(name)
+        except (Exception, SystemExit) as error:
+            errors[name] = error
+
+    def answer_to(name: str) -> Any:
+        if name in errors:
+            raise errors[name]
+        return found[name]
+
+    return answer_to
+
+
+def _warm_up(exercises: dict[str, Exercise], folder: Path) -> None:
+    """Whole programs also need the stand-in libraries, which the first of them builds."""
+    compile_engine()
+    if any("program" in each.needs for each in exercises.values()):
+        source = folder / "empty.cu"
+        source.write_text("__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n")
+        exercise(lambda program: program()).attempt(lambda _: Runnable(source))
+
+
+def _grade(job: dict[str, Any], folder: Path, journal: _Journal) -> None:
+    tests, copy = Path(job["tests"]), folder / "work"
+    with options(max_steps=MAX_STEPS):
+        exercises = _exercises_in(tests)
+        if job["submission"] is None:
+            _warm_up(exercises, folder)
+            journal.write(points={n: [e.points, e.speed_points] for n, e in exercises.items()})
+            return
+        journal.write()
+        chosen = [exercises[name] for name in job["exercises"]]
+        copy_out(Path(job["submission"]), copy)
+        os.chdir(copy)
+        answer_to = _answers(job, copy, [name for each in chosen for name in each.needs])
+    journal.write(result=None)
+    for each in chosen:
+        journal.write(result=_plain(each.attempt(answer_to), copy, tests.parent))
+
+
+def main() -> None:
+    job = json.loads(sys.argv.pop())
+    folder = Path(job["folder"])
+    journal = _Journal(folder, job["output_bytes"])
+    is_grading.set(True)
+    serve()
+    try:
+        _grade(job, folder, journal)
+    except (Exception, SystemExit) as error:
+        journal.write(failure=_plain(failures.of_error(error), folder / "work"))
+    Family().end()
+    os._exit(0)  # without waiting for the submission's threads and exit handlers
+
+
+if __name__ == "__main__":
+    main()

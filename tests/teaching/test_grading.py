@@ -1,0 +1,324 @@
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+import zipfile
+from html.parser import HTMLParser
+from pathlib import Path
+
+import psutil
+import pytest
+
+from simwarp.cli import main
+from simwarp.grading import tables
+from simwarp.grading.grades import Grade, Points
+from simwarp.grading.results import Result, Verdict
+
+ROOT = Path(__file__).parents[2]
+TESTS = """
+import numpy as np
+from simwarp.teaching import exercise, expect_equal
+
+@exercise(at_most={"bank_conflicts": 0}, points=2, max_steps=1_000_000)
+def reverses(reverse):
+    x = np.arange(64, dtype=np.int32)
+    reverse[1, 64](x)
+    expect_equal(x, np.arange(64)[::-1], "x")
+"""
+RIGHT = """
+import numpy as np
+from numba import cuda
+
+@cuda.jit
+def reverse(x):
+    tile = cuda.shared.array(128, np.int32)
+    t = cuda.threadIdx.x
+    tile[t] = x[t]
+    cuda.syncthreads()
+    x[t] = tile[63 - t]
+"""
+RACY = RIGHT.replace("    cuda.syncthreads()\n", "")
+KERNEL = """
+__global__ void reverse(int* x) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = x[threadIdx.x];
+  __syncthreads();
+  x[threadIdx.x] = tile[63 - threadIdx.x];
+}
+"""
+
+
+def notebook(*cells):
+    return json.dumps({"cells": [{"cell_type": "code", "source": cell} for cell in cells]})
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return data.getvalue()
+
+
+def hand_in(files, tests=TESTS):
+    Path("tests.py").write_text(tests)
+    for name, data in files.items():
+        path = Path("class of 27", name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data if isinstance(data, bytes) else data.encode())
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+
+
+def grade(files, *options, tests=TESTS):
+    hand_in(files, tests)
+    assert main(["grade", "tests.py", "class of 27", "--json", "grades.json", *options]) == 0
+    rows = json.loads(Path("grades.json").read_text())["submissions"]
+    return {row["name"]: row for row in rows}
+
+
+def verdicts(rows):
+    return {name: row["verdict"] for name, row in rows.items()}
+
+
+def messages(row):
+    return "\n".join(each["message"] for each in row["exercises"].values())
+
+
+def test_six_submissions_get_six_right_verdicts(capsys):
+    rows = grade(
+        {
+            "right.py": RIGHT,
+            "racy.py": RACY,
+            "endless.py": RIGHT + "    while x[t] >= 0:\n        x[t] = (x[t] + 1) % 7\n",
+            "not compiling.py": RIGHT.replace("syncthreads", "sync_threads"),
+            "slow.py": RIGHT.replace("[t] = x", "[2 * t] = x").replace("63 - t", "126 - 2 * t"),
+            "printing.py": RIGHT + "while True:\n    print('debug')\n",
+        },
+        *("--time-limit", "600"),
+    )
+    assert {name: (row["verdict"], row["score"]) for name, row in rows.items()} == {
+        "right.py": ("solved", 3),
+        "racy.py": ("finding", 0),
+        "endless.py": ("endless", 0),
+        "not compiling.py": ("compile-error", 0),
+        "slow.py": ("slow", 2),
+        "printing.py": ("too-much-output", 0),
+    }
+    assert [name for name, row in rows.items() if row["cycles"]] == ["right.py", "slow.py"]
+    assert messages(rows["racy.py"]).splitlines()[1].startswith("racy.py:")
+    table = capsys.readouterr().out.splitlines()
+    assert table[5].split() == ["right.py", "solved", "3", "1", f"{rows['right.py']['cycles']:,}"]
+
+
+@pytest.mark.slow
+def test_six_submissions_in_cxx_get_six_right_verdicts():
+    pytest.importorskip("cuda.bindings.nvrtc")
+    loop = "while (x[threadIdx.x] >= 0) { x[threadIdx.x] = (x[threadIdx.x] + 1) %% 7; %s }\n}"
+    padded = KERNEL.replace("[64]", "[128]").replace("tile[t", "tile[2 * t")
+    files = {
+        "solved.cu": KERNEL,
+        "finding.cu": KERNEL.replace("__syncthreads();", ""),
+        "endless.cu": KERNEL.replace("}", loop % ""),
+        "compile-error.cu": KERNEL.replace("tile[64];", "tile[64]"),
+        "slow.cu": padded.replace("63 - ", "126 - 2 * "),
+        "too-much-output.cu": KERNEL.replace("}", loop % 'printf("%d\\n", x[threadIdx.x]);'),
+    }
+    assert verdicts(grade(files, "--time-limit=600")) == {name: name[:-3] for name in files}
+
+
+@pytest.mark.slow
+def test_what_students_hand_in_is_understood():
+    pytest.importorskip("cuda.bindings.nvrtc")
+    pytest.importorskip("IPython")
+    fails = "raise SystemExit('never run')"
+    solved = {
+        "Zoë van Dijk (2).PY": b"\xef\xbb\xbf" + RIGHT.replace("\n", "\r\n").encode(),
+        "windows.cu": b"\xef\xbb\xbf" + KERNEL.replace("\n", "\r\n").encode(),
+        "numpy.py": RIGHT + f"if __name__ == '__main__':\n    {fails}\n",
+        "with main.cu": KERNEL + "int main() { reverse<<<1, 64>>>(nullptr); }",
+        "python.ipynb": notebook("!touch ran", "%pip --version", RACY, "1 / 0", RIGHT),
+        "magic.ipynb": notebook("%load_ext simwarp", "%%cuda\n" + KERNEL, "%%cuda\n// nothing"),
+        "colab.ipynb": notebook("%%writefile k.cu\n" + KERNEL, "!nvcc k.cu"),
+        "folder/src/answer.py": "from sizes import SIZE\n" + RIGHT.replace("128", "SIZE"),
+        "folder/src/sizes.py": "SIZE = 64",
+        "folder/try_it.py": f"from answer import reverse\n{fails}",
+        "folder/.ipynb_checkpoints/answer-checkpoint.py": RACY,
+        "wrapped/k.cu": KERNEL,
+        "wrapped/k.py": "import simwarp\nreverse = simwarp.load('k.cu')['reverse']",
+        "packed.zip": zipped({"hw 1/a.py": RIGHT, "__MACOSX/hw 1/._a.py": "\0reverse"}),
+    }
+    others = {
+        "renamed.py": (RIGHT.replace("reverse", "Reverse"), "missing", "but `Reverse` is"),
+        "empty.cu": ("", "missing", "`reverse` is not defined"),
+        "report.pdf": ("%PDF", "missing", "no .py, .ipynb or .cu file"),
+        "syntax.py": (RIGHT.replace("(x):", "(x)"), "compile-error", "syntax.py:6: expected ':'"),
+        "cell.ipynb": (notebook("", "%%cuda\n" + KERNEL[:-2]), "compile-error", "cell 2"),
+        "cut.ipynb": (notebook(RIGHT)[:50], "error", "not a Jupyter notebook"),
+        "cut.zip": (b"PK", "error", "cannot unpack cut.zip"),
+        "asks.py": (RIGHT + "input()", "error", "EOFError"),
+        "twice.zip": (zipped({"a.py": RIGHT, "b.py": RACY}), "error", "a.py and b.py each"),
+    }
+    rows = grade({**solved, **{name: each[0] for name, each in others.items()}, ".DS_Store": ""})
+    expected = {name.partition("/")[0]: "solved" for name in solved}
+    assert verdicts(rows) == expected | {name: each[1] for name, each in others.items()}
+    for name, (_, _, text) in others.items():
+        assert text in messages(rows[name])
+    assert not [*Path().rglob("ran"), *Path().rglob("__pycache__"), *Path().glob("*/k.cu")]
+
+
+STEPS = """
+def test_first(first):
+    first()
+
+def test_second(second):
+    second()
+"""
+LEAVES = """
+import os, subprocess, sys
+def first():
+    sleep = [sys.executable, "-c", "import time; time.sleep(600)"]
+    with open({!r}, "w") as file:
+        print(subprocess.Popen(sleep, start_new_session=True).pid, file=file)
+"""
+
+
+def doing(first):
+    return f"import ctypes, os, time\ndef second(): pass\ndef first():\n    {first}\n"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 600
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def has_ended(file):
+    try:
+        return psutil.Process(int(file.read_text())).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.slow
+def test_an_exercise_that_ends_the_process_costs_the_others_nothing(tmp_path):
+    files = {
+        "crashed 1.py": doing("ctypes.string_at(0)"),
+        "crashed 2.py": doing("os._exit(0)"),
+        "crashed 3.py": LEAVES.format(str(tmp_path / "pid")) + "    os.abort()\nsecond = int",
+        "out-of-memory 1.py": doing("held = b'x' * 700_000_000; time.sleep(600)"),
+        "too-much-output 1.py": doing("os.write(2, b'x' * 20_000)"),
+        "solved 1.py": doing("os.fork()"),
+        "solved 2.py": doing("import threading; threading.Timer(600, int).start()"),
+    }
+    limits = "--memory-limit=600", "--output-limit=16", "--time-limit=600", "-j2"
+    rows = grade(files, *limits, tests=STEPS)
+    assert verdicts(rows) == {name: name.split()[0] for name in files}
+    assert {row["exercises"]["test_second"]["verdict"] for row in rows.values()} == {"solved"}
+    assert has_ended(tmp_path / "pid")
+
+
+@pytest.mark.slow
+def test_the_time_limit_ends_a_loop_and_a_sleep():
+    files = {"loop.py": "while True: pass", "sleep.py": "import time; time.sleep(6000)"}
+    rows = grade(files, "--time-limit=0.5", tests=STEPS)
+    assert verdicts(rows) == dict.fromkeys(files, "timeout")
+
+
+@pytest.mark.slow
+def test_nothing_outlives_a_grader_that_is_killed(tmp_path):
+    pid = tmp_path / "pid"
+    hand_in({"a.py": LEAVES.format(str(pid)) + "    import time; time.sleep(600)"}, STEPS)
+    command = [sys.executable, "-m", "simwarp", "grade", "tests.py", "class of 27"]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as grader:
+        wait_until(lambda: pid.exists() and pid.read_text().endswith("\n"))
+        grader.kill()
+    wait_until(lambda: has_ended(pid))
+
+
+@pytest.mark.slow
+def test_whole_programs_are_built_and_run_with_the_teachers_options():
+    pytest.importorskip("cffi")
+    tests = "def test_it(program):\n    assert program(5, input='7') == '12 70\\n'\n"
+    host = """
+#include <cstdio>
+#include <cstdlib>
+__global__ void reverse(int* x);
+int main(int, char** words) {
+  int *x, given;
+  if (scanf("%d", &given) != 1) return 3;
+  cudaMallocManaged(&x, 256);
+  for (int i = 0; i < 64; i++) x[i] = i + given;
+  reverse<<<1, 64>>>(x);
+  cudaDeviceSynchronize();
+  printf("%d %d\\n", x[63 - atoi(words[1])], x[0]);
+}"""
+    racy = KERNEL.replace("__syncthreads();", "")
+    files = {
+        "solved/main.cu": host,
+        "solved/kernel.cu": KERNEL,
+        "finding.ipynb": notebook("%%cuda --no-check\n" + racy + host),
+        "too-much-output.cu": '#include <cstdio>\nint main() { for (;;) puts("debug"); }',
+        "missing.cu": KERNEL,
+    }
+    rows = grade(files, "--time-limit=600", tests=tests)
+    assert verdicts(rows) == {name: name.partition(".")[0] for name in rows} and len(rows) == 4
+    assert rows["solved"]["cycles"] > 0
+
+
+@pytest.mark.parametrize(
+    "words, text",
+    [
+        (["none.py", "class of 27"], "cannot read none.py"),
+        (["tests.py", "none"], "cannot read none"),
+        (["tests.py", "class of 27", "--csv", "class of 27/a.py"], "name of a submission"),
+        (["tests.py", "class of 27"], "cannot load the tests in tests.py: NameError"),
+    ],
+)
+def test_bad_input_is_refused_before_any_submission_runs(words, text, capsys):
+    hand_in({"a.py": RIGHT}, tests="oops")
+    assert main(["grade", *words]) == 2
+    assert text in capsys.readouterr().err
+
+
+def test_a_finding_in_one_exercise_forfeits_the_speed_of_all():
+    results = {
+        "fast": Result(Verdict.SOLVED, cycles=5, is_right=True),
+        "racy": Result(Verdict.FINDING, "race", has_finding=True),
+    }
+    grade = Grade.of("a", results, dict.fromkeys(results, Points(2, 1)))
+    assert (grade.score, grade.speed_score, grade.cycles) == (2, 0, None)
+    assert grade.results["fast"].cycles is None
+
+
+TEXTS = ["=1+1", " @A1", "-2;=3", "<b>x</b>&amp;", "[red]x[/]", "\x1b[2J\r\u202e\udcff", "a\nb"]
+GRADES = [Grade.of(t, {"e": Result(Verdict.ERROR, t)}, {"e": Points(1, 0)}) for t in TEXTS]
+
+
+def test_students_text_stays_text_in_a_terminal():
+    lines = tables.as_text(GRADES).split("\n")
+    assert len(lines) == 1 + len(TEXTS) and all(map(str.isprintable, lines))
+    assert lines[5].count("[red]x[/]") == 2 and lines[6].startswith(r"\x1b[2J\r\u202e\udcff ")
+    assert tables.as_text(GRADES[5:6]).replace("\n", "").isprintable()
+
+
+def test_students_text_stays_text_in_a_spreadsheet():
+    _, *rows = csv.reader(io.StringIO(tables.as_csv(GRADES).encode().decode("utf-8-sig")))
+    assert [row[0] for row in rows[:4]] == ["'=1+1", "' @A1", "'-2;=3", TEXTS[3]]
+    assert [row[-1] for row in rows[:4]] == [row[0] for row in rows[:4]]
+    assert len(rows) == len(TEXTS)
+
+
+def test_students_text_stays_text_in_a_page():
+    parser, tags, texts = HTMLParser(), [], []
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), texts.append
+    parser.feed(tables.as_html(GRADES).encode().decode())
+    assert "b" not in tags and texts.count(TEXTS[3]) == 2
