@@ -312,6 +312,9 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
             variants[pc] = Variant(form, warp_size, own[len(form.outputs)], shared_by_threads)
         elif form.effect in LANE_EFFECTS:
             variants[pc] = Variant(form, warp_size)
+        elif isinstance(form.does, Barrier):
+            if record["mode"] == state.SYNC and instruction.inputs == (Imm(0), Imm(0)):
+                record["target"] = state.SYNCTHREADS
         elif form.effect is Effect.ROUTINE:
             routine, handler = routine_of(form)
             record |= {

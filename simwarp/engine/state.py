@@ -18,6 +18,8 @@ CALL, RETURN, SPIN_ENTER, SPIN, FENCE, ROUTINE, HOST, NOTE, STRETCH = range(8, 1
 
 # Instr.mode of a barrier
 SYNC, ARRIVE, POPC, ALL, ANY, CLUSTER_ARRIVE, CLUSTER_WAIT = range(7)
+SYNCTHREADS: Final = 1
+"""Its `Instr.target`, if it only waits for the whole block at barrier 0."""
 
 # Path.state
 READY, AT_BARRIER, AT_COLLECTIVE, SPINNING, AT_CLUSTER_BARRIER = range(5)
@@ -294,7 +296,7 @@ class Cluster(Struct):
     cursor: int
     first_warp: int
     ran: int
-    waited: int
+    """What `advance` has returned in this round, as bits."""
     patience: int
     previous: "Cluster"
     next: "Cluster"

@@ -1,7 +1,7 @@
 """Block barriers. A warp counts once all of its lanes that must come have come."""
 
 from simwarp.engine.core.basics import complain, notify, row, set_lane_value
-from simwarp.engine.core.paths import merge_paths, running_path
+from simwarp.engine.core.paths import merge_paths
 from simwarp.engine.state import (
     ALL,
     ALL_THREADS,
@@ -13,10 +13,14 @@ from simwarp.engine.state import (
     LIVE_THREADS,
     POPC,
     READY,
+    SYNCTHREADS,
     Barrier,
     Block,
     Instr,
+    Launch,
+    Path,
     Warp,
+    Worker,
 )
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_bit, each_lane
@@ -35,33 +39,63 @@ def _give_result(warp: Warp, instr: Instr, lanes: int, barrier: Barrier) -> None
         set_lane_value(warp, instr, 0, lane, result)
 
 
+@inlined
+def _waits_at(path: Path, number: int) -> bool:
+    return (path.state == AT_BARRIER) & (path.waits_for == number)
+
+
+@inlined
+def _let_go(path: Path, number: int) -> None:
+    if _waits_at(path, number):
+        path.state = READY
+        path.pc += 1
+
+
+@rare
+def _let_paths_go(warp: Warp, barrier: Barrier, number: int) -> None:
+    for place in range(warp.path_count):
+        path = warp.paths[place]
+        instr = warp.worker.launch.code[path.pc]
+        if _waits_at(path, number) and barrier.voters and instr.outputs:
+            _give_result(warp, instr, path.mask, barrier)
+        _let_go(path, number)
+    if warp.path_count > 1:
+        merge_paths(warp)
+
+
 @jitted
 def _open(block: Block, number: int) -> None:
     barrier, worker = block.barriers[number], block.warps.worker
     worker.barrier = number
     worker.epoch += 1
     notify(block.warps, at(Instr, 0), 0, BARRIER_OPENED)
+    warps, has_results = block.warps, barrier.voters != 0
     for index in each_bit(barrier.warps):
-        warp = block.warps[index]
-        for place in range(warp.path_count):
-            path = warp.paths[place]
-            if (path.state == AT_BARRIER) & (path.waits_for == number):
-                if barrier.voters and worker.launch.code[path.pc].outputs:
-                    _give_result(warp, worker.launch.code[path.pc], path.mask, barrier)
-                path.state = READY
-                path.pc += 1
-        if warp.path_count > 1:
-            merge_paths(warp)
+        warp = warps[index]
+        if has_results | (warp.path_count != 1):
+            _let_paths_go(warp, barrier, number)
+        else:
+            _let_go(warp.paths, number)
     clear(address(barrier), size_of(Barrier))
     block.open_barriers &= ~(1 << number)
 
 
 @inlined
-def _open_if_complete(block: Block, number: int) -> None:
-    barrier, launch = block.barriers[number], block.warps.worker.launch
+def _open_if_complete(launch: Launch, block: Block, number: int) -> None:
+    barrier = block.barriers[number]
     everyone = launch.warps if launch.barrier_rule == ALL_THREADS else block.live_warps
     if barrier.count >= (barrier.expected or everyone * launch.warp_size):
         _open(block, number)
+
+
+@inlined
+def _count_warp(launch: Launch, warp: Warp, number: int) -> None:
+    block = warp.block
+    barrier = block.barriers[number]
+    barrier.count += launch.warp_size
+    barrier.warps |= 1 << warp.index
+    block.open_barriers |= 1 << number
+    _open_if_complete(launch, block, number)
 
 
 @inlined
@@ -77,16 +111,19 @@ def _count_if_complete(warp: Warp, number: int) -> None:
         return
     warp.arrived[number] = 0
     warp.arriving &= ~(1 << number)
-    block = warp.block
-    block.barriers[number].count += launch.warp_size
-    block.barriers[number].warps |= 1 << warp.index
-    block.open_barriers |= 1 << number
-    _open_if_complete(block, number)
+    _count_warp(launch, warp, number)
 
 
 @inlined
-def reach_barrier(warp: Warp, instr: Instr) -> None:
-    path, worker = running_path(warp), warp.worker
+def _wait(worker: Worker, warp: Warp, path: Path, instr: Instr, number: int) -> None:
+    worker.barrier = number
+    notify(warp, instr, path.mask, BARRIER_REACHED)
+    path.state = AT_BARRIER
+    path.waits_for = number
+
+
+@rare
+def _reach_any(worker: Worker, warp: Warp, path: Path, instr: Instr) -> None:
     lanes, first = path.mask, instr.outputs
     number = at(UInt32s, row(warp, instr, first))[lowest(lanes)]
     expected = at(UInt32s, row(warp, instr, first + 1))[lowest(lanes)]
@@ -101,16 +138,23 @@ def reach_barrier(warp: Warp, instr: Instr) -> None:
     if instr.mode >= POPC:
         barrier.votes += popcount(at(Int64s, row(warp, instr, first + 2))[0] & lanes)
         barrier.voters += popcount(lanes)
-    worker.barrier = number
-    notify(warp, instr, lanes, BARRIER_REACHED)
+    _wait(worker, warp, path, instr, number)
     if instr.mode == ARRIVE:
+        path.state = READY
         path.pc += 1
         worker.epoch += 1
-    else:
-        path.state = AT_BARRIER
-        path.waits_for = number
     warp.arrived[number] |= lanes
     _count_if_complete(warp, number)
+
+
+@inlined
+def reach_barrier(worker: Worker, warp: Warp, path: Path, instr: Instr) -> None:
+    if (instr.target == SYNCTHREADS) & (path.mask == warp.launched) & (warp.arriving == 0):
+        warp.block.barriers.expected = 0
+        _wait(worker, warp, path, instr, 0)
+        _count_warp(worker.launch, warp, 0)
+    else:
+        _reach_any(worker, warp, path, instr)
 
 
 @rare
@@ -119,4 +163,4 @@ def recount_barriers(warp: Warp) -> None:
     for number in each_bit(warp.arriving):
         _count_if_complete(warp, number)
     for number in each_bit(warp.block.open_barriers):
-        _open_if_complete(warp.block, number)
+        _open_if_complete(warp.worker.launch, warp.block, number)

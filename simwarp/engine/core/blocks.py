@@ -185,7 +185,7 @@ def admit(worker: Worker, number: int) -> Cluster:
     worker.current = cluster
     worker.resident += 1
     cluster.live_warps = cluster.warp_count
-    cluster.phase = cluster.cursor = cluster.ran = cluster.waited = cluster.patience = 0
+    cluster.phase = cluster.cursor = cluster.ran = cluster.patience = 0
     if launch.seed:
         worker.random = mix(launch.seed, number)  # so its schedule is the same on any worker
         cluster.first_warp = remainder(random_bits(worker), cluster.warp_count)

@@ -15,6 +15,7 @@ from simwarp.engine.core.paths import (
 from simwarp.engine.core.regions import access_by_region
 from simwarp.engine.core.spins import enter_loop, is_waiting
 from simwarp.engine.state import (
+    AT_BARRIER,
     BARRIER,
     BRANCH,
     CALL,
@@ -44,8 +45,10 @@ from simwarp.engine.state import (
     WAITED,
     Instr,
     Join,
+    Path,
     Region,
     Warp,
+    Worker,
 )
 from simwarp.ir.addresses import UNWRITTEN
 from simwarp.native.jit import inlined, jitted, rare
@@ -126,12 +129,11 @@ def _announce_step(warp: Warp, instr: Instr, mask: int) -> None:
 
 
 @inlined
-def count_run(warp: Warp, first: int, end: int, mask: int) -> None:
-    worker = warp.worker
-    worker.counts[first] += 1
-    worker.counts[end] -= 1
+def count_run(worker: Worker, warp: Warp, first: int, end: int, mask: int) -> None:
+    counts, watcher = worker.counts, worker.watchers
+    counts[first] += 1
+    counts[end] -= 1
     worker.steps += end - first
-    watcher = worker.watchers
     while watcher:
         if watcher.on_run:
             call(watcher.on_run, watcher, warp, first, end, mask)
@@ -139,22 +141,26 @@ def count_run(warp: Warp, first: int, end: int, mask: int) -> None:
 
 
 @inlined
-def _leave_run(warp: Warp, instr: Instr, lanes: int) -> int:
+def _at_barrier(worker: Worker, warp: Warp, path: Path, instr: Instr) -> int:
+    path.pc = instr.pc
+    if instr.mode < CLUSTER_ARRIVE:
+        reach_barrier(worker, warp, path, instr)
+    else:
+        reach_cluster_barrier(warp, instr)
+    is_stuck = (warp.path_count == 1) & (warp.paths.state == AT_BARRIER)
+    # Where several clusters are resident, they take turns.
+    return _END_TURN if is_stuck | (worker.resident > 1) else _GO_ON
+
+
+@inlined
+def _leave_run(warp: Warp, path: Path, instr: Instr, lanes: int) -> int:
     """Executes an instruction that may change which path runs. `Path.pc` is already past it."""
-    kind, path = instr.kind, running_path(warp)
+    kind = instr.kind
     if kind == BRANCH:
         diverge(warp, instr, lanes)
     elif kind == JOIN:
         warp.path_count -= 1
         leave_joins(warp, path.join, lanes, find_join(path.join, instr.pc, path.depth))
-    elif kind == BARRIER:
-        path.pc = instr.pc
-        if instr.mode < CLUSTER_ARRIVE:
-            reach_barrier(warp, instr)
-        else:
-            reach_cluster_barrier(warp, instr)
-        if warp.worker.resident > 1:  # the clusters take turns
-            return _END_TURN
     elif kind == EXIT:
         _exit_lanes(warp, instr, lanes)
     elif kind == COLLECTIVE:
@@ -175,8 +181,7 @@ def _leave_run(warp: Warp, instr: Instr, lanes: int) -> int:
 
 
 @inlined
-def _run_path(warp: Warp, began: int, limit: int) -> int:
-    worker, path = warp.worker, running_path(warp)
+def _run_path(worker: Worker, warp: Warp, path: Path, began: int, limit: int) -> int:
     launch, constants, registers = worker.launch, warp.constants, warp.registers
     code = launch.fused if launch.fused else launch.code
     first, mask = path.pc, path.mask
@@ -196,7 +201,7 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
                     if worker.status == 0:
                         continue
                     path.pc = following.pc
-                    count_run(warp, first, path.pc, mask)
+                    count_run(worker, warp, first, path.pc, mask)
                     return _GO_ON
             elif kind == NOTE:
                 continue
@@ -205,13 +210,16 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
             kind = instr.kind
         if instr.pauses and (instr.pc != first or worker.steps != began):
             path.pc = instr.pc
-            count_run(warp, first, instr.pc, mask)
+            count_run(worker, warp, first, instr.pc, mask)
             return _END_TURN
         if warp.stepped:
             _announce_step(warp, instr, mask)
         lanes = _enabled(warp, instr, mask)
         if lanes == 0:
             continue
+        if kind == BARRIER:
+            count_run(worker, warp, first, instr.pc + 1, mask)
+            return _at_barrier(worker, warp, path, instr)
         if kind == MEMORY:
             region = at(Region, warp.hints[instr.pc])
             left = call(instr.handler, instr, registers, constants, lanes, region, warp)
@@ -221,7 +229,7 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
                 continue
         elif kind == BRANCH:
             if lanes == mask:
-                count_run(warp, first, instr.pc + 1, mask)
+                count_run(worker, warp, first, instr.pc + 1, mask)
                 first = instr.target
                 following = code[first]
                 if worker.steps < limit:
@@ -251,8 +259,8 @@ def _run_path(warp: Warp, began: int, limit: int) -> int:
             enter_loop(warp, instr, lanes)
             continue
         path.pc = instr.pc + 1
-        count_run(warp, first, instr.pc + 1, mask)
-        return _leave_run(warp, instr, lanes)
+        count_run(worker, warp, first, instr.pc + 1, mask)
+        return _leave_run(warp, path, instr, lanes)
 
 
 @jitted
@@ -262,7 +270,7 @@ def advance(warp: Warp, budget: int) -> int:
     worker = warp.worker
     began, outcome = worker.steps, IDLE
     while choose_path(warp):
-        ending = _run_path(warp, began, began + budget)
+        ending = _run_path(worker, warp, running_path(warp), began, began + budget)
         if ending >= _SLEEP:
             outcome = WAITED
         elif outcome == IDLE:

@@ -56,9 +56,8 @@ def _can_run(warp: Warp, path: Path) -> bool:
     return path.state == READY or (path.state == SPINNING and path.waits_for != warp.worker.epoch)
 
 
-@inlined
-def choose_path(warp: Warp) -> bool:
-    """Makes a path that can run the running one, if there is any."""
+@rare
+def _choose_another(warp: Warp) -> bool:
     for place in range(warp.path_count - 1, -1, -1):
         if _can_run(warp, warp.paths[place]):
             if place != warp.path_count - 1:
@@ -68,6 +67,12 @@ def choose_path(warp: Warp) -> bool:
         if warp.worker.launch.lockstep:
             break
     return False
+
+
+@inlined
+def choose_path(warp: Warp) -> bool:
+    """Makes a path that can run the running one, if there is any."""
+    return warp.path_count != 0 and (running_path(warp).state == READY or _choose_another(warp))
 
 
 @jitted

@@ -11,7 +11,6 @@ from simwarp.engine.core.paths import yield_path
 from simwarp.engine.state import (
     DEADLOCK,
     FINISHED,
-    IDLE,
     RUNNING,
     WAITED,
     Cluster,
@@ -82,7 +81,7 @@ def _sweep(worker: Worker, stretch: Instr, limit: int) -> None:
                 _admit_next(worker)
                 for done in range(index):
                     block.warps[done].paths.pc = end
-                    count_run(block.warps[done], 0, end, block.warps[done].launched)
+                    count_run(worker, block.warps[done], 0, end, block.warps[done].launched)
                 return
         _claim_next(worker)
         worker.counts[0] += warps
@@ -94,8 +93,8 @@ def _sweep(worker: Worker, stretch: Instr, limit: int) -> None:
 @inlined
 def _end_round(worker: Worker, cluster: Cluster) -> None:
     """Every warp of the cluster has had a turn."""
-    ran, waited = cluster.ran, cluster.waited
-    cluster.cursor = cluster.ran = cluster.waited = 0
+    ran, waited = cluster.ran, int(cluster.ran & WAITED != 0)
+    cluster.cursor = cluster.ran = 0
     if cluster.live_warps == 0:
         worker.idle_clusters = 0
         retire(cluster)
@@ -120,11 +119,28 @@ def _end_round(worker: Worker, cluster: Cluster) -> None:
             worker.status = DEADLOCK
 
 
+@inlined
+def _take_turns(worker: Worker, cluster: Cluster, limit: int) -> None:
+    """The rest of a round, unless the status changes or the steps reach the limit."""
+    warps, count, first = cluster.warps, cluster.warp_count, cluster.first_warp
+    for cursor in range(cluster.cursor, count):
+        index = cursor + first
+        warp, began = warps[index if index < count else index - count], worker.steps
+        outcome = advance(warp, _TURN)
+        cluster.ran |= outcome
+        if worker.status != RUNNING:
+            return
+        cluster.cursor = cursor + 1
+        if worker.steps - began >= _TURN:
+            yield_path(warp)
+        if worker.steps >= limit:
+            return
+
+
 @jitted
 def run(worker: Worker, limit: int) -> None:
     """Runs until the status changes or `Worker.steps` reaches the limit. Where it stops for the
     limit has no effect on the schedule."""
-    warps = worker.launch.warps * worker.launch.cluster_size
     while worker.status == RUNNING and worker.steps < limit:
         cluster = worker.current
         if not cluster:
@@ -133,15 +149,7 @@ def run(worker: Worker, limit: int) -> None:
                 _sweep(worker, stretch, limit)
             if not worker.current and not _admit_next(worker):
                 worker.status = FINISHED
-        elif cluster.cursor == warps:
+        elif cluster.cursor == cluster.warp_count:
             _end_round(worker, cluster)
         else:
-            index = cluster.cursor + cluster.first_warp
-            warp, began = cluster.warps[index if index < warps else index - warps], worker.steps
-            outcome = advance(warp, _TURN)
-            cluster.ran |= int(outcome != IDLE)
-            cluster.waited |= int(outcome == WAITED)
-            if worker.status == RUNNING:
-                cluster.cursor += 1
-                if worker.steps - began >= _TURN:
-                    yield_path(warp)
+            _take_turns(worker, cluster, limit)

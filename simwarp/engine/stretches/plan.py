@@ -174,17 +174,21 @@ class Planner:
     def _needed(self) -> list[int]:
         return needed_rows(self.encoded)
 
+    def _jumps_to(self, pc: int) -> float:
+        falls = pc and _falls_through(self.encoded.flat.instructions[pc - 1])
+        return self.counts[pc] - self.counts[pc - 1] * falls
+
     def _is_jumped_to(self, pc: int) -> bool:
         """Often, that is."""
-        falls = pc and _falls_through(self.encoded.flat.instructions[pc - 1])
-        return (self.counts[pc] - self.counts[pc - 1] * falls) * _SELDOM > self.counts[pc]
+        return self._jumps_to(pc) * _SELDOM > self.counts[pc]
 
     def _is_passed_by(self, pc: int) -> bool:
         """Whether no lane takes this branch or exit, as a rule."""
-        flat = self.encoded.flat
-        if (self.counts[pc] - self.counts[pc + 1]) * _SELDOM > self.counts[pc]:
-            return False
-        return pc not in flat.targets or not self._is_jumped_to(flat.targets[pc])
+        targets, count = self.encoded.flat.targets, self.counts[pc]
+        taken = max(
+            count - self.counts[pc + 1], self._jumps_to(targets[pc]) if pc in targets else 0
+        )
+        return taken * _SELDOM <= count
 
     def _fits(self, pc: int, stored: Sequence[Space]) -> bool:
         """Whether a stretch that has stored to these spaces can go on with this instruction."""
