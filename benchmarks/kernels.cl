@@ -5,6 +5,17 @@ kernel void saxpy(float a, global const float* x, global float* y, int n) {
   if (i < n) y[i] = a * x[i] + y[i];
 }
 
+kernel void copy(global const float* x, global float* y, int n) {
+  int i = get_global_id(0);
+  if (i < n) y[i] = x[i];
+}
+
+kernel void stencil(global const float* x, global float* y, int n) {
+  int column = get_global_id(0), row = get_global_id(1), i = row * n + column;
+  if (row > 0 && row < n - 1 && column > 0 && column < n - 1)
+    y[i] = 0.25f * (x[i - n] + x[i - 1] + x[i + 1] + x[i + n]);
+}
+
 kernel void matmul(global const float* a, global const float* b, global float* c, int n) {
   local float as[16][16], bs[16][16];
   int x = get_local_id(0), y = get_local_id(1), column = get_global_id(0), row = get_global_id(1);

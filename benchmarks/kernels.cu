@@ -5,6 +5,18 @@ extern "C" __global__ void saxpy(float a, const float* x, float* y, int n) {
   if (i < n) y[i] = a * x[i] + y[i];
 }
 
+extern "C" __global__ void copy(const float* x, float* y, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = x[i];
+}
+
+extern "C" __global__ void stencil(const float* x, float* y, int n) {
+  int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y * blockDim.y + threadIdx.y;
+  int i = row * n + column;
+  if (row > 0 && row < n - 1 && column > 0 && column < n - 1)
+    y[i] = 0.25f * (x[i - n] + x[i - 1] + x[i + 1] + x[i + n]);
+}
+
 extern "C" __global__ void matmul(const float* a, const float* b, float* c, int n) {
   __shared__ float as[16][16], bs[16][16];
   int x = threadIdx.x, y = threadIdx.y;

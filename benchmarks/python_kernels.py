@@ -1,6 +1,7 @@
 """The workloads of kernels.cu in Python, for simwarp or for Numba's simulator."""
 
 from numpy import float32, int32
+from workloads import NAMES
 
 FULL = 0xFFFFFFFF
 cuda = None
@@ -11,14 +12,26 @@ def make_kernels(module):
     """By name, compiled by this `cuda` module."""
     global cuda
     cuda = module
-    kernels = (saxpy, matmul, tree_reduction, shuffle_reduction, mandelbrot, histogram)
-    return {kernel.__name__: cuda.jit(kernel) for kernel in kernels}
+    return {name: cuda.jit(globals()[name]) for name in NAMES}
 
 
 def saxpy(a, x, y, n):
     i = cuda.grid(1)
     if i < n:
         y[i] = a * x[i] + y[i]
+
+
+def copy(x, y, n):
+    i = cuda.grid(1)
+    if i < n:
+        y[i] = x[i]
+
+
+def stencil(x, y, n):
+    column, row = cuda.grid(2)
+    if 0 < row < n - 1 and 0 < column < n - 1:
+        around = x[row - 1, column] + x[row, column - 1] + x[row, column + 1] + x[row + 1, column]
+        y[row, column] = float32(0.25) * around
 
 
 def matmul(a, b, c, n):

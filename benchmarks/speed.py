@@ -1,10 +1,10 @@
 """Measures simwarp beside its peers, in one run, and prints the tables of docs/speed.md.
 
-    python benchmarks/speed.py [throughput] [checkers] [start] [scaling]
-
 It needs the `cuda` extra. PoCL and Oclgrind (with pyopencl) are used if they are installed.
 """
 
+import argparse
+import itertools
 import math
 import os
 import resource
@@ -12,9 +12,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+import check_memory
 import numpy as np
 import peers
 from python_kernels import make_kernels
@@ -51,11 +52,18 @@ def kernels(language: str):
     return make_kernels(simwarp.cuda) if language == "Python" else simwarp.load(HERE / "kernels.cu")
 
 
-def ours(language: str, name: str, n: int, budget: float = 1.0, **options) -> float:
+def seconds(
+    language: str, name: str, n: int, budget: float = 0.5, workers: int = 1, **options
+) -> float:
     work, kernel = workload(name, n), kernels(language)[name]
-    return best_seconds(
-        work, lambda args: simwarp.launch(kernel, work.grid, work.block, args, **options), budget
-    )
+    launch = partial(simwarp.launch, kernel, work.grid, work.block, workers=workers, **options)
+    return best_seconds(work, launch, budget)
+
+
+@cache
+def full(language: str, name: str, **options) -> float:
+    """Several tables show it."""
+    return seconds(language, name, SIZES["full"][name], **options)
 
 
 def table(title: str, header: list[str], rows: list[list]) -> None:
@@ -64,7 +72,7 @@ def table(title: str, header: list[str], rows: list[list]) -> None:
             return value
         return "-" if math.isnan(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
-    print(f"\n{title}\n")
+    print(f"\n### {title}\n")
     for row in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(map(cell, row)), "|", flush=True)
 
@@ -80,56 +88,75 @@ def same_bits_on_two_workers(language: str, name: str, n: int) -> None:
     assert results[0] == results[1], f"{name} differs between one and two workers"
 
 
-def throughput() -> None:
-    scalar, pocl = peers.measure("scalar loop", "full"), peers.measure("PoCL", "full")
-    pocl["shuffle_reduction"] = pocl["tree_reduction"]  # the same job, without shuffles
+def limits(names: tuple[str, ...]) -> None:
+    scalar, pocl = (peers.measure(peer, "full", names) for peer in ("scalar loop", "PoCL"))
     rows = []
-    for language in LANGUAGES:
-        for name, n in SIZES["full"].items():
-            plain = ours(language, name, n, check=False)
-            checked = ours(language, name, n)
-            paired = ours(language, name, n, check=False, workers=2)
-            timed = ours(language, name, n, check=False, timing=True)
-            same_bits_on_two_workers(language, name, n)
-            ratios = [plain / scalar[name], plain / pocl[name], checked / scalar[name]]
-            rows.append(
-                [
-                    name,
-                    language,
-                    plain * 1e3,
-                    *ratios,
-                    checked / plain,
-                    timed / plain,
-                    plain / paired,
-                ]
-            )
-    header = [
-        "workload",
-        "language",
-        "unchecked, ms",
-        "/ scalar loop",
-        "/ PoCL",
-        "checked / scalar loop",
-    ]
-    table(
-        "Time, as a multiple of another's",
-        [*header, "checked / unchecked", "timed / unchecked", "speed-up on two workers"],
-        rows,
+
+    def add(measure: str, limit: float, ratio) -> None:
+        rows.append([measure, *map(ratio, LANGUAGES), limit])
+
+    if "saxpy" in names:
+        add(
+            "saxpy over the scalar loop, unchecked",
+            4,
+            lambda language: full(language, "saxpy", check=False) / scalar["saxpy"],
+        )
+        add("the same, checked", 25, lambda language: full(language, "saxpy") / scalar["saxpy"])
+    if "matmul" in names:
+        add(
+            "matmul over the scalar loop, checked",
+            2.5,
+            lambda language: full(language, "matmul") / scalar["matmul"],
+        )
+        add(
+            "checked matmul on two workers over one",
+            0.67,
+            lambda language: full(language, "matmul", workers=2) / full(language, "matmul"),
+        )
+    add(
+        "the worst workload over PoCL, unchecked",
+        3,
+        lambda language: max(full(language, name, check=False) / pocl[name] for name in names),
     )
+    if names == NAMES:
+        cold, _, theirs = first_runs()
+        rows.append(["a first run with empty caches over Numba's simulator", "-", cold / theirs, 8])
+        check_memory.in_new_process(0, 256)  # compiling would raise the peak before the launch
+        growth = check_memory.in_new_process(0, 10_000_000)
+        rows.append(["the checker's memory over a float32 array updated in place", "-", growth, 2])
+    table("Limits", ["measure", *LANGUAGES, "limit"], rows)
 
 
-def checkers() -> None:
+def throughput(names: tuple[str, ...]) -> None:
+    scalar, pocl = (peers.measure(peer, "full", names) for peer in ("scalar loop", "PoCL"))
+    alone, paired = [], []
+    for language, name in itertools.product(LANGUAGES, names):
+        plain, checked = full(language, name, check=False), full(language, name)
+        timed = full(language, name, check=False, timing=True)
+        ratios = (
+            plain / scalar[name],
+            plain / pocl[name],
+            checked / scalar[name],
+            checked / pocl[name],
+        )
+        alone.append([name, language, plain * 1e3, *ratios, timed / plain])
+        same_bits_on_two_workers(language, name, SIZES["full"][name])
+        two = full(language, name, check=False, workers=2), full(language, name, workers=2)
+        paired.append([name, language, two[0] / plain, two[1] / checked])
+    header = ["workload", "language", "unchecked, ms", "/ scalar loop", "/ PoCL"]
+    header += ["checked / scalar loop", "checked / PoCL", "timed / unchecked"]
+    table("Time on one worker, as a multiple of another's", header, alone)
+    table("Time on two workers over one", ["workload", "language", "unchecked", "checked"], paired)
+
+
+def checkers(names: tuple[str, ...]) -> None:
     slow = {"Numba's simulator": "small", "Oclgrind": "medium", "Oclgrind --data-races": "medium"}
-    seconds = {peer: peers.measure(peer, size) for peer, size in slow.items()}
-    rows = [
-        [
-            name,
-            language,
-            *(seconds[p][name] / ours(language, name, SIZES[s][name]) for p, s in slow.items()),
-        ]
-        for language in LANGUAGES
-        for name in peers.WITHOUT_SHUFFLES
-    ]
+    names = tuple(name for name in names if name not in peers.WITHOUT_SHUFFLES)
+    theirs = {peer: peers.measure(peer, size, names) for peer, size in slow.items()}
+    rows = []
+    for language, name in itertools.product(LANGUAGES, names):
+        ours = {size: seconds(language, name, SIZES[size][name], 0.2) for size in {*slow.values()}}
+        rows.append([name, language, *(theirs[p][name] / ours[size] for p, size in slow.items())])
     table(
         "Times faster than a peer, with simwarp's checks on", ["workload", "language", *slow], rows
     )
@@ -148,21 +175,30 @@ def small_kernel(
     return time.perf_counter() - start, float(child.stdout)
 
 
-def start() -> None:
+def simulator(folder: str, repeats: int) -> tuple[float, float]:
+    return small_kernel(folder, "from numba import cuda", repeats, NUMBA_ENABLE_CUDASIM="1")
+
+
+def on_simwarp(folder: str, repeats: int, others: int = 0) -> tuple[float, float]:
+    return small_kernel(
+        folder, "from simwarp import cuda", repeats, others, SIMWARP_CACHE_DIR=folder
+    )
+
+
+@cache
+def first_runs() -> tuple[float, float, float]:
+    """With empty caches, with warm ones, and on Numba's simulator."""
     with tempfile.TemporaryDirectory() as folder:
+        cold = on_simwarp(folder, 0)[0]
+        rounds = [(on_simwarp(folder, 0)[0], simulator(folder, 0)[0]) for _ in range(5)]
+    return cold, *map(min, zip(*rounds))
 
-        def simulator(repeats):
-            return small_kernel(folder, "from numba import cuda", repeats, NUMBA_ENABLE_CUDASIM="1")
 
-        def us(repeats, others=0):
-            return small_kernel(
-                folder, "from simwarp import cuda", repeats, others, SIMWARP_CACHE_DIR=folder
-            )
-
-        theirs = min(simulator(0)[0] for _ in range(5))
-        cold, warm = us(0)[0], min(us(0)[0] for _ in range(5))
-        again, their_again = us(1000)[1], simulator(200)[1]
-        crowded = us(1000, 10_000)[1]
+def start(_: tuple[str, ...]) -> None:
+    cold, warm, theirs = first_runs()
+    with tempfile.TemporaryDirectory() as folder:
+        again, their_again = on_simwarp(folder, 1000)[1], simulator(folder, 200)[1]
+        crowded = on_simwarp(folder, 1000, 10_000)[1]
     rows = [
         ["new process to a checked result, cold cache", cold * 1e3, cold / theirs],
         ["the same, warm cache", warm * 1e3, warm / theirs],
@@ -188,17 +224,17 @@ def report_extra_memory(n: int) -> None:
 
 def growth(name: str, n: int, check: bool) -> float:
     """The sizes take turns, so that a slow spell of the host does not fall on one of them."""
-    sizes = 3 * (n, 10 * n)
-    seconds = [ours("CUDA C++", name, size, budget=0.2, check=check) for size in sizes]
-    return min(seconds[1::2]) / min(seconds[::2])
+    sizes = 2 * (n, 10 * n)
+    times = [seconds("CUDA C++", name, size, budget=0.1, check=check) for size in sizes]
+    return min(times[1::2]) / min(times[::2])
 
 
-def scaling() -> None:
+def scaling(names: tuple[str, ...]) -> None:
     n = 1 << 22
     rows = [
         [name, growth(name, n, False), growth(name, n, True)]
-        for name in NAMES
-        if name not in ("matmul", "mandelbrot")
+        for name in names
+        if name in ("saxpy", "tree_reduction", "shuffle_reduction", "histogram")
     ]
     table(
         f"Time for ten times {n:,} elements, over the time for those",
@@ -213,13 +249,23 @@ def scaling() -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (throughput, checkers, start, scaling)}
+PARTS = {part.__name__: part for part in (limits, throughput, checkers, start, scaling)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--workloads", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--memory", type=int, help=argparse.SUPPRESS)
+    chosen = parser.parse_args()
+    if unknown := set(chosen.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    if chosen.memory:
+        report_extra_memory(chosen.memory)
+        return
+    for part in chosen.parts or PARTS:
+        PARTS[part](tuple(chosen.workloads))
+
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--memory"]:
-        report_extra_memory(int(sys.argv[2]))
-    elif set(sys.argv[1:]) - set(PARTS):
-        sys.exit(__doc__)
-    else:
-        for part in sys.argv[1:] or PARTS:
-            PARTS[part]()
+    main()

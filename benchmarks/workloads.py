@@ -7,7 +7,10 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-NAMES = ("saxpy", "matmul", "tree_reduction", "shuffle_reduction", "mandelbrot", "histogram")
+NAMES = (
+    *("saxpy", "copy", "stencil", "matmul"),
+    *("tree_reduction", "shuffle_reduction", "mandelbrot", "histogram"),
+)
 SIZES = {
     # For PoCL and the scalar loops; for Oclgrind; for Numba's simulator. Counted in elements.
     "full": dict.fromkeys(NAMES, 1 << 22) | {"matmul": 512**2, "mandelbrot": 512**2},
@@ -47,12 +50,21 @@ def escape_times(n: int) -> np.ndarray:
     return steps
 
 
+def smoothed(x: np.ndarray) -> np.ndarray:
+    return np.pad((x[:-2, 1:-1] + x[1:-1, :-2] + x[1:-1, 2:] + x[2:, 1:-1]) / 4, 1)
+
+
 def workload(name: str, n: int) -> Workload:
     random, side = np.random.default_rng(0), math.isqrt(n)
     x, y = random.random((2, n), np.float32)
     line, square = ((n // 256,), (256,)), ((side // 16,) * 2, (16, 16))
     if name == "saxpy":
         return Workload(*line, [np.float32(2), x, y, np.int32(n)], 2, lambda: 2 * x + y)
+    if name == "copy":
+        return Workload(*line, [x, y, np.int32(n)], 1, lambda: x)
+    if name == "stencil":
+        a = x.reshape(side, side)
+        return Workload(*square, [a, np.zeros_like(a), np.int32(side)], 1, lambda: smoothed(a))
     if name == "matmul":
         a, b = x.reshape(side, side), y.reshape(side, side)
         return Workload(*square, [a, b, np.zeros_like(a), np.int32(side)], 2, lambda: a @ b)
@@ -67,10 +79,11 @@ def workload(name: str, n: int) -> Workload:
     return Workload(*line, [x, sums], 1, lambda: x.reshape(-1, 256).sum(1))
 
 
-def best_seconds(work: Workload, run: Callable[[list], object], budget: float = 1.0) -> float:
-    """The shortest of the runs that fit in the budget, after a first one that is verified."""
+def best_seconds(work: Workload, run: Callable[[list], object], budget: float = 0.5) -> float:
+    """The shortest of the runs that fit in the budget, after two that may compile. The first is
+    verified."""
     times: list[float] = []
-    while len(times) < 2 or sum(times[1:]) < budget:
+    while len(times) < 2 or (len(times) < 40 and max(min(times) / 2, sum(times[2:])) < budget):
         args = work.fresh_args()
         start = time.perf_counter()
         run(args)
