@@ -124,7 +124,7 @@ class Run:
     """What `options` yields."""
 
     reports: list[Report] = attrs.Factory(list)
-    """Of the launches made inside, failed ones too: the last `KEPT_REPORTS`, oldest first."""
+    """The reports of the last 1,000 launches inside, oldest first, including failed ones."""
 
 
 class _Overlay:
@@ -262,9 +262,10 @@ def options_in_all_threads(
 
 @contextmanager
 def options(**settings: Unpack[Settings]) -> Iterator[Run]:
-    """Sets the defaults of the launches made inside, and collects their reports.
+    """Sets the default options of the launches in a `with` block, and collects their reports.
 
-    It takes the options of `launch`. It nests, and is local to the thread or asyncio task.
+    It takes the options of `launch`, and yields a `Run`. It can be nested, and applies only to the
+    current thread or asyncio task.
     """
     outer, runs = _context.get() or (_Overlay({}), ())
     changes = {name: _checked(name, value) for name, value in settings.items()}
