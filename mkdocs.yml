@@ -15,6 +15,7 @@ nav:
   - Start:
       - Overview: README.md
       - docs/getting-started.md
+      - docs/platforms.md
       - docs/glossary.md
       - CHANGELOG.md
   - Run a program:
@@ -35,6 +36,7 @@ nav:
           - docs/ascend-c.md
   - Test a library:
       - docs/pytest.md
+      - docs/ci.md
       - docs/pytorch.md
       - docs/cupy.md
       - docs/triton-suites.md

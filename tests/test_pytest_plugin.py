@@ -55,7 +55,7 @@ def test_unless_asked_for_it_imports_nothing(run):
 import sys
 def test_modules():
     assert {m for m in sys.modules if m.startswith(("simwarp", "numba", "numpy"))} == {
-        "simwarp", "simwarp.pytest_plugin", "simwarp.release",
+        "simwarp", "simwarp.pytest_plugin", "simwarp.release", "simwarp.ci", "simwarp.ci.options",
         "simwarp.diagnostics", "simwarp.diagnostics.display",
         "simwarp.native", "simwarp.native.collector",
     }

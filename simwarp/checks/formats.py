@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import attrs
 
 from simwarp.diagnostics.findings import Finding, Kind, Site
-from simwarp.diagnostics.paths import project_names, without_folders
+from simwarp.diagnostics.paths import project_names, repository_root, without_folders
 from simwarp.diagnostics.source import Span
 from simwarp.release import __version__
 
@@ -85,11 +86,12 @@ _RULES = {
 """What each kind means, and its usual cure."""
 
 
-def _shareable(findings: Iterable[Finding]) -> list[Finding]:
-    """With paths from the working folder, and no other folders."""
+def _shareable(findings: Iterable[Finding], folder: Path | None = None) -> list[Finding]:
+    """With paths from that folder or the working one, and no other folders."""
     listed = list(findings)
     sites = [site for finding in listed for site in finding.sites]
-    names = project_names(span.file for site in sites for span in (site.span, *site.callers))
+    files = (span.file for site in sites for span in (site.span, *site.callers))
+    names = project_names(files, folder)
 
     def moved(site: Site) -> Site:
         callers = tuple(attrs.evolve(call, file=names[call.file]) for call in site.callers)
@@ -196,9 +198,9 @@ def _rule(finding: Finding) -> dict[str, Any]:
     }
 
 
-def to_sarif(findings: Iterable[Finding]) -> str:
+def to_sarif(findings: Iterable[Finding], root: Path | None = None) -> str:
     """The findings as a SARIF 2.1.0 log, which code-scanning tools read."""
-    listed = _shareable(findings)
+    listed = _shareable(findings, root or repository_root())
     results = [*map(_result, listed)]
     rules = [*map(_rule, {finding.kind: finding for finding in listed}.values())]
     run = {

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
+from simwarp.cli.job import Job
 from simwarp.cli.outputs import Outputs
 from simwarp.cli.status import Status
 from simwarp.device.launch_table import LaunchTable
@@ -25,9 +26,9 @@ class Shows(enum.Enum):
 
 
 class Collector:
-    def __init__(self, outputs: Outputs, shows: Shows, findings_fail: bool = True) -> None:
-        """Without `findings_fail`, the status stays the program's own."""
-        self._findings_fail = findings_fail
+    def __init__(self, outputs: Outputs, shows: Shows, job: Job | None) -> None:
+        """Without a job, as in one run of `simwarp port`, the status stays the program's own."""
+        self._job = job
         self._outputs, self._shows, self._table = outputs, shows, LaunchTable()
         self._stderr = sys.stderr  # a script may redirect it
         self._lock = threading.RLock()
@@ -49,6 +50,12 @@ class Collector:
                 self.say(report)
             if report:
                 self._table.add(report)
+            if report and self._job:
+                self._job.measured.add(report)
+
+    def failed(self, error: BaseException) -> None:
+        if self._job:
+            self._job.failed(error)
 
     def raised(self, error: KernelError) -> None:
         """It may come from a launch that nobody observed, as on another machine."""
@@ -82,6 +89,8 @@ class Collector:
             failures = self._outputs.write(findings if is_known else None, self._shown, longest)
         for failure in failures:
             self.say(f"simwarp: {failure}")
-        if findings and self._findings_fail and status != Status.INTERRUPTED:
-            return Status.FINDINGS
+        if findings and self._job and status != Status.INTERRUPTED:
+            status = Status.FINDINGS
+        if self._job:
+            status = self._job.finish(findings, status, self.say)
         return status or (Status.BAD_INPUT if failures else Status.SUCCESS)

@@ -29,9 +29,10 @@ def _exec(arguments: argparse.Namespace) -> int:
     with options.claimed(arguments) as (files, outputs):
         from simwarp.cli.collector import Collector, Shows
         from simwarp.cli.command import Commands
+        from simwarp.cli.job import Job
         from simwarp.cli.supervisor import Supervisor
 
-        collector = Collector(outputs, Shows.TABLE)
+        collector = Collector(outputs, Shows.TABLE, Job(arguments, files))
         supervisor = Supervisor(collector, files, options.settings(arguments))
         command = [arguments.file, *arguments.arguments]
         has_target = bool(arguments.target)

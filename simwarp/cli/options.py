@@ -9,10 +9,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from simwarp.ci.options import add_baseline_options
 from simwarp.cli.files import Files, paths_in
 from simwarp.cli.outputs import Outputs
 
-_LAUNCH_OPTIONS = ("target", "seed", "check", "nans", "timing", "workers", "max_steps", "allow")
+_LAUNCH_OPTIONS = (
+    "target",
+    "seed",
+    "check",
+    "nans",
+    "timing",
+    "workers",
+    "max_steps",
+    "max_work",
+    "allow",
+)
 
 
 def natural(text: str) -> int:
@@ -32,12 +43,19 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     add("--timing", action="store_true", default=None, help="model cycles and counters")
     add("--workers", type=natural, metavar="N", help="host threads (default: 1)")
     add("--max-steps", type=natural, metavar="N", help="stop after so many warp instructions")
+    add(
+        "--max-work",
+        type=natural,
+        metavar="N",
+        help="give up a launch that needs more than so many",
+    )
     add("--json", metavar="FILE", help="write the findings as JSON")
     add("--sarif", metavar="FILE", help="write the findings as SARIF, for code scanning")
     add("--html", metavar="FILE", help="write a page that steps through a launch")
     add("--perfetto", metavar="FILE", help="write its timeline, for ui.perfetto.dev")
     add("--report", metavar="FILE", help="time the launches, and save the longest's report")
     add("--trace-block", action="append", type=natural, metavar="N", help="to show (default: 0)")
+    add_baseline_options(add)
 
 
 def restore_dashes(arguments: argparse.Namespace) -> None:
@@ -52,7 +70,7 @@ def settings(arguments: argparse.Namespace) -> Any:
         # A rule names the end of a source's absolute path, which has no `..` in it.
         upward = re.compile(r"(?:^|(?<=@))[^@]*\.\.[/\\].*(?=:\d+$)")
         given["allow"] = [upward.sub(lambda m: os.path.abspath(m[0]), r) for r in arguments.allow]
-    if arguments.report:
+    if arguments.report or arguments.baseline:
         given["timing"] = True
     if arguments.html or arguments.perfetto:
         given["trace"] = {"blocks": arguments.trace_block or [0]}
@@ -65,6 +83,8 @@ def claimed(arguments: argparse.Namespace) -> Iterator[tuple[Files, Outputs]]:
     words = [arguments.file, *arguments.arguments]
     if arguments.target and os.path.isfile(arguments.target):
         words.append(arguments.target)
+    if arguments.baseline and not arguments.update_baseline:
+        words.append(arguments.baseline)
     files = Files(paths_in(words))
     try:
         outputs = Outputs(arguments, files)

@@ -19,14 +19,14 @@ from simwarp.diagnostics.findings import Finding
 if TYPE_CHECKING:
     from simwarp.device.report import Report
 
-_SIGNATURES = {
+SIGNATURES = {
     "json": rb'"format": "simwarp-findings"',
     "sarif": rb'"driver": \{\s*"name": "simwarp"',
     "html": rb", step by step</title>",
     "perfetto": rb'^\{"traceEvents": \[\{"ph": "M", "name": "process_name", "pid": 1, "tid": 0,',
     "report": rb'^\{\s*"format": \d+,\s*"kernel": ',
 }
-OUTPUT_OPTIONS = tuple(_SIGNATURES)
+OUTPUT_OPTIONS = tuple(SIGNATURES)
 _FORMATS = ("json", "sarif")
 
 
@@ -64,7 +64,7 @@ class Outputs:
         self._outputs: dict[str, Output] = {}
         self.refusals: list[SimwarpError] = []
         """One output's refusal must not leave the earlier run's file in the place of another."""
-        for option, signature in _SIGNATURES.items():
+        for option, signature in SIGNATURES.items():
             try:
                 if name := getattr(arguments, option):
                     self._outputs[option] = files.claim(f"--{option}", name, signature)

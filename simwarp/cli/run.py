@@ -131,12 +131,13 @@ def dialect_of(file: str, target: str | None) -> Dialect | None:
 def remove_earlier_outputs(words: Sequence[str]) -> None:
     """After a usage error, reads the little that says which reports the run would have written."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    for name in (*OUTPUT_OPTIONS, "target"):
+    for name in (*OUTPUT_OPTIONS, "target", "baseline"):
         parser.add_argument(f"--{name}", nargs="?")
     end = next((place for place, word in enumerate(words) if is_script(word)), len(words))
     with suppress(argparse.ArgumentError, SimwarpError):
         arguments, rest = parser.parse_known_args(words[:end])
         arguments.file, arguments.arguments = "", [*rest, *words[end:]]
+        arguments.update_baseline = False
         with options.claimed(arguments):
             pass
 
@@ -189,10 +190,12 @@ def _supervise(
     arguments: argparse.Namespace, files: Files, outputs: Outputs, saved: SavedArrays | None
 ) -> int:
     from simwarp.cli.collector import Collector, Shows
+    from simwarp.cli.job import Job
     from simwarp.cli.supervisor import Supervisor
 
     def supervisor(shows: Shows) -> Supervisor:
-        collector = Collector(outputs, shows, findings_fail="journal" not in arguments)
+        job = None if "journal" in arguments else Job(arguments, files)
+        collector = Collector(outputs, shows, job)
         return Supervisor(collector, files, options.settings(arguments))
 
     if is_script(arguments.file):

@@ -71,6 +71,7 @@ def _execute(path: str, supervisor: Supervisor) -> int:
         assert error.__traceback__ is not None
         error.__traceback__ = error.__traceback__.tb_next
         sys.excepthook(type(error), error, error.__traceback__)
+        supervisor.annotate(error)
         return 1
     return 0
 

@@ -47,12 +47,17 @@ class Supervisor:
         """For what ends the program, or one of its threads. Gives the status."""
         if not isinstance(error, KernelError):
             status: int = status_after(error)
+            self.annotate(error)
         else:
             status = Status.FINDINGS
             self.hear_children()
             self._collector.raised(error)
         self._failure = max(self._failure, status)
         return status
+
+    def annotate(self, error: BaseException) -> None:
+        """For an error that has been shown."""
+        self._collector.failed(error)
 
     def finish(self, status: int) -> int:
         if os.getpid() != self._process:  # a fork, whose launches the parent hears of

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar
@@ -130,7 +129,9 @@ class Context:
 
     def get_memory_info(self) -> MemoryInfo:
         """The host's memory, which is where device arrays are."""
-        total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        import psutil
+
+        total = psutil.virtual_memory().total
         return MemoryInfo(total, total)
 
     def __getattr__(self, name: str) -> Any:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from simwarp.diagnostics import display
-from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.errors import OverBudget, SimwarpError
 from simwarp.diagnostics.findings import Index3
 from simwarp.targets import Target
 from simwarp.targets.table import UNSAVED
@@ -70,12 +70,15 @@ class Report:
         meets no budget.
         """
         __tracebackhide__ = True
-        from simwarp.timing.budgets import overruns
+        from simwarp.timing.budgets import lines_to_blame, overruns
 
         if self.stopped:
-            raise AssertionError(f"{self.kernel} meets no budget. {STOPPED}")
-        if problems := overruns(self._timing(), budgets):
-            raise AssertionError("\n".join([f"{self.kernel} is over budget:", *problems]))
+            raise OverBudget(f"{self.kernel} meets no budget. {STOPPED}")
+        timing = self._timing()
+        if problems := overruns(timing, budgets):
+            first = next(name for name in budgets if overruns(timing, {name: budgets[name]}))
+            text = "\n".join([f"{self.kernel} is over budget:", *problems])
+            raise OverBudget(text, lines_to_blame(timing, first))
 
     def to_json(self) -> str:
         """The report as JSON, without the trace, its timeline, or the folders of source files."""

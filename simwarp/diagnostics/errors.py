@@ -68,6 +68,14 @@ class KernelError(SimwarpError):
         return kernel_error, (self.findings, self.report, also), {"args": self.args}
 
 
+class OverBudget(AssertionError):
+    """From `Report.assert_at_most`. `blamed` has the kernel's lines that cost the most."""
+
+    def __init__(self, message: str, blamed: Iterable[Span] = ()) -> None:
+        super().__init__(message)
+        self.blamed = tuple(blamed)
+
+
 @cache
 def _error_class(also: type[Exception]) -> type[KernelError]:
     def __init__(self: KernelError, findings: Iterable[Finding], report: Any) -> None:

@@ -32,9 +32,16 @@ def public_names(
     return names
 
 
-def _within_project(file: str) -> str | None:
+def repository_root() -> Path:
+    """Of the working folder. Without Git's own folder, a job's checkout or the working folder."""
+    folder = Path.cwd()
+    found = (each for each in (folder, *folder.parents) if os.path.exists(each / ".git"))
+    return next(found, Path(os.environ.get("GITHUB_WORKSPACE") or folder))
+
+
+def path_within(file: str, folder: Path) -> str | None:
     """From the root, or from above the home folder, a relative path would tell all the same."""
-    folder, home = Path.cwd(), Path(os.path.realpath(os.path.expanduser("~")))
+    home = Path(os.path.realpath(os.path.expanduser("~")))
     if PureWindowsPath(file).anchor and not os.path.isabs(file):  # of another system
         return None
     for path in Path(os.path.abspath(file)), Path(os.path.realpath(file)):
@@ -44,13 +51,15 @@ def _within_project(file: str) -> str | None:
     return None
 
 
-def project_names(files: Iterable[str]) -> dict[str, str]:
-    """Paths from the working folder, which editors and code scanning can follow. A file outside it
-    has a public name that no file in the working folder has."""
-    found = {file: None if cell_name(file) else _within_project(file) for file in set(files)}
+def project_names(files: Iterable[str], folder: Path | None = None) -> dict[str, str]:
+    """Paths from a folder, by default the working one, which editors and code scanning can follow.
+    A file outside it has a public name that no file in that folder has."""
+    root = folder or Path.cwd()
+    found = {file: None if cell_name(file) else path_within(file, root) for file in set(files)}
     inside = {file: name for file, name in found.items() if name}
     outside = public_names(
-        found.keys() - inside.keys(), lambda name: name in inside.values() or os.path.lexists(name)
+        found.keys() - inside.keys(),
+        lambda name: name in inside.values() or os.path.lexists(root / name),
     )
     return inside | outside
 

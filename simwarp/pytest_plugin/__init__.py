@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 import simwarp
+from simwarp.ci.options import add_baseline_options
 
 MAX_STEPS = 200_000_000
 EXPECTS = "simwarp_expects_findings"
@@ -53,12 +54,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="RULE",
         help="pass over findings: KIND, FILE:LINE or KIND@FILE:LINE",
     )
+    add("--simwarp-sarif", metavar="FILE", help="write the findings as SARIF, for code scanning")
+    add_baseline_options(add, "--simwarp-")
 
 
 def _is_wanted(options: Any) -> bool:
     numbers = options.simwarp_seed, options.simwarp_max_steps, options.simwarp_max_work
     asked = options.simwarp or options.simwarp_target or options.simwarp_allow
-    return bool(asked or options.simwarp_nans) or any(number is not None for number in numbers)
+    for_a_job = options.simwarp_sarif or options.simwarp_baseline or options.simwarp_update_baseline
+    return bool(asked or for_a_job or options.simwarp_nans) or any(n is not None for n in numbers)
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:

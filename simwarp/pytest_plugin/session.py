@@ -15,11 +15,13 @@ import pytest
 
 import simwarp
 from simwarp.api.unexpected import Unexpected
+from simwarp.ci.gathering import JSON
 from simwarp.device.children import including_child_processes
 from simwarp.device.options import options_in_all_threads
 from simwarp.device.terminal import progress_in_lines
 from simwarp.engine.drive import StepsPerBlock, TooMuchWork
 from simwarp.pytest_plugin import EXPECTS, MAX_STEPS
+from simwarp.pytest_plugin.job import Job, attach_findings
 from simwarp.pytest_plugin.summary import Summary, entries
 from simwarp.targets import target_names
 
@@ -51,7 +53,9 @@ class Session:
         self._loaded = {name: simwarp.get_target(name) for name in self.targets}
         self._folder = config.invocation_params.dir
         self.allow = given.simwarp_allow
-        self._outside_tests: list[str] = []
+        self._job = Job(config, given)
+        self._outside_tests: list[tuple[str, str]] = []
+        """Each finding as text, and as the JSON that a worker of xdist can send."""
         self._unexpected = Unexpected()
         self._kernels: dict[Any, str] = {}
         """Of the findings that are yet to be taken, by their places."""
@@ -71,6 +75,7 @@ class Session:
                 max_work=given.simwarp_max_work,
                 allow=self.allow,
                 nans=given.simwarp_nans,
+                timing=self._job.needs_timing,
             )
         )
         self._test_options = stack.enter_context(ExitStack())
@@ -78,11 +83,13 @@ class Session:
     def _observe(self, report: simwarp.Report | None, findings: Sequence[simwarp.Finding]) -> None:
         self._unexpected.observe(report, findings)
         if report:
+            self._job.observe(report)
             self._kernels |= {finding.sites: report.kernel for finding in findings}
 
     def pytest_configure(self, config: pytest.Config) -> None:
         """Standard error is not being captured just now."""
         config.pluginmanager.register(Summary(config), "simwarp-summary")
+        config.pluginmanager.register(self._job, "simwarp-job")
         with suppress(AttributeError, OSError):  # it may be no file
             stack = ExitStack()
             config.add_cleanup(stack.close)
@@ -147,7 +154,7 @@ class Session:
         return self._unexpected.take()
 
     def _note_findings_outside_tests(self) -> None:
-        self._outside_tests += map(str, self._take_findings())
+        self._outside_tests += [(str(each), JSON.dumps([each])) for each in self._take_findings()]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -168,6 +175,7 @@ class Session:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """The findings of a fixture's thread wait for the test, which may yet ask for them."""
+        self._hear_children()
         findings = self._take_findings() if call.when != "setup" or call.excinfo else []
         if item.get_closest_marker(EXPECTS):
             findings = []
@@ -194,6 +202,7 @@ class Session:
             report.sections.append(("simwarp's findings", text))
         if report.failed and (findings or shown):
             vars(report)["simwarp"] = entries([*shown, *findings], self._kernels)
+            attach_findings(report, [*shown, *(each for each in findings if each not in shown)])
         return report
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -206,6 +215,9 @@ class Session:
         passing = pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED
         if self._outside_tests and session.exitstatus in passing:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        for _, findings in self._outside_tests:
+            self._job.add_findings(findings)
+        self._job.finish(session)
         return result
 
     @pytest.hookimpl(optionalhook=True)
@@ -216,7 +228,7 @@ class Session:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._outside_tests:
             terminalreporter.section("simwarp's findings outside any test", red=True)
-            terminalreporter.line("\n\n".join(dict.fromkeys(self._outside_tests)))
+            terminalreporter.line("\n\n".join(dict(self._outside_tests)))
 
 
 def _given_up(error: BaseException | None) -> TooMuchWork | None:

@@ -6,8 +6,9 @@ import numbers
 from collections.abc import Mapping
 
 from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.source import Span
 from simwarp.targets.errors import suggestion
-from simwarp.timing.results import Counters, Timing
+from simwarp.timing.results import Counters, Line, Timing
 
 _TIMES = ("cycles", "microseconds")
 _LINES_BLAMED = 3
@@ -15,6 +16,19 @@ _LINES_BLAMED = 3
 
 def _number(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
+
+
+def _shares(timing: Timing, name: str) -> list[tuple[float, Line]]:
+    """Of the lines that have most of a figure."""
+    shares = [
+        (line.cycles if name in _TIMES else getattr(line.counters, name), line)
+        for line in timing.lines
+    ]
+    return [share for share in sorted(shares, key=lambda each: -each[0]) if share[0]]
+
+
+def lines_to_blame(timing: Timing, name: str = "cycles") -> tuple[Span, ...]:
+    return tuple(Span(line.file, line.line) for _, line in _shares(timing, name)[:_LINES_BLAMED])
 
 
 def overruns(timing: Timing, budgets: Mapping[str, float]) -> list[str]:
@@ -35,11 +49,8 @@ def overruns(timing: Timing, budgets: Mapping[str, float]) -> list[str]:
         if name in _TIMES:
             problems.append(f"    {timing.verdict}")
             continue
-        shares = [(getattr(line.counters, name), line) for line in timing.lines]
-        shares.sort(key=lambda share: -share[0])
         problems += [
             f"    {line.place} has {_number(share)}: {line.text}".rstrip(": ")
-            for share, line in shares[:_LINES_BLAMED]
-            if share
+            for share, line in _shares(timing, name)[:_LINES_BLAMED]
         ]
     return problems

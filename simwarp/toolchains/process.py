@@ -32,7 +32,7 @@ def run(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            process_group=0,
+            process_group=None if sys.platform == "win32" else 0,
         )
     except OSError as error:
         raise CompileError(f"cannot start {tool}: {error}") from None
@@ -44,8 +44,15 @@ def run(
             raise CompileError(f"{tool} took over {TIMEOUT_SECONDS} s") from None
         finally:
             if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
+                _kill_with_its_children(process)
     return process.returncode, printed.decode(errors="replace")
+
+
+def _kill_with_its_children(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":  # which has no process groups to signal
+        process.kill()
+    else:
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 @cache

@@ -63,7 +63,7 @@ def _port(arguments: argparse.Namespace) -> int:
         end = words.index("--") if "--" in words else len(words)
         arguments.arguments = own.parse_known_args(words[:end], arguments)[1] + words[end + 1 :]
     run.finish_parsing(arguments, _add_options)
-    for name in ("target", "build_as", "list"):
+    for name in ("target", "build_as", "list", "baseline"):
         if getattr(arguments, name):
             option = "--" + name.replace("_", "-")
             arguments.parser.error(

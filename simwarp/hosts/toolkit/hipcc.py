@@ -15,6 +15,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from simwarp.ci import is_annotated
+from simwarp.ci.compilers import call_annotating
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.hosts.toolkit.hipconfig import VERSION
 from simwarp.native.store import digest
@@ -258,7 +260,7 @@ def _texts(ir: str) -> tuple[tuple[str, str], ...]:
 
 
 def _call(command: Sequence[str]) -> None:
-    if status := subprocess.call(command):
+    if status := (call_annotating if is_annotated() else subprocess.call)(command):
         raise SystemExit(status if status > 0 else 128 - status)
 
 

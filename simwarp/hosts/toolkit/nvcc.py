@@ -9,7 +9,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from simwarp.hosts.toolkit.tool import ASSEMBLER_OPTIONS, CUBIN_FOLDER, VENDORS, become, machine
+from simwarp.hosts.toolkit.tool import (
+    ASSEMBLER_OPTIONS,
+    CUBIN_FOLDER,
+    VENDORS,
+    become_a_compiler,
+    machine,
+)
 
 _SHORT = {
     "gpu-architecture": "arch",
@@ -158,4 +164,4 @@ def main(root: str, arguments: list[str]) -> None:
     if any(option.name == "cubin" for option in options):
         variables[CUBIN_FOLDER] = f"{root}/bin:"
     changed = command_line(options, machine(), f"{root}/lib64")
-    become(f"{root}/{VENDORS}/nvcc", changed, variables)
+    become_a_compiler(f"{root}/{VENDORS}/nvcc", changed, variables)

@@ -7,6 +7,8 @@ import signal
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
+from simwarp.ci import is_annotated
+
 ARCHITECTURE = "SIMWARP_ARCHITECTURE"
 """In the environment, that of the target, such as `sm_90`."""
 ASSEMBLER_OPTIONS = "SIMWARP_PTXAS_OPTIONS"
@@ -27,6 +29,17 @@ def become(program: str, arguments: Sequence[str], variables: Mapping[str, str])
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execve(program, [program, *arguments], variables)
+
+
+def become_a_compiler(
+    program: str, arguments: Sequence[str], variables: Mapping[str, str]
+) -> NoReturn:
+    if not is_annotated():
+        become(program, arguments, variables)
+    from simwarp.ci.compilers import call_annotating
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    raise SystemExit(call_annotating([program, *arguments], variables))
 
 
 def call(program: str, arguments: Sequence[str]) -> None:

@@ -144,8 +144,8 @@ def _as_one_operator(kind: Any) -> None:
 class _UntilTheThreadEnds:
     """Keeps the mode on in a thread, and is deleted with that thread's Python state.
 
-    What is still on PyTorch's stack after that is released by a C++ destructor, which takes the GIL,
-    and aborts the process if Python has begun to exit.
+    What is still on PyTorch's stack after that is released by a C++ destructor, which takes the
+    GIL, and aborts the process if Python has begun to exit.
     """
 
     def __init__(self) -> None:

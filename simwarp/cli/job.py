@@ -1,0 +1,77 @@
+"""What the command gives a CI job: annotations, and the verdict of a baseline."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+from collections.abc import Callable, Iterable, Sequence
+
+from simwarp.ci import gathering
+from simwarp.ci.annotations import Annotation, commands, of_error, of_finding
+from simwarp.ci.baseline import Baseline, Measured
+from simwarp.cli.files import Files
+from simwarp.cli.status import Status
+from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.findings import Finding
+from simwarp.diagnostics.paths import path_within, repository_root
+
+_UPDATE = "--update-baseline"
+
+
+class Job:
+    def __init__(self, arguments: argparse.Namespace, files: Files) -> None:
+        self.measured, self._root = Measured(), repository_root()
+        self._gathering = os.environ.get(gathering.VARIABLE)
+        self._annotations: list[Annotation] = []
+        name, updates = arguments.baseline, arguments.update_baseline
+        if not name and (updates or arguments.tolerance is not None):
+            raise SimwarpError("name the baseline with --baseline FILE")
+        self._baseline = Baseline(name, arguments.tolerance, updates, _UPDATE) if name else None
+        self._stored = files.claim("--baseline", name) if updates else None
+        self._run = self._name_of_the_run(arguments)
+
+    def _name_of_the_run(self, arguments: argparse.Namespace) -> str:
+        """The same from any folder of the repository."""
+        file = os.path.isfile(arguments.file) and path_within(arguments.file, self._root)
+        kernel = getattr(arguments, "kernel", None)
+        macros = [f"-D{macro}" for macro in getattr(arguments, "define", ())]
+        chosen = ["-k", kernel] if kernel else []
+        return shlex.join([file or arguments.file, *chosen, *macros, *arguments.arguments])
+
+    def failed(self, error: BaseException) -> None:
+        self._annotations += of_error(error)
+
+    def finish(
+        self, findings: Sequence[Finding], status: int, say: Callable[[object], None]
+    ) -> int:
+        """Gives the status."""
+        if findings or status == Status.SUCCESS:
+            gathering.contribute(findings, self._gathering)
+        verdicts: Iterable[Annotation] = ()
+        if self._baseline and status == Status.SUCCESS:
+            try:
+                verdicts = self._settle(self._baseline, say)
+                status = Status.FINDINGS * any(each.level == "error" for each in verdicts)
+            except SimwarpError as error:
+                verdicts, status = [Annotation("error", str(error))], Status.BAD_INPUT
+        elif self._baseline and self._stored:
+            say(f"simwarp: the run failed, so {self._baseline.name} is not written")
+        for verdict in verdicts:
+            say(f"simwarp: {verdict.message}")
+        marks = [*map(of_finding, findings), *self._annotations, *verdicts]
+        if lines := commands(marks, self._root):
+            say("\n".join(["", *lines]))  # the program may have left a line open
+        return status
+
+    def _settle(self, baseline: Baseline, say: Callable[[object], None]) -> list[Annotation]:
+        if not self._stored:
+            if not baseline.knows(self._run, self.measured):
+                raise SimwarpError(baseline.nothing_compared())
+            return list(baseline.judge(self._run, self.measured))
+        if not self.measured.cycles:
+            raise SimwarpError(f"no launch was timed, so {baseline.name} is not written")
+        baseline.record(self._run, self.measured)
+        self._stored.write(lambda stream: stream.write(baseline.to_json()))
+        say(f"simwarp: {baseline.name} has the cycles of this run")
+        return []

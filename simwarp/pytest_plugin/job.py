@@ -1,0 +1,157 @@
+"""What a run of pytest gives a CI job: SARIF, annotations, and the verdict of a baseline.
+
+What a test yields travels with its report as JSON, so it reaches the controller of xdist.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pytest
+
+from simwarp.checks.formats import to_sarif
+from simwarp.ci import gathering
+from simwarp.ci.annotations import Annotation, commands, of_error, of_finding
+from simwarp.ci.baseline import Baseline, Measured
+from simwarp.ci.gathering import JSON
+from simwarp.cli.files import Files
+from simwarp.cli.outputs import SIGNATURES
+from simwarp.device.report import Report
+from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.findings import Finding
+from simwarp.diagnostics.paths import path_within, repository_root
+from simwarp.diagnostics.source import Span
+from simwarp.diagnostics.tally import Tally
+
+_UPDATE = "--simwarp-update-baseline"
+_FINDINGS, _MARKS, _CYCLES = "simwarp_findings", "simwarp_annotations", "simwarp_cycles"
+
+
+def attach_findings(report: pytest.TestReport, findings: Sequence[Finding]) -> None:
+    vars(report)[_FINDINGS] = JSON.dumps(findings)
+
+
+class Job:
+    def __init__(self, config: pytest.Config, given: Any) -> None:
+        self._config, self._root = config, repository_root()
+        self._findings, self._measured = Tally(), Measured()
+        self._annotations: list[Annotation] = []
+        self._notes: list[str] = []
+        self._has_compared = self._has_timed = False
+        # A test that starts simwarp itself may well expect a finding.
+        self._gathering = os.environ.pop(gathering.VARIABLE, "")
+        if self._gathering:
+            config.add_cleanup(lambda: os.environ.update({gathering.VARIABLE: self._gathering}))
+        name, updates = given.simwarp_baseline, given.simwarp_update_baseline
+        if not name and (updates or given.simwarp_tolerance is not None):
+            raise SimwarpError("name the baseline with --simwarp-baseline FILE")
+        self._baseline = Baseline(name, given.simwarp_tolerance, updates, _UPDATE) if name else None
+        self._files = Files([name] if name and not updates else [])
+        self._stored = self._files.claim("--simwarp-baseline", name) if updates else None
+        self._sarif = given.simwarp_sarif and self._files.claim(
+            "--simwarp-sarif", given.simwarp_sarif, SIGNATURES["sarif"]
+        )
+        self._files.remove_stale()
+
+    @property
+    def needs_timing(self) -> bool:
+        return self._baseline is not None
+
+    def observe(self, report: Report) -> None:
+        self._measured.add(report)
+
+    def add_findings(self, findings: str) -> None:
+        self._findings.add(JSON.loads(findings, list[Finding]))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """A fixture's launches do not count, since any one of its tests may set it up."""
+        report = yield
+        measured, self._measured = self._measured, Measured()
+        if report.failed and call.excinfo:
+            vars(report)[_MARKS] = JSON.dumps(of_error(call.excinfo.value))
+        elif self._baseline and report.passed and call.when == "call" and measured.cycles:
+            file, _, rest = item.nodeid.partition("::")
+            test = f"{path_within(str(item.path), self._root) or file}::{rest}"
+            vars(report)[_CYCLES] = test, measured.cycles
+            if not self._baseline.updates:
+                self._judge(self._baseline.judge(test, measured), report, item)
+        return report
+
+    def _judge(
+        self, verdicts: Iterable[Annotation], report: pytest.TestReport, item: pytest.Item
+    ) -> None:
+        test = Span(str(item.path), (item.location[1] or 0) + 1)
+        marks = [each.or_at(test) for each in verdicts]
+        vars(report)[_MARKS] = JSON.dumps(marks)
+        if errors := [each.message for each in marks if each.level == "error"]:
+            report.outcome, report.longrepr = "failed", "\n".join(errors)
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any], report: Any) -> None:
+        if isinstance(report, pytest.CollectReport) and call.excinfo:
+            vars(report)[_MARKS] = JSON.dumps(of_error(call.excinfo.value))
+
+    def pytest_collectreport(self, report: pytest.CollectReport | pytest.TestReport) -> None:
+        marks = JSON.loads(getattr(report, _MARKS, "[]"), list[Annotation])
+        self._annotations += marks
+        self._notes += [f"{report.nodeid}: {m.message}" for m in marks if m.level != "error"]
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.pytest_collectreport(report)
+        self.add_findings(getattr(report, _FINDINGS, "[]"))
+        if self._baseline and hasattr(report, _CYCLES):
+            test, cycles = getattr(report, _CYCLES)
+            self._has_timed = True
+            self._has_compared |= self._baseline.knows(test, Measured(cycles))
+            if self._baseline.updates:
+                self._baseline.record(test, Measured(cycles))
+
+    def finish(self, session: pytest.Session) -> None:
+        """Once every finding is in."""
+        config = session.config
+        if hasattr(config, "workerinput") or config.option.collectonly:
+            return
+        has_passed = session.exitstatus == pytest.ExitCode.OK
+        try:
+            self._write_findings(has_passed)
+            self._settle_the_baseline(has_passed)
+        except SimwarpError as error:
+            self._notes.append(str(error))
+            self._annotations.append(Annotation("error", str(error)))
+            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+    def _write_findings(self, has_passed: bool) -> None:
+        """An empty list says that all is well, which a run that failed has not shown."""
+        if findings := list(self._findings):
+            self._annotations[:0] = map(of_finding, findings)
+        if findings or has_passed:
+            gathering.contribute(findings, self._gathering)
+            if self._sarif:
+                self._sarif.write(lambda to: to.write(to_sarif(findings, self._root).encode()))
+
+    def _settle_the_baseline(self, has_passed: bool) -> None:
+        if not (baseline := self._baseline):
+            return
+        if self._stored and self._has_timed:
+            self._stored.write(lambda to: to.write(baseline.to_json()))
+            self._notes.append(f"{baseline.name} has the cycles of the tests that passed")
+        elif self._stored:
+            raise SimwarpError(
+                f"no test passed with a timed launch: {baseline.name} is not written"
+            )
+        elif has_passed and not self._has_compared:
+            raise SimwarpError(baseline.nothing_compared())
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self, config: pytest.Config) -> None:
+        """After pytest's own summary, which `--no-summary` would take these with."""
+        lines = [f"simwarp: {note}" for note in self._notes]
+        lines += commands(self._annotations, self._root)
+        if lines and not hasattr(config, "workerinput"):
+            with suppress(OSError):
+                print(*lines, sep="\n", flush=True)
