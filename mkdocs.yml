@@ -50,6 +50,7 @@ nav:
       - docs/timing-model.md
       - docs/timing-accuracy.md
   - Teach:
+      - docs/teaching.md
       - The course: notebooks/README.md
       - Lessons:
           - notebooks/*.ipynb

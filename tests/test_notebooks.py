@@ -3,9 +3,17 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.lesson_mistakes import MISTAKES
+
 nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
 ROOT = Path(__file__).parents[1]
 LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+NEEDS = {
+    "%%cuda": "cuda.bindings.nvrtc",
+    "load_source": "cuda.bindings.nvrtc",
+    "int main": "cffi",
+    "import triton": "triton",
+}
 
 
 @pytest.fixture
@@ -25,22 +33,54 @@ def printed(cell):
     return "".join(output.text for output in cell.outputs if output.get("name") == "stdout")
 
 
-@pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-def test_a_lesson_runs_and_its_exercise_tells_right_from_wrong(path, run):
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
+
+
+def solutions(lesson):
+    text = (lesson.parent / "solutions" / f"{lesson.stem}.md").read_text(encoding="utf-8")
+    return re.findall(r"^```\w+\n(.*?)^```", text, re.M | re.S)
+
+
+def name_of(check):
+    return re.search(r"(\w+)\.check\(\)", check.source)[1]
+
+
+def lessons():
+    """Those that take only a moment are in the quick suite."""
+    quick = "04", "06", "07", "08", "09", "11"
+    for path in LESSONS:
+        yield pytest.param(
+            path, id=path.stem, marks=[pytest.mark.slow] * (path.name[:2] not in quick)
+        )
+
+
+@pytest.mark.parametrize("path", list(lessons()))
+def test_each_exercise_fails_as_handed_out_hints_at_mistakes_and_passes_when_solved(path, run):
     notebook = nbformat.read(path, 4)
-    if any(re.search("^%%cuda|load_source", cell.source) for cell in notebook.cells):
-        pytest.importorskip("cuda.bindings.nvrtc")
-    stored = pictures(notebook.cells)
-    *_, check, solution = notebook.cells
-    assert check.metadata.tags == ["check"]
-    code = re.search(r"```python\n(.*)```", solution.source, re.DOTALL)[1]
-    notebook.cells += map(nbformat.v4.new_code_cell, (code, check.source))
+    for sign, module in NEEDS.items():
+        if any(sign in cell.source for cell in notebook.cells):
+            pytest.importorskip(module)
+    lesson, stored = list(notebook.cells), pictures(notebook.cells)
+    checks, attempts = tagged(notebook, "check"), []
+    assert len(checks) == len(tagged(notebook, "exercise")) > 0
+    for check, solution in zip(checks, solutions(path), strict=True):
+        for old, new, hint in [("", "", None), *MISTAKES[name_of(check)]]:
+            assert old in solution
+            answer = solution.replace(old, new)
+            notebook.cells += map(nbformat.v4.new_code_cell, (answer, check.source))
+            attempts.append((notebook.cells[-1], new, hint))
 
     run(notebook)
 
-    assert printed(check).startswith("Not yet")
-    assert printed(notebook.cells[-1]) == "Solved.\n"
-    assert pictures(notebook.cells) == stored > 0
+    assert pictures(lesson) == stored
+    for check in checks:
+        assert re.search(r"^Not yet: .*^Hint: ", printed(check), re.M | re.S)
+    for cell, mistake, hint in attempts:
+        if hint is None:
+            assert printed(cell) == "Solved.\n"
+        else:
+            assert hint in printed(cell).partition("\nHint: ")[2], f"{mistake}: {printed(cell)}"
 
 
 def test_a_failed_launch_is_still_an_error_and_shows_as_html(run):

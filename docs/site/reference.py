@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[2]
 MODULES = (
     *("simwarp", "simwarp.cuda", "simwarp.views", "simwarp.checks.formats", "simwarp.targets"),
     *("simwarp.lib", "simwarp.lib.nvidia", "simwarp.lib.amd", "simwarp.lib.ascend"),
+    "simwarp.teaching",
 )
 RETURNED = {
     "simwarp.device.options": ["Run"],

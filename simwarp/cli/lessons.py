@@ -33,7 +33,8 @@ def _copy(arguments: argparse.Namespace) -> int:
                     stream.write(path.read_bytes())
             except FileExistsError:
                 kept += 1
-    also = f", and left {kept} that were there as they are" * bool(kept)
-    print(f"Copied {len(files) - kept} files to {folder}{also}. To start:\n")
+    copied = len(files) - kept
+    also = f", and kept the {kept} that it already had" * bool(kept)
+    print(f"Copied {copied} file{'s' * (copied != 1)} to {folder}{also}. To start:\n")
     print(f"    jupyter lab {shlex.quote(str(folder))}")
     return Status.SUCCESS

@@ -28,6 +28,8 @@ from simwarp.resources import cache_folder
 
 _PYTHON = sys.executable, "-P", "-m"
 """`-P` keeps a student's `numpy.py` in the working folder from being imported."""
+_NOT_INHERITED = VARIABLE, "SIMWARP_FINDINGS_FOLDER", "GITHUB_ACTIONS", "PYTHONOPTIMIZE"
+"""A student's findings are not those of the grader's own job, and the tests need `assert`."""
 
 
 def _result(fields: Mapping[str, Any]) -> Result:
@@ -109,6 +111,7 @@ class Grader:
         with tempfile.TemporaryDirectory(prefix="simwarp-", ignore_cleanup_errors=True) as name:
             folder = Path(name).resolve()
             (folder / keeper.JOURNAL).touch()
+            (folder / "tmp").mkdir()
             job = {
                 "folder": str(folder),
                 "tests": str(self._tests),
@@ -123,7 +126,10 @@ class Grader:
                 "command": [*_PYTHON, self._worker, json.dumps(job)],
             }
             ending = self._keep(orders, _environment(folder))
-            return keeper.read_journal(folder), ending
+            try:
+                return keeper.read_journal(folder), ending
+            except (OSError, ValueError):  # the submission has tidied up more than its own files
+                return [], ending
 
     def _keep(self, orders: Mapping[str, Any], environment: Mapping[str, str]) -> str | int:
         with self._lock:
@@ -154,10 +160,9 @@ class Grader:
 
 
 def _environment(folder: Path) -> dict[str, str]:
-    """Without PYTHONOPTIMIZE, which would drop the tests' assertions."""
-    kept = {k: v for k, v in os.environ.items() if k not in (VARIABLE, "PYTHONOPTIMIZE")}
+    kept = {k: v for k, v in os.environ.items() if k not in _NOT_INHERITED}
     return kept | {
-        "TMPDIR": str(folder),
+        "TMPDIR": str(folder / "tmp"),
         "SIMWARP_CACHE_DIR": str(cache_folder().absolute()),
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONUTF8": "1",

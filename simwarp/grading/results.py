@@ -29,10 +29,14 @@ class Verdict(enum.StrEnum):
 
 @attrs.frozen
 class Result:
+    """What came of an attempt at an exercise. It is true if that is solved."""
+
     verdict: Verdict
+    """What kind of outcome it is."""
     message: str = ""
     """What is wrong. Its first line stands alone."""
     hint: str = ""
+    """The exercise's hint for this failure."""
     cycles: int | None = None
     """Of all the launches, if the answer is right and has any."""
     is_right: bool = False

@@ -56,7 +56,7 @@ class _Beginning(io.StringIO):
 
 @attrs.frozen
 class Exercise:
-    """Make one with `@exercise`."""
+    """A test with its budget, hints and points. Make one with `@exercise`."""
 
     test: Callable[..., Any]
     at_most: Mapping[str, float]
@@ -83,6 +83,10 @@ class Exercise:
             return Result(Verdict.SOLVED)
         with redirect_stdout(_Beginning()) as printed:
             result = self.attempt(partial(find, {**sys._getframe(1).f_globals, **answers}))
+        if result.verdict is Verdict.MISSING and not result.hint:
+            result = attrs.evolve(
+                result, hint="Run the cell that defines it, and fix any error there."
+            )
         print(result if result else f"{printed.getvalue()}{result}")
         return result
 

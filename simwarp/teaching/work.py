@@ -29,6 +29,10 @@ from simwarp.toolchains.host_code import has_main
 _PYTHON, _CXX = (".py", ".ipynb"), (".cu", ".hip", ".asc", ".ptx")
 
 
+def _is_imported(path: Path) -> bool:
+    return getattr(sys.modules.get(path.stem), "__file__", None) == str(path)
+
+
 def _new_module(path: Path) -> types.ModuleType:
     """Under its file's name, so that its neighbours can import it, unless that name is taken."""
     name = path.stem
@@ -42,7 +46,7 @@ def _new_module(path: Path) -> types.ModuleType:
 
 def run_script(path: Path) -> dict[str, Any]:
     """As an import, so that code under `if __name__ == "__main__"` does not run."""
-    if getattr(sys.modules.get(path.stem), "__file__", None) == str(path):
+    if _is_imported(path):
         return vars(sys.modules[path.stem])
     module = _new_module(path)
     SourceFileLoader(module.__name__, str(path)).exec_module(module)
@@ -70,8 +74,8 @@ def _find_in_notebook(notebook: Notebook, name: str) -> Any:
 
 
 class _Source:
-    def __init__(self, path: Path, headers: Path) -> None:
-        self.path, self._headers = path, headers
+    def __init__(self, path: Path, teachers: Path) -> None:
+        self.path, self._teachers = path, teachers
         self.suffix = path.suffix.lower()
 
     def may_define(self, name: str) -> bool:
@@ -90,12 +94,15 @@ class _Source:
     def _loaded(self) -> Callable[[str], Any] | BaseException:
         sys.path.insert(-1, str(self.path.parent))  # after the libraries, before the teacher's
         os.chdir(self.path.parent)
+        for own in self.path.parent.glob("*.py"):  # both may have a `utils.py`
+            if _is_imported(self._teachers / own.name):
+                del sys.modules[own.stem]
         try:
             if self.suffix == ".py":
                 return partial(find, run_script(self.path))
             if self.suffix == ".ipynb":
                 return partial(_find_in_notebook, run_notebook(self.path))
-            include = [self._headers] * (self.suffix != ".ptx")
+            include = [self._teachers] * (self.suffix != ".ptx")
             return partial(find, {"module": load(self.path, include=include)})
         except (Exception, SystemExit) as error:
             return error
@@ -104,7 +111,7 @@ class _Source:
         if name == "program" and self.suffix in _CXX:
             if not has_main(str(self.path)):
                 raise Missing(f"{self.path.name} has no `main`")
-            return Runnable(self.path, [str(self._headers)])
+            return Runnable(self.path, [str(self._teachers)])
         if isinstance(self._loaded, BaseException):
             raise self._loaded
         return self._loaded(name)
@@ -142,14 +149,15 @@ def _files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
 
 
 class Work:
-    def __init__(self, folder: Path, pattern: str, headers: Path) -> None:
-        """Only files whose names match the pattern are looked at."""
-        self._folder, self._pattern, self._headers = folder, pattern, headers
+    def __init__(self, folder: Path, pattern: str, teachers: Path) -> None:
+        """Only files whose names match the pattern are looked at. `teachers` is the folder of the
+        tests, which may hold modules and headers for the students."""
+        self._folder, self._pattern, self._teachers = folder, pattern, teachers
         self._known: dict[Path, _Source] = {}
 
     def _sources(self, suffixes: Iterable[str]) -> list[_Source]:
         return [
-            self._known.setdefault(path, _Source(path, self._headers))
+            self._known.setdefault(path, _Source(path, self._teachers))
             for path in _files(self._folder, suffixes)
             if fnmatch.fnmatchcase(path.name.lower(), self._pattern.lower())
         ]

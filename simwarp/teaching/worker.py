@@ -28,17 +28,19 @@ from simwarp.teaching.work import Work, copy_out, run_notebook, run_script
 _LONGEST_MESSAGE = 4000
 
 
-def _exercises_in(tests: Path) -> dict[str, Exercise]:
+def _run_tests_file(tests: Path) -> dict[str, Any]:
     sys.path.append(str(tests.parent))
     os.chdir(tests.parent)
-    if tests.suffix.lower() == ".ipynb":
-        notebook = run_notebook(tests)
-        for text, error in notebook.failures:
-            if "@exercise" in text:
-                raise error
-        namespace = notebook.namespace
-    else:
-        namespace = run_script(tests)
+    if tests.suffix.lower() != ".ipynb":
+        return run_script(tests)
+    notebook = run_notebook(tests)
+    for text, error in notebook.failures:
+        if "@exercise" in text:
+            raise error
+    return notebook.namespace
+
+
+def _exercises_in(namespace: dict[str, Any]) -> dict[str, Exercise]:
     found = {
         name: value if isinstance(value, Exercise) else exercise(value)
         for name, value in namespace.items()
@@ -98,10 +100,10 @@ def _answers(job: dict[str, Any], copy: Path, needs: list[str]) -> Callable[[str
     return answer_to
 
 
-def _warm_up(exercises: dict[str, Exercise], folder: Path) -> None:
+def _warm_up(needs: set[str], namespace: dict[str, Any], folder: Path) -> None:
     """Whole programs also need the stand-in libraries, which the first of them builds."""
     compile_engine()
-    if any("program" in each.needs for each in exercises.values()):
+    if any(name == "program" or isinstance(namespace.get(name), Runnable) for name in needs):
         source = folder / "empty.cu"
         source.write_text("__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n")
         exercise(lambda program: program()).attempt(lambda _: Runnable(source))
@@ -110,9 +112,10 @@ def _warm_up(exercises: dict[str, Exercise], folder: Path) -> None:
 def _grade(job: dict[str, Any], folder: Path, journal: _Journal) -> None:
     tests, copy = Path(job["tests"]), folder / "work"
     with options(max_steps=MAX_STEPS):
-        exercises = _exercises_in(tests)
+        namespace = _run_tests_file(tests)
+        exercises = _exercises_in(namespace)
         if job["submission"] is None:
-            _warm_up(exercises, folder)
+            _warm_up({name for e in exercises.values() for name in e.needs}, namespace, folder)
             journal.write(points={n: [e.points, e.speed_points] for n, e in exercises.items()})
             return
         journal.write()

@@ -1,4 +1,5 @@
 import multiprocessing
+import os
 import threading
 
 import numpy as np
@@ -89,7 +90,8 @@ def _in_a_child(x):
     "answer",
     [
         *(launching(False), launching(False, check=False), launching(False, allow="race")),
-        *(_swallowed, _in_a_context, _in_a_thread, _in_a_child),
+        *(_swallowed, _in_a_context, _in_a_thread),
+        *[_in_a_child] * hasattr(os, "fork"),
     ],
 )
 def test_an_answer_cannot_hide_a_finding(answer):

@@ -149,6 +149,7 @@ def test_what_students_hand_in_is_understood():
         "colab.ipynb": notebook("%%writefile k.cu\n" + KERNEL, "!nvcc k.cu"),
         "folder/src/answer.py": "from sizes import SIZE\n" + RIGHT.replace("128", "SIZE"),
         "folder/src/sizes.py": "SIZE = 64",
+        "includes.cu": '#include "given.h"\n' + KERNEL.replace("64", "SIZE"),
         "folder/try_it.py": f"from answer import reverse\n{fails}",
         "folder/.ipynb_checkpoints/answer-checkpoint.py": RACY,
         "wrapped/k.cu": KERNEL,
@@ -166,12 +167,42 @@ def test_what_students_hand_in_is_understood():
         "asks.py": (RIGHT + "input()", "error", "EOFError"),
         "twice.zip": (zipped({"a.py": RIGHT, "b.py": RACY}), "error", "a.py and b.py each"),
     }
-    rows = grade({**solved, **{name: each[0] for name, each in others.items()}, ".DS_Store": ""})
+    Path("sizes.py").write_text("# the teacher's own")
+    Path("given.h").write_text("#define SIZE 64")
+    files = {**solved, **{name: each[0] for name, each in others.items()}, ".DS_Store": ""}
+    rows = grade(files, tests="import sizes" + TESTS)
     expected = {name.partition("/")[0]: "solved" for name in solved}
     assert verdicts(rows) == expected | {name: each[1] for name, each in others.items()}
     for name, (_, _, text) in others.items():
         assert text in messages(rows[name])
     assert not [*Path().rglob("ran"), *Path().rglob("__pycache__"), *Path().glob("*/k.cu")]
+
+
+@pytest.mark.slow
+def test_a_lesson_grades_the_copies_that_students_hand_in(capsys):
+    pytest.importorskip("IPython")
+    assert main(["lessons", "--solutions"]) == 0
+    lesson = Path("lessons/07-warp-exchange.ipynb")
+    solution = Path("lessons/solutions/07-warp-exchange.md").read_text().split("```")[1]
+    solved, cheating = json.loads(lesson.read_bytes()), json.loads(lesson.read_bytes())
+    solved["cells"][-2]["source"] = solution.removeprefix("python")
+    cheating["cells"][-1]["source"] = "print('Solved.')"
+    hand_in({"a.ipynb": json.dumps(solved), "b.ipynb": json.dumps(cheating)})
+    capsys.readouterr()
+    assert main(["grade", str(lesson), "class of 27"]) == 0
+    rows = [line.split()[:3] for line in capsys.readouterr().out.splitlines()[1:]]
+    assert rows == [["a.ipynb", "solved", "2"], ["b.ipynb", "slow", "1"]]
+
+
+def test_the_lessons_are_copied_without_their_solutions_and_never_over_work(capsys):
+    assert main(["lessons", "my course"]) == 0
+    copies = sorted(path.name for path in Path("my course").iterdir())
+    assert copies == [*sorted(path.name for path in ROOT.glob("notebooks/*.ipynb")), "README.md"]
+    Path("my course", copies[0]).write_text("mine")
+    Path("my course", copies[1]).unlink()
+    assert main(["lessons", "my course"]) == 0
+    assert Path("my course", copies[0]).read_text() == "mine"
+    assert "Copied 1 file to my course" in capsys.readouterr().out
 
 
 STEPS = """
