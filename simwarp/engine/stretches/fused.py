@@ -18,7 +18,7 @@ from simwarp.native import cache as objects
 from simwarp.native import store
 from simwarp.native.structs import aligned_bytes
 
-SOURCES = (*handlers.SOURCES, "engine/stretches/emit.py", "engine/stretches/plan.py")
+SOURCES = (*handlers.SOURCES, "engine/stretches/*.py")
 _FREE_INSTRUCTIONS = 128
 """So many are compiled as soon as they are hot, which takes a few tenths of a second, once."""
 _REPAYING_COUNT = 1 << 19

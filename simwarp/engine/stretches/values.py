@@ -1,0 +1,174 @@
+"""The registers of a stretch, as LLVM values.
+
+Each value is computed for all lanes, by its instruction's body. Where an address is wanted, the
+same bodies run again for just the first lane of each chunk, and LLVM drops what is then unused.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import attrs
+from llvmlite import ir as llvm
+
+from simwarp.engine.movers import MemoryEmitter
+from simwarp.engine.state import Block, Instr, Warp
+from simwarp.engine.stretches.plan import Held, Source, Step, Stretch
+from simwarp.ir import Opcode, Type, Width
+from simwarp.ir.types import PRED, integer
+from simwarp.ops.emitter import extended, narrowed
+from simwarp.ops.handlers import lane_inputs, results_of
+from simwarp.ops.lanes import I32, I64, Lanes, concatenate
+
+
+@attrs.define(eq=False)
+class Value:
+    lanes: Lanes
+    """A predicate, or the integers that fill the register."""
+    heads: dict[int, list[Lanes]] = attrs.Factory(dict)
+    """By stride: what that gives for the first lane of each chunk, be that lane active or not."""
+    made_by: tuple[Step, list[Value], int] | None = None
+    """With the inputs, and which output it is."""
+
+
+def _of_register(width: Width) -> Type:
+    return PRED if width is Width.PRED else integer(width)
+
+
+def _read(register: Lanes, type: Type) -> Lanes:
+    return register if type is PRED else narrowed(register, type)
+
+
+def compute(form: Opcode, registers: list[Lanes], active: Lanes | None = None) -> list[Lanes]:
+    """From what the inputs' registers hold, what the outputs' get."""
+    results = results_of(form, map(_read, registers, lane_inputs(form)), active)
+    return [
+        result if type is PRED else extended(result, type)
+        for result, type in zip(results, form.outputs, strict=True)
+    ]
+
+
+def joined(parts: list[Lanes]) -> Lanes:
+    return attrs.evolve(parts[0], value=concatenate(parts[0].builder, [p.value for p in parts]))
+
+
+class ValueEmitter(MemoryEmitter):
+    def __init__(self, symbol: str, stretch: Stretch) -> None:
+        super().__init__(symbol, stretch.lanes, 0)
+        self.stretch, self.pc = stretch, stretch.first
+        self.chunks = [range(n, n + stretch.chunk) for n in range(0, self.lanes, stretch.chunk)]
+        self.active = Lanes.from_mask(self.builder, self.mask, self.lanes)
+        self.written: dict[int, Value] = {}
+        """By row."""
+        self._fetched: dict[tuple[Held, int, int], Value] = {}
+        self._refusals: list[tuple[Any, int]] = []
+        self._refusal = llvm.Block(self.builder.function)
+
+    def distance_to(self, pc: int) -> int:
+        """In bytes of code, from the stretch's first instruction."""
+        return (pc - self.stretch.first) * ctypes.sizeof(Instr)
+
+    def refuse_if(self, condition: Any) -> None:
+        """Returns null unless this integer is 0, and blames the instruction at `pc`."""
+        builder, going_on = self.builder, self.builder.append_basic_block()
+        self._refusals.append((builder.block, self.distance_to(self.pc)))
+        holds = builder.icmp_unsigned("!=", condition, condition.type(0))
+        builder.cbranch(holds, self._refusal, going_on).set_weights([1, 1000])
+        builder.position_at_end(going_on)
+
+    def emit_refusal(self) -> None:
+        if not self._refusals:
+            return
+        builder = self.builder
+        builder.function.blocks.append(self._refusal)
+        builder.position_at_end(self._refusal)
+        blamed = builder.phi(I64)
+        for block, distance in self._refusals:
+            blamed.add_incoming(I64(distance + vars(Instr)["refusals"].offset), block)
+        self.store(builder.add(self.load(self.instr, I32, blamed), I32(1)), self.instr, blamed)
+        builder.ret(I64(0))
+
+    def _row(self, offset: int) -> Any:
+        return self.builder.add(self.constants if offset < 0 else self.registers, I64(offset))
+
+    def write_rows(self, values: dict[int, Value]) -> None:
+        lanes = [value.lanes for value in values.values()]
+        self.write([*map(self._row, values)], lanes, tuple(each.type for each in lanes))
+
+    def _uniform(self, scalar: Any, type: Type) -> Value:
+        lanes, head = (Lanes.splat(self.builder, scalar, type, n) for n in (self.lanes, 1))
+        return Value(lanes, {0: [head] * len(self.chunks)})
+
+    def _fetch(self, source: Source) -> Value:
+        type, element = _of_register(source.width), llvm.IntType(source.width)
+        if source.held is Held.LITERALLY:
+            bits = source.where != 0 if type is PRED else source.where % (1 << source.width)
+            return self._uniform(element(int(bits)), type)
+        if source.held is Held.IN_BLOCK:
+            place = vars(Block)["coordinates"].offset + 8 * source.where
+            coordinate = self.load(self.field(self.warp, Warp, "block"), I64, place)
+            return self._uniform(self.builder.trunc(coordinate, element), type)
+        row = self._row(source.where)
+        if source.held is Held.IN_REGISTER or source.stride is None or type is PRED:
+            return Value(self.read(row, type))
+        if source.where < 0 and source.stride == 0:
+            return self._uniform(self.load(row, element), type)
+        firsts = (self.load(row, element, chunk.start * type.size) for chunk in self.chunks)
+        heads = [Lanes.splat(self.builder, first, type, 1) for first in firsts]
+        return Value(self.read(row, type), {source.stride: heads})
+
+    def value_of(self, source: Source) -> Value:
+        if source.held is Held.IN_REGISTER and source.where in self.written:
+            return self.written[source.where]
+        key = source.held, source.where, source.width
+        if key not in self._fetched:
+            self._fetched[key] = self._fetch(source)
+        return self._fetched[key]
+
+    def assign(self, step: Step, inputs: list[Value], results: list[Lanes], enabled: Lanes) -> None:
+        for place, (row, result) in enumerate(zip(step.outputs, results, strict=True)):
+            width = step.opcode.outputs[place].width
+            result = attrs.evolve(result, type=_of_register(width))
+            if step.guard:
+                old = self.value_of(Source(Held.IN_REGISTER, row, width, None))
+                result = enabled.where(result, old.lanes)
+            self.written[row] = Value(result, made_by=(step, inputs, place))
+
+    def in_each_chunk(self, truth: Lanes) -> list[Lanes]:
+        """Whether this holds in any of its lanes."""
+        mask = Lanes.splat(self.builder, truth.mask(), integer(64), 1)
+        return [(mask & sum(1 << lane for lane in chunk)) != 0 for chunk in self.chunks]
+
+    def spread(self, heads: list[Lanes], stride: int) -> Lanes:
+        """Every lane's value."""
+        lanes = joined([head.pick([0] * self.stretch.chunk) for head in heads])
+        steps = [lane % self.stretch.chunk * stride for lane in range(self.lanes)]
+        return lanes + lanes.constant(steps) if stride else lanes
+
+    def heads_of(self, value: Value, stride: int) -> list[Lanes]:
+        """Refuses the stretch unless the value has this stride in the active lanes."""
+        if stride not in value.heads:
+            if value.made_by and value.made_by[0].stride == stride:
+                heads = self._derive(*value.made_by)
+            else:
+                heads = (
+                    self.in_each_chunk(value.lanes & self.active)
+                    if value.lanes.type is PRED
+                    else [value.lanes.pick(chunk[:1]) for chunk in self.chunks]
+                )
+                self.refuse_if(((value.lanes != self.spread(heads, stride)) & self.active).mask())
+            value.heads[stride] = heads
+        return value.heads[stride]
+
+    def _derive(self, step: Step, inputs: list[Value], place: int) -> list[Lanes]:
+        form, columns = step.opcode, []
+        for value, source, type in zip(inputs, step.inputs, form.inputs):
+            stride = 0 if type is PRED else source.stride
+            assert stride is not None
+            columns.append(self.heads_of(value, stride))
+            for head in columns[-1] if stride and type.bits < form.outputs[place].bits else ():
+                first = _read(head, type)
+                last = first + stride * (self.stretch.chunk - 1)
+                self.refuse_if((last < first if stride > 0 else last > first).mask())
+        return [compute(form, [*operands])[place] for operands in zip(*columns)]
