@@ -75,14 +75,13 @@ def _sweep(worker: Worker, stretch: Instr, limit: int) -> None:
     steps = warps * (end + 1)
     while worker.next_cluster < launch.clusters and worker.steps + steps < limit:
         place_in_grid(block, block_number(launch, worker.next_cluster, 0))
-        for index in range(warps):
-            warp = block.warps[index]
-            if call(handler, stretch, warp.registers, warp.constants, warp.launched, 0, warp) == 0:
-                _admit_next(worker)
-                for done in range(index):
-                    block.warps[done].paths.pc = end
-                    count_run(worker, block.warps[done], 0, end, block.warps[done].launched)
-                return
+        if call(handler, stretch, 0, block.warps.constants, 0, warps - 1, block.warps) == 0:
+            done = worker.stopped_warp.index
+            _admit_next(worker)
+            for index in range(done):
+                block.warps[index].paths.pc = end
+                count_run(worker, block.warps[index], 0, end, block.warps[index].launched)
+            return
         _claim_next(worker)
         worker.counts[0] += warps
         worker.counts[end + 1] -= warps

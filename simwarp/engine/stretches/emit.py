@@ -8,6 +8,8 @@ stores, and writes the rows that are needed.
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import attrs
@@ -49,14 +51,32 @@ class _Writer(ValueEmitter):
         self.nowhere = self.builder.ptrtoint(self.builder.alloca(I64, 4 * stretch.chunk), I64)
 
     def emit(self) -> None:
-        for step in self.stretch.steps:
-            self.pc = step.pc
-            self._prepare(step)
-        for access in self.accesses:
-            self._commit(access)
-        self.write_rows({row: self.written[row] for row in self.stretch.kept})
+        with self._each_warp() if self.stretch.is_whole else nullcontext():
+            self.begin_warp()
+            for step in self.stretch.steps:
+                self.pc = step.pc
+                self._prepare(step)
+            for access in self.accesses:
+                self._commit(access)
+            self.write_rows({row: self.written[row] for row in self.stretch.kept})
         self._go_on_at(self.stretch.end)
         self.emit_refusal()
+
+    @contextmanager
+    def _each_warp(self) -> Iterator[None]:
+        """A warp that has just started has no join, so that argument counts further warps to run.
+        After a refusal, `Worker.stopped_warp` is the one that did not."""
+        builder, size = self.builder, I64(ctypes.sizeof(Warp))
+        last, self.join = builder.add(self.warp, builder.mul(self.join, size)), I64(0)
+
+        def following(warp: Any) -> Any:
+            is_last = builder.icmp_unsigned("==", warp, last)
+            return builder.select(is_last, I64(0), builder.add(warp, size))
+
+        with self.chain(self.first_warp, following) as self.warp:
+            self.registers = self.field(self.warp, Warp, "registers")
+            self.mask = self.field(self.warp, Warp, "launched")
+            yield
 
     def _go_on_at(self, pc: int) -> None:
         self.builder.ret(self.builder.add(self.instr, I64(self.distance_to(pc))))
@@ -91,7 +111,8 @@ class _Writer(ValueEmitter):
         form, stride = step.opcode, step.inputs[0].stride
         assert stride is not None
         pattern, heads = Pattern(form, self.stretch.chunk, stride), self.heads_of(inputs[0], stride)
-        region = self.load(self.field(self.warp, Warp, "hints"), I64, 8 * step.pc)
+        with self.once():
+            region = self.load(self.field(self.first_warp, Warp, "hints"), I64, 8 * step.pc)
         access = _Access(step, pattern, enabled.mask(), region, [], [], inputs[1:])
         host, uses = (
             self.host_address(form.space, region),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -32,20 +31,18 @@ class Fused:
     stretches: list[Stretch]
     sweeps: bool
     """Whether the stretch at pc 0 is all that a block needs: see `Launch.sweep`."""
-
-
-def _affordable(planner: Planner, least_count: float) -> Iterator[range]:
-    """The hottest first."""
-    room = _FREE_INSTRUCTIONS + sum(planner.counts) / _REPAYING_COUNT
-    for pcs in sorted(planner.ranges(least_count), key=lambda pcs: -planner.counts[pcs.start]):
-        if len(pcs) <= room:
-            room -= len(pcs)
-            yield pcs
+    is_partial: bool
+    """Whether some hot stretches have yet to run long enough to repay their compiling."""
 
 
 def fuse(planner: Planner, least_count: float) -> Fused:
-    encoded = planner.encoded
-    stretches = [planner.stretch(pcs) for pcs in _affordable(planner, least_count)]
+    encoded, stretches = planner.encoded, []
+    wanted = sorted(planner.ranges(least_count), key=lambda pcs: -planner.counts[pcs.start])
+    room = _FREE_INSTRUCTIONS + sum(planner.counts) / _REPAYING_COUNT
+    for pcs in wanted:
+        if (cost := planner.cost(pcs)) <= room:
+            stretches.append(planner.stretch(pcs))
+            room -= cost
     symbols = [f"stretch/{store.digest(stretch)}" for stretch in stretches]
     builders = {s: partial(generate, s, stretch) for s, stretch in zip(symbols, stretches)}
     objects.load(objects.source_digest(*SOURCES), builders)
@@ -55,4 +52,5 @@ def fuse(planner: Planner, least_count: float) -> Fused:
         first = code[stretch.first]
         first["kind"], first["handler"], first["target"] = state.STRETCH, handler, stretch.end
     needs_a_start = encoded.placed or encoded.special_rows[WARP_SPECIALS.index(Special.SMID)] >= 0
-    return Fused(code, stretches, any(s.is_whole for s in stretches) and not needs_a_start)
+    sweeps = any(stretch.is_whole for stretch in stretches) and not needs_a_start
+    return Fused(code, stretches, sweeps, is_partial=len(stretches) < len(wanted))

@@ -99,7 +99,8 @@ class Heat:
         refused = history.refused | history.often_refused(runs)
         # The first blocks may be unlike the rest, so it plans again once the forecast comes true.
         heat = int((foretold >= HOT_COUNT).sum() + (runs >= HOT_COUNT).sum())
-        if heat > history.heat or refused != history.refused:
+        is_partial = history.fused and history.fused.is_partial
+        if heat > history.heat or refused != history.refused or is_partial:
             from simwarp.engine.stretches.fused import fuse
             from simwarp.engine.stretches.plan import Planner
 

@@ -18,8 +18,8 @@ from simwarp.ops.handlers import handler_size
 
 COORDINATES = (Special.CTAID_X, Special.CTAID_Y, Special.CTAID_Z)
 _LONGEST = 96
-_LARGEST_HANDLER = 120
-"""In LLVM instructions. Beside more than this, calling a handler costs next to nothing."""
+_USUAL_HANDLER, _LARGEST_HANDLER = 100, 300
+"""In LLVM instructions. Beside more than the largest, a call costs next to nothing."""
 _WIDEST_STRIDE = 16
 _SELDOM = 8
 """A way that fewer than one warp in so many goes is left to the interpreter."""
@@ -230,6 +230,12 @@ class Planner:
                 first, stored = pc + (not starts), []
             if pc >= first and instruction.opcode.effect is Effect.STORE:
                 stored.append(instruction.opcode.space)
+
+    def cost(self, pcs: range) -> int:
+        """Of compiling them, in usual instructions."""
+        forms = (self.encoded.flat.instructions[pc].opcode for pc in pcs)
+        sizes = (handler_size(f, self.encoded.warp_size) for f in forms if f.effect in LANE_EFFECTS)
+        return len(pcs) + sum(size // _USUAL_HANDLER for size in sizes)
 
     def _source(self, operand: Operand, row: int, width: Width, is_float: bool) -> Source:
         stride = self._strides[operand]

@@ -7,13 +7,14 @@ same bodies run again for just the first lane of each chunk, and LLVM drops what
 from __future__ import annotations
 
 import ctypes
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import attrs
 from llvmlite import ir as llvm
 
 from simwarp.engine.movers import MemoryEmitter
-from simwarp.engine.state import Block, Instr, Warp
+from simwarp.engine.state import Block, Instr, Region, Warp, Worker
 from simwarp.engine.stretches.plan import Held, Source, Step, Stretch
 from simwarp.ir import Opcode, Type, Width
 from simwarp.ir.types import PRED, integer
@@ -58,12 +59,23 @@ class ValueEmitter(MemoryEmitter):
         super().__init__(symbol, stretch.lanes, 0)
         self.stretch, self.pc = stretch, stretch.first
         self.chunks = [range(n, n + stretch.chunk) for n in range(0, self.lanes, stretch.chunk)]
-        self.active = Lanes.from_mask(self.builder, self.mask, self.lanes)
+        self.entry, self.first_warp = self.builder.block, self.warp
         self.written: dict[int, Value] = {}
         """By row."""
         self._fetched: dict[tuple[Held, int, int], Value] = {}
         self._refusals: list[tuple[Any, int]] = []
         self._refusal = llvm.Block(self.builder.function)
+
+    def begin_warp(self) -> None:
+        self.active = Lanes.from_mask(self.builder, self.mask, self.lanes)
+
+    def once(self) -> AbstractContextManager[None]:
+        """For code that is the same for all the warps of a block, where one call runs them all."""
+        return self.builder.goto_block(self.entry) if self.stretch.is_whole else nullcontext()
+
+    def field(self, address: Any, struct: type, name: str) -> Any:
+        with self.once() if struct is Region else nullcontext():
+            return super().field(address, struct, name)
 
     def distance_to(self, pc: int) -> int:
         """In bytes of code, from the stretch's first instruction."""
@@ -87,6 +99,8 @@ class ValueEmitter(MemoryEmitter):
         for block, distance in self._refusals:
             blamed.add_incoming(I64(distance + vars(Instr)["refusals"].offset), block)
         self.store(builder.add(self.load(self.instr, I32, blamed), I32(1)), self.instr, blamed)
+        if self.stretch.is_whole:
+            self.set_field(self.worker, Worker, "stopped_warp", self.warp)
         builder.ret(I64(0))
 
     def _row(self, offset: int) -> Any:
@@ -107,13 +121,16 @@ class ValueEmitter(MemoryEmitter):
             return self._uniform(element(int(bits)), type)
         if source.held is Held.IN_BLOCK:
             place = vars(Block)["coordinates"].offset + 8 * source.where
-            coordinate = self.load(self.field(self.warp, Warp, "block"), I64, place)
-            return self._uniform(self.builder.trunc(coordinate, element), type)
+            with self.once():
+                coordinate = self.load(self.field(self.first_warp, Warp, "block"), element, place)
+            return self._uniform(coordinate, type)
+        if source.where < 0 and source.stride == 0 and type is not PRED:
+            with self.once():
+                constant = self.load(self._row(source.where), element)
+            return self._uniform(constant, type)
         row = self._row(source.where)
         if source.held is Held.IN_REGISTER or source.stride is None or type is PRED:
             return Value(self.read(row, type))
-        if source.where < 0 and source.stride == 0:
-            return self._uniform(self.load(row, element), type)
         firsts = (self.load(row, element, chunk.start * type.size) for chunk in self.chunks)
         heads = [Lanes.splat(self.builder, first, type, 1) for first in firsts]
         return Value(self.read(row, type), {source.stride: heads})
