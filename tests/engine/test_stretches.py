@@ -62,8 +62,9 @@ def test_a_random_kernel_is_as_when_interpreted(seed, hot):
         return outcome(kernel, case.grid, case.block, case.arrays, case.n, **case.options)
 
     plain = launch()
-    results, _ = hot(launch)
+    results, plans = hot(launch)
     assert results == [plain, plain]
+    assert covered(plans) or sum(plain[2].values()) < 1000
 
 
 INDEX = "mov.u32 %r1, %ctaid.x; mov.u32 %r2, %ntid.x; mad.lo.u32 %r1, %r1, %r2, %t;"

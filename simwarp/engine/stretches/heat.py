@@ -18,7 +18,7 @@ from simwarp.native.structs import address_of
 if TYPE_CHECKING:
     from simwarp.engine.stretches.fused import Fused
 
-HOT_COUNT = 1 << 15
+HOT_COUNT = 1 << 16
 """Runs of one instruction, past and foretold."""
 _OFTEN = 4
 """An instruction is left out of stretches if it makes one fail once in so many runs."""
