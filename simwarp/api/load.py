@@ -14,6 +14,7 @@ import attrs
 from simwarp.diagnostics.cells import calling_cell, name_after_cell
 from simwarp.diagnostics.errors import CompileError, without_our_frames
 from simwarp.diagnostics.source import remember_source
+from simwarp.diagnostics.waiting import waiting
 from simwarp.frontend.module import Module
 from simwarp.frontend.ptx_module import PtxModule
 from simwarp.toolchains import Compiled, Request, compile_cxx
@@ -66,7 +67,8 @@ def load_as(file: str, language: str | None, settings: Settings) -> Module:
             data = stream.read(MAX_SOURCE_BYTES + 1)
     except (OSError, ValueError) as error:
         raise CompileError(f"cannot read {file}: {getattr(error, 'strerror', error)}") from None
-    return _module(data, language, os.path.abspath(file), settings)
+    with waiting(f"loading {file}"):
+        return _module(data, language, os.path.abspath(file), settings)
 
 
 @without_our_frames
@@ -83,7 +85,8 @@ def load_text(text: str | bytes, language: str, name: str | None, settings: Sett
     file = f"source-{hashlib.sha256(data).hexdigest()[:8]}.{language}"
     if name:
         name_after_cell(file, name)
-    return _module(data, language, file, settings)
+    with waiting(f"loading {name or file}"):
+        return _module(data, language, file, settings)
 
 
 def _language(name: str, shown: str) -> str:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 import simwarp
-from simwarp.cli import compare, demo, exec, grade, lessons, port, run, targets, warmup
+from simwarp.cli import cache, compare, demo, exec, grade, lessons, port, run, targets, warmup
 from simwarp.cli.status import Status, status_after
 from simwarp.diagnostics.errors import SimwarpError
 
@@ -26,6 +26,7 @@ def _parser() -> argparse.ArgumentParser:
         ("lessons", "copy the course's notebooks into a folder", lessons.configure),
         ("grade", "run a folder of submissions against a teacher's tests", grade.configure),
         ("targets", "list the machines that can be simulated", targets.configure),
+        ("cache", "show the folder, key and size of the cache", cache.configure),
         ("warmup", "compile the engine now", warmup.configure),
     ]:
         configure(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))

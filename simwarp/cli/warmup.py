@@ -55,7 +55,9 @@ def _touch(x: Any) -> None:
 
 def compile_engine() -> None:
     from simwarp.checks.units import load_all
+    from simwarp.native.units import optimise
 
+    optimise()
     _compile_instructions()
     load_all()
     simwarp.launch(simwarp.cuda.jit(_touch), 1, 1, (np.zeros(1),), timing=True, trace=True)

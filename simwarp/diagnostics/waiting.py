@@ -6,10 +6,12 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import attrs
+
+from simwarp.diagnostics.status_line import StatusLine, has_status_line
 
 PATIENCE_SECONDS = 2.0
 QUIET = "SIMWARP_QUIET"
@@ -33,14 +35,31 @@ class _Spell:
     told: bool = False
     under_way: list[_Work] = attrs.Factory(list)
     """Outermost first."""
+    line: StatusLine | None = None
+    """In a notebook, once something has been told."""
 
 
 _this_thread = threading.local()
+_listeners: list[Callable[[str], None]] = []
+
+
+@contextmanager
+def told_to(listener: Callable[[str], None]) -> Iterator[None]:
+    """For where standard error is captured, and would be seen only after the wait."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
 
 
 def say(text: str) -> None:
-    if not os.environ.get(QUIET) and sys.stderr:
-        with suppress(OSError, ValueError):  # it may have been closed
+    if os.environ.get(QUIET):
+        return
+    with suppress(OSError, ValueError):  # the stream may have been closed
+        if _listeners:
+            _listeners[-1](text)
+        elif sys.stderr:
             print(f"simwarp: {text}", file=sys.stderr, flush=True)
 
 
@@ -50,7 +69,11 @@ def _tell(spell: _Spell, overdue: _Work) -> None:
         spell.told = True
         for work in under_way:
             work.told = True
-        say(under_way[-1].text)
+        if has_status_line() and not os.environ.get(QUIET):
+            spell.line = spell.line or StatusLine()
+            spell.line.show(under_way[-1].text)
+        else:
+            say(under_way[-1].text)
 
 
 @contextmanager
@@ -67,10 +90,14 @@ def waiting(text: str) -> Iterator[None]:
     try:
         with suppress(RuntimeError):  # the host has no thread to spare, or Python is exiting
             timer.start()
+        if spell.line:
+            spell.line.show(text)
         yield
     finally:
         timer.cancel()
         if timer.is_alive():
             timer.join()
         spell.under_way.pop()
+        if spell.line:
+            spell.line.show(spell.under_way[-1].text if spell.under_way else "")
         spell.ended = time.monotonic()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import remember_source
+from simwarp.diagnostics.waiting import waiting
 from simwarp.frontend.module import UnknownName
 from simwarp.frontend.ptx.assembly import Assembly
 from simwarp.frontend.ptx.forms import Forms
@@ -38,7 +39,8 @@ class Binary:
         """Raises `CompileError` if the PTX is missing or wrong."""
         with self._link_set.lock:
             if not self._assemblies:
-                self._assemblies = dict(_file(text, self._link_set) for text in self._texts())
+                with waiting("reading the device code of the program"):
+                    self._assemblies = dict(_file(text, self._link_set) for text in self._texts())
                 self._link_set.files = list(self._assemblies)
                 for assembly in (all_of_them := list(self._assemblies.values())):
                     assembly.linked_with = all_of_them

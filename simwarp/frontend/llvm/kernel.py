@@ -12,6 +12,7 @@ import numpy as np
 from simwarp.device.binding import AsWritten, Binding, PointerNames, RawParameters
 from simwarp.device.kernel import Kernel
 from simwarp.diagnostics.errors import CompileError, LaunchError
+from simwarp.diagnostics.waiting import waiting
 from simwarp.engine.address_map import Pointer
 from simwarp.frontend.llvm.ascend import effects_outside_threads
 from simwarp.frontend.llvm.calls import GRID_BARRIER
@@ -134,7 +135,8 @@ class HipKernel(Kernel):
 
     @cached_property
     def _optimised(self) -> Program:
-        program, problems = self._forms.optimised.link(self._routine)
+        with waiting(f"preparing {self.name}"):
+            program, problems = self._forms.optimised.link(self._routine)
         if problems := problems or list(effects_outside_threads(program)):
             raise cannot_run(self.name, problems)
         return program
@@ -187,7 +189,8 @@ class HipKernel(Kernel):
         if routine is None or parameter_places(routine) != self.parameter_places:
             return "its parameters are laid out differently"
         try:
-            program, problems = linker.link(routine)
+            with waiting(f"preparing the debug build of {self.name}"):
+                program, problems = linker.link(routine)
         except CompileError as error:
             return str(error).partition("\n")[0]
         for span, reason in problems:

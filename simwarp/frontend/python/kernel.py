@@ -22,6 +22,7 @@ from simwarp.device.kernel import Kernel
 from simwarp.device.options import current_options
 from simwarp.device.shape import dimensions
 from simwarp.diagnostics.errors import CompileError, LaunchError, SimwarpError, without_our_frames
+from simwarp.diagnostics.waiting import waiting
 from simwarp.engine.occupancy import most_registers, resident_blocks
 from simwarp.frontend.python import types
 from simwarp.frontend.python.arguments import (
@@ -277,7 +278,7 @@ class PythonKernel(Jitted, Kernel):
         found = self._programs.get((forms, target))
         if found is not None:
             return found
-        with compiling(), _room_to_recurse():
+        with compiling(), _room_to_recurse(), waiting(f"compiling {self.name}"):
             compiler = Compiler(self.name, target, self._debug, {})
             try:
                 return self._programs.setdefault((forms, target), self._compile(compiler, forms))

@@ -14,6 +14,7 @@ from triton.backends.compiler import GPUTarget, Language
 from triton.backends.nvidia.compiler import CUDABackend
 
 from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.waiting import waiting
 from simwarp.frontend.triton import masked_loads
 from simwarp.native.store import digest
 
@@ -35,6 +36,10 @@ class Stopped:
     @staticmethod
     def hash_for(target: GPUTarget, file: str) -> str:
         return f"simwarp-{target.arch}-{_own_sources(file)}"
+
+    def add_stages(self, stages: dict[str, Any], options: Any, language: Any) -> None:
+        super().add_stages(stages, options, language)  # type: ignore[misc]
+        stages |= {name: waiting("Triton is compiling")(run) for name, run in stages.items()}
 
     def cache_key(self, source: Any, options: Any, environment: dict[str, str]) -> str:
         """Triton's own key would give a kernel the file name of its twin, and takes half a second

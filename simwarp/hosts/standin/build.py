@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.waiting import waiting
 from simwarp.hosts.standin.catalog import HIP, HIP_RTC, LIBRARIES
 from simwarp.native.store import digest
 from simwarp.resources import PACKAGE, cache_folder
@@ -51,7 +52,8 @@ def libraries() -> Path:
     )
     folder = cache_folder() / "libraries" / key
     if not folder.is_dir():
-        _build(folder, include)
+        with waiting("building the stand-ins for the CUDA libraries (only the first time)"):
+            _build(folder, include)
     return folder
 
 

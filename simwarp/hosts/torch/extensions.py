@@ -18,6 +18,7 @@ import torch
 
 from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.waiting import waiting
 from simwarp.hosts import standin, toolkit
 from simwarp.hosts.cuda.statuses import Statuses
 from simwarp.hosts.standin.in_process import InProcess
@@ -136,7 +137,7 @@ def _building(build: Any, builder: Any) -> Any:
             variables = toolkit.environment(current_options().target)
             given["extra_include_paths"] = [*given["extra_include_paths"], str(_HEADERS)]
             given["sources"] = [*given["sources"], str(_HEADERS / "simwarp_guard.cpp")]
-        with mock.patch.dict(os.environ, variables):
+        with mock.patch.dict(os.environ, variables), waiting(f"building {given['name']}"):
             build(**given)
 
     return build_for_simwarp
