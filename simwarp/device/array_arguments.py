@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simwarp.device.device_array import DeviceArray, reachable, share_with_device, to_device
 from simwarp.device.dlpack import from_tensor, is_device_tensor, is_tensor
 from simwarp.device.host_memory import allocation_of
-from simwarp.engine.allocation import Allocation, Residence
+from simwarp.engine.allocation import Allocation, Residence, unwritten_marks
 
 
 @attrs.frozen(eq=False)
@@ -73,7 +73,7 @@ def _hinted(hint: ArgHint) -> tuple[NDArray[Any], Allocation | None] | None:
     if not isinstance(hint, Out):
         return host.copy(order="K") if isinstance(hint, In) else host, None
     allocation = share_with_device(host)._allocation
-    allocation.undefined = np.full(allocation.size, 0xFF, np.uint8)
+    allocation.undefined = unwritten_marks(allocation.size)
     return host, allocation
 
 

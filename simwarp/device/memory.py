@@ -6,6 +6,7 @@ import bisect
 import weakref
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import attrs
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.diagnostics.findings import Site
-from simwarp.engine.allocation import Allocation, Residence, fill_unwritten
+from simwarp.engine.allocation import Allocation, Residence, unwritten_bytes, unwritten_marks
 from simwarp.ir import Space, Variable
 from simwarp.ir.addresses import FIRST_PERSISTENT, MAX_ALLOCATION, SLOT_BITS, fresh_address
 from simwarp.native.locks import ProcessLock
@@ -108,22 +109,27 @@ class Memory:
             return self._enter(allocation)
 
     def allocate(
-        self, size: int, residence: Residence = Residence.DEVICE, space: Space = Space.GLOBAL
+        self,
+        size: int,
+        residence: Residence = Residence.DEVICE,
+        space: Space = Space.GLOBAL,
+        make: Callable[[int], NDArray[np.uint8]] = aligned_bytes,
     ) -> Allocation:
-        """Zeros, for the caller to fill."""
+        """By default zeros, for the caller to fill."""
         if size > MAX_ALLOCATION:
             raise LaunchError(f"{size} bytes are over the limit of {MAX_ALLOCATION} for an array")
-        storage = aligned_bytes(size)
+        storage = make(size)
         return self._enter_anew(Allocation(0, address_of(storage), size, storage, residence, space))
 
     def allocate_unwritten(
         self, size: int, item_size: int = 0, residence: Residence = Residence.DEVICE
     ) -> Allocation:
         """The host writes managed and pinned memory unseen, so only the device's own is marked."""
-        allocation = self.allocate(size, residence)
-        fill_unwritten(allocation.storage, item_size)
+        allocation = self.allocate(
+            size, residence, make=partial(unwritten_bytes, item_size=item_size)
+        )
         if residence is Residence.DEVICE:
-            allocation.undefined = np.full(size, 0xFF, np.uint8)
+            allocation.undefined = unwritten_marks(size)
         return allocation
 
     def _enter(self, allocation: Allocation) -> Allocation:
@@ -228,5 +234,5 @@ class Memory:
         allocation.name, allocation.exposed = variable.name, True
         allocation.storage[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
         if variable.unset:
-            allocation.undefined = np.full(variable.size, 0xFF, np.uint8)
+            allocation.undefined = unwritten_marks(variable.size)
         return variable

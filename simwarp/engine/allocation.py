@@ -12,16 +12,32 @@ from numpy.typing import NDArray
 
 from simwarp.diagnostics.findings import Site
 from simwarp.engine.heap import Heap
+from simwarp.engine.patterned import TILE_BYTES, repeated
 from simwarp.ir import Space, Variable
 from simwarp.ir.addresses import UNWRITTEN
-from simwarp.native.structs import view_array
+from simwarp.native.structs import aligned_bytes, view_array
+
+
+def unwritten_pattern(item_size: int = 0) -> bytes:
+    """What is NaN as any float, and large as any integer."""
+    return UNWRITTEN.to_bytes(8, "little")[item_size == 1 : 2]
 
 
 def fill_unwritten(storage: NDArray[np.uint8], item_size: int = 0) -> None:
-    """With what is NaN as any float, and large as any integer."""
     storage[:] = UNWRITTEN >> 8 & 0xFF
     if item_size != 1:
         storage[: storage.size & -2].view(np.uint16)[:] = UNWRITTEN & 0xFFFF
+
+
+def unwritten_bytes(size: int, item_size: int = 0) -> NDArray[np.uint8]:
+    if size >= TILE_BYTES:
+        return repeated(unwritten_pattern(item_size), size)
+    fill_unwritten(storage := aligned_bytes(size), item_size)
+    return storage
+
+
+def unwritten_marks(size: int) -> NDArray[np.uint8]:
+    return repeated(b"\xff", size) if size >= TILE_BYTES else np.full(size, 0xFF, np.uint8)
 
 
 class Residence(enum.Enum):

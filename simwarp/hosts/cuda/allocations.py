@@ -9,7 +9,14 @@ import numpy as np
 
 from simwarp.device.streams import Moment
 from simwarp.diagnostics.findings import Kind
-from simwarp.engine.allocation import Allocation, Residence, fill_unwritten
+from simwarp.engine import patterned
+from simwarp.engine.allocation import (
+    Allocation,
+    Residence,
+    fill_unwritten,
+    unwritten_marks,
+    unwritten_pattern,
+)
 from simwarp.hosts.cuda.context import Call, Context, Part
 from simwarp.hosts.cuda.errors import Error, require
 from simwarp.hosts.standin.process import BadPointer
@@ -27,8 +34,11 @@ _FREED_BY = {
 def _unwrite(allocation: Allocation) -> None:
     """Left until the first use, since that is mostly a copy into all of it."""
     allocation.before_use = None
-    fill_unwritten(allocation.storage)
-    allocation.undefined = np.full(allocation.size, 0xFF, np.uint8)
+    if allocation.size < patterned.TILE_BYTES:
+        fill_unwritten(allocation.storage)
+    else:
+        patterned.cover(allocation.storage, unwritten_pattern())
+    allocation.undefined = unwritten_marks(allocation.size)
 
 
 class Allocations(Part):
@@ -56,7 +66,8 @@ class Allocations(Part):
             )
         try:
             if residence is Residence.DEVICE:
-                allocation = cuda.device.memory.allocate(size)
+                make = aligned_bytes if size < patterned.TILE_BYTES else patterned.coverable
+                allocation = cuda.device.memory.allocate(size, make=make)
                 allocation.exposed, allocation.before_use = True, partial(_unwrite, allocation)
                 self.device_bytes += size
             else:

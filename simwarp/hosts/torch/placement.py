@@ -20,7 +20,7 @@ from simwarp.device.memory import Memory
 from simwarp.device.options import current_device
 from simwarp.diagnostics.findings import Site
 from simwarp.diagnostics.source import Span
-from simwarp.engine.allocation import Allocation, Residence, fill_unwritten
+from simwarp.engine.allocation import Allocation, Residence, fill_unwritten, unwritten_marks
 from simwarp.native.locks import ProcessLock
 
 CUDA = torch.device("cuda", 0)
@@ -251,7 +251,7 @@ def mark_unwritten(tensor: Any) -> None:
             return
         allocation = allocation_of(storage_of(tensor))
         fill_unwritten(allocation.storage, tensor.itemsize)
-    allocation.undefined = np.full(allocation.size, 0xFF, np.uint8)
+    allocation.undefined = unwritten_marks(allocation.size)
 
 
 def _marked(storage: Any) -> Allocation | None:
@@ -311,5 +311,5 @@ def growing(storage: Any) -> Iterator[None]:
     if holds_device_memory(storage) and storage.nbytes() > size:
         allocation = allocation_of(storage)
         fill_unwritten(allocation.storage[size:])
-        allocation.undefined = np.full(allocation.size, 0xFF, np.uint8)
+        allocation.undefined = unwritten_marks(allocation.size)
         allocation.undefined[:size] = 0 if kept is None else kept
