@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.waiting import waiting
 from simwarp.engine.encode import Encoded, encode
 from simwarp.ir import Effect, Failure, Instruction, Program, Space
 from simwarp.ir.effects import Access, AsyncCopy, Atomic, Clock, Update
@@ -39,7 +40,8 @@ def encoded_form(program: Program, recipe: Recipe, warp_size: int) -> Encoded:
         forms = _forms.setdefault(program, {})
         if key not in forms:
             try:
-                forms[key] = encode(prepare(program, recipe), warp_size)
+                with waiting(f"preparing {program.kernel.name}"):
+                    forms[key] = encode(prepare(program, recipe), warp_size)
             except CompileError as error:  # a launch may go on with another form, again and again
                 forms[key] = copy.copy(error)
                 raise

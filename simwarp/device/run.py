@@ -256,5 +256,5 @@ class Launch:
 def _define_written(address_map: AddressMap) -> None:
     """Nobody watched which bytes an unchecked launch wrote."""
     for region in address_map.regions:
-        if region.written and region.allocation and region.allocation.undefined is not None:
-            region.part(region.allocation.undefined)[:] = 0
+        if region.written and region.allocation:
+            region.allocation.define(region.start - region.allocation.address, region.size)

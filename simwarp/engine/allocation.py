@@ -88,6 +88,18 @@ class Allocation:
         """It does not keep the bytes alive."""
         return view_array(np.uint8, self.host, self.size)
 
+    def define(self, start: int, size: int) -> None:
+        """Counts these bytes as written. Large marks are made anew, since fresh zeros take no
+        memory."""
+        if (marks := self.undefined) is None:
+            return
+        if size < max(TILE_BYTES, self.size - size):
+            marks[start : start + size] = 0
+            return
+        self.undefined = np.zeros(self.size, np.uint8)
+        for rest in (slice(start), slice(start + size, None)):
+            self.undefined[rest] = marks[rest]
+
 
 class Memory(Protocol):
     """What a launch asks of the device."""

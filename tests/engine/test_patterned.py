@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import simwarp
+from simwarp import cuda
 from simwarp.engine.allocation import unwritten_bytes, unwritten_marks
 from simwarp.engine.patterned import TILE_BYTES
 
@@ -26,3 +28,19 @@ def test_a_view_keeps_the_memory():
     view = unwritten_marks(SIZE)[-3:]
     others = [np.zeros(SIZE, np.uint8) for _ in range(3)]
     assert view.tolist() == [0xFF] * 3 and others
+
+
+@cuda.jit
+def branch_on(to, source, index):
+    if source[index]:
+        to[0] = 1
+
+
+def test_an_unchecked_launch_defines_just_the_view_that_it_may_write():
+    large, out = cuda.device_array(TILE_BYTES, np.int32), np.zeros(1, np.int32)
+    simwarp.launch(branch_on, 1, 1, (large[2:-2], out, 0), check=False)
+    for index in (2, TILE_BYTES - 3):
+        simwarp.launch(branch_on, 1, 1, (out, large, index))
+    for index in (1, TILE_BYTES - 2):
+        with pytest.raises(simwarp.KernelError, match="uninitialized"):
+            simwarp.launch(branch_on, 1, 1, (out, large, index))
