@@ -54,7 +54,7 @@ class Commands:
         self._hear_children = hear_children
         self.session = Session(Path(os.environ[VARIABLE]))
         python_path = filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")])
-        self._environment = {
+        self.environment = {
             **os.environ,
             **toolkit.environment(target, with_hip and find_spec("ziglang") is not None),
             ANY_TARGET: "" if has_target else "1",
@@ -65,7 +65,7 @@ class Commands:
     def run(self, command: Sequence[str], streams: Streams = INHERITED, **more: str) -> int:
         """Gives its status as a shell would. `more` are variables for its environment."""
         with self.session.leading(), _stopping_on_signals():
-            child = _start(command, self._environment | more, streams)
+            child = _start(command, self.environment | more, streams)
             try:
                 while not _has_ended(child, _HEARING_SECONDS):
                     self._hear_children()

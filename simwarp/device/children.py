@@ -43,14 +43,11 @@ def _start_child(folder: str, prepare: Callable[[], None]) -> None:
 
 
 @contextmanager
-def including_child_processes(
-    prepare: Callable[[], None], every_launch: bool = False
-) -> Iterator[Callable[[], None]]:
+def including_child_processes(prepare: Callable[[], None]) -> Iterator[Callable[[], None]]:
     """Yields a function that tells the observers of the children's launches so far.
 
     A child that multiprocessing spawns calls `prepare` first. Any other that uses simwarp finds the
-    mailbox in its environment. Without `every_launch`, only those are told that have something to
-    show: findings, cycles or a trace.
+    mailbox in its environment.
     """
     mailbox, owner = Mailbox(tempfile.mkdtemp(prefix="simwarp-")), os.getpid()
     hearing = threading.RLock()
@@ -67,8 +64,6 @@ def including_child_processes(
 
     with ExitStack() as stack:
         stack.callback(remove)
-        if every_launch:
-            mailbox.ask_for_every_launch()
         if VARIABLE in os.environ:
             stack.callback(os.environ.update, {VARIABLE: os.environ[VARIABLE]})
         os.environ[VARIABLE] = str(mailbox.folder)

@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -78,19 +77,9 @@ class Mailbox:
                 self._settings, self._pickled = pickle.loads(pickled), pickled
         return self._settings
 
-    def ask_for_every_launch(self) -> None:
-        self._put(self.folder / "every-launch", b"")
-
-    @cached_property
-    def _wants_every_launch(self) -> bool:
-        return (self.folder / "every-launch").exists()
-
     def post_launch(self, report: Report | None, findings: Sequence[Finding]) -> None:
         """If it has anything to show. One trace is kept: the first with findings, else the last."""
-        is_wanted = report and (
-            report.timing or report.trace is not None or self._wants_every_launch
-        )
-        if not findings and not is_wanted:
+        if not findings and not (report and (report.timing or report.trace is not None)):
             return
         path = self.folder / f"{time.time_ns():020}-{os.getpid()}-{threading.get_ident()}"
         sites = [site for finding in findings for site in finding.sites]

@@ -8,13 +8,15 @@ from __future__ import annotations
 import html
 import json
 import os
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from simwarp.diagnostics.cells import in_a_notebook
+from simwarp.diagnostics.cells import in_a_notebook, shell
 
 VARIABLE = "SIMWARP_STATUS_FILE"
+Line = tuple[str, float | None]
 
 
 def has_status_line() -> bool:
@@ -26,36 +28,71 @@ def has_status_line() -> bool:
     return multiprocessing.parent_process() is None
 
 
-class StatusLine:
-    def __init__(self) -> None:
-        self._shown: tuple[str, float | None] = "", None
-        self._display: Any = None
+class _Board:
+    """The lines of one process. They share one output of the cell, since a notebook keeps even an
+    empty one, and hides all outputs after the first few dozen."""
 
-    def show(self, text: str, fraction: float | None = None) -> None:
-        """Without a fraction, the bar shows only that work goes on."""
-        if (text, fraction) == self._shown:
-            return
-        self._shown = text, fraction
-        if file := os.environ.get(VARIABLE):
-            with suppress(OSError):
-                part = Path(f"{file}.{os.getpid()}")
-                part.write_text(json.dumps(self._shown))
-                part.replace(file)
-            return
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self._lines: dict[object, list[Line]] = {}
+        self._lock = threading.RLock()
+        self._output: Any = None
+        self._cell = -1
+
+    def set(self, owner: object, lines: list[Line]) -> None:
+        with self._lock:
+            if self._lines.get(owner, []) == lines:
+                return
+            self._lines[owner] = lines
+            self._lines = {key: value for key, value in self._lines.items() if value}
+            shown = [line for each in self._lines.values() for line in each]
+            if file := os.environ.get(VARIABLE):
+                self._write(Path(file), shown)
+            else:
+                self._display(shown)
+
+    def _write(self, file: Path, lines: list[Line]) -> None:
+        with suppress(OSError):
+            part = file.with_suffix(f".{os.getpid()}")
+            part.write_text(json.dumps(lines))
+            part.replace(file)
+
+    def _display(self, lines: list[Line]) -> None:
         from IPython.display import display
 
-        value = "" if fraction is None else f' value="{fraction:.3f}"'
-        bar = f'<progress{value} style="vertical-align:middle;margin-right:8px"></progress>'
-        forms = {"text/plain": text, "text/html": bar + html.escape(text) if text else ""}
-        if self._display is None:
-            self._display = display(forms, raw=True, display_id=True)
-        else:
-            self._display.update(forms, raw=True)
+        forms = {
+            "text/plain": "\n".join(text for text, _ in lines),
+            "text/html": "".join(_html(*line) for line in lines),
+        }
+        if self._output and (self._cell == shell().execution_count or not lines):
+            self._output.update(forms, raw=True)
+        elif lines:
+            self._output = display(forms, raw=True, display_id=True)
+            self._cell = shell().execution_count
+
+
+def _html(text: str, fraction: float | None) -> str:
+    value = "" if fraction is None else f' value="{fraction:.3f}"'
+    look = "width:90px;vertical-align:middle;margin-right:8px"
+    return f'<div><progress{value} style="{look}"></progress>{html.escape(text)}</div>'
+
+
+_board = _Board()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_board.forget)
+
+
+class StatusLine:
+    def show(self, text: str, fraction: float | None = None) -> None:
+        """Without a fraction, the bar shows only that work goes on."""
+        _board.set(self, [(text, fraction)] if text else [])
 
     def relay(self, file: Path) -> None:
         """Shows what a child process has written there."""
         with suppress(FileNotFoundError):
-            self.show(*json.loads(file.read_text()))
+            _board.set(self, [(text, part) for text, part in json.loads(file.read_text())])
 
     def close(self) -> None:
-        self.show("")
+        _board.set(self, [])

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from simwarp.api.load import load_text
 from simwarp.cli.options import natural
 from simwarp.diagnostics.cells import calling_cell, in_a_notebook, name_after_cell
-from simwarp.diagnostics.errors import CompileError, KernelError
+from simwarp.diagnostics.errors import CompileError, SimwarpError
 from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.module import Module
 from simwarp.notebook.errors import show_error
@@ -134,4 +134,4 @@ def load_ipython_extension(shell: Any) -> None:
         _run_cell(shell, CudaCell(line, cell, calling_cell()))
 
     shell.register_magic_function(cuda, "cell")
-    shell.set_custom_exc((CompileError, KernelError), show_error)
+    shell.set_custom_exc((SimwarpError, KeyboardInterrupt), show_error)

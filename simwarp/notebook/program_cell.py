@@ -18,10 +18,13 @@ from simwarp.api.program import Program
 from simwarp.cli.command import Commands, Streams
 from simwarp.cli.program import build_program
 from simwarp.cli.status import Status
+from simwarp.device import activities, mailbox
+from simwarp.device.activities import Activity
 from simwarp.device.children import including_child_processes
 from simwarp.device.options import Settings, options_in_all_threads
 from simwarp.device.report import Report
-from simwarp.diagnostics.cells import environment_naming, with_cell_names
+from simwarp.diagnostics import status_line
+from simwarp.diagnostics.cells import environment_naming, in_a_notebook, with_cell_names
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.findings import Finding
 from simwarp.diagnostics.tally import Tally
@@ -55,33 +58,43 @@ class ProgramCell:
     _output: str = ""
     _errors: str = ""
     _tally: Tally = attrs.Factory(Tally)
-    _reports: list[Report] = attrs.Factory(list)
+    _activities: tuple[Activity, ...] = ()
     _printing: list[Printing] = attrs.Factory(list)
 
     @property
     def program(self) -> Program:
         """However the run has ended."""
-        found, reports = tuple(self._tally), tuple(self._reports)
+        reports = tuple(each.report for each in self._activities if each.report)
+        facts = self._status, self._output, self._errors, tuple(self._tally), reports, self.cell
         name = self.cell.name or "the cell"
-        return Program(name, self._status, self._output, self._errors, found, reports, self.cell)
+        return Program(name, *facts, activities=self._activities)
 
     def _observe(self, report: Report | None, findings: Sequence[Finding]) -> None:
         self._tally.add(findings)
-        self._reports += [report] if report else []
+
+    def _collect(self) -> None:
+        self._activities = activities.collect()
 
     def run(self, settings: Settings) -> None:
         with ExitStack() as stack:
-            hear = stack.enter_context(including_child_processes(simwarp.serve, every_launch=True))
+            hear = stack.enter_context(including_child_processes(simwarp.serve))
             stack.enter_context(options_in_all_threads(self._observe, **settings))
+            activities.keep()
+            stack.callback(self._collect)
             stack.callback(hear)
+            stack.callback((line := status_line.StatusLine()).close)
+            status_file = Path(os.environ[mailbox.VARIABLE], "status")
 
             def attend() -> None:
                 hear()
+                line.relay(status_file)
                 for printing in self._printing:
                     printing.show()
 
             try:
                 commands = Commands(attend, has_target=True)
+                if in_a_notebook():
+                    commands.environment[status_line.VARIABLE] = str(status_file)
                 source = commands.session.folder / "cell.cu"
                 self._execute(commands, source, self._build(commands, source))
             except KeyboardInterrupt:

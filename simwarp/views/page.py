@@ -30,6 +30,13 @@ from simwarp.views.visits import visits_by_warp
 
 _SCRIPTS = ("trace.js", "elements.js", "findings.js", "timeline.js", "viewer.js", "page.js")
 _NOT_KEPT = "The page holds no steps of this launch. It holds those of the first ones and the last."
+_TELL_THEME = (
+    "const tell = () => this.contentWindow"
+    " ? this.contentWindow.postMessage({light: document.body.dataset.jpThemeLight}, '*')"
+    " : watch.disconnect(), watch = new MutationObserver(tell);"
+    "watch.observe(document.body, {attributeFilter: ['data-jp-theme-light']}); tell()"
+)
+"""The frame cannot see JupyterLab's theme, which need not be the system's."""
 _UNTRUSTED = "The step viewer is hidden here. Run this cell, or trust the notebook, to see it."
 
 
@@ -49,7 +56,7 @@ class Page:
         return (
             f'<div><iframe title="{escape(self.title)}" sandbox="allow-scripts" '
             'style="width:100%;height:600px;border:0;resize:vertical" '
-            f'srcdoc="{escape(self.html)}">{_UNTRUSTED}</iframe></div>'
+            f'onload="{_TELL_THEME}" srcdoc="{escape(self.html)}">{_UNTRUSTED}</iframe></div>'
         )
 
     def __repr__(self) -> str:
@@ -129,7 +136,8 @@ def _theme() -> str:
     )
     return (
         f":root{{color-scheme:light dark;--mono:{MONO};--sans:{SANS};{light}}}\n"
-        f"@media (prefers-color-scheme:dark){{:root{{{dark}}}}}\n"
+        f"@media (prefers-color-scheme:dark){{:root:not(.light){{{dark}}}}}\n"
+        f":root.dark{{color-scheme:dark;{dark}}}:root.light{{color-scheme:light}}\n"
     )
 
 

@@ -162,25 +162,3 @@ class Lab:
 
     def stop(self):
         self.page.locator('[data-jp-item-name="interrupt"]').first.click()
-
-    def brightness(self, locator):
-        """Of the top left of what the screen shows there, from 0 to 1."""
-        return brightness(self.page, locator)
-
-
-def brightness(page, locator):
-    import base64
-
-    shot = base64.b64encode(locator.screenshot()).decode()
-    return page.evaluate(
-        """async (data) => {
-          const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
-          const image = await createImageBitmap(new Blob([bytes]));
-          const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
-          context.drawImage(image, 0, 0);
-          const { data: pixels } = context.getImageData(0, 0, image.width, image.height);
-          const greens = pixels.filter((_, place) => place % 4 === 1).sort();
-          return greens[greens.length >> 1] / 255;
-        }""",
-        shot,
-    )

@@ -14,16 +14,6 @@ from tests.support.traced_kernels import (
 )
 
 
-@pytest.fixture
-def show(page, tmp_path):
-    def show(source):
-        views.viewer(source).save(tmp_path / "page.html")
-        page.goto((tmp_path / "page.html").as_uri())
-        page.wait_for_selector("body[data-ready]")
-
-    return show
-
-
 def current(page):
     return page.locator("#source .current").inner_text()
 

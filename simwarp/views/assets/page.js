@@ -44,4 +44,7 @@ class Page {
   }
 }
 
+window.onmessage = ({ source, data }) => {
+  if (source === parent && data?.light) document.documentElement.className = data.light === "true" ? "light" : "dark";
+};
 new Page(JSON.parse(byId("data").textContent)).start();
