@@ -5,12 +5,14 @@ from __future__ import annotations
 import enum
 import sys
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
+from simwarp.api.program import Program
 from simwarp.cli.job import Job
 from simwarp.cli.outputs import Outputs
 from simwarp.cli.status import Status
+from simwarp.device import activities
 from simwarp.device.launch_table import LaunchTable
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import KernelError
@@ -35,6 +37,16 @@ class Collector:
         self._tally = Tally()
         self._shown: Report | KernelError | None = None
         """The first traced launch with findings, else the last."""
+        self._activities: tuple[activities.Activity, ...] = ()
+
+    @contextmanager
+    def keeping_activities(self) -> Iterator[None]:
+        """If a page is to list them. For use within `including_child_processes`."""
+        collect = activities.keep(activities.MOST_LISTED) if self._outputs.show_a_program else tuple
+        try:
+            yield
+        finally:
+            self._activities = collect()
 
     def say(self, text: object) -> None:
         with suppress(OSError, ValueError):  # with the stream closed, the status still tells
@@ -81,12 +93,17 @@ class Collector:
                     self.say(f"simwarp: {finding.kind}{place}: {times}")
             # An empty list says that all is well, which a run that failed has not shown.
             is_known = bool(findings) or status == Status.SUCCESS
+            name, listed = self._outputs.program_name or "", self._activities
+            program = Program(name, status, findings=tuple(findings), activities=listed)
             if self._outputs.show_a_trace and self._shown is None and is_known:
-                self.say("simwarp: no launch was traced, so no trace is written")
+                only = ", apart from the page of the copies" * bool(listed)
+                self.say(f"simwarp: no launch was traced, so no trace is written{only}")
             longest = self._table.longest
             if self._outputs.save_a_report and longest is None and is_known:
                 self.say("simwarp: no launch was timed, so no report is written")
-            failures = self._outputs.write(findings if is_known else None, self._shown, longest)
+            failures = self._outputs.write(
+                findings if is_known else None, self._shown, longest, program if listed else None
+            )
         for failure in failures:
             self.say(f"simwarp: {failure}")
         if findings and self._job and status != Status.INTERRUPTED:

@@ -51,7 +51,7 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--json", metavar="FILE", help="write the findings as JSON")
     add("--sarif", metavar="FILE", help="write the findings as SARIF, for code scanning")
-    add("--html", metavar="FILE", help="write a page that steps through a launch")
+    add("--html", metavar="FILE", help="write a page of the launches, to step through")
     add("--perfetto", metavar="FILE", help="write its timeline, for ui.perfetto.dev")
     add("--report", metavar="FILE", help="time the launches, and save the longest's report")
     add("--trace-block", action="append", type=natural, metavar="N", help="to show (default: 0)")
@@ -73,7 +73,7 @@ def settings(arguments: argparse.Namespace) -> Any:
     if arguments.report or arguments.baseline:
         given["timing"] = True
     if arguments.html or arguments.perfetto:
-        given["trace"] = {"blocks": arguments.trace_block or [0]}
+        given["trace"] = {"blocks": arguments.trace_block} if arguments.trace_block else True
     return {name: value for name, value in given.items() if value is not None}
 
 

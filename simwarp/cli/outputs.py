@@ -17,6 +17,7 @@ from simwarp.diagnostics.findings import Finding
 
 # The engine is imported late, so that an early Ctrl-C finds the outputs claimed.
 if TYPE_CHECKING:
+    from simwarp.api.program import Program
     from simwarp.device.report import Report
 
 SIGNATURES = {
@@ -30,7 +31,7 @@ OUTPUT_OPTIONS = tuple(SIGNATURES)
 _FORMATS = ("json", "sarif")
 
 
-def _page(shown: Report | KernelError, stream: BinaryIO) -> None:
+def _page(shown: Report | KernelError | Program, stream: BinaryIO) -> None:
     from simwarp.views import viewer
 
     stream.write(viewer(shown).html.encode())
@@ -62,6 +63,8 @@ class Outputs:
     def __init__(self, arguments: argparse.Namespace, files: Files) -> None:
         self._folder = os.getcwd()
         self._outputs: dict[str, Output] = {}
+        self.program_name: str | None = os.path.basename(arguments.file)
+        """None if the command launches one kernel."""
         self.refusals: list[SimwarpError] = []
         """One output's refusal must not leave the earlier run's file in the place of another."""
         for option, signature in SIGNATURES.items():
@@ -74,6 +77,10 @@ class Outputs:
     @property
     def show_a_trace(self) -> bool:
         return not self._outputs.keys().isdisjoint(_VIEWS)
+
+    @property
+    def show_a_program(self) -> bool:
+        return "html" in self._outputs and self.program_name is not None
 
     @property
     def save_a_report(self) -> bool:
@@ -91,6 +98,7 @@ class Outputs:
         findings: Sequence[Finding] | None,
         shown: Report | KernelError | None,
         longest: Report | None = None,
+        program: Program | None = None,
     ) -> list[SimwarpError]:
         """Writes all that it can, and gives the failures. For None there is no file."""
         failures = []
@@ -101,6 +109,8 @@ class Outputs:
             try:
                 if option in _FORMATS and findings is not None:
                     output.write(partial(_listed, option, findings))
+                elif option == "html" and program is not None:
+                    output.write(partial(_page, program))
                 elif option in _VIEWS and shown is not None:
                     output.write(partial(_VIEWS[option], shown))
                 elif option == "report" and longest is not None:

@@ -212,4 +212,5 @@ def _supervise(
         return over.run(lambda: run_program(arguments, Commands(over.hear_children, True)))
     from simwarp.cli.kernel import run_kernel
 
+    outputs.program_name = None
     return supervisor(Shows.FINDINGS).run(lambda: run_kernel(arguments, files, saved))

@@ -32,6 +32,7 @@ class Supervisor:
         with self._stack as stack:
             stack.enter_context(self._files.watched())
             self.hear_children = stack.enter_context(including_child_processes(_prepare_child))
+            stack.enter_context(self._collector.keeping_activities())
             stack.enter_context(options_in_all_threads(self._collector.observe, **self._settings))
             self._files.check()
             status = 1

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal
 
 import attrs
@@ -122,15 +122,17 @@ def are_kept() -> bool:
     return _log() is not None
 
 
-def keep(most: int = sys.maxsize) -> None:
-    """Within `including_child_processes`, from now on: so many of each process."""
-    Mailbox(os.environ[VARIABLE]).ask_for_activities(most)
+def keep(most: int = sys.maxsize) -> Callable[[], tuple[Activity, ...]]:
+    """Within `including_child_processes`, from now on: so many of this process and of each child.
+    Gives the function that collects them, in the order of issue."""
+    mailbox = Mailbox(os.environ[VARIABLE])
+    mailbox.ask_for_activities(most)
     _log_of.cache_clear()
+    return partial(_collect, mailbox)
 
 
-def collect() -> tuple[Activity, ...]:
-    """Those of this process and its children, in the order of issue."""
-    posted: list[Activity] = Mailbox(os.environ[VARIABLE]).activities()
+def _collect(mailbox: Mailbox) -> tuple[Activity, ...]:
+    posted: list[Activity] = mailbox.activities()
     posted.sort(key=lambda each: each.report is not None and each.report.trace is not None)
     fullest = {(each.process, each.serial): each for each in posted}
     return tuple(sorted(fullest.values(), key=lambda each: (each.issued, each.serial)))

@@ -62,6 +62,10 @@ def _once(launch: Launch, form: Form) -> Outcome:
         return run_checked(launch, form, max_steps)[0]
     if not form.checked or launch.shape.blocks == 1:
         return launch.execute(form, max_steps)
+    from simwarp.tracing.selection import leaves_blocks_open
+
+    if not leaves_blocks_open(launch.options.trace):
+        return launch.execute(form, max_steps)
     snapshot = Snapshot()
     outcome = launch.execute(form, max_steps, snapshot.take)
     if not (wider := _reaching(launch, outcome.findings)):

@@ -6,7 +6,7 @@ import argparse
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -72,15 +72,14 @@ class ProgramCell:
     def _observe(self, report: Report | None, findings: Sequence[Finding]) -> None:
         self._tally.add(findings)
 
-    def _collect(self) -> None:
-        self._activities = activities.collect()
+    def _collect(self, collect: Callable[[], tuple[Activity, ...]]) -> None:
+        self._activities = collect()
 
     def run(self, settings: Settings) -> None:
         with ExitStack() as stack:
             hear = stack.enter_context(including_child_processes(simwarp.serve))
             stack.enter_context(options_in_all_threads(self._observe, **settings))
-            activities.keep()
-            stack.callback(self._collect)
+            stack.callback(self._collect, activities.keep())
             stack.callback(hear)
             stack.callback((line := status_line.StatusLine()).close)
             status_file = Path(os.environ[mailbox.VARIABLE], "status")

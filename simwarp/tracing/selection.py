@@ -103,10 +103,14 @@ class Selection:
         return sum({1 << int(warp) for warp in warps})
 
 
+def leaves_blocks_open(option: Any) -> bool:
+    return option is True or (isinstance(option, Mapping) and "blocks" not in option)
+
+
 def reaching(option: Any, findings: Iterable[Finding], grid: Index3) -> dict[str, Any] | None:
     """The option with the blocks that the findings name, if it leaves the blocks open and would
     miss one of those."""
-    if option is not True and not (isinstance(option, Mapping) and "blocks" not in option):
+    if not leaves_blocks_open(option):
         return None
     numbers = (block_number(site.block, grid) for finding in findings for site in finding.sites)
     others = [*dict.fromkeys(filter(None, numbers))][:_MOST_ADDED]

@@ -35,14 +35,16 @@ class Origin(NamedTuple):
 
 
 def _step_of(trace: Trace, site: Site) -> tuple[Step | None, Access | None, int]:
-    """The access to the element that the site names, or else its thread's last run of the line."""
+    """The access to the element that the site names, or else one of its thread's last steps on the line."""
     steps, lane = site_steps(trace, site)
+    like = None
     for step in steps:
-        for access in step.accesses:
+        for access in (each for each in step.accesses if each.lane == lane):
             verb = "writes" if access.writes else "reads"
-            if access.lane == lane and f"{verb} {access.element} " in f"{site.action} ":
+            if f"{verb} {access.element} " in f"{site.action} ":
                 return step, access, lane
-    return steps[-1] if steps else None, None, lane
+            like = step if site.action.startswith(verb) else like
+    return like or (steps[-1] if steps else None), None, lane
 
 
 def _value(step: Step, access: Access) -> str:

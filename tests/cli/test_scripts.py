@@ -133,7 +133,7 @@ def test_nothing_follows_a_change_of_folder_and_the_failing_launch_is_shown(run,
     assert done.findings[0]["sites"][0]["file"] == "s.py"
     assert "x[i] = cuda.warpsize" in done.stderr
     assert [done.stderr.count(f"{name}[(1, 1, 1)") for name in ("store", "quiet")] == [2, 1]
-    assert "<title>store" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "out-of-bounds: " in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 def test_only_the_trace_that_is_shown_is_kept(run):

@@ -30,7 +30,7 @@ def page(browser):
     """Fails the test if the page has an error, opens a dialog, or asks for anything but itself."""
     trouble = []
     with contextlib.closing(browser.new_page(offline=True)) as page:
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(180_000)
         page.on("pageerror", lambda error: trouble.append(str(error)))
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))

@@ -37,8 +37,8 @@ class Page {
       if (this.viewer?.trace !== trace) this.viewer = new Viewer(trace);
       this.viewer.point(site, sites);
     } else {
-      const item = data.timeline?.items[number], why = item?.kind === "launch" && data.untraced;
-      byId("untraced").textContent = [why, item?.report].filter(Boolean).join("\n\n");
+      const item = data.timeline.items[number], why = item.kind === "launch" && data.untraced;
+      byId("untraced").textContent = [why, ...this.timeline.describe(number), item.report].filter(Boolean).join("\n\n");
     }
     document.body.dataset.ready = "yes";
   }

@@ -1,3 +1,5 @@
+const MOST_NAMED = 8;
+
 // A program's launches and copies: a row for each stream, and work that nothing orders in one column.
 class Timeline {
   constructor({ rows, items }, open) {
@@ -24,6 +26,22 @@ class Timeline {
     for (let n = number; n >= 0; n--) if (before.has(n)) items[n].follows.forEach((each) => before.add(each));
     for (let n = number; n < items.length; n++) if (items[n].follows.some((each) => after.has(each))) after.add(n);
     return items.map((item, n) => item.device === items[number].device && !before.has(n) && !after.has(n));
+  }
+
+  // For work that has no steps to show.
+  describe(number) {
+    const { items, rows } = this, unordered = this.unordered(number);
+    const list = (heading, chosen) => {
+      const lines = chosen.slice(0, MOST_NAMED).map((n) => `  ${items[n].name} in ${rows[items[n].row]}, at ${items[n].place}`);
+      if (chosen.length > MOST_NAMED) lines.push(`  and ${chosen.length - MOST_NAMED} more`);
+      return lines.length ? [heading, ...lines].join("\n") : "";
+    };
+    const all = [...items.keys()];
+    return [
+      list("It starts after:", items[number].follows),
+      list("It ends before:", all.filter((n) => items[n].follows.includes(number))),
+      list("It may run at the same time as:", all.filter((n) => unordered[n])),
+    ];
   }
 
   select(number) {

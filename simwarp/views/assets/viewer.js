@@ -172,7 +172,9 @@ class Viewer {
     const row = (className, label, texts) => [className, label, texts.map((each) => [each, ""])];
     const result = outputs.length ? 0 : action === "store" ? 1 : action === "note" ? 0 : null;
     const values = result === null ? [] : trace.operand(step, result);
-    if (!withInputs && !action && !values.some((value) => value !== null)) return [];
+    // An address is wide, and the access that uses it names the element.
+    const tellsLittle = values.every((value) => value === null) || values.some((value) => value?.startsWith("0x"));
+    if (!withInputs && !action && tellsLittle) return [];
     const rows = [row("instruction", withInputs ? text : opcode, values)];
     const every = trace.accesses(step);
     for (const accesses of [every.filter((a) => !a.writes), every.filter((a) => a.writes)]) {
