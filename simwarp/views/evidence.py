@@ -35,7 +35,7 @@ class Origin(NamedTuple):
 
 
 def _step_of(trace: Trace, site: Site) -> tuple[Step | None, Access | None, int]:
-    """The access to the element that the site names, or else one of its thread's last steps on the line."""
+    """The access to the element that the site names, or else a like step on its line."""
     steps, lane = site_steps(trace, site)
     like = None
     for step in steps:
