@@ -160,11 +160,10 @@ class Planner:
         return [form for form in forms if form.does.addresses]
 
     @cached_property
-    def _shared_loads_are_watched(self) -> bool:
-        return self.watched and any(
-            form.effect is Effect.LOAD and form.space is Space.SHARED
-            for form in self._refused_accesses
-        )
+    def _closely_watched(self) -> set[Space]:
+        """The spaces in which a watcher may want the steps after a load."""
+        loads = (form for form in self._refused_accesses if form.effect is Effect.LOAD)
+        return {form.space for form in loads if self.watched}
 
     @cached_property
     def _strides(self) -> Strides:
@@ -205,7 +204,7 @@ class Planner:
                 return False
             return form.effect is Effect.STORE or not (
                 any(_may_overlap(form.space, space) for space in stored)
-                or (form.space is Space.SHARED and self._shared_loads_are_watched)
+                or form.space in self._closely_watched
             )
         if form.effect is Effect.COLLECTIVE and (
             self.watched or instruction.guard or not isinstance(instruction.inputs[-1], Imm | Arg)
