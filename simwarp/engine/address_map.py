@@ -24,7 +24,7 @@ from simwarp.engine.allocation import Allocation, Memory, Residence
 from simwarp.engine.encode import Encoded
 from simwarp.engine.heap import HeapBlock
 from simwarp.engine.provenance import provenance, space_bit
-from simwarp.engine.state import REACHED_ENTRIES, Region, RegionTable, Warp
+from simwarp.engine.state import EAGER_LOCAL_BYTES, REACHED_ENTRIES, Region, RegionTable, Warp
 from simwarp.ir import Arg, Space
 from simwarp.ir.addresses import (
     FIRST_PERSISTENT,
@@ -38,6 +38,7 @@ from simwarp.ir.addresses import (
     argument_address,
 )
 from simwarp.native.structs import address_of
+from simwarp.native.units import entry_points
 
 ALIGNED = 256
 """What the start of an allocation is a multiple of, in CUDA."""
@@ -110,6 +111,10 @@ class HostRead(NamedTuple):
     offset: int
     size: int
     site: Callable[[], Site]
+
+
+def local_backing() -> dict[str, int]:
+    return entry_points("simwarp.engine.core.local_memory", "back_lanes", "back_piece")
 
 
 def shared_stride(shared_bytes: int) -> int:
@@ -298,6 +303,7 @@ class AddressMap:
 
     def _map_packed(self, encoded: Encoded, dynamic_shared_bytes: int) -> None:
         by_start: dict[int, NamedRegion] = {}
+        is_lazy = encoded.cleared_local_bytes > EAGER_LOCAL_BYTES
         for variable, address in encoded.placed.items():
             start, space = WINDOWS[variable.space] + address, variable.space
             if start not in by_start:
@@ -306,6 +312,8 @@ class AddressMap:
                 packed = address & ((1 << PACKED_BITS) - 1)
                 by_start[start] = self._add(NamedRegion(start, size, packed, space, stride, True))
                 by_start[start].name, by_start[start].item_size = variable.name, variable.item_size
+                if space is Space.LOCAL and is_lazy and not variable.is_stack:
+                    by_start[start].back = local_backing()["back_lanes"]
             self.origins[variable] = by_start[start]
         stride = shared_stride(encoded.static_shared_bytes + dynamic_shared_bytes)
         for rank in range(1, self.cluster_size):

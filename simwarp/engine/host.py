@@ -11,7 +11,7 @@ import numpy as np
 
 from simwarp.diagnostics.findings import Finding, Index3, Kind, Site
 from simwarp.engine import state
-from simwarp.engine.address_map import HostRead
+from simwarp.engine.address_map import HostRead, local_backing
 from simwarp.engine.allocation import fill_unwritten
 from simwarp.engine.diagnose import bad_access
 from simwarp.engine.execution import Execution, coordinates, lanes_of
@@ -19,6 +19,7 @@ from simwarp.engine.heap import Heap
 from simwarp.engine.state import Block, Warp, Worker
 from simwarp.ir import Variable
 from simwarp.native.structs import address_of, view, view_array
+from simwarp.native.units import callable_at
 
 
 class Stopped(Exception):
@@ -61,7 +62,7 @@ class _Thread:
         raise Stopped(Finding(kind, message, (self.site,), help), also=also)
 
     def _locate(self, address: int, size: int, problem: str = "") -> tuple[int, int]:
-        """The host address, and how many bytes lie from there on."""
+        """The host address, and how many bytes can be read from there on."""
         address_map = self.execution.address_map
         region = address_map.holding(address, size)
         if region is None or not region.origins:
@@ -70,7 +71,14 @@ class _Thread:
             fault = bad_access(address_map, self.pc, state.OUT_OF_BOUNDS, address, size, False)
             self.fail(*fault[:3])
         offset, base = address - region.start, self.warp.bases[region.space]
-        return base + self.lane * region.lane_stride + region.host + offset, region.size - offset
+        first, end = region.host + offset, region.host + region.size
+        if region.back:
+            back = callable_at(local_backing()["back_piece"], 3)
+            pieces = range(first >> state.PIECE_BITS, (first + size - 1 >> state.PIECE_BITS) + 1)
+            for piece in pieces:
+                back(address_of(self.warp), self.lane, piece)
+            end = min(end, pieces.stop << state.PIECE_BITS)
+        return base + self.lane * region.lane_stride + first, end - first
 
     def malloc(self, heap: Variable, size: int) -> int:
         address_map = self.execution.address_map

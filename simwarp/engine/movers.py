@@ -148,6 +148,8 @@ class Mover(MemoryEmitter):
         self.left, self.changes = builder.alloca(I64), builder.alloca(I64)
         builder.store(I64(int(opcode.effect is Effect.STORE)), self.changes)
         offsets, valid = self._locate(address_width)
+        if opcode.space in (Space.LOCAL, Space.GENERIC):
+            self._back(offsets, valid)
         has_watchers = self.is_set(self.field(self.worker, Worker, "watchers"))
         with (
             builder.if_then(builder.and_(has_watchers, self.is_set(valid)), likely=False),
@@ -170,6 +172,14 @@ class Mover(MemoryEmitter):
         if opcode.effect is not Effect.LOAD:
             self.count_changes(builder.load(self.changes))
         builder.ret(builder.xor(self.mask, valid))
+
+    def _back(self, offsets: Lanes, lanes: Any) -> None:
+        builder, back = self.builder, self.field(self.region, Region, "back")
+        with builder.if_then(self.is_set(back), likely=False):
+            self.set_field(self.worker, Worker, "offsets", offsets.to(U64).value)
+            listed = builder.add(self.worker, I64(vars(Worker)["offsets"].offset))
+            function = self.pointer(back, llvm.FunctionType(I64, [I64] * 4))
+            builder.call(function, [self.warp, self.region, listed, lanes])
 
     def _locate(self, address_width: Width) -> tuple[Lanes, Any]:
         """Each lane's offset in the region, and the mask of lanes that may go ahead."""

@@ -5,6 +5,8 @@ from typing import Annotated, Final
 from simwarp.native.structs import Bytes, Int32, Int32s, Int64s, Struct
 
 MAX_LANES: Final = 64
+EAGER_LOCAL_BYTES, PIECE_BITS = 8192, 10
+"""With more for each thread, local memory is backed as it is touched, in pieces."""
 MAX_OPERANDS: Final = 64
 JOINS_PER_LANE: Final = 4
 BARRIERS: Final = 16
@@ -120,6 +122,8 @@ class Region(Struct):
     """For shared memory, that of its block in the cluster."""
     bit: int
     """0, or its bit in `Worker.unwatched_loads`."""
+    back: int
+    """For large local memory: `back(warp, region, offsets, lanes)`, to call before an access."""
 
 
 class RegionTable(Struct):
@@ -258,6 +262,10 @@ class Warp(Struct):
     """Those that had arrived by then, and have yet to wait."""
     spins: Int64s
     """For the lowest lane of a path, a hash of the state in which it last went round a loop."""
+    backed: Int64s
+    """If local memory is large: for each piece, the lanes that have touched it in this block."""
+    local_marks: int
+    """The checker's marks of local memory, or 0. A piece's are set when it is backed."""
 
 
 class Block(Struct):

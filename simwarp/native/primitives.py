@@ -161,12 +161,21 @@ def calloc(count: int, size: int) -> int:
     raise NotImplementedError(_NATIVE)
 
 
-def _advise_huge_pages(builder: Any, start: Any, size: Any) -> None:
-    if advice := getattr(mmap, "MADV_HUGEPAGE", 0):
-        _libc("madvise")(builder, builder.and_(start, I64(-mmap.PAGESIZE)), size, I64(advice))
+def _advise(name: str) -> Callable[..., None]:
+    def emit(builder: Any, start: Any, size: Any) -> None:
+        if advice := getattr(mmap, name, 0):
+            _libc("madvise")(builder, builder.and_(start, I64(-mmap.PAGESIZE)), size, I64(advice))
+
+    return emit
 
 
-@primitive(_advise_huge_pages)
+@primitive(_advise("MADV_NOHUGEPAGE"))
+def prefer_small_pages(start: int, size: int) -> None:
+    """For memory that will be touched here and there."""
+    raise NotImplementedError(_NATIVE)
+
+
+@primitive(_advise("MADV_HUGEPAGE"))
 def prefer_huge_pages(start: int, size: int) -> None:
     """For memory that will be filled densely, where page faults would cost more than the work."""
     raise NotImplementedError(_NATIVE)

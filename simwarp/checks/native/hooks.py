@@ -52,6 +52,7 @@ from simwarp.checks.native.store import lazy, slot_of, take
 from simwarp.checks.native.syncs import meet, note_latecomers, open_barrier, reach_barrier
 from simwarp.checks.native.vectors import HALF, chunks_of, copy_offsets, fill
 from simwarp.engine.async_state import COPY_ISSUED
+from simwarp.engine.core.local_memory import allocate_with_locals
 from simwarp.engine.core.regions import is_a_peers
 from simwarp.engine.state import (
     BARRIER_OPENED,
@@ -118,7 +119,11 @@ def _new_slot(m: Monitor, block: Block) -> int:
     variables = size_of(BlockSlot) + launch.warps * size_of(WarpState)
     pages = variables + launch.regions.count * size_of(SharedVariable)
     marks = pages + 8 * (shared_bytes >> PAGE_BITS) + 8
-    memory = take(m, marks + shared_bytes + launch.warps * local)
+    is_lazy = bool(block.warps.backed)
+    memory = take(m, marks + shared_bytes + (0 if is_lazy else launch.warps * local))
+    local_marks = memory + marks + shared_bytes
+    if is_lazy:
+        local_marks = allocate_with_locals(m.worker, launch.warps * local)
     if memory == 0 or m.worker.status:
         return 0
     slot = at(BlockSlot, memory)
@@ -126,7 +131,7 @@ def _new_slot(m: Monitor, block: Block) -> int:
     slot.variables = at(SharedVariable, memory + variables)
     slot.pages, slot.marks = at(Int64s, memory + pages), memory + marks
     for index in range(launch.warps):
-        slot.warps[index].local_marks = slot.marks + shared_bytes + index * local
+        slot.warps[index].local_marks = block.warps[index].local_marks = local_marks + index * local
     if block.rank:
         first = at(BlockSlot, m.slots[block.slot - block.rank])
         slot.variables, slot.pages, slot.marks = first.variables, first.pages, first.marks
@@ -162,7 +167,7 @@ def _start_block(m: Monitor, slot: BlockSlot, block: Block) -> None:
             variable.written = variable.logged = variable.copies = 0
             while region.size >> variable.shift > 62:
                 variable.shift += 1
-        elif region.space == _LOCAL and region.start != m.plan.stack:
+        elif region.space == _LOCAL and region.start != m.plan.stack and not region.back:
             _undefine_locals(m, slot, region.host, region.size, 0xFF)
     fill(slot.marks + block.shared_offset, launch.shared_bytes, 0xFF)
     if m.plan.has_arrivals:

@@ -34,6 +34,7 @@ from simwarp.engine.state import (
     MEMORY,
     NO_GUARD,
     NOTE,
+    PIECE_BITS,
     SPIN,
     Instr,
     Region,
@@ -152,10 +153,17 @@ def _unset_local(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
     for lane in each_lane(lanes):
         first = least(lane_value(warp, instr, 0, lane) & _PACKED, local_bytes)
         size = least(lane_value(warp, instr, 1, lane), local_bytes - first)
-        marks = state.local_marks + lane * local_bytes + first
-        fill(marks, size, 0xFF)
-        for word in range(marks >> 2, (marks + size + 3 >> 2) * state.has_local_origins):
-            look_up(m, slot.table, word, ORIGINS).value = 0
+        end = first + size
+        is_lazy = bool(warp.backed) and first < m.worker.launch.cleared_local_bytes
+        while first < end:
+            piece = first >> PIECE_BITS
+            size = (least(end, piece + 1 << PIECE_BITS) if is_lazy else end) - first
+            if not is_lazy or warp.backed[piece] >> lane & 1:
+                marks = state.local_marks + lane * local_bytes + first
+                fill(marks, size, 0xFF)
+                for word in range(marks >> 2, (marks + size + 3 >> 2) * state.has_local_origins):
+                    look_up(m, slot.table, word, ORIGINS).value = 0
+            first += size
 
 
 @jitted

@@ -1,7 +1,13 @@
 """Slots for resident blocks, which start and end a cluster at a time."""
 
-from simwarp.engine.core.basics import allocate, mix, notify, random_bits
+from simwarp.engine.core.basics import mix, notify, random_bits
 from simwarp.engine.core.collectives import release_served_lanes
+from simwarp.engine.core.local_memory import (
+    allocate_with_locals,
+    fill_words,
+    pieces_of,
+    start_locals,
+)
 from simwarp.engine.core.paths import add_path, give_up_join
 from simwarp.engine.state import (
     BARRIERS,
@@ -64,10 +70,12 @@ def _new_slots(worker: Worker) -> Cluster:
     launch = worker.launch
     lanes, size, warps = launch.warp_size, launch.cluster_size, launch.cluster_size * launch.warps
     paths_bytes = (lanes + 1) * size_of(Path) + JOINS_PER_LANE * lanes * size_of(Join)
-    warp_bytes = (launch.register_bytes + paths_bytes + lanes * (8 + launch.local_bytes) + 63) & -64
+    pieces = pieces_of(launch)
+    locals_bytes = lanes * launch.local_bytes + 8 * pieces
+    warp_bytes = (launch.register_bytes + paths_bytes + 8 * lanes + locals_bytes + 63) & -64
     headers = (size_of(Cluster) + size * size_of(Block) + warps * size_of(Warp) + 63) & -64
     shared_bytes = (launch.cluster_shared_bytes + 63) & -64
-    memory = allocate(worker, headers + shared_bytes + warps * warp_bytes)
+    memory = allocate_with_locals(worker, headers + shared_bytes + warps * warp_bytes)
     cluster = at(Cluster, memory)
     if memory == 0:
         return cluster
@@ -92,18 +100,13 @@ def _new_slots(worker: Worker) -> Cluster:
         warp.spins = at(Int64s, address(warp.paths) + paths_bytes)
         warp.bases[_SHARED] = memory + headers
         warp.bases[_LOCAL] = address(warp.spins) + 8 * lanes
+        if pieces:
+            warp.backed = at(Int64s, warp.bases[_LOCAL] + lanes * launch.local_bytes)
         _fill_special(warp, _WARPID, index)
         for lane in range(lanes):
             _set_thread_index(warp, lane, index * lanes + lane)
     worker.slots += size
     return cluster
-
-
-@jitted
-def _unwrite(start: int, size: int) -> None:
-    """The size is rounded up to eight bytes."""
-    for word in range((size + 7) >> 3):
-        at(Int64s, start)[word] = UNWRITTEN
 
 
 @jitted
@@ -149,7 +152,7 @@ def _start(block: Block, number: int) -> None:
     if block.open_barriers:  # threads may exit after `bar.arrive`
         clear(address(block.barriers), BARRIERS * size_of(Barrier))
         block.open_barriers = 0
-    _unwrite(block.warps.bases[_SHARED] + block.shared_offset, launch.shared_bytes)
+    fill_words(block.warps.bases[_SHARED] + block.shared_offset, launch.shared_bytes, UNWRITTEN)
     x, y, z = block.coordinates[0], block.coordinates[1], block.coordinates[2]
     for index in range(launch.warps):
         warp = block.warps[index]
@@ -162,8 +165,7 @@ def _start(block: Block, number: int) -> None:
         _fill_special(warp, _CTAID, x)
         _fill_special(warp, _CTAID + 1, y)
         _fill_special(warp, _CTAID + 2, z)
-        for lane in range(launch.warp_size if launch.cleared_local_bytes else 0):
-            _unwrite(warp.bases[_LOCAL] + lane * launch.local_bytes, launch.cleared_local_bytes)
+        start_locals(warp)
     notify(block.warps, at(Instr, 0), 0, BLOCK_STARTED)
 
 
