@@ -21,5 +21,11 @@ _import, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> object:
-    with _collector_paused():
-        return _import(name)
+    try:
+        with _collector_paused():
+            return _import(name)
+    except (ImportError, MemoryError, OSError):
+        from simwarp.diagnostics.errors import explaining_shortages
+
+        with explaining_shortages():
+            raise

@@ -7,6 +7,8 @@ import pytest
 # The faults that these tests provoke are no concern of a pull request.
 os.environ.pop("GITHUB_ACTIONS", None)
 os.environ.pop("GITHUB_WORKSPACE", None)
+# What is said of a long wait would depend on the load of the machine.
+os.environ["SIMWARP_QUIET"] = "1"
 
 
 def pytest_addoption(parser):

@@ -376,7 +376,9 @@ def test_racy(timing):
 def test_by_default_only_a_launch_in_which_no_block_finishes_is_stopped(run, tmp_path):
     (tmp_path / "early.py").write_text("import simwarp.pytest_plugin as p; p.MAX_STEPS = 100_000")
     tests = """
-simwarp.device.terminal.FIRST_LINE_SECONDS = 0
+import os
+del os.environ["SIMWARP_QUIET"]
+simwarp.diagnostics.waiting.PATIENCE_SECONDS = 0
 
 def test_large():
     counted(300, 1000)

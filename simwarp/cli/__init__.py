@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import simwarp
 from simwarp.cli import cache, compare, demo, exec, grade, lessons, port, run, targets, warmup
 from simwarp.cli.status import Status, status_after
-from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.errors import SimwarpError, explaining_shortages
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -59,7 +59,8 @@ def performed(arguments: argparse.Namespace) -> int:
     """Runs the subcommand, and tells the user what has stopped it."""
     status: int = Status.SUCCESS
     try:
-        status = int(arguments.command(arguments))
+        with explaining_shortages():
+            status = int(arguments.command(arguments))
         if not sys.stdout.closed:
             sys.stdout.flush()
     except (SimwarpError, KeyboardInterrupt, BrokenPipeError) as error:

@@ -15,7 +15,7 @@ from simwarp.device.copies import Side, copying
 from simwarp.device.dlpack import from_tensor, is_tensor
 from simwarp.device.host_memory import allocation_of
 from simwarp.device.options import current_device
-from simwarp.diagnostics.errors import LaunchError
+from simwarp.diagnostics.errors import LaunchError, explaining_shortages
 from simwarp.engine.allocation import Allocation, Residence
 from simwarp.native.structs import address_of
 
@@ -159,7 +159,8 @@ class DeviceArray:
         # Only a copy into page-locked memory returns before it is complete.
         with copying(stream, not stream or allocation_of(ary) is None, _side(self), (ary, None)):
             if ary is None:
-                return self._array.copy(order="K")
+                with explaining_shortages():
+                    return self._array.copy(order="K")
             ary[...] = self._array.reshape(ary.shape)
         return ary
 

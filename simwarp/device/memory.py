@@ -13,7 +13,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from simwarp.diagnostics.errors import LaunchError
+from simwarp.diagnostics.errors import LaunchError, explaining_shortages
 from simwarp.diagnostics.findings import Site
 from simwarp.engine.allocation import Allocation, Residence, unwritten_bytes, unwritten_marks
 from simwarp.ir import Space, Variable
@@ -108,6 +108,7 @@ class Memory:
                 allocation.address = fresh_address(allocation.space)
             return self._enter(allocation)
 
+    @explaining_shortages()
     def allocate(
         self,
         size: int,
@@ -121,6 +122,7 @@ class Memory:
         storage = make(size)
         return self._enter_anew(Allocation(0, address_of(storage), size, storage, residence, space))
 
+    @explaining_shortages()
     def allocate_unwritten(
         self, size: int, item_size: int = 0, residence: Residence = Residence.DEVICE
     ) -> Allocation:

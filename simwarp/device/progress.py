@@ -1,4 +1,4 @@
-"""A bar for work that takes long, on a terminal or in a notebook."""
+"""A bar for work that takes long, on a terminal or in a notebook. Elsewhere, a few lines."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import sys
 import time
 from typing import Any, Self
 
+from simwarp.diagnostics import waiting
 from simwarp.diagnostics.status_line import StatusLine, has_status_line
 
 _REDRAW_SECONDS = 0.5
@@ -16,7 +17,8 @@ class Progress:
         """It appears `after` so many seconds."""
         self._name, self._total, self._unit = name, total, unit
         self._began = time.perf_counter()
-        self._next_drawing = after
+        self._next_line = waiting.PATIENCE_SECONDS
+        self._next_drawing = min(after, self._next_line)
         self._bar: Any = None
         self._line: StatusLine | None = None
 
@@ -36,10 +38,6 @@ class Progress:
     def seconds(self) -> float:
         return time.perf_counter() - self._began
 
-    @property
-    def is_drawn(self) -> bool:
-        return bool(self._bar or self._line)
-
     def text(self, done: int) -> str:
         waited, total = self.seconds, self._total
         text = f"{self._name} has run {done:,} of {total:,} {self._unit} in {waited:.0f} s"
@@ -57,6 +55,9 @@ class Progress:
                 self._line.show(self.text(done), done / self._total if done else None)
             elif sys.stderr and sys.stderr.isatty():
                 self._start_bar(done)
+            elif waited >= self._next_line:
+                self._next_line = waited + min(max(waited, 10), 60)
+                waiting.say(self.text(done))
 
     def _start_bar(self, done: int) -> None:
         from rich import markup, progress

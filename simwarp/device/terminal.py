@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Self
 
@@ -15,24 +13,11 @@ MAX_OUTPUT = 1 << 24
 MAX_PRINTS_IF_LIMITED = 250_000
 """Prints, in a launch that has `max_steps`. Each costs as much as thousands of steps, so an endless
 loop would take hours to reach that limit. A GPU's buffer holds no more."""
-FIRST_LINE_SECONDS = 10.0
-"""The wait for each further line of progress is twice as long, up to a minute."""
-_listeners: list[Callable[[str], None]] = []
 
 
 @cache
 def say_once(note: str) -> None:
     print(f"simwarp: {note}", file=sys.stderr)
-
-
-@contextmanager
-def progress_in_lines(listener: Callable[[str], None]) -> Iterator[None]:
-    """For launches that can draw no bar, because standard error is no terminal."""
-    _listeners.append(listener)
-    try:
-        yield
-    finally:
-        _listeners.remove(listener)
 
 
 class Terminal:
@@ -41,7 +26,6 @@ class Terminal:
         self._progress, self._quiet = Progress(name, blocks, "blocks"), quiet
         self._pieces: list[str] = []
         self._room = MAX_OUTPUT
-        self._next_line = FIRST_LINE_SECONDS
 
     def __enter__(self) -> Self:
         return self
@@ -71,7 +55,3 @@ class Terminal:
 
     def progress(self, finished_blocks: int) -> None:
         self._progress.update(finished_blocks)
-        waited = self._progress.seconds
-        if _listeners and waited >= self._next_line and not self._progress.is_drawn:
-            self._next_line = waited + min(waited, 60)
-            _listeners[-1](self._progress.text(finished_blocks))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 from simwarp.diagnostics import display
 from simwarp.diagnostics.cells import shell, with_cell_names
 from simwarp.diagnostics.findings import Finding
+from simwarp.diagnostics.memory import shortage_behind
 from simwarp.diagnostics.source import Span
 
 P = ParamSpec("P")
@@ -49,6 +51,26 @@ class CompileError(SimwarpError):
 
 class LaunchError(SimwarpError):
     """The configuration or the arguments of a launch are wrong. Nothing was run."""
+
+
+class OutOfMemory(SimwarpError, MemoryError):
+    """The host, and not the simulated device, has no memory left."""
+
+
+def explained(error: Exception) -> Exception:
+    """An `OutOfMemory` if that is what the error comes from, and otherwise the error itself."""
+    text = None if isinstance(error, SimwarpError) else shortage_behind(error)
+    return OutOfMemory(text) if text else error
+
+
+@contextmanager
+def explaining_shortages() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if (known := explained(error)) is error:
+            raise
+        raise known from None
 
 
 class KernelError(SimwarpError):
@@ -105,6 +127,9 @@ def without_our_frames(function: Callable[P, T]) -> Callable[P, T]:
         except SimwarpError as error:
             error.__traceback__ = None
             raise  # which, being bare, adds no frame
+        except Exception:
+            with explaining_shortages():
+                raise
         except KeyboardInterrupt as stop:
             if shell():  # which would quote each frame at length
                 stop.__traceback__ = stop.__context__ = None

@@ -7,7 +7,8 @@ import threading
 import time
 from typing import Protocol
 
-from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.errors import OutOfMemory, SimwarpError
+from simwarp.diagnostics.memory import shortage
 from simwarp.engine import diagnose, state
 from simwarp.engine.execution import Execution
 from simwarp.engine.host import Stopped, run_host_call
@@ -110,6 +111,15 @@ class Drive:
                 if self._heat and worker.status == state.RUNNING:
                     self._heat.review()
 
+    def _shortage(self, worker: Worker) -> str:
+        launch = self.execution.launch
+        purpose = f"for the threads of {self._name}"
+        if launch.local_bytes:
+            purpose += f", which have {launch.local_bytes:,} bytes of local memory each"
+        if worker.watchers:
+            purpose += ", and for checking, timing or tracing them"
+        return shortage(purpose)
+
     def run(self) -> None:
         """Runs the kernel to its end, or raises `Stopped`."""
         first, *others = workers = self.execution.workers
@@ -132,7 +142,7 @@ class Drive:
             if worker.status == state.HOST_CALL:  # with several workers, only ever a failure
                 run_host_call(self.execution, worker, self.output.write)
             elif worker.status == state.OUT_OF_MEMORY:
-                raise MemoryError("the host has no memory left for the simulated threads")
+                raise OutOfMemory(self._shortage(worker))
             elif worker.status == state.DEADLOCK:
                 raise Stopped(*diagnose.deadlock(self.execution))
             elif worker.status == state.WATCHER_STOP:

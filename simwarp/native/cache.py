@@ -14,6 +14,8 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
+from simwarp.diagnostics.errors import OutOfMemory
+from simwarp.diagnostics.memory import has_room, shortage
 from simwarp.diagnostics.waiting import waiting
 from simwarp.native import store
 from simwarp.native.collector import collector_paused
@@ -25,6 +27,7 @@ statistics: Counter[str] = Counter()
 """How many objects this process has "compiled" and "loaded"."""
 
 lock = ProcessLock()
+_ROOM_TO_LOAD, _ROOM_TO_COMPILE = 2 << 20, 32 << 20
 _loaded: set[str] = set()
 # The C library and what LLVM itself calls. Anything else would stop the process when loaded.
 _NUMBA_RUNTIME = ("numba_", "NRT_", "Py", "_Py")
@@ -78,7 +81,14 @@ def source_digest(*patterns: str) -> str:
     )
 
 
+def _require_room(size: int) -> None:
+    """Without it, LLVM would end the process."""
+    if not has_room(size):
+        raise OutOfMemory(shortage("to compile the engine"))
+
+
 def _machine_code(module: Any, optimised: bool) -> bytes:
+    _require_room(_ROOM_TO_COMPILE)
     machine = _machine(optimised)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
@@ -112,6 +122,7 @@ def load(digest: str, builders: Mapping[str, Callable[[], Any]], optimised: bool
             entry = _entry(digest, name)
             code = store.fetch(entry)
             statistics["loaded" if code else "compiled"] += 1
+            _require_room(_ROOM_TO_LOAD if code else _ROOM_TO_COMPILE)
             if code is None:
                 with waiting("compiling the engine (only the first time)"), collector_paused():
                     code = _machine_code(build(), optimised)

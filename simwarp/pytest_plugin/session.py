@@ -18,7 +18,7 @@ from simwarp.api.unexpected import Unexpected
 from simwarp.ci.gathering import JSON
 from simwarp.device.children import including_child_processes
 from simwarp.device.options import options_in_all_threads
-from simwarp.device.terminal import progress_in_lines
+from simwarp.diagnostics.waiting import told_to
 from simwarp.engine.drive import StepsPerBlock, TooMuchWork
 from simwarp.pytest_plugin import EXPECTS, MAX_STEPS
 from simwarp.pytest_plugin.job import Job, attach_findings
@@ -95,7 +95,7 @@ class Session:
             config.add_cleanup(stack.close)
             stderr = stack.enter_context(os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1))
             stack.enter_context(
-                progress_in_lines(lambda text: print(f"\nsimwarp: {self._test}{text}", file=stderr))
+                told_to(lambda text: print(f"\nsimwarp: {self._test}{text}", file=stderr))
             )
 
     def pytest_report_header(self) -> str:

@@ -22,7 +22,8 @@ from typing import Any
 
 import attrs
 
-from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.errors import CompileError, OutOfMemory
+from simwarp.diagnostics.memory import shortage
 from simwarp.toolchains import cache as results
 from simwarp.toolchains import installed, process
 from simwarp.toolchains.constants import REDEFINITION, with_unset_constants
@@ -51,7 +52,9 @@ def is_installed() -> bool:
         return False
 
 
-def _missing(reason: object) -> CompileError:
+def _missing(reason: object) -> CompileError | OutOfMemory:
+    if "failed to map segment" in str(reason):
+        return OutOfMemory(shortage("to load NVRTC"))
     return CompileError(
         f"CUDA C++ needs NVRTC ({reason}). Install it from simwarp's folder with: "
         "pip install '.[cuda]'\nPTX and Python kernels need nothing more."

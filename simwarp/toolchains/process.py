@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from simwarp.diagnostics.errors import CompileError
+from simwarp.diagnostics.errors import CompileError, OutOfMemory
+from simwarp.diagnostics.memory import address_space_limit, shortage
+from simwarp.diagnostics.waiting import waiting
 
 TIMEOUT_SECONDS = 300
 MAX_MEMORY_BYTES = 8 << 30
+_STARVED = re.compile(
+    "bad_alloc|MemoryError|failed to map segment|Memory allocation fail|ERROR: out of memory"
+    "|memory exhausted|out of memory allocating"
+)
 
 
 def run(
@@ -36,7 +43,7 @@ def run(
         )
     except OSError as error:
         raise CompileError(f"cannot start {tool}: {error}") from None
-    with process:
+    with process, waiting(f"{tool} is compiling"):
         try:
             _limit_memory(process.pid)
             printed, _ = process.communicate(given, TIMEOUT_SECONDS)
@@ -45,7 +52,10 @@ def run(
         finally:
             if process.poll() is None:
                 _kill_with_its_children(process)
-    return process.returncode, printed.decode(errors="replace")
+    text = printed.decode(errors="replace")
+    if process.returncode and address_space_limit() and (sign := _STARVED.search(text)):
+        raise OutOfMemory(shortage(f"to run {tool}", sign[0]))
+    return process.returncode, text
 
 
 def _kill_with_its_children(process: subprocess.Popen[bytes]) -> None:

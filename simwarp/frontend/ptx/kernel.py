@@ -20,6 +20,7 @@ from simwarp.device.kernel import Kernel
 from simwarp.diagnostics.errors import CompileError, LaunchError
 from simwarp.diagnostics.findings import Index3
 from simwarp.diagnostics.source import Span
+from simwarp.diagnostics.waiting import waiting
 from simwarp.engine.address_map import Pointer
 from simwarp.frontend.ptx.arguments import pack
 from simwarp.frontend.ptx.assembly import Assembly
@@ -210,7 +211,8 @@ class PtxKernel(Kernel):
 
     def _as_written(self, target: Target) -> AsWritten | str:
         if target not in self._written:
-            self._written[target] = self._link_as_written(target)
+            with waiting(f"preparing the debug build of {self.name}"):
+                self._written[target] = self._link_as_written(target)
         return self._written[target]
 
     def _link_as_written(self, target: Target) -> AsWritten | str:
@@ -247,8 +249,9 @@ class PtxKernel(Kernel):
         start = outline.text.span(routine.position)
         if reason := feature_refusal("ptx", target):
             raise CompileError(f"{self.name} is CUDA C++ or PTX, and {reason}")
-        linked = self._linker.link(routine)
-        problems = _problems(self._linker, linked, target)
+        with waiting(f"preparing {self.name}"):
+            linked = self._linker.link(routine)
+            problems = _problems(self._linker, linked, target)
         if sum(parameter.size for parameter in routine.parameters) > MAX_PARAMETER_BYTES:
             problems.append((start, f"the parameters exceed {MAX_PARAMETER_BYTES} bytes"))
         if not problems:

@@ -8,7 +8,7 @@ import traceback
 from functools import cache
 from typing import Any
 
-from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.errors import SimwarpError, explained
 from simwarp.hosts.cuda.calls import Calls
 from simwarp.hosts.standin.build import SHIM, libraries
 from simwarp.hosts.standin.catalog import DRIVER, RUNTIME
@@ -37,7 +37,8 @@ class InProcess:
         with self._turn:
             try:
                 return self.calls.serve(request)
-            except BaseException as error:
+            except BaseException as raised:
+                error = explained(raised) if isinstance(raised, Exception) else raised
                 if isinstance(error, SimwarpError):
                     print(self.calls.explain(error), file=sys.stderr)
                 elif isinstance(error, Exception):

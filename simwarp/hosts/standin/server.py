@@ -15,7 +15,7 @@ import time
 import traceback
 from contextlib import suppress
 
-from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.errors import SimwarpError, explained
 from simwarp.hosts.standin.process import Process
 from simwarp.hosts.standin.request import REQUEST_BYTES, Request, numbers
 from simwarp.hosts.standin.session import Session
@@ -112,7 +112,8 @@ def main() -> None:
         try:
             while True:
                 program.answer(calls.serve(program.next_request()))
-        except Exception as error:
+        except Exception as raised:
+            error = explained(raised)
             session.refuse()
             told = (
                 calls.explain(error) if isinstance(error, SimwarpError) else traceback.format_exc()
