@@ -47,7 +47,7 @@ del pool
 
 for name, (room, work) in {
     "array": (100, lambda: cuda.device_array(1 << 28)),
-    "argument": (100, lambda: increment[1, 32](large)),
+    "snapshot": (100, lambda: simwarp.launch(increment, 1 << 16, 1024, (large,))),
     "copy": (100, on_device.copy_to_host),
     "local": (100, lambda: simwarp.launch(hoard, 1, 1024, (small, 1), check=False)),
     "compile": (1, lambda: units.entry_points("simwarp.engine.core.basics", "mix")),
@@ -77,7 +77,7 @@ def told(tmp_path_factory):
     ("case", "cause"),
     [
         ("array", "for device memory"),
-        ("argument", "to copy an argument"),
+        ("snapshot", "check=False"),
         ("copy", "for an array"),
         ("local", "hoard, which have 400,000 bytes of local memory each"),
         ("compile", "to compile the engine"),

@@ -81,14 +81,14 @@ def source_digest(*patterns: str) -> str:
     )
 
 
-def _require_room(size: int) -> None:
+def require_room(size: int) -> None:
     """Without it, LLVM would end the process."""
     if not has_room(size):
         raise OutOfMemory(shortage("to compile the engine"))
 
 
 def _machine_code(module: Any, optimised: bool) -> bytes:
-    _require_room(_ROOM_TO_COMPILE)
+    require_room(_ROOM_TO_COMPILE)
     machine = _machine(optimised)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
@@ -122,7 +122,7 @@ def load(digest: str, builders: Mapping[str, Callable[[], Any]], optimised: bool
             entry = _entry(digest, name)
             code = store.fetch(entry)
             statistics["loaded" if code else "compiled"] += 1
-            _require_room(_ROOM_TO_LOAD if code else _ROOM_TO_COMPILE)
+            require_room(_ROOM_TO_LOAD if code else _ROOM_TO_COMPILE)
             if code is None:
                 with waiting("compiling the engine (only the first time)"), collector_paused():
                     code = _machine_code(build(), optimised)

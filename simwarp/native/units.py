@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import ctypes
 import importlib
+import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -25,6 +26,7 @@ _SHARED_SOURCES = ("engine/*state.py", "engine/core/*.py", "ir/addresses.py", "o
 _DRAFT_SECONDS = 0.05
 """For a process that compiled a draft. One that found them all in the cache waits twice as long, so
 that a program which is run again compiles nothing."""
+_ROOM_FOR_NUMBA = 96 << 20
 _I64 = llvm.IntType(64)
 
 
@@ -75,6 +77,8 @@ class _Unit:
 
     def _lower(self) -> Any:
         if self._lowered is None:
+            if "numba" not in sys.modules:
+                objects.require_room(_ROOM_FOR_NUMBA)
             from simwarp.native.jit import build_module
 
             source = importlib.import_module(self.module)
