@@ -156,6 +156,7 @@ class Line:
 
     @property
     def place(self) -> str:
+        """The file's name and the line, as in `kernel.cu:12`."""
         return place(self.name, self.line)
 
 
