@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import attrs
@@ -31,8 +31,9 @@ from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.engine.address_map import AddressMap, Pointer
 from simwarp.engine.drive import Drive, TooMuchWork
 from simwarp.engine.encode import Encoded
-from simwarp.engine.execution import Execution, Shape, Untimed
+from simwarp.engine.execution import Execution, Untimed
 from simwarp.engine.host import Stopped
+from simwarp.engine.layout import Shape
 from simwarp.engine.state import FINISHED
 from simwarp.ir import Program
 from simwarp.ir.addresses import PACKED_BITS
@@ -136,7 +137,7 @@ class Launch:
         if max(encoded.local_bytes, encoded.static_shared_bytes + dynamic) >> PACKED_BITS:
             raise CompileError("it needs over 1 MiB of local or shared memory")
         occupied = compiled.encoded.static_shared_bytes + dynamic
-        shape = attrs.evolve(self.shape, occupied_shared_bytes=occupied)
+        shape = _occupying(self.shape, occupied)
         pointers = [*self.binding.pointers, *written.more_pointers]
         return Form(
             encoded,
@@ -237,7 +238,8 @@ class Launch:
             timing = timer.finish() if timer else None
             trace = tracer.finish() if tracer else None
             totals = np.bincount(encoded.opcode_numbers, execution.counts())
-            totals = np.rint(totals * (timing.estimate.scale if timing and timing.estimate else 1))
+            if timing and timing.estimate:
+                totals = np.rint(totals * timing.estimate.scale)
         report = Report(
             self.name,
             options.target,
@@ -251,6 +253,11 @@ class Launch:
         )
         steps = sum(worker.steps for worker in execution.workers)
         return Outcome(report, findings, also, steps, form.workers)
+
+
+@lru_cache(256)
+def _occupying(shape: Shape, shared_bytes: int) -> Shape:
+    return attrs.evolve(shape, occupied_shared_bytes=shared_bytes)
 
 
 def _define_written(address_map: AddressMap) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,14 @@ from simwarp.device.options import whole_number
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.diagnostics.findings import Index3
 from simwarp.engine.encode import Encoded, check_room_for_ranks
-from simwarp.engine.execution import Shape
+from simwarp.engine.layout import Shape
 from simwarp.engine.occupancy import most_registers, shared_without_opt_in
 from simwarp.targets import Target
 
 
 def dimensions(name: str, given: Any, limits: Index3, target: Target) -> Index3:
+    if type(given) is int and 1 <= given <= limits[0]:
+        return given, 1, 1
     is_sequence = isinstance(given, tuple | list) or (
         isinstance(given, np.ndarray) and given.ndim > 0
     )
@@ -51,29 +54,44 @@ def make_shape(
     if rules.counts_clusters:
         grid = rules.in_blocks(dimensions("grid", grid, target.max_grid, target))
         block = binding.required_block if block in (1, (1, 1, 1)) else block
-    shape = Shape(
+    return _accepted(
         dimensions("grid", grid, target.max_grid, target),
         dimensions("block", block, target.max_block, target),
         max(whole_number("shared_bytes", shared_bytes, 0), binding.shared_bytes),
         registers,
-        cluster=rules.choose(asked),
+        rules.choose(asked),
+        target,
+        binding.max_threads,
+        binding.required_block,
     )
+
+
+@lru_cache(256)
+def _accepted(
+    grid: Index3,
+    block: Index3,
+    shared_bytes: int,
+    registers: int | None,
+    cluster: Index3 | None,
+    target: Target,
+    max_threads: int | None,
+    required_block: Index3 | None,
+) -> Shape:
+    shape = Shape(grid, block, shared_bytes, registers, cluster=cluster)
     if shape.cluster:
         check_size(shape.cluster, target)
         check_division(shape.grid, shape.cluster)
     for count, what, limit, whose in (
         (shape.threads, "threads in a block", target.max_threads_per_block, f"on {target.name}"),
-        (shape.threads, "threads in a block", binding.max_threads, "that the kernel declares"),
+        (shape.threads, "threads in a block", max_threads, "that the kernel declares"),
         (shape.blocks, "blocks", target.max_blocks_per_grid, f"on {target.name}"),
     ):
         if limit is not None and count > limit:
             raise LaunchError(f"{count} {what} are over the limit of {limit} {whose}")
-    if binding.required_block not in (None, shape.block):
-        assert binding.required_block is not None
-        threads = math.prod(binding.required_block)
+    if required_block is not None and required_block != block:
+        threads = math.prod(required_block)
         raise LaunchError(
-            f"the kernel needs a block of {binding.required_block} ({threads} threads), "
-            f"not {shape.block}"
+            f"the kernel needs a block of {required_block} ({threads} threads), not {shape.block}"
         )
     if registers and target.timing:
         most = most_registers(target, -(-shape.threads // target.warp_size))

@@ -18,7 +18,8 @@ from simwarp.diagnostics import cells
 from simwarp.diagnostics.findings import Finding, Kind, Site
 from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.allocation import Allocation, Residence
-from simwarp.engine.execution import Shape, coordinates
+from simwarp.engine.execution import coordinates
+from simwarp.engine.layout import Shape
 from simwarp.ir import Space
 
 _VERBS = {state.READ: "reads", state.WRITE: "writes", state.ATOMIC: "atomically updates"}

@@ -285,9 +285,13 @@ class AddressMap:
         self._grant(encoded, pointers)
 
         self._named = sorted(self.regions, key=attrgetter("start"))
-        self.table = RegionTable(count=len(self._named), reach=_REACH_ADDRESS, owner=id(self)).fill(
-            named=np.array([ctypes.addressof(region) for region in self._named], np.int64),
-            masks=self.provenance.masks,
+        self._listed = (ctypes.c_int64 * len(self._named))(*map(ctypes.addressof, self._named))
+        self.table = RegionTable(
+            named=ctypes.addressof(self._listed),
+            masks=address_of(self.provenance.masks),
+            count=len(self._named),
+            reach=_REACH_ADDRESS,
+            owner=id(self),
         )
 
     @cached_property

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import weakref
+
+from simwarp.device.kernel import Kernel
 from simwarp.engine.occupancy import most_registers, resident_blocks, shared_without_opt_in
+from simwarp.frontend.ptx.kernel import Attributes
 from simwarp.hosts.cuda import clusters
 from simwarp.hosts.cuda.context import Context
 from simwarp.hosts.cuda.errors import require
@@ -13,10 +17,19 @@ from simwarp.hosts.standin.table import api
 from simwarp.targets import Target
 
 _DYNAMIC_SHARED_LIMIT, _CARVEOUT = 8, 9
+_usages = weakref.WeakKeyDictionary[Kernel, dict[Target, Attributes]]()
+
+
+def usage_of(function: Function, target: Target) -> Attributes:
+    """Kept, since each launch asks."""
+    known = _usages.setdefault(function.kernel, {})
+    if target not in known:
+        known[target] = function.kernel.usage(target)
+    return known[target]
 
 
 def threads_that_registers_allow(function: Function, target: Target) -> int:
-    registers, warps = function.kernel.usage(target).registers, target.max_threads_per_block
+    registers, warps = usage_of(function, target).registers, target.max_threads_per_block
     warps //= target.warp_size
     while target.timing and warps > 1 and registers > most_registers(target, warps):
         warps -= 1
@@ -25,18 +38,18 @@ def threads_that_registers_allow(function: Function, target: Target) -> int:
 
 def most_threads(function: Function, target: Target) -> int:
     allowed = threads_that_registers_allow(function, target)
-    return min(allowed, function.kernel.usage(target).max_threads or allowed)
+    return min(allowed, usage_of(function, target).max_threads or allowed)
 
 
 def most_dynamic_shared(function: Function, target: Target) -> int:
     if function.dynamic_shared_limit is not None:
         return function.dynamic_shared_limit
-    return max(shared_without_opt_in(target) - function.kernel.usage(target).static_shared_bytes, 0)
+    return max(shared_without_opt_in(target) - usage_of(function, target).static_shared_bytes, 0)
 
 
 def active_blocks(function: Function, target: Target, threads: int, dynamic_bytes: int) -> int:
     """On one multiprocessor."""
-    usage = function.kernel.usage(target)
+    usage = usage_of(function, target)
     if threads > threads_that_registers_allow(function, target):
         return 0
     if dynamic_bytes > most_dynamic_shared(function, target):
@@ -47,7 +60,7 @@ def active_blocks(function: Function, target: Target, threads: int, dynamic_byte
 
 def described(function: Function, target: Target) -> dict[str, int]:
     """The members of `cudaFuncAttributes`."""
-    usage = function.kernel.usage(target)
+    usage = usage_of(function, target)
     return {
         "maxThreadsPerBlock": most_threads(function, target),
         "sharedSizeBytes": usage.static_shared_bytes,
@@ -83,7 +96,7 @@ def attribute(cuda: Context, result: Pointer, number: int, handle: int) -> None:
 def set_attribute(cuda: Context, handle: int, number: int, value: int) -> None:
     function, target = cuda.part(Modules).function(handle), cuda.target
     if number == _DYNAMIC_SHARED_LIMIT:
-        most = target.max_shared_per_block - function.kernel.usage(target).static_shared_bytes
+        most = target.max_shared_per_block - usage_of(function, target).static_shared_bytes
         require(0 <= value <= most, f"the kernel can have {most} bytes of dynamic shared memory")
         function.dynamic_shared_limit = value
     elif number == _CARVEOUT:
@@ -135,5 +148,5 @@ def shared_available(
     require(threads > 0 and 0 < blocks <= active_blocks(function, target, threads, 0))
     # The driver leaves out what it reserves for each block.
     share = target.shared_per_multiprocessor // blocks
-    share -= function.kernel.usage(target).static_shared_bytes
+    share -= usage_of(function, target).static_shared_bytes
     result.set(min(share, most_dynamic_shared(function, target)))

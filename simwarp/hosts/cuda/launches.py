@@ -93,7 +93,7 @@ class KernelLaunch:
             if not all(0 < size <= limit for size, limit in zip(sizes, limits)):
                 reason = f"the {name} is {sizes}, and must be from (1, 1, 1) to {limits}"
                 raise Failure(bad_shape, reason)
-        most = function.kernel.usage(target).max_threads or target.max_threads_per_block
+        most = functions.usage_of(function, target).max_threads or target.max_threads_per_block
         reason = f"a block has {threads} threads, and the limit is {most}"
         require(threads <= most, reason, bad_shape)
         most = functions.threads_that_registers_allow(function, target)
