@@ -53,7 +53,7 @@ class Checker:
         self._host_reads = execution.address_map.checker = HostReads(self._monitor)
         if self._prepared.multiplies:
             self._products = watch_products(execution, self._monitor, program)
-        follows_loads = not screen and any(rule.sort == UNUSED_READ for rule in self._rules)
+        follows_loads = any(rule.sort == UNUSED_READ for rule in self._rules)
         self._unused = UnusedReads(execution, self._monitor) if follows_loads else None
 
     @property

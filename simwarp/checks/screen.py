@@ -79,7 +79,7 @@ class Accesses:
         self.calls_host = any(
             i.opcode.effect is Effect.HOST and not isinstance(i.detail, Failure) for i in code
         )
-        self.can_be_screened = not known.plan.synchronises and not any(
+        self.can_be_screened = not any(
             isinstance(form.does, ClusterBarrier)
             or (form.effect is Effect.ROUTINE and not isinstance(form.does, Clock))
             for form in forms
@@ -152,7 +152,6 @@ class _Sheets:
         self._accesses, self._provenance = accesses, execution.address_map.provenance
         self._workers = len(execution.workers)
         self.harmless_loads = 0
-        """The bits of the regions in which a load can neither race nor find undefined bits."""
         self._kept: list[object] = []
         self.variables: list[Any] = [0] * self._workers
         """For each worker, the first in the chain of those for shared memory."""
@@ -192,31 +191,30 @@ class _Sheets:
 class Screen:
     """It takes the place of a `Checker`."""
 
-    def __init__(
-        self, execution: Execution, program: Program, allow: Any, max_steps: int | None
-    ) -> None:
+    def __init__(self, execution: Execution, program: Program, max_steps: int | None) -> None:
         self._workers, self._max_steps = execution.workers, max_steps
         address_map, count = execution.address_map, len(execution.workers)
         accesses = accesses_of(execution.encoded, execution.target)
         self._screens: Sequence[state.Screen] = [_apart(state.Screen) for _ in range(count)]
         self._checkers = [
-            Checker(execution, program, allow, screen.fill(number=number))
+            Checker(execution, program, screen=screen.fill(number=number))
             for number, screen in enumerate(self._screens)
         ]
         sheets = _Sheets(execution, accesses)
         address_map.visit(sheets)
-        self._harmless_loads = 0 if self._checkers[0].has_gaps else sheets.harmless_loads
+        harmless_loads = 0 if self._checkers[0].has_gaps else sheets.harmless_loads
         shared = [(r.bit, r.origins) for r in address_map.regions if r.space == Space.SHARED]
         only_read, only_updated = accesses.sole_claims(address_map.provenance, tuple(shared))
         for screen, variables in zip(self._screens, sheets.variables):
             screen.fill(roles=accesses.roles, only_read=only_read, only_updated=only_updated)
             screen.fill(variables=variables, on_event=units.hooks()["on_event"])
+            screen.harmless_loads = harmless_loads
             screen.has_company, screen.has_syncs = count > 1, accesses.has_syncs
 
     def ignore_harmless_loads(self) -> None:
         """Has the engine tell no watcher of them. For a run in which no other needs them."""
         for screen in self._screens:
-            screen.unwatched_loads = self._harmless_loads
+            screen.unwatched_loads = screen.harmless_loads
 
     def _may_be_too_long(self) -> bool:
         """For one worker alone, which would be stopped where several are not."""
@@ -227,7 +225,7 @@ class Screen:
         return sum(worker.steps for worker in self._workers) >= self._max_steps
 
     def finish(self, fatal: list[Finding]) -> list[Finding]:
-        """Raises `Doubt`, unless the full checker would find nothing either."""
+        """Raises `Doubt`, unless the full checker would find nothing, with nothing allowed."""
         units.raise_any_failure()
         if fatal or any(screen.has_doubt for screen in self._screens) or self._may_be_too_long():
             raise Doubt

@@ -189,9 +189,7 @@ class Launch:
             ) as terminal,
         ):
             if form.screened:
-                checker = Screen(
-                    execution, form.written or binding.program, options.allow, max_steps
-                )
+                checker = Screen(execution, form.written or binding.program, max_steps)
             elif form.checked:
                 checker = Checker(execution, form.written or binding.program, options.allow)
             if form.restricted:

@@ -24,7 +24,7 @@ from simwarp.ir.effects import Access, AsyncCopy
 from simwarp.native.structs import address_of
 from simwarp.native.units import entry_points
 
-_LARGE_BYTES, _BYTES_PER_THREAD = 1 << 22, 1 << 10
+_LARGE_BYTES, _BYTES_PER_THREAD = 1 << 22, 1 << 7
 """A region with more than both is copied page by page."""
 _FEW_MARKS = 1 << 16
 _WORDS_AT_ONCE = 1 << 16
@@ -61,7 +61,8 @@ class _Kept:
         if allocation.undefined is not None:
             self.now.append(region.part(allocation.undefined))
         if is_paged:
-            self.before = [np.empty_like(each) for each in self.now]
+            self.before = [np.empty_like(self.now[0])]
+            self.before += [np.zeros(region.size, np.uint8) for _ in self.now[1:]]
         else:
             self.before = [self.now[0].copy(), *map(_copy_of_marks, self.now[1:])]
         self.saved = np.zeros((region.size >> PAGE_BITS) + 1, np.int64) if is_paged else None

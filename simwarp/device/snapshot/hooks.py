@@ -2,9 +2,18 @@
 
 from simwarp.device.snapshot.state import CLAIMED, PAGE_BITS, SAVED, Pages
 from simwarp.engine.state import Instr, Warp, Watcher
-from simwarp.native.jit import jitted, rare
+from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, at, copy, fetch_and_or, least, run_length
+from simwarp.native.structs import Bytes
+
+
+@inlined
+def _has_marks(marks: int, size: int) -> bool:
+    found = 0
+    for byte in range(size):
+        found |= at(Bytes, marks)[byte]
+    return found != 0
 
 
 @rare
@@ -17,7 +26,7 @@ def _save(pages: Pages, page: int) -> None:
             pass
         return
     copy(pages.bytes + start, region.host + start, size)
-    if pages.marks:
+    if pages.marks and _has_marks(region.undefined + start, size):
         copy(pages.marks + start, region.undefined + start, size)
     fetch_and_or(state, SAVED)
 

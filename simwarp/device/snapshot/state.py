@@ -17,5 +17,5 @@ class Pages(Struct):
     """For each, whether a worker has `CLAIMED` it, and whether that has `SAVED` it."""
     bytes: int
     marks: int
-    """Where the copies go. `marks` is 0 if the region's are not kept."""
+    """Where the copies go. `marks` is 0 if the region's are not kept, or else starts clear."""
     next: "Pages"

@@ -27,6 +27,7 @@ from simwarp.engine.state import (
     LANES_MET,
     RUNNING,
     Instr,
+    Region,
     Warp,
     Watcher,
 )
@@ -174,9 +175,8 @@ def _note_write(
         doubt(m, screen)
 
 
-@jitted
-def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
-    m, region = at(Monitor, watcher.state), warp.worker.region
+@rare
+def _examine(m: Monitor, region: Region, warp: Warp, instr: Instr, lanes: int) -> None:
     screen, slot, racing = at(Screen, m.screen), slot_of(m, warp), lanes
     if region.space == _LOCAL:
         follow_marks(m, warp, instr, lanes, slot.warps[warp.index].local_marks + region.host)
@@ -202,3 +202,10 @@ def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
         sheet.defined = 0
     if region.index < m.view_count and m.views[region.index]:
         call(lazy(m, ACCESS_GAPS), m, warp, instr, lanes)
+
+
+@jitted
+def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
+    m, region = at(Monitor, watcher.state), warp.worker.region
+    if instr.writes or region.bit & at(Screen, m.screen).harmless_loads == 0:
+        _examine(m, region, warp, instr, lanes)

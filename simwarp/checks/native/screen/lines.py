@@ -17,7 +17,7 @@ from simwarp.checks.native.store import take
 from simwarp.engine.state import WATCHER_STOP
 from simwarp.native.jit import inlined, rare
 from simwarp.native.primitives import address, at, fetch_and_or, least, lowest, shift_right, size_of
-from simwarp.native.structs import Int64s
+from simwarp.native.structs import Int64s, UInt16s
 
 _GRANULES = (1 << LINE) - 1
 _SPREAD = (1 << SPREAD_BITS) - 1
@@ -44,6 +44,11 @@ def _claimed(claim: int) -> int:
 @inlined
 def _conflicting(claim: int) -> int:
     return claim << LINE | shift_right(claim, LINE)
+
+
+@inlined
+def _first_thread(pattern: int, granules: int) -> int:
+    return (pattern >> SPREAD_BITS) + lowest(granules) >> (pattern & _SPREAD)
 
 
 @inlined
@@ -121,8 +126,7 @@ def _share(m: Monitor, screen: Screen, line: Line, claim: int, pattern: int, syn
     granules, warp_field = _claimed(claim), -m.worker.launch.warp_size & ~MANY_LANES
     warps = differing(line.tags, pattern, warp_field) & granules & _claimed(line.since_barrier)
     if line.time < synced:  # so none of this warp's accesses to the line came after its syncwarp
-        thread = (pattern >> SPREAD_BITS) + lowest(granules) >> (pattern & _SPREAD)
-        alone = thread << LINE_BITS + SPREAD_BITS | LINE_BITS
+        alone = _first_thread(pattern, granules) << LINE_BITS + SPREAD_BITS | LINE_BITS
         line.since_syncwarp &= both(differing(line.tags, alone, warp_field))
     lanes = differing(line.tags, pattern, -1) & granules & _claimed(line.since_syncwarp)
     if _conflicting(claim) & (line.since_barrier & both(warps) | line.since_syncwarp & both(lanes)):
@@ -141,7 +145,12 @@ def stake(
     if line.time < screen.last_barrier:
         line.pattern, line.since_barrier, line.since_syncwarp = pattern, 0, 0
     elif (line.pattern != pattern) | (line.time < synced):
-        _share(m, screen, line, claim, pattern, synced)
+        granules = _claimed(claim)
+        is_one_more = granules & (granules - 1 | _claimed(line.since_barrier)) == 0
+        if is_one_more & (line.pattern == SPLIT) & (line.time >= synced):  # as in a scatter
+            at(UInt16s, line.tags)[lowest(granules)] = _first_thread(pattern, granules)
+        else:
+            _share(m, screen, line, claim, pattern, synced)
     line.time = screen.now
     line.in_block |= outward
     line.since_barrier |= claim

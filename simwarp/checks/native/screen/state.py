@@ -85,8 +85,10 @@ class Screen(Struct):
     only_updated: Int64s
     """By the pc after a barrier, or 0: the `Region.bit` of each shared variable that the code until
     the next barrier only loads from, and of each that it only has atomics for."""
+    harmless_loads: int
+    """The bits of the other regions in which a load can neither race nor find undefined bits."""
     unwatched_loads: int
-    """As the worker's, in global memory."""
+    """The same, or 0 if another watcher needs those loads."""
     number: int
     """The worker's."""
     has_company: int
