@@ -57,7 +57,14 @@ class _Use(NamedTuple):
 
     roles: int
     shift: int
-    mixes_atomics: bool
+    atomic_sizes: int
+    """How many there are."""
+
+    def claims(self, has_replicas: bool) -> tuple[int, ...]:
+        """For `Sheet.claims`. Atomics of several sizes may race with each other, and the stores of
+        replicas, in shared memory, do not."""
+        atomic = _WRITES if self.atomic_sizes > 1 else UPDATES
+        return 0, READS, atomic, UPDATES if has_replicas and not self.atomic_sizes else _WRITES
 
 
 class Accesses:
@@ -98,7 +105,7 @@ class Accesses:
             atomics = {
                 self._facts[pc] & flags.FORM for pc in pcs if self._facts[pc] & flags.UPDATES
             }
-            self._uses[provenance, origins] = _Use(roles, size.bit_length() - 1, len(atomics) > 1)
+            self._uses[provenance, origins] = _Use(roles, size.bit_length() - 1, len(atomics))
         return self._uses[provenance, origins]
 
     @cached_property
@@ -123,7 +130,7 @@ class Accesses:
             )
             for bit, origins in variables:
                 reaching = set(self._reaching(provenance, origins))
-                is_mixed = self.use(provenance, origins).mixes_atomics
+                is_mixed = self.use(provenance, origins).atomic_sizes > 1
                 for start, interval in self._intervals.items():
                     claims = {_role(self._facts[pc]) & _WRITES for pc in interval & reaching}
                     bits[0, start] |= bit * (claims <= {READS})
@@ -148,9 +155,9 @@ def _apart(kind: Any) -> Any:
 class _Sheets:
     """Gives each region one for each worker. It does not hold the execution, which holds it."""
 
-    def __init__(self, execution: Execution, accesses: Accesses) -> None:
+    def __init__(self, execution: Execution, accesses: Accesses, replicates: bool) -> None:
         self._accesses, self._provenance = accesses, execution.address_map.provenance
-        self._workers = len(execution.workers)
+        self._workers, self._replicates = len(execution.workers), replicates
         self.harmless_loads = 0
         self._kept: list[object] = []
         self.variables: list[Any] = [0] * self._workers
@@ -161,7 +168,7 @@ class _Sheets:
             return _SHARED_KEYS + region.index * _KEYS_OF_A_VARIABLE
         # What the analysis of pointers is not sure of must be undone too, after a doubt.
         region.written |= bool(region.writable and use.roles & UPDATES)
-        if not region.written or (use.roles in (READS, UPDATES) and not use.mixes_atomics):
+        if not region.written or (use.roles in (READS, UPDATES) and use.atomic_sizes < 2):
             return 0
         claims = np.zeros((skew + region.size >> use.shift + LINE_BITS) + 1, np.int64)
         self._kept.append(claims)
@@ -177,10 +184,10 @@ class _Sheets:
         is_fetched = region.written and use.roles & state.FETCHES
         if not (first_key or region.undefined or is_fetched):
             self.harmless_loads |= region.bit
+        claims = use.claims(self._replicates and region.space == Space.SHARED)
         sheets = _apart(Sheet * self._workers)
         for number in range(self._workers):
-            sheets[number] = (ctypes.addressof(region), first_key, use.shift, skew)
-            sheets[number].mixes_atomics = use.mixes_atomics
+            sheets[number] = (ctypes.addressof(region), first_key, use.shift, skew, claims)
             if region.space == Space.SHARED:
                 sheets[number].next = self.variables[number]
                 self.variables[number] = ctypes.addressof(sheets[number])
@@ -200,7 +207,7 @@ class Screen:
             Checker(execution, program, screen=screen.fill(number=number))
             for number, screen in enumerate(self._screens)
         ]
-        sheets = _Sheets(execution, accesses)
+        sheets = _Sheets(execution, accesses, program.replicates)
         address_map.visit(sheets)
         harmless_loads = 0 if self._checkers[0].has_gaps else sheets.harmless_loads
         shared = [(r.bit, r.origins) for r in address_map.regions if r.space == Space.SHARED]

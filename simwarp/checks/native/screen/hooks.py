@@ -109,9 +109,8 @@ def _stake_runs(
     followers = lanes & lanes << 1 & ~worker.run_starts
     screen.now += 1
     synced = screen.now if m.plan.lockstep_orders else screen.last_syncwarps[warp.index]
-    if role & UPDATES and sheet.mixes_atomics:
-        role |= READS
-    halves = role & READS | (role & UPDATES) << LINE - 1
+    claim = sheet.claims[role & _WRITES]
+    halves = claim & READS | (claim & UPDATES) << LINE - 1
     outward = both(1) if role & IN_BLOCK_ONLY else halves
     first_thread, last, repeated = warp.index * worker.launch.warp_size, -1, -1
     for lane in each_lane(lanes & ~followers):

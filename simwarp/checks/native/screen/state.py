@@ -66,8 +66,8 @@ class Sheet(Struct):
     """The logarithm of a granule's bytes."""
     skew: int
     """Added to an offset, so that lines are aligned."""
-    mixes_atomics: int
-    """Whether they have several sizes, and so count as writes."""
+    claims: Annotated[Bytes, 8]
+    """By the first two bits of a role, the claim that it makes here."""
     next: "Sheet"
     """The shared variables are chained. What follows is for them alone."""
     sole_claim: int
