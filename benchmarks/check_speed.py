@@ -53,7 +53,10 @@ def case(name: str):
     else:
         dtype, shape, reference = STREAMING[name]
         x, y = np.random.default_rng(0).integers(0, 100, (2, SIDE**2)).astype(dtype)
-        module, work = "check_kernels.cu", Workload(*shape, [x, y, SIDE], 1, lambda: reference(x, y))
+        module, work = (
+            "check_kernels.cu",
+            Workload(*shape, [x, y, SIDE], 1, lambda: reference(x, y)),
+        )
     return simwarp.load(Path(__file__).with_name(module))[name], work
 
 

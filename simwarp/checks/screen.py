@@ -166,8 +166,9 @@ class _Sheets:
     def _first_key(self, region: NamedRegion, use: _Use, skew: int) -> int:
         if region.space == Space.SHARED:
             return _SHARED_KEYS + region.index * _KEYS_OF_A_VARIABLE
-        # What the analysis of pointers is not sure of must be undone too, after a doubt.
-        region.written |= bool(region.writable and use.roles & UPDATES)
+        # A doubt must undo every write, so this goes by what the engine lets an instruction reach.
+        by_host = region.written and self._accesses.calls_host
+        region.written = bool(by_host or (region.writable and use.roles & UPDATES))
         if not region.written or (use.roles in (READS, UPDATES) and use.atomic_sizes < 2):
             return 0
         claims = np.zeros((skew + region.size >> use.shift + LINE_BITS) + 1, np.int64)

@@ -17,7 +17,8 @@ from simwarp.engine.encode import Encoded
 from simwarp.engine.execution import NeedsOneWorker
 
 LEAST_STEPS = 1 << 16
-"""Fewer warp instructions repay neither the screen's snapshot nor one more host thread."""
+"""Fewer warp instructions do not repay the screen's snapshot."""
+_SHARES_PER_WORKER = 4
 _ROUNDS, _BYTES_PER_STEP = 8, 16
 """Guesses at a kernel with loops: how often they go round, and what they do for their arrays."""
 
@@ -59,6 +60,11 @@ def _expected_steps(form: Form, history: _History) -> int:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _default_workers(launch: Launch, shares: int) -> int:
+    """`max_work` is judged from the blocks that finish first, which must not be left to chance."""
+    return 1 if launch.options.max_work else max(min(shares // _SHARES_PER_WORKER, _cores()), 1)
 
 
 def _can_be_screened(launch: Launch, form: Form, final: bool) -> bool:
@@ -107,7 +113,9 @@ def run_checked(
         and _can_be_screened(launch, form, final)
     )
     if is_screened:
-        shared = attrs.evolve(form.on_workers(asked or min(shares, _cores())), screened=True)
+        shared = attrs.evolve(
+            form.on_workers(asked or _default_workers(launch, shares)), screened=True
+        )
         if cleared := _screened(launch, shared, max_steps, own, final):
             history.steps = cleared[0].steps
             return cleared

@@ -45,6 +45,7 @@ def every_other(x, out, stride):
     tl.store(out + 2 * i, tl.load(x + stride * i))
 
 
+@pytest.mark.usefixtures("either_check")
 def test_each_element_of_a_view_is_in_it_and_nothing_else():
     rng, outside = random.Random(0), 0
     for _ in range(150):

@@ -64,6 +64,7 @@ def test_only_texels_with_weight_and_channels_in_use_need_values(kernels):
     assert finding(fetched, kernels, texture, 0.75).kind == "uninitialized"
 
 
+@pytest.mark.usefixtures("either_check")
 def test_a_fetch_after_the_same_launch_has_written_is_a_race(kernels):
     array, out = Array(TEXELS), np.zeros(128, np.float32)
     arguments = array.texture(), array.surface(), out

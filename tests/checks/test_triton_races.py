@@ -183,6 +183,7 @@ def test_a_right_kernel_is_silent(case, warps):
         *(("read back", 128), ("summed later", 128), ("scatter", 64)),
     ],
 )
+@pytest.mark.usefixtures("either_check")
 def test_a_race_between_warps_is_found(how, n):
     findings = found(faulty, 1, how, n, warps=4)
     assert findings and all("between warps (global" in finding.message for finding in findings)
@@ -191,6 +192,7 @@ def test_a_race_between_warps_is_found(how, n):
 @pytest.mark.parametrize(
     "case", [(state, "count", 8), (tile, "statistics", 16, 16)], ids=["1", "2"]
 )
+@pytest.mark.usefixtures("either_check")
 def test_programs_that_update_the_same_few_elements_race(case):
     findings = found(case[0], 2, *case[1:], warps=4)
     assert findings and all("between blocks" in finding.message for finding in findings)

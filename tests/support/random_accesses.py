@@ -11,7 +11,17 @@ import attrs
 WORDS = 4
 """The most that a thread owns."""
 _TYPES = {1: "unsigned char", 2: "unsigned short", 4: "unsigned", 8: "unsigned long long"}
-_FAULTS = ("no sync", "weak sync", "stray", "next block", "unset", "skip", "narrow", "outside")
+_FAULTS = (
+    "no sync",
+    "weak sync",
+    "stray",
+    "next block",
+    "unset",
+    "skip",
+    "narrow",
+    "mixed",
+    "outside",
+)
 
 
 @attrs.frozen
@@ -71,6 +81,10 @@ def _phase(rng, threads, fault):
 def _counting(rng, fault):
     update = "atomicAdd_block" if fault == "narrow" else "atomicAdd"
     lines = [f"{update}(counts + t % {rng.choice([1, 5, 64])}, 1);", "atomicAdd(s + t % 9, 2);"]
+    if fault == "mixed":
+        lines.append(
+            f"if (t == 2) atomicAdd((unsigned long long*){rng.choice(['counts', 's'])}, 1);"
+        )
     if fault == "stray":
         lines.append(f"if (t == 2) {rng.choice(['counts[0] = 1;', 'sum += s[1];'])}")
     return [*lines, "__syncthreads();"]
@@ -93,7 +107,7 @@ def random_kernel(seed):
     faulty = rng.randrange(phases)
     for number in range(phases):
         its = fault if number == faulty else None
-        counts = its == "narrow" or (its in (None, "stray") and rng.random() < 0.25)
+        counts = its in ("narrow", "mixed") or (its in (None, "stray") and rng.random() < 0.25)
         lines += _counting(rng, its) if counts else _phase(rng, threads, its)
     lines.append(f"out[b * {threads} + t + {int(fault == 'outside')}] = sum;")
     head = "__global__ void play(const unsigned* in, unsigned* g, unsigned* counts, unsigned* out)"

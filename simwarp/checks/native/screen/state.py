@@ -74,6 +74,8 @@ class Sheet(Struct):
     """If not 0, all accesses until the next barrier are to make this claim, and so cannot race."""
     defined: int
     """So many of its first bytes are."""
+    padding: Annotated[Int64s, 8]
+    """Processors fetch cache lines in pairs."""
 
 
 class Screen(Struct):
