@@ -41,7 +41,7 @@ def add_launch_options(parser: argparse.ArgumentParser) -> None:
     add("--allow", action="append", metavar="WHAT", help="findings to pass over, as race@k.cu:14")
     add("--nans", action="store_true", default=None, help="find where stored NaNs were born")
     add("--timing", action="store_true", default=None, help="model cycles and counters")
-    add("--workers", type=natural, metavar="N", help="host threads (default: 1)")
+    add("--workers", type=natural, metavar="N", help="host threads (default: all, if checked)")
     add("--max-steps", type=natural, metavar="N", help="stop after so many warp instructions")
     add(
         "--max-work",
