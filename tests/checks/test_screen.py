@@ -91,12 +91,12 @@ def hold_random_kernels(ways, seeds):
 
 
 def test_random_kernels_give_the_same_findings_and_bits(ways):
-    hold_random_kernels(ways, range(6))
+    hold_random_kernels(ways, range(8))
 
 
 @pytest.mark.slow
 def test_many_more_random_kernels_do(ways):
-    hold_random_kernels(ways, range(6, 60))
+    hold_random_kernels(ways, range(8, 60))
 
 
 @pytest.mark.parametrize("target", ["h100", "mi300x"])
