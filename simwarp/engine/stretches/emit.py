@@ -52,7 +52,6 @@ class _Writer(ValueEmitter):
 
     def emit(self) -> None:
         with self._each_warp() if self.stretch.is_whole else nullcontext():
-            self.begin_warp()
             for step in self.stretch.steps:
                 self.pc = step.pc
                 self._prepare(step)
@@ -75,7 +74,7 @@ class _Writer(ValueEmitter):
 
         with self.chain(self.first_warp, following) as self.warp:
             self.registers = self.field(self.warp, Warp, "registers")
-            self.mask = self.field(self.warp, Warp, "launched")
+            self.active = self.mask = self.field(self.warp, Warp, "launched")
             yield
 
     def _go_on_at(self, pc: int) -> None:
@@ -84,17 +83,17 @@ class _Writer(ValueEmitter):
     def _prepare(self, step: Step) -> None:
         builder, form, enabled = self.builder, step.opcode, self.active
         if step.guard:
-            guard = self.value_of(step.guard).lanes
-            enabled &= ~guard if step.negated else guard
+            guard = self.value_of(step.guard).lanes.mask()
+            enabled = builder.and_(enabled, builder.not_(guard) if step.negated else guard)
         inputs = [self.value_of(source) for source in step.inputs]
         if form.op is Op.JOIN:
             self.refuse_if(self.join)
         elif form.op is Op.EXIT and self.stretch.is_whole:
             # Nothing can tell if these lanes only leave with the rest, at the end.
-            self.active &= ~enabled
-            self.refuse_if(builder.not_(self.is_set(self.active.mask())))
+            self.active = builder.xor(self.active, enabled)
+            self.refuse_if(builder.not_(self.is_set(self.active)))
         elif form.effect in (Effect.CONTROL, Effect.HOST):
-            self.refuse_if(enabled.mask())
+            self.refuse_if(enabled)
         elif form.effect is Effect.STORE:
             self._find(step, inputs, enabled)
         elif form.effect is Effect.LOAD:
@@ -104,20 +103,19 @@ class _Writer(ValueEmitter):
                 members = builder.extract_element(inputs[-1].lanes.to(U64).value, I32(0))
                 absent = builder.and_(self.field(self.warp, Warp, "live"), builder.not_(self.mask))
                 self.refuse_if(builder.and_(members, absent))
-            self.assign(step, inputs, compute(form, [v.lanes for v in inputs], enabled), enabled)
+            results = compute(form, [value.lanes for value in inputs], self.truth(enabled))
+            self.assign(step, inputs, results, enabled)
 
-    def _find(self, step: Step, inputs: list[Value], enabled: Lanes) -> _Access:
+    def _find(self, step: Step, inputs: list[Value], enabled: Any) -> _Access:
         """Each chunk must lie wholly in the region that the instruction touched last."""
         form, stride = step.opcode, step.inputs[0].stride
         assert stride is not None
         pattern, heads = Pattern(form, self.stretch.chunk, stride), self.heads_of(inputs[0], stride)
         with self.once():
             region = self.load(self.field(self.first_warp, Warp, "hints"), I64, 8 * step.pc)
-        access = _Access(step, pattern, enabled.mask(), region, [], [], inputs[1:])
-        host, uses = (
-            self.host_address(form.space, region),
-            step.guard and self.in_each_chunk(enabled),
-        )
+        access = _Access(step, pattern, enabled, region, [], [], inputs[1:])
+        host = self.host_address(form.space, region)
+        uses = self.in_each_chunk(enabled) if step.guard else []
         for chunk, head in enumerate(heads):
             lowest = head + (step.displacement - pattern.below)
             offset, valid = self.locate(form, region, lowest, pattern.span)
@@ -167,7 +165,7 @@ class _Writer(ValueEmitter):
 
     def _store_chunks(self, access: _Access, masked: bool) -> None:
         pattern = access.pattern
-        enabled = Lanes.from_mask(self.builder, access.lanes, self.lanes)
+        enabled = self.truth(access.lanes)
         for lanes, place in zip(self.chunks, access.places):
             vector = pattern.stored([value.lanes.pick(lanes) for value in access.values])
             if not masked:

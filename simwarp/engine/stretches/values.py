@@ -59,6 +59,8 @@ class ValueEmitter(MemoryEmitter):
         super().__init__(symbol, stretch.lanes, 0)
         self.stretch, self.pc = stretch, stretch.first
         self.chunks = [range(n, n + stretch.chunk) for n in range(0, self.lanes, stretch.chunk)]
+        self.active = self.mask
+        """Masks stay scalars where they can: a host without AVX-512 is slow to make them vectors."""
         self.entry, self.first_warp = self.builder.block, self.warp
         self.written: dict[int, Value] = {}
         """By row."""
@@ -66,8 +68,8 @@ class ValueEmitter(MemoryEmitter):
         self._refusals: list[tuple[Any, int]] = []
         self._refusal = llvm.Block(self.builder.function)
 
-    def begin_warp(self) -> None:
-        self.active = Lanes.from_mask(self.builder, self.mask, self.lanes)
+    def truth(self, mask: Any) -> Lanes:
+        return Lanes.from_mask(self.builder, mask, self.lanes)
 
     def once(self) -> AbstractContextManager[None]:
         """For code that is the same for all the warps of a block, where one call runs them all."""
@@ -143,18 +145,18 @@ class ValueEmitter(MemoryEmitter):
             self._fetched[key] = self._fetch(source)
         return self._fetched[key]
 
-    def assign(self, step: Step, inputs: list[Value], results: list[Lanes], enabled: Lanes) -> None:
+    def assign(self, step: Step, inputs: list[Value], results: list[Lanes], enabled: Any) -> None:
         for place, (row, result) in enumerate(zip(step.outputs, results, strict=True)):
             width = step.opcode.outputs[place].width
             result = attrs.evolve(result, type=_of_register(width))
             if step.guard:
                 old = self.value_of(Source(Held.IN_REGISTER, row, width, None))
-                result = enabled.where(result, old.lanes)
+                result = self.truth(enabled).where(result, old.lanes)
             self.written[row] = Value(result, made_by=(step, inputs, place))
 
-    def in_each_chunk(self, truth: Lanes) -> list[Lanes]:
-        """Whether this holds in any of its lanes."""
-        mask = Lanes.splat(self.builder, truth.mask(), integer(64), 1)
+    def in_each_chunk(self, lanes: Any) -> list[Lanes]:
+        """Whether it has any of these."""
+        mask = Lanes.splat(self.builder, lanes, integer(64), 1)
         return [(mask & sum(1 << lane for lane in chunk)) != 0 for chunk in self.chunks]
 
     def spread(self, heads: list[Lanes], stride: int) -> Lanes:
@@ -170,11 +172,12 @@ class ValueEmitter(MemoryEmitter):
                 heads = self._derive(*value.made_by)
             else:
                 heads = (
-                    self.in_each_chunk(value.lanes & self.active)
+                    self.in_each_chunk(self.builder.and_(value.lanes.mask(), self.active))
                     if value.lanes.type is PRED
                     else [value.lanes.pick(chunk[:1]) for chunk in self.chunks]
                 )
-                self.refuse_if(((value.lanes != self.spread(heads, stride)) & self.active).mask())
+                differs = value.lanes != self.spread(heads, stride)
+                self.refuse_if(self.builder.and_(differs.mask(), self.active))
             value.heads[stride] = heads
         return value.heads[stride]
 
