@@ -17,7 +17,7 @@ from simwarp.ir.addresses import WINDOWS
 from simwarp.ir.effects import Atomic, Update
 from simwarp.ir.types import PRED, U64, integer
 from simwarp.ops.emitter import Emitter, extended
-from simwarp.ops.lanes import I32, I64, Lanes, concatenate
+from simwarp.ops.lanes import I32, I64, Lanes, joined
 from simwarp.ops.table import run_body
 
 _CHUNK = 16
@@ -53,20 +53,25 @@ class Pattern:
         places = map(self._places, range(self.opcode.access.elements))
         return [extended(elements.pick(each), type) for each in places]
 
-    def arrange(self, registers: list[Lanes], gap: Lanes | None = None) -> Lanes:
-        """Their lanes, in the order of memory. Between them stands the first lane of `gap`."""
-        first, parts = registers[0], [register.value for register in registers]
-        order = [len(parts) * self.lanes * bool(gap is not None)] * (
-            self.span // self.opcode.element.size
-        )
-        for element in range(len(parts)):
+    def _sources(self) -> list[int | None]:
+        """For each element of the span, which lane of the operands, laid end to end, has it."""
+        sources: list[int | None] = [None] * (self.span // self.opcode.element.size)
+        for element in range(self.opcode.access.elements):
             for lane, place in enumerate(self._places(element)):
-                order[place] = element * self.lanes + lane
-        parts += [] if gap is None else [gap.value] * len(parts)
-        return Lanes(first.builder, concatenate(first.builder, parts), first.type).pick(order)
+                sources[place] = element * self.lanes + lane
+        return sources
 
     def stored(self, registers: list[Lanes]) -> Any:
-        return self.arrange(registers).to(integer(self.opcode.element.bits)).value
+        """The span's elements, with any value in its gaps."""
+        elements = joined(registers).pick([source or 0 for source in self._sources()])
+        return elements.to(integer(self.opcode.element.bits)).value
+
+    def written_by(self, builder: Any, lanes: Any) -> Any:
+        """Which of the span's elements the lanes in this mask write."""
+        bits = [0 if source is None else 1 << source % self.lanes for source in self._sources()]
+        type = integer(max(32, self.lanes))
+        mask = Lanes.splat(builder, builder.trunc(lanes, llvm.IntType(type.bits)), type, len(bits))
+        return ((mask & mask.constant(bits)) != 0).value
 
 
 class MemoryEmitter(Emitter):

@@ -343,3 +343,8 @@ class Lanes:
 
     def __bool__(self) -> bool:
         raise TypeError("lanes have no single truth value: use `where`")
+
+
+def joined(parts: Sequence[Lanes]) -> Lanes:
+    """A power of two of them, end to end."""
+    return attrs.evolve(parts[0], value=concatenate(parts[0].builder, [p.value for p in parts]))

@@ -19,11 +19,11 @@ from llvmlite import ir as llvm
 from simwarp.engine.movers import Pattern
 from simwarp.engine.state import Instr, Launch, Region, Warp, Worker
 from simwarp.engine.stretches.plan import Step, Stretch
-from simwarp.engine.stretches.values import Value, ValueEmitter, compute, joined
+from simwarp.engine.stretches.values import Value, ValueEmitter, compute
 from simwarp.ir import Effect, Opcode, Space
 from simwarp.ir.operations import Op
 from simwarp.ir.types import U64
-from simwarp.ops.lanes import I32, I64, Lanes, declare
+from simwarp.ops.lanes import I32, I64, Lanes, declare, joined
 
 _LINE, _AHEAD = 64, 2048
 """In bytes: a line of the host's cache, and how far ahead of a run it is fetched."""
@@ -161,20 +161,20 @@ class _Writer(ValueEmitter):
 
     def _load(self, access: _Access) -> list[Lanes]:
         chunks = [access.pattern.load(self, place) for place in access.places]
-        return [joined([*parts]) for parts in zip(*chunks)]
+        return [joined(parts) for parts in zip(*chunks)]
 
     def _store_chunks(self, access: _Access, masked: bool) -> None:
         pattern = access.pattern
-        enabled = self.truth(access.lanes)
         for lanes, place in zip(self.chunks, access.places):
             vector = pattern.stored([value.lanes.pick(lanes) for value in access.values])
             if not masked:
                 self.store(vector, place)
                 continue
-            mine = enabled.pick(lanes)
-            mask = pattern.arrange([mine] * len(access.values), gap=mine.constant(0))
+            mask = pattern.written_by(
+                self.builder, self.builder.lshr(access.lanes, I64(lanes.start))
+            )
             name = f"masked.store.v{vector.type.count}{vector.type.element}.p0"
-            self._call(name, vector, self.pointer(place, vector.type), I32(1), mask.value)
+            self._call(name, vector, self.pointer(place, vector.type), I32(1), mask)
 
     def _store(self, access: _Access) -> None:
         builder = self.builder

@@ -20,7 +20,7 @@ from simwarp.ir import Opcode, Type, Width
 from simwarp.ir.types import PRED, integer
 from simwarp.ops.emitter import extended, narrowed
 from simwarp.ops.handlers import lane_inputs, results_of
-from simwarp.ops.lanes import I32, I64, Lanes, concatenate
+from simwarp.ops.lanes import I32, I64, Lanes, joined
 
 
 @attrs.define(eq=False)
@@ -50,17 +50,13 @@ def compute(form: Opcode, registers: list[Lanes], active: Lanes | None = None) -
     ]
 
 
-def joined(parts: list[Lanes]) -> Lanes:
-    return attrs.evolve(parts[0], value=concatenate(parts[0].builder, [p.value for p in parts]))
-
-
 class ValueEmitter(MemoryEmitter):
     def __init__(self, symbol: str, stretch: Stretch) -> None:
         super().__init__(symbol, stretch.lanes, 0)
         self.stretch, self.pc = stretch, stretch.first
         self.chunks = [range(n, n + stretch.chunk) for n in range(0, self.lanes, stretch.chunk)]
         self.active = self.mask
-        """Masks stay scalars where they can: a host without AVX-512 is slow to make them vectors."""
+        """Masks stay scalars if they can: a host without AVX-512 is slow to make them vectors."""
         self.entry, self.first_warp = self.builder.block, self.warp
         self.written: dict[int, Value] = {}
         """By row."""
