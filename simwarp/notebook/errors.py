@@ -15,10 +15,17 @@ _OURS = str(PACKAGE) + os.sep
 
 
 def _users_call(frames: TracebackType) -> list[str]:
+    """The last line in a cell, or else the line that called simwarp."""
     import IPython
 
-    hidden = _OURS, os.path.dirname(IPython.__file__) + os.sep
-    calls = [f for f in traceback.extract_tb(frames) if not f.filename.startswith(hidden)]
+    stack = traceback.extract_tb(frames)
+    ours = next((n for n, f in enumerate(stack) if f.filename.startswith(_OURS)), len(stack))
+    of_ipython = os.path.dirname(IPython.__file__) + os.sep
+    calls = [
+        frame
+        for depth, frame in enumerate(stack)
+        if cell_name(frame.filename) or (depth < ours and not frame.filename.startswith(of_ipython))
+    ]
     if not calls or (calls[-1].line or "").startswith("get_ipython().run_cell_magic("):
         return []
     last = calls[-1]

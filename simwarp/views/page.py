@@ -15,7 +15,7 @@ import attrs
 import numpy as np
 
 from simwarp.api.program import Program
-from simwarp.diagnostics.errors import KernelError
+from simwarp.diagnostics.errors import KernelError, without_our_frames
 from simwarp.diagnostics.findings import Finding
 from simwarp.diagnostics.paths import public_names, without_folders
 from simwarp.ir.addresses import PACKED_BITS
@@ -141,6 +141,7 @@ def _theme() -> str:
     )
 
 
+@without_our_frames
 def viewer(source: Traced | Program) -> Page:
     """A page that steps through a trace. Given a `KernelError`, it leads to the findings. Given a
     `Program`, it has a timeline of the launches and copies, and opens each."""

@@ -136,6 +136,9 @@ class Lab:
         """As the notebook would store them."""
         return self.page.evaluate(f"{_PANEL}.model.cells.get({index}).toJSON().outputs")
 
+    def is_trusted(self, index):
+        return self.page.evaluate(f"{_PANEL}.model.cells.get({index}).trusted")
+
     def type(self, index, source):
         self.cell(index).locator(".cm-line").first.click()
         self.page.keyboard.press("ControlOrMeta+a")
@@ -146,11 +149,12 @@ class Lab:
         self._count = self.page.evaluate(f"{_PANEL}.model.cells.get({index}).executionCount")
         self.page.keyboard.press("ControlOrMeta+Enter")
 
-    def wait(self, index):
+    def wait(self, index, seconds=PATIENCE_SECONDS):
         self.page.wait_for_function(
             f"old => ![null, old].includes({_PANEL}.model.cells.get({index}).executionCount)"
             f" && {_PANEL}.sessionContext.session.kernel.status === 'idle'",
             arg=self._count,
+            timeout=seconds * 1000,
         )
 
     def run(self, index):
@@ -160,5 +164,14 @@ class Lab:
     def run_all(self):
         self.page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
 
-    def stop(self):
-        self.page.locator('[data-jp-item-name="interrupt"]').first.click()
+    def stop(self, index):
+        """Python drops an interrupt that comes in a finaliser, and a user then presses again."""
+        from playwright.sync_api import TimeoutError
+
+        button = self.page.locator('[data-jp-item-name="interrupt"]').first
+        button.click()
+        try:
+            self.wait(index, 120)
+        except TimeoutError:
+            button.click()
+            self.wait(index)

@@ -46,6 +46,7 @@ def test_a_lesson_shows_its_pictures_before_it_is_trusted_and_after_it_has_run(l
     ]
     assert drawn
     lab.open(lesson)
+    assert not lab.is_trusted(drawn[0])
     check_pictures(lab, drawn)
     lab.run_all()
     assert [errors(lab, n) for n in code] == [[]] * len(code)
@@ -155,13 +156,12 @@ def watch_and_stop(lab, index, pattern):
     line.wait_for()
     first = line.text_content()
     line.filter(has_not_text=first).wait_for()
-    lab.stop()
-    lab.wait(index)
+    lab.stop(index)
     (error,) = errors(lab, index)
     shown = "\n".join(error["traceback"])
     assert error["ename"] == "KeyboardInterrupt"
     assert shown.count("\n") < 10 and str(ROOT) not in shown
-    assert "ipywidgets" not in str(lab.outputs(index))
+    assert ".py:" not in shown and "ipywidgets" not in str(lab.outputs(index))
     lab.output(index).locator("progress").first.wait_for(state="detached")
 
 

@@ -133,3 +133,11 @@ def test_a_program_that_crashes_keeps_its_output_and_a_flood_is_cut(shell, capsy
 def test_the_options_of_a_run_need_a_main(shell):
     error = run(shell, f"%%cuda --timing -D VALUE=1\n{FILL}").error_in_exec
     assert isinstance(error, simwarp.CompileError) and "has a main" in str(error)
+
+
+@pytest.mark.parametrize("raised", ["KeyboardInterrupt", "simwarp.LaunchError('no')"])
+def test_a_stop_or_an_error_deep_in_simwarp_shows_only_the_cells_line(shell, capsys, raised):
+    run(shell, f"import simwarp\nclass Stops:\n    def __fspath__(self): raise {raised}")
+    run(shell, "pass\nsimwarp.Trace.load(Stops())")
+    shown = capsys.readouterr().out.strip().splitlines()
+    assert len(shown) == 2 and shown[0].startswith("cell [1], line 3: ")

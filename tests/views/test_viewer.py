@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -126,6 +128,17 @@ def test_the_users_text_stays_text_inline_too(page):
     comment = """# </script><!-- <img src=x onerror="alert(1)"> &amp; 'é' </iframe>"""
     assert frame.locator("#source .current").inner_text().endswith(comment)
     assert frame.locator("img").count() == page.locator("img").count() == 0
+
+
+@pytest.mark.parametrize("name", ["timed", "untimed"])
+def test_a_trace_of_the_first_release_steps_to_its_end(page, show, name):
+    trace = simwarp.Trace.load(Path(__file__).parents[1] / "stored" / "0.1.0" / f"{name}.trace")
+    show(trace)
+    page.select_option("#warp", "all")
+    page.select_option("#unit", "instruction")
+    page.keyboard.press("End")
+    assert page.inner_text("#count") == f"{len(trace)} of {len(trace)}"
+    assert current(page).endswith(trace[-1].source)
 
 
 def test_a_page_has_no_address_in_it():
