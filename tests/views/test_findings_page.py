@@ -167,3 +167,30 @@ def test_names_in_other_scripts_are_as_the_source_has_them(page, show):
     show(error)
     names = page.locator("#shared table").evaluate_all("all => all.map(each => each.dataset.name)")
     assert "größe_缓冲" in names
+
+
+@pytest.mark.parametrize("timing", [False, True])
+@pytest.mark.parametrize("fault", ["stream", "host", "undefined"])
+def test_running_again_for_the_trace_changes_no_finding_and_no_result(fault, timing):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    source = "__global__ void k(int* x, int* y) { if (blockIdx.x == 3 && x[0] != 7) y[0] += 1; }"
+    kernel = simwarp.load_source(source)["k"]
+
+    def outcome(trace):
+        with simwarp.options(device=simwarp.Device(), timing=timing):
+            y, one, other = cuda.to_device(np.zeros(1, np.int32)), cuda.stream(), cuda.stream()
+            x = (cuda.managed_array if fault == "host" else cuda.device_array)(1, np.int32)
+            if fault != "undefined":
+                x[0] = 0
+                kernel[4, 1, one](x, y)
+            if fault == "host":
+                x[0] = 1
+            with simwarp.options(trace=trace), pytest.raises(simwarp.KernelError) as raised:
+                kernel[4, 1, other](x, y)
+            with simwarp.options(check=False):
+                cuda.synchronize()
+                found = [(f.kind, f.message, f.count) for f in raised.value.findings]
+                return raised.value.report.trace, (found, y.copy_to_host().tolist())
+
+    trace, again = outcome(True)
+    assert ((3, 0, 0), 0) in trace.warps and again == outcome({"blocks": 0})[1]
