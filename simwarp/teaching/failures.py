@@ -22,12 +22,13 @@ _ENDLESS = Kind.MAX_STEPS, Kind.DEADLOCK
 
 def of_findings(findings: Sequence[Finding], report: Report | None) -> Result:
     """Only the first is shown, since the others often follow from it."""
-    first, verdict = findings[0], Verdict.FINDING
-    if first.kind in _ENDLESS:
-        is_flood = report is not None and len(report.output) > _FLOOD
-        verdict = Verdict.OUTPUT if is_flood else Verdict.ENDLESS
+    first = findings[0]
+    verdict = Verdict.ENDLESS if first.kind in _ENDLESS else Verdict.FINDING
+    title = f"{first.kind}: {first.message}"
+    if verdict is Verdict.ENDLESS and report and len(report.output) > _FLOOD:
+        verdict, title = Verdict.OUTPUT, "the kernel prints without end"
     rest = str(first).partition("\n")[2]
-    return Result(verdict, f"{first.kind}: {first.message}\n{rest}".rstrip(), has_finding=True)
+    return Result(verdict, f"{title}\n{rest}".rstrip(), has_finding=True)
 
 
 def _last_line_of_users(error: BaseException) -> str:
@@ -66,6 +67,8 @@ def of_error(error: BaseException) -> Result:
             return Result(Verdict.SLOW, text)
         case AssertionError():
             return Result(Verdict.WRONG, text or f"an assertion fails{line}")
+        case TypeError() if text == "'function' object is not subscriptable":
+            return Result(Verdict.ERROR, f"a plain function is launched: add @cuda.jit{line}")
         case SimwarpError():
             return Result(Verdict.ERROR, text + line)
     return Result(Verdict.ERROR, f"{type(error).__name__}: {text}".removesuffix(": ") + line)

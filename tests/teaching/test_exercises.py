@@ -136,6 +136,7 @@ def _counts(x):
         (lambda x: x.revers(), "error", "AttributeError: 'numpy.ndarray' object has no"),
         (lambda x: reverse[1, 4096](x, True), "error", "reverse[1, 4096]"),
         (lambda x: _misspelt[1, 1](x), "compile-error", "threadidx"),
+        (lambda x: _on_the_host[1, 1](x), "error", "add @cuda.jit"),
         (_exits, "error", "SystemExit\nline "),
     ],
 )

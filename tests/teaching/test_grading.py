@@ -265,6 +265,22 @@ def test_the_time_limit_ends_a_loop_and_a_sleep():
 
 
 @pytest.mark.slow
+def test_time_that_may_have_gone_into_compiling_the_engine_is_given_again(tmp_path):
+    compiles_once = f"""
+import pathlib, tempfile
+from simwarp.resources import cache_folder
+first = second = int
+if not (mark := pathlib.Path({str(tmp_path / "mark")!r})).exists():
+    mark.touch()
+    tempfile.NamedTemporaryFile(dir=next(cache_folder().glob("native/*"))).close()
+    while True: pass
+"""
+    assert verdicts(grade({"a.py": compiles_once}, "--time-limit=8", tests=STEPS)) == {
+        "a.py": "solved"
+    }
+
+
+@pytest.mark.slow
 def test_nothing_outlives_a_grader_that_is_killed(tmp_path):
     pid = tmp_path / "pid"
     hand_in({"a.py": LEAVES.format(str(pid)) + "    import time; time.sleep(600)"}, STEPS)
