@@ -15,7 +15,6 @@ import time
 from functools import cache, partial
 from pathlib import Path
 
-import check_memory
 import numpy as np
 import peers
 from python_kernels import make_kernels
@@ -121,9 +120,13 @@ def limits(names: tuple[str, ...]) -> None:
     if names == NAMES:
         cold, _, theirs = first_runs()
         rows.append(["a first run with empty caches over Numba's simulator", "-", cold / theirs, 8])
-        check_memory.in_new_process(0, 256)  # compiling would raise the peak before the launch
-        growth = check_memory.in_new_process(0, 10_000_000)
-        rows.append(["the checker's memory over a float32 array updated in place", "-", growth, 2])
+        add(
+            "the checker's memory over a float32 array updated in place",
+            2,
+            lambda language: peak_growth(
+                HERE / "check_memory.py", int(language != "Python"), 10**7
+            ),
+        )
     table("Limits", ["measure", *LANGUAGES, "limit"], rows)
 
 
@@ -208,13 +211,15 @@ def start(_: tuple[str, ...]) -> None:
     table("Start-up", ["measure", "ms", "/ Numba's simulator"], rows)
 
 
-def extra_memory(n: int) -> float:
-    """In a fresh process: the MB by which an unchecked saxpy raises the peak beyond its arrays."""
-    command = [sys.executable, __file__, "--memory", str(n)]
-    return float(subprocess.run(command, capture_output=True, check=True).stdout)
+def peak_growth(*arguments: object) -> float:
+    """What a script prints the second time, since compiling raises its peak memory too. A shell
+    starts it, since a child of this process would begin with this one's peak."""
+    command = ["sh", "-c", '"$@"; exit', "sh", sys.executable, *map(str, arguments)]
+    return [float(subprocess.check_output(command)) for _ in range(2)][-1]
 
 
 def report_extra_memory(n: int) -> None:
+    """The MB by which an unchecked saxpy raises the peak beyond its arrays."""
     x, kernel = np.ones(n, np.float32), kernels("CUDA C++")["saxpy"]
     simwarp.launch(kernel, 1, 256, (2.0, x, x, n), check=False)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -241,7 +246,7 @@ def scaling(names: tuple[str, ...]) -> None:
         ["workload", "unchecked", "checked"],
         rows,
     )
-    rows = [[f"{threads:,}", extra_memory(threads)] for threads in (n, 10 * n)]
+    rows = [[f"{threads:,}", peak_growth(__file__, "--memory", threads)] for threads in (n, 10 * n)]
     table(
         "Memory beyond the arrays, unchecked saxpy",
         ["threads", "MB more than one block takes"],
