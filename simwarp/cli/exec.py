@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from simwarp.cli import options
+from simwarp.hosts import need_linux
 
 _EPILOG = """\
 examples:
@@ -27,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _exec(arguments: argparse.Namespace) -> int:
     options.restore_dashes(arguments)
     with options.claimed(arguments) as (files, outputs):
+        need_linux()
         from simwarp.cli.collector import Collector, Shows
         from simwarp.cli.command import Commands
         from simwarp.cli.job import Job

@@ -13,6 +13,7 @@ from simwarp.cli.arrays import SavedArrays
 from simwarp.cli.files import Files
 from simwarp.cli.outputs import OUTPUT_OPTIONS, Outputs
 from simwarp.diagnostics.errors import SimwarpError
+from simwarp.hosts import need_linux
 from simwarp.toolchains.dialects import DIALECTS, HIP, Dialect
 
 AddsOptions = Callable[[argparse.ArgumentParser], None]
@@ -205,6 +206,7 @@ def _supervise(
         script = arguments.file, arguments.arguments
         return over.run(lambda: run_script(*script, over, arguments.owns_process))
     if _is_program(arguments):
+        need_linux("With --kernel, --grid and --block, one kernel of the file runs here.")
         from simwarp.cli.command import Commands
         from simwarp.cli.program import run_program
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import keyword
-import os
 import shlex
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +15,7 @@ from simwarp.diagnostics.cells import calling_cell, in_a_notebook, name_after_ce
 from simwarp.diagnostics.errors import CompileError, SimwarpError
 from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.module import Module
+from simwarp.hosts import need_linux
 from simwarp.notebook.errors import show_error
 from simwarp.toolchains.host_code import defines_main
 
@@ -99,8 +99,7 @@ def _run_cell(shell: Any, cell: CudaCell) -> None:
             )
         shell.user_ns[arguments.name or "module"] = cell.module
         return
-    if os.name == "nt":
-        raise CompileError("whole programs need Linux. With --no-run, the cell gives its kernels")
+    need_linux("With --no-run, the cell gives its kernels.")
     from IPython.display import display
 
     from simwarp.notebook.program_cell import ProgramCell

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import signal
-import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from simwarp.diagnostics.cells import environment_naming, with_cell_names
 from simwarp.diagnostics.errors import SimwarpError
+from simwarp.hosts import need_linux
 from simwarp.toolchains.dialects import DIALECTS
 
 if TYPE_CHECKING:
@@ -52,10 +52,9 @@ class Runnable:
 
     def __call__(self, *arguments: object, input: str = "", options: Sequence[str] = ()) -> str:
         """Gives its standard output. `options` are for the compiler, such as `-lcublas`."""
+        need_linux()
         from simwarp.cli.command import Commands, Streams
 
-        if sys.platform != "linux":
-            raise SimwarpError("whole programs need Linux")
         given, output, errors = (Path(self._folder.name, name) for name in ("in", "out", "errors"))
         given.write_text(input, encoding="utf-8")
         with ExitStack() as stack:

@@ -7,7 +7,6 @@ import os
 import re
 import signal
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -39,7 +38,7 @@ def run(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            process_group=None if sys.platform == "win32" else 0,
+            process_group=0,
         )
     except OSError as error:
         raise CompileError(f"cannot start {tool}: {error}") from None
@@ -59,10 +58,10 @@ def run(
 
 
 def _kill_with_its_children(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":  # which has no process groups to signal
-        process.kill()
-    else:
+    if hasattr(os, "killpg"):
         os.killpg(process.pid, signal.SIGKILL)
+    else:  # Windows
+        process.kill()
 
 
 @cache
@@ -71,10 +70,10 @@ def version(program: str) -> str:
 
 
 def _limit_memory(process: int) -> None:
-    if sys.platform == "linux":
+    """Only Linux can limit another process, and that may have ended already."""
+    with contextlib.suppress(ImportError, AttributeError, OSError):
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
         if not 0 <= soft < MAX_MEMORY_BYTES:
-            with contextlib.suppress(OSError):  # it may have ended already
-                resource.prlimit(process, resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))
+            resource.prlimit(process, resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))

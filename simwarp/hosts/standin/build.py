@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import platform
-import sys
 import tempfile
 from functools import cache
 from pathlib import Path
 
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.diagnostics.waiting import waiting
+from simwarp.hosts import need_linux
 from simwarp.hosts.standin.catalog import HIP, HIP_RTC, LIBRARIES
 from simwarp.native.store import digest
 from simwarp.resources import PACKAGE, cache_folder
@@ -36,8 +36,7 @@ def include_folders() -> list[Path]:
 @cache
 def libraries() -> Path:
     """A folder with each library under its full name. The first use builds them, in seconds."""
-    if sys.platform != "linux":
-        raise SimwarpError("whole programs run only on Linux")
+    need_linux()
     include = include_folders()
     headers = [folder / name for each in LIBRARIES for name in each.headers for folder in include]
     sources = [*sorted(SOURCES.glob("*.[ch]")), SOURCES / "generate.py", SOURCES / "catalog.py"]
