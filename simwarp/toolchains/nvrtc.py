@@ -55,6 +55,11 @@ def is_installed() -> bool:
 def _missing(reason: object) -> CompileError | OutOfMemory:
     if "failed to map segment" in str(reason):
         return OutOfMemory(shortage("to load NVRTC"))
+    if sys.platform == "darwin":
+        return CompileError(
+            "NVIDIA has no compiler of CUDA C++ for macOS: use simwarp's dev container. "
+            "PTX and Python kernels run here."
+        )
     return CompileError(
         f"CUDA C++ needs NVRTC ({reason}). Install it from simwarp's folder with: "
         "pip install '.[cuda]'\nPTX and Python kernels need nothing more."
