@@ -12,6 +12,7 @@ from simwarp.cli.command import Commands, Streams
 from simwarp.cli.status import Status
 from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import SimwarpError
+from simwarp.diagnostics.waiting import waiting
 
 _NAMES_AN_ARCHITECTURE = re.compile(r"-(arch|gencode|-gpu-architecture|-generate-code)\b")
 _PLAIN_PATH = re.compile(r"[\w /.+-]+")
@@ -29,10 +30,11 @@ def build_program(arguments: argparse.Namespace, commands: Commands, log: Stream
     folder = commands.session.folder / "build"
     folder.mkdir()
     program = folder / re.sub(r"\W", "_", Path(arguments.file).stem)
-    if arguments.dialect:
-        failed = commands.run(_hipcc(arguments, program), log, TMPDIR=str(folder))
-    else:
-        failed = _build_with_nvcc(arguments, commands, program, log)
+    with waiting(f"building {Path(arguments.file).name}"):
+        if arguments.dialect:
+            failed = commands.run(_hipcc(arguments, program), log, TMPDIR=str(folder))
+        else:
+            failed = _build_with_nvcc(arguments, commands, program, log)
     return None if failed else program
 
 
