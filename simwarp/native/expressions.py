@@ -47,6 +47,8 @@ class Expressions:
         self.types: dict[str, Any] = {}
         """Of the variables at this point. None where two ways in gave types that do not agree."""
         self._module, self._own, self._call = module, own, call
+        self.fixed: dict[str, Value] = {}
+        """Variables that have one value wherever they are read, and so need no slot."""
         self._slots: dict[tuple[str, bool], Any] = {}
 
     def _slot(self, name: str, kind: Any) -> tuple[Any, Any]:
@@ -66,6 +68,8 @@ class Expressions:
         self.types[name] = value.type
 
     def _variable(self, name: str) -> Value:
+        if name in self.fixed:
+            return self.fixed[name]
         if not (kind := self.types.get(name)):
             raise Unsupported(f"{name} has no value here, or no one type")
         slot, kept = self._slot(name, kind)

@@ -26,6 +26,15 @@ class Unsupported(Exception):
 NOTHING = Value(types.none, None)
 
 
+class _Typing(typing.BaseContext):  # type: ignore[misc]
+    def install_registry(self, registry: Any) -> None:
+        """Without the attributes of Numba's own types, which would load all the rest of it."""
+        wanted = typing.templates.Registry()
+        wanted.functions, wanted.globals = registry.functions, registry.globals
+        wanted.attributes = [a for a in registry.attributes if a.__module__.startswith("simwarp.")]
+        super().install_registry(wanted)
+
+
 class _Context(base.BaseContext):  # type: ignore[misc]
     error_model = callconv.NumpyErrorModel(None)  # which never raises
 
@@ -38,7 +47,7 @@ class _Context(base.BaseContext):  # type: ignore[misc]
 def _target() -> Any:
     for scalars in ("builtins", "numbers"):
         importlib.import_module(f"numba.cpython.{scalars}")
-    context = _Context(typing.BaseContext(), "cpu")
+    context = _Context(_Typing(), "cpu")
     context.refresh()
     return context
 
@@ -68,7 +77,7 @@ def common_type(one: Any, other: Any) -> Any:
 
 
 def cast(builder: Any, value: Value, kind: Any) -> Any:
-    if value.type == kind:
+    if value.type is kind:
         return value.code
     if not _target().typing_context.can_convert(value.type, kind):
         raise Unsupported(f"{value.type} is no {kind}")
@@ -101,18 +110,19 @@ def apply(builder: Any, function: Any, *operands: Value) -> Value:
 
 
 @cache
-def _field_type(kind: Any, name: str) -> Any:
+def _field(kind: Any, name: str) -> tuple[Any, Callable[..., Any]]:
+    """Its type, and what reads it."""
     if found := _target().typing_context.resolve_getattr(kind, name):
-        return found
+        return found, _target().get_getattr(kind, name)
     raise Unsupported(f"{kind} has no field {name}")
 
 
 def get_field(builder: Any, owner: Value, name: str) -> Value:
-    kind, emit = _field_type(owner.type, name), _target().get_getattr(owner.type, name)
+    kind, emit = _field(owner.type, name)
     return Value(kind, emit(_target(), builder, owner.type, owner.code, name))
 
 
 def set_field(builder: Any, owner: Value, name: str, value: Value) -> None:
-    kind = _field_type(owner.type, name)
+    kind, _ = _field(owner.type, name)
     emit = _target().get_setattr(name, types.none(owner.type, kind))
     emit(builder, (owner.code, cast(builder, value, kind)))

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import ast
 import operator
+import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -40,8 +42,34 @@ def _merged(ways: Iterable[dict[str, Any]]) -> dict[str, Any]:
     return merged
 
 
+def _settled(function: ast.FunctionDef) -> set[str]:
+    """Names that get a value in one place, which every way to a use of them goes through."""
+    parameters = [each.arg for each in function.args.args]
+    stores, uses = Counter(parameters), dict[str, list[int]]()
+    reach = dict.fromkeys(parameters, range(sys.maxsize))
+    for node in ast.walk(function):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            stores[node.id] += 1
+        elif isinstance(node, ast.Name):
+            uses.setdefault(node.id, []).append(node.lineno)
+        elif isinstance(node, ast.FunctionDef | ast.If | ast.For | ast.While):
+            for block in (node.body, getattr(node, "orelse", [])):
+                for each in block:
+                    if isinstance(each, ast.Assign) and not isinstance(each.value, ast.IfExp):
+                        rest = range((each.end_lineno or 0) + 1, (block[-1].end_lineno or 0) + 1)
+                        for target in each.targets:
+                            names = getattr(target, "elts", [target])
+                            reach |= {n.id: rest for n in names if isinstance(n, ast.Name)}
+    return {
+        name
+        for name, lines in reach.items()
+        if stores[name] == 1 and all(line in lines for line in uses.get(name, ()))
+    }
+
+
 class _Statements(Expressions):
     result: Any
+    settled: set[str]
     loops: list[tuple[_Label, _Label]]
     """Where `continue` and `break` go."""
 
@@ -64,7 +92,7 @@ class _Statements(Expressions):
         if not label.ways:
             self.builder.unreachable()
 
-    def run(self, statements: Iterable[ast.stmt]) -> None:
+    def run(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
             if self.builder.block.is_terminated:
                 return
@@ -110,6 +138,12 @@ class _Statements(Expressions):
             case _:
                 raise Unsupported("jitted code has no such statement")
 
+    def assign(self, name: str, value: Value) -> None:
+        if name in self.settled and value.code is not None:
+            self.fixed[name] = value
+        else:
+            self.bind(name, value)
+
     def leave(self, value: Value) -> None:
         code = cast(self.builder, value, self.result)
         if self.result == types.none:
@@ -122,7 +156,7 @@ class _Statements(Expressions):
         builder = self.builder
         match node:
             case ast.Name(name):
-                return lambda: self.value(node), lambda value: self.bind(name, value)
+                return lambda: self.value(node), lambda value: self.assign(name, value)
             case ast.Attribute(whose, name):
                 owner = self.value(whose)
                 return (
@@ -209,9 +243,9 @@ def lower(into: Any, function: Any, syntax: ast.FunctionDef, signature: Any, cal
     names = function.__code__.co_varnames
     builder = llvm.IRBuilder(into.append_basic_block())
     walk = _Statements(builder, function.__globals__, set(names), call)
-    walk.result, walk.loops = signature.return_type, []
+    walk.result, walk.loops, walk.settled = signature.return_type, [], _settled(syntax)
     for name, kind, code in zip(names, signature.args, into.args):
-        walk.bind(name, Value(kind, code))
+        walk.assign(name, Value(kind, code))
     try:
         walk.run(syntax.body)
         if not builder.block.is_terminated:

@@ -61,6 +61,17 @@ def loops(a: int, b: int) -> int:
     return a * 100 + b
 
 
+@jitted
+def late_uses(a: int, b: int) -> int:
+    total = 0
+    for i in range(3):
+        inner = a + i
+        if i == 0 or b > 0:
+            kept = inner * b
+        total += kept + inner
+    return total + inner
+
+
 @inlined
 def _is_odd(a: int) -> bool:
     return a & 1 == 1
@@ -91,7 +102,7 @@ def compiled(function):
 
 
 @pytest.mark.parametrize(
-    "function", [arithmetic, short_circuits, chains, ranges, loops, booleans_and_calls]
+    "function", [arithmetic, short_circuits, chains, ranges, loops, late_uses, booleans_and_calls]
 )
 def test_python_gives_the_same(function):
     pairs = list(itertools.product(range(-7, 8), repeat=2))
