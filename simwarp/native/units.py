@@ -13,6 +13,7 @@ import importlib
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -161,7 +162,9 @@ def callable_at(address: int, arguments: int) -> Callable[..., int]:
         if len(_units) == loaded:  # or it called back, to compile a part of the checker
             _drafts.seconds += time.thread_time() - began
         if _drafts.seconds > _drafts.patience:
-            optimise()
+            _drafts.seconds = 0  # or the way out after a Ctrl-C would start on it again
+            with suppress(MemoryError):  # the drafts go on working
+                optimise()
         return result
 
     return call
