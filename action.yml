@@ -59,6 +59,7 @@ runs:
         restore-keys: ${{ steps.install.outputs.key }}
 
     - name: Run
+      id: commands
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
@@ -75,8 +76,9 @@ runs:
         PYTHON: ${{ steps.install.outputs.python }}
         KEY: ${{ steps.install.outputs.key }}
         FINDINGS: ${{ steps.install.outputs.findings }}
+        OUTCOME: ${{ steps.commands.outcome }}
       run: |
-        "$PYTHON" -P -m simwarp.ci.gathering "$FINDINGS" "$FINDINGS.sarif"
+        "$PYTHON" -P -m simwarp.ci.gathering "$FINDINGS" "$FINDINGS.sarif" "$OUTCOME"
         [ ! -f "$FINDINGS.sarif" ] || echo "sarif-file=$FINDINGS.sarif" >>"$GITHUB_OUTPUT"
         # A file of the cache is named for its content, so the same names need no new copy.
         mkdir -p "$SIMWARP_CACHE_DIR"

@@ -1,6 +1,7 @@
 """Gathers the findings of all the runs of a job, since code scanning takes one list from a tool.
 
-`python -m simwarp.ci.gathering FOLDER FILE` writes that list as SARIF.
+`python -m simwarp.ci.gathering FOLDER FILE OUTCOME` writes that list as SARIF. The outcome is that of
+the step that ran the commands, as GitHub spells it.
 """
 
 from __future__ import annotations
@@ -30,17 +31,17 @@ def contribute(findings: Sequence[Finding], folder: str | None) -> None:
         os.replace(stream.name, f"{stream.name}.json")
 
 
-def write_sarif(folder: Path, file: Path) -> None:
-    """With no run that got far enough, there is no file: an empty list would close the alerts."""
+def write_sarif(folder: Path, file: Path, has_passed: bool) -> None:
+    """An empty list closes the alerts, so it takes a run that got far enough, and no failure."""
     from simwarp.checks.formats import to_sarif
 
     tally = Tally()
     runs = sorted(folder.glob("*.json"), key=os.path.getmtime)
     for run in runs:
         tally.add(JSON.loads(run.read_bytes(), list[Finding]))
-    if runs:
+    if list(tally) or (runs and has_passed):
         file.write_bytes(to_sarif(tally).encode())
 
 
 if __name__ == "__main__":
-    write_sarif(*map(Path, sys.argv[1:]))
+    write_sarif(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3] == "success")

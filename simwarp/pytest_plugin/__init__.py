@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Generator
 from decimal import Decimal
 from typing import Any
 
@@ -69,6 +70,17 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """A conftest.py may import numba.cuda, and launch."""
     if _is_wanted(early_config.known_args_namespace):
         _start(early_config, early_config.known_args_namespace)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_load_initial_conftests")
+def pytest_report_a_failed_conftest(early_config: pytest.Config) -> Generator[None, Any, Any]:
+    """Outermost, where output is no longer captured."""
+    try:
+        return (yield)
+    except Exception as error:
+        if session := early_config.pluginmanager.get_plugin("simwarp-session"):
+            session.conftest_failed(error)
+        raise
 
 
 def pytest_configure(config: pytest.Config) -> None:

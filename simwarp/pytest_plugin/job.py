@@ -41,6 +41,7 @@ class Job:
         self._annotations: list[Annotation] = []
         self._notes: list[str] = []
         self._has_compared = self._has_timed = False
+        self._is_in_a_test = self._test_has_failed = False
         # A test that starts simwarp itself may well expect a finding.
         self._gathering = os.environ.pop(gathering.VARIABLE, "")
         if self._gathering:
@@ -66,16 +67,26 @@ class Job:
     def add_findings(self, findings: str) -> None:
         self._findings.add(JSON.loads(findings, list[Finding]))
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
+        """A fixture's launches do not count, since any one of its tests may set it up."""
+        self._measured, self._is_in_a_test, self._test_has_failed = Measured(), True, False
+        try:
+            return (yield)
+        finally:
+            self._is_in_a_test = False
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """A fixture's launches do not count, since any one of its tests may set it up."""
-        report = yield
-        measured, self._measured = self._measured, Measured()
+        """Each subtest has a report too, but its cycles count towards its test's."""
+        report, measured = (yield), self._measured
+        self._test_has_failed |= report.failed
+        is_whole = call.when == "call" and not (self._is_in_a_test or self._test_has_failed)
         if report.failed and call.excinfo:
             vars(report)[_MARKS] = JSON.dumps(of_error(call.excinfo.value))
-        elif self._baseline and report.passed and call.when == "call" and measured.cycles:
+        elif self._baseline and report.passed and is_whole and measured.cycles:
             file, _, rest = item.nodeid.partition("::")
             test = f"{path_within(str(item.path), self._root) or file}::{rest}"
             vars(report)[_CYCLES] = test, measured.cycles
@@ -103,7 +114,8 @@ class Job:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.pytest_collectreport(report)
-        self.add_findings(getattr(report, _FINDINGS, "[]"))
+        if report.failed:  # and not as expected
+            self.add_findings(getattr(report, _FINDINGS, "[]"))
         if self._baseline and hasattr(report, _CYCLES):
             test, cycles = getattr(report, _CYCLES)
             self._has_timed = True
@@ -121,9 +133,22 @@ class Job:
             self._write_findings(has_passed)
             self._settle_the_baseline(has_passed)
         except SimwarpError as error:
-            self._notes.append(str(error))
-            self._annotations.append(Annotation("error", str(error)))
+            self._note(error)
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+    def finish_unstarted(self, cause: BaseException, findings: Sequence[Finding]) -> None:
+        """After a first `conftest.py` has failed, when pytest calls no more hooks."""
+        self._annotations += of_error(cause)
+        self._findings.add(findings)
+        try:
+            self._write_findings(has_passed=False)
+        except SimwarpError as error:
+            self._note(error)
+        self.pytest_unconfigure(self._config)
+
+    def _note(self, error: SimwarpError) -> None:
+        self._notes.append(str(error))
+        self._annotations.append(Annotation("error", str(error)))
 
     def _write_findings(self, has_passed: bool) -> None:
         """An empty list says that all is well, which a run that failed has not shown."""

@@ -98,6 +98,9 @@ class Session:
                 told_to(lambda text: print(f"\nsimwarp: {self._test}{text}", file=stderr))
             )
 
+    def conftest_failed(self, error: BaseException) -> None:
+        self._job.finish_unstarted(error, self._take_findings())
+
     def pytest_report_header(self) -> str:
         return f"simwarp {simwarp.__version__}: kernels run on {', '.join(self.targets)}"
 

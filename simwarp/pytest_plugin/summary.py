@@ -34,7 +34,8 @@ class Summary:
         """For each place and kind, the message in each test."""
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        for kernel, file, line, kind, message in getattr(report, "simwarp", ()):
+        found = getattr(report, "simwarp", ()) if report.failed else ()  # not as expected
+        for kernel, file, line, kind, message in found:
             self._tests.setdefault((kernel, file, line, kind), {}).setdefault(
                 report.nodeid, message
             )

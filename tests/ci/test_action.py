@@ -90,5 +90,5 @@ def test_the_action_installs_runs_uploads_and_keeps_its_cache(repository, tmp_pa
     assert not second.failed and "compiling" not in second.log, second.log
     assert services.uploads[1:] == [[]] and len(services.keys) == 1
 
-    third, sarif = job("simwarp run missing.py")
+    third, sarif = job("simwarp run --allow race racy.py; simwarp run missing.py")
     assert third.failed and not sarif and len(services.uploads) == 2

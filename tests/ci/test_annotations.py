@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from simwarp.ci import gathering
 from simwarp.ci.annotations import Annotation
 from simwarp.diagnostics.source import Span
 from tests.support.workflow_commands import annotations, places
@@ -19,6 +20,10 @@ def test_expected():
         kernels.gather[1, 64](np.zeros(1), np.zeros(64))
     with pytest.raises(simwarp.CompileError):
         simwarp.load_source("nonsense", "ptx")
+
+@pytest.mark.xfail
+def test_expected_to_fail():
+    kernels.gather[1, 64](np.zeros(1), np.zeros(64))
 
 def test_broken():
     kernels.broken[1, 1](np.zeros(1))
@@ -75,8 +80,32 @@ def test_pytest_marks_each_fault_once_from_the_root(repository, options):
         ("over budget", KERNELS, 10),
         ("race", KERNELS, 15),
     ]
+    assert "out-of-bounds" not in done.stdout
     assert not any(str(repository.root) in each["text"] for each in annotations(done.stdout))
     assert sarif_places(repository.folder / "out.sarif") == [("gpu%2C%20code/kernels.py", 15)]
+
+
+@pytest.mark.slow
+def test_pytest_marks_what_fails_a_conftest(repository):
+    sarif = repository.folder / "out.sarif"
+
+    def run(code):
+        repository.write("conftest.py", f"from kernels import *\n{code}")
+        done = repository.pytest("--simwarp-sarif=out.sarif")
+        assert done.returncode == 4
+        return places(done.stdout)
+
+    assert run("rotate[1, 64](np.zeros(64))") == [("race", KERNELS, 15)]
+    assert sarif_places(sarif) == [("gpu%2C%20code/kernels.py", 15)]
+    assert run("broken[1, 1](np.zeros(1))") == [("compile error", KERNELS, 19)]
+    assert not sarif.exists()
+
+
+@pytest.mark.parametrize("has_passed", [False, True])
+def test_a_job_gives_an_empty_list_only_if_all_its_commands_pass(tmp_path, has_passed):
+    gathering.contribute([], str(tmp_path / "runs"))
+    gathering.write_sarif(tmp_path / "runs", tmp_path / "all.sarif", has_passed)
+    assert (tmp_path / "all.sarif").exists() == has_passed
 
 
 @pytest.mark.slow

@@ -107,3 +107,38 @@ def test_pytest_stores_cycles_and_fails_the_test_that_regresses(repository):
     repository.write("test_b.py", "import kernels\n" + test.format("new"))
     assert (done := run()).returncode == 0 and "test_new: gather on h100 has no" in done.stdout
     assert (done := run("-k", "new")).returncode == 4 and "nothing was compared" in done.stdout
+
+
+SUBTESTS = """
+import unittest, pytest, kernels
+
+@pytest.fixture
+def warmed_up():
+    kernels.run_gather()
+
+def test_twice(warmed_up):
+    kernels.run_gather(), kernels.run_gather()
+
+class Parts(unittest.TestCase):
+    def test_parts(self):
+        for part in range(2):
+            with self.subTest(part=part):
+                kernels.run_gather()
+
+    def test_failing_part(self):
+        with self.subTest():
+            self.fail()
+        kernels.run_gather()
+"""
+
+
+@pytest.mark.slow
+def test_the_cycles_of_subtests_are_their_tests(repository):
+    repository.write("test_a.py", SUBTESTS)
+    repository.pytest("--simwarp-baseline=b.json", "--simwarp-update-baseline")
+    stored = json.loads((repository.folder / "b.json").read_text())["cycles"]["h100"]
+    assert [name.rpartition("::")[2] for name in stored] == ["test_parts", "test_twice"]
+    parts, twice = (kernels["gather"] for kernels in stored.values())
+    assert parts == pytest.approx(twice, rel=0.01)
+    done = repository.pytest("--simwarp-baseline=b.json", "-k", "not failing")
+    assert done.returncode == 0 and not places(done.stdout), done.stdout

@@ -52,6 +52,7 @@ class Runner:
         )
         self.log += done.stdout
         self.failed |= bool(done.returncode)
+        self.values[f"steps.{step.get('id')}.outcome"] = "failure" if done.returncode else "success"
         variables, outputs, path = (file.read_text().splitlines() for file in files.values())
         self.variables |= dict(line.split("=", 1) for line in variables)
         self.variables["PATH"] = os.pathsep.join([*path, self.variables["PATH"]])
