@@ -1,7 +1,7 @@
 """Gathers the findings of all the runs of a job, since code scanning takes one list from a tool.
 
-`python -m simwarp.ci.gathering FOLDER FILE OUTCOME` writes that list as SARIF. The outcome is that of
-the step that ran the commands, as GitHub spells it.
+`python -m simwarp.ci.gathering FOLDER FILE OUTCOME` writes that list as SARIF. The outcome is
+that of the step that ran the commands, as GitHub spells it.
 """
 
 from __future__ import annotations

@@ -51,7 +51,10 @@ class Span:
 NOWHERE = Span("<unknown>", 0)
 
 
-_ESCAPED_NAME = re.compile(r"\b(?=\w*?_[uU][0-9a-f]{4})\w+")
+_ESCAPE = re.compile(r"_[uU][0-9a-f]{4}")
+_ESCAPED_NAME = re.compile(rf"\b(?=\w*?{_ESCAPE.pattern})\w+")
+_WORD = re.compile(r"(?:\w|[^\0-\x7f])+")
+"""The vowel signs of Devanagari and Thai are no word characters to `re`."""
 _unescaped: dict[str, str] = {}
 """The sources' names that are not ASCII, by their spelling in PTX."""
 
@@ -69,11 +72,22 @@ def as_in_source(text: str) -> str:
     return _ESCAPED_NAME.sub(lambda m: _unescaped.get(m[0], m[0]), text) if _unescaped else text
 
 
+def _note_names(text: str) -> None:
+    if not text.isascii():
+        words = set(_WORD.findall(text))
+        _unescaped.update({_escaped(word): word for word in words if not word.isascii()})
+
+
+def note_names_behind(ptx: str, files: Iterable[str]) -> None:
+    """For `as_in_source`. The files are those that the PTX was compiled from, with its headers."""
+    for file in files if _ESCAPE.search(ptx) else ():
+        linecache.checkcache(file)
+        _note_names("".join(linecache.getlines(file)))
+
+
 def remember_source(file: str, text: str) -> None:
     """Lets spans quote source that is not, or may not stay, on disk under this name."""
-    if not text.isascii():
-        words = set(re.findall(r"\w+", text))
-        _unescaped.update({_escaped(word): word for word in words if not word.isascii()})
+    _note_names(text)
     linecache.cache[file] = (len(text), None, [line + "\n" for line in text.split("\n")], file)
 
 

@@ -169,6 +169,17 @@ def test_names_in_other_scripts_are_as_the_source_has_them(page, show):
     assert "größe_缓冲" in names
 
 
+@pytest.mark.slow
+def test_names_in_a_header_and_with_vowel_signs_are_as_the_source_has_them(tmp_path):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    kernel = "__global__ void {0}(int* x) {{ __shared__ int {1}; {1} = threadIdx.x; *x = {1}; }}\n"
+    (tmp_path / "k.cuh").write_text(kernel.format("included", "буфер"), "utf-8")
+    (tmp_path / "k.cu").write_text('#include "k.cuh"\n' + kernel.format("own", "सूची"), "utf-8")
+    module = simwarp.load(tmp_path / "k.cu")
+    for name, variable in ("included", "буфер"), ("own", "सूची"):
+        assert f" of {variable}" in str(failure(module[name], 1, 64, np.zeros(1, np.int32)))
+
+
 @pytest.mark.parametrize("timing", [False, True])
 @pytest.mark.parametrize("fault", ["stream", "host", "undefined"])
 def test_running_again_for_the_trace_changes_no_finding_and_no_result(fault, timing):

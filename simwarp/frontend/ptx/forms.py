@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from simwarp.diagnostics.errors import CompileError
-from simwarp.diagnostics.source import Span, remember_source
+from simwarp.diagnostics.source import Span, note_names_behind, remember_source
 from simwarp.frontend.ptx.linker import Linker
 from simwarp.frontend.ptx.linking import LinkSet
 from simwarp.frontend.ptx.names import demangle
@@ -62,6 +62,7 @@ class Forms:
                 outline.files[number] = self._request.file
             elif self.is_from_a_build:
                 outline.files[number] = os.path.normpath(path)
+        note_names_behind(compiled.ptx, outline.files.values())
         unset = (
             symbol
             for symbol, variable in outline.variables.items()
