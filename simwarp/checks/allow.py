@@ -9,6 +9,7 @@ from typing import Any
 
 import attrs
 
+from simwarp.diagnostics.cells import cell_name
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.diagnostics.findings import Finding, Kind, Site
 
@@ -23,7 +24,9 @@ ALLOWABLE = (
 """The other kinds end the launch, or touch memory that is not the kernel's."""
 SAME_VALUE, UNUSED_READ = "race:same-value", "race:unused-read"
 """Two sorts of race: between stores of equal values, and with reads whose values are dropped."""
-_RULE = re.compile(r"(?:(?P<kind>[a-z-]+(?::[a-z-]*)?)@)?(?P<file>.+):(?P<line>[0-9]{1,9})")
+_RULE = re.compile(
+    r"(?:(?P<kind>[a-z-]+(?::[a-z-]*)?)@)?(?P<file>.+)(?::|, line )(?P<line>[0-9]{1,9})"
+)
 _FORMS = 'write a kind ("race"), a line ("reduce.cu:14") or both ("race@reduce.cu:14")'
 
 
@@ -41,7 +44,8 @@ class Rule:
     """If it is for only one sort of race."""
 
     def _names(self, site: Site) -> bool:
-        return site.line == self.line and _parts(site.file)[-len(self.file) :] == self.file
+        names = (site.file, cell_name(site.file) or "") if site.line == self.line else ()
+        return any(_parts(name)[-len(self.file) :] == self.file for name in names)
 
     def allows(self, finding: Finding, sort: str = "") -> bool:
         on_line = not self.file or any(map(self._names, finding.sites))

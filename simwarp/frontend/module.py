@@ -16,6 +16,7 @@ from simwarp.device.host_memory import host_bytes
 from simwarp.device.kernel import Kernel
 from simwarp.device.memory import Memory
 from simwarp.device.options import current_device
+from simwarp.diagnostics.cells import shown_name
 from simwarp.diagnostics.errors import LaunchError
 from simwarp.frontend.ptx.names import FunctionName, demangle, plain_name, variable_name
 from simwarp.ir import Variable
@@ -67,7 +68,7 @@ class Module(Mapping[str, Kernel]):
     @property
     def ptx(self) -> str:
         """The PTX that was loaded, or that the CUDA C++ was compiled to."""
-        raise AttributeError(f"{self._file} is not compiled to PTX")
+        raise AttributeError(f"{shown_name(self._file)} is not compiled to PTX")
 
     def __getitem__(self, name: str) -> Kernel:
         """A kernel, by its symbol or its C++ name. A template is compiled if need be."""
@@ -96,7 +97,9 @@ class Module(Mapping[str, Kernel]):
     def _missing(self, name: str) -> str:
         names = list(self)
         listed = difflib.get_close_matches(name, names, 20, 0) if len(names) > 20 else names
-        message = f"{self._file} has no kernel {name!r}; it has {', '.join(listed) or 'none'}"
+        message = (
+            f"{shown_name(self._file)} has no kernel {name!r}; it has {', '.join(listed) or 'none'}"
+        )
         if "template" in (self._text or ""):
             message += f". Name a template with its arguments, as in '{name}<float>'"
         return message
@@ -118,7 +121,7 @@ class Module(Mapping[str, Kernel]):
         return len(self._kernels)
 
     def __repr__(self) -> str:
-        return f"<module {self._file} with {', '.join(self) or 'no kernels'}>"
+        return f"<module {shown_name(self._file)} with {', '.join(self) or 'no kernels'}>"
 
     def symbol(self, name: str, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
         """The memory of a `__device__` or `__constant__` variable, to read or write in place."""
@@ -143,7 +146,9 @@ class Module(Mapping[str, Kernel]):
             demangle(each) or each for each in variables if not each.startswith(("$", "__", "."))
         ]
         listed = ", ".join(named) or "none"
-        raise UnknownName(f"{self._file} has no single variable {name!r}; it has {listed}")
+        raise UnknownName(
+            f"{shown_name(self._file)} has no single variable {name!r}; it has {listed}"
+        )
 
     def _variables(self) -> dict[str, Variable]:
         return {**self._linker.persistent_variables(), self._linker.heap.name: self._linker.heap}

@@ -69,6 +69,11 @@ def test_findings_verdicts_and_traces_name_the_cell(shell):
         saved = simwarp.Report.from_json(error.report.to_json())
         assert place in [each.place for each in saved.timing.lines]
         assert f'"file":"{cell}"' in views.viewer(error).html
+        simwarp.launch(kernel, 1, 64, (np.zeros(1, np.int32),), allow=f"race@{place}")
+        with pytest.raises(simwarp.KernelError):
+            simwarp.launch(kernel, 1, 64, (np.zeros(1, np.int32),), allow=f"cell [1], line {line}")
+    with pytest.raises(simwarp.SimwarpError, match=r"^cell \[2\] has no kernel"):
+        names["module"]["other"]
 
 
 PROGRAM = r"""#include <cstdio>
