@@ -72,15 +72,12 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         _start(early_config, early_config.known_args_namespace)
 
 
-@pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_load_initial_conftests")
-def pytest_report_a_failed_conftest(early_config: pytest.Config) -> Generator[None, Any, Any]:
-    """Outermost, where output is no longer captured."""
-    try:
-        return (yield)
-    except Exception as error:
-        if session := early_config.pluginmanager.get_plugin("simwarp-session"):
-            session.conftest_failed(error)
-        raise
+@pytest.hookimpl(hookwrapper=True, tryfirst=True, specname="pytest_load_initial_conftests")
+def pytest_report_a_failed_conftest(early_config: pytest.Config) -> Generator[None, Any, None]:
+    """Outermost, where output is no longer captured. Any pytest can load this form of wrapper."""
+    outcome = yield
+    if outcome.excinfo and (session := early_config.pluginmanager.get_plugin("simwarp-session")):
+        session.conftest_failed(outcome.excinfo[1])
 
 
 def pytest_configure(config: pytest.Config) -> None:
