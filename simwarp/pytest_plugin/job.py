@@ -6,6 +6,7 @@ What a test yields travels with its report as JSON, so it reaches the controller
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -178,5 +179,6 @@ class Job:
         lines = [f"simwarp: {note}" for note in self._notes]
         lines += commands(self._annotations, self._root)
         if lines and not hasattr(config, "workerinput"):
+            code = sys.stdout.encoding or "utf-8"  # a pipe on Windows lacks most characters
             with suppress(OSError):
-                print(*lines, sep="\n", flush=True)
+                print("\n".join(lines).encode(code, "backslashreplace").decode(code), flush=True)

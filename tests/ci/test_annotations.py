@@ -155,3 +155,10 @@ def test_the_command_marks_a_compilers_error(repository, words):
     repository.write("bad.cu", "\n__attribute__((global)) void k() { missing(); }\nint main() {}\n")
     done = repository.simwarp(*words)
     assert done.returncode and places(done.stderr) == [("compile error", "gpu, code/bad.cu", 2)]
+
+
+@pytest.mark.slow
+def test_pytest_marks_any_characters_on_the_output_of_a_windows_runner(repository):
+    repository.write("test_a.py", "import simwarp\nraise simwarp.CompileError('\\u7f13')")
+    done = repository.pytest("--simwarp", PYTHONIOENCODING="cp1252")
+    assert places(done.stdout) == [("compile error", "gpu, code/test_a.py", 2)], done.stderr
