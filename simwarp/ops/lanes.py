@@ -179,10 +179,14 @@ class Lanes:
         return f"v{self.count}{'f' if self.type.is_native_float else 'i'}{self.bits}"
 
     def minimum(self, other: Lanes | float) -> Lanes:
-        return (self < other).where(self, other)
+        return self._unless_nan((self < other).where(self, other), other)
 
     def maximum(self, other: Lanes | float) -> Lanes:
-        return (self > other).where(self, other)
+        return self._unless_nan((self > other).where(self, other), other)
+
+    def _unless_nan(self, chosen: Lanes, other: Lanes | float) -> Lanes:
+        """For Arm, LLVM makes the choice an `fmaxnm`, which gives NaN for a signalling NaN."""
+        return self.is_nan().where(other, chosen) if self.type.is_native_float else chosen
 
     def clamp(self, low: Lanes | float, high: Lanes | float) -> Lanes:
         return self.maximum(low).minimum(high)
