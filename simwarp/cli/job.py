@@ -32,12 +32,14 @@ class Job:
         self._run = self._name_of_the_run(arguments)
 
     def _name_of_the_run(self, arguments: argparse.Namespace) -> str:
-        """The same from any folder of the repository."""
+        """A file's is the same from any folder. Another command's has the folder where it runs."""
         file = os.path.isfile(arguments.file) and path_within(arguments.file, self._root)
         kernel = getattr(arguments, "kernel", None)
         macros = [f"-D{macro}" for macro in getattr(arguments, "define", ())]
         chosen = ["-k", kernel] if kernel else []
-        return shlex.join([file or arguments.file, *chosen, *macros, *arguments.arguments])
+        words = shlex.join([file or arguments.file, *chosen, *macros, *arguments.arguments])
+        folder = None if file else path_within(".", self._root)
+        return f"cd {shlex.quote(folder)} && {words}" if folder else words
 
     def failed(self, error: BaseException) -> None:
         self._annotations += of_error(error)
