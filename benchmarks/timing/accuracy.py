@@ -19,7 +19,7 @@ from workloads import ROOT, Case, cases, checksums, ptx, recorded
 
 import simwarp
 
-GROUPS = ("corpus", "assorted", "tuned", "python")
+GROUPS = ("corpus", "assorted", "tuned", "triton", "python")
 CLEAR_WIN = 1.1
 """Two variants are compared when the GPU separates them by this factor."""
 

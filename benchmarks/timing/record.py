@@ -57,6 +57,7 @@ def launch(source, case, args):
     kernel = module(source).get_function(case.kernel)
     kernel.max_dynamic_shared_size_bytes = case.shared_bytes
     device = [cupy.asarray(a) if isinstance(a, np.ndarray) else a for a in args]
+    device = [np.uint64(0) if d is None else d for d in device]
     grid, block = (tuple(np.atleast_1d(shape).tolist()) for shape in (case.grid, case.block))
     kernel(grid, block, tuple(device), shared_mem=case.shared_bytes)
     return lambda: [d.get() for d in device if isinstance(d, cupy.ndarray)]

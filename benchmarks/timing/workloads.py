@@ -4,6 +4,7 @@ A group is a folder with kernel sources, `cases.py` and `recorded.json`.
 """
 
 import json
+import lzma
 import runpy
 import subprocess
 import tempfile
@@ -74,9 +75,11 @@ def recorded(group, target="h100"):
 
 @cache
 def ptx(source):
-    """What nvcc makes of a file, kept in the temporary folder for each content."""
+    """What nvcc makes of a file, or what is stored in it, kept in the temporary folder for each content."""
     out = Path(tempfile.gettempdir(), f"{source.stem}-{zlib.crc32(source.read_bytes()):x}.ptx")
-    if not out.exists():
+    if source.suffix == ".xz":
+        out.write_bytes(lzma.decompress(source.read_bytes()))
+    elif not out.exists():
         subprocess.run([*NVCC, source, "-o", out], check=True)
     return out
 

@@ -42,6 +42,8 @@ def pinned(group):
 def _module(source):
     if source.suffix == ".cu":
         return recorded.module(source)
+    if source.suffix == ".xz":
+        return recorded.module(source.with_suffix("").with_suffix(".cu"))
     with mock.patch.object(numba, "cuda", simwarp.cuda, create=True):
         return runpy.run_path(str(source))
 

@@ -140,3 +140,21 @@ for length in 256, 1024, 4096:
         core(f"straight_{length}", 132, threads, 1.0, rounds)
 for lines in 32, 256, 8192:
     core("same_lines", 132, 256, 1.0, 1.0, lines, 256)
+for threads in 256, 384, 512, 640, 768:
+    core("locals", 132, threads, 1.0, 4, 128, 1)
+
+tiles = partial(case, source="tiles.cu")
+for stages in 1, 4:
+    for pieces in 2, 4, 8, 16:
+        tiles(f"panels_{stages}", 256, 128, 8.0, pieces, 16, 32)
+    tiles(f"panels_{stages}", 1, 128, 8.0, 4, 1, 32)
+for pieces in 4, 8:
+    tiles("panels_4", 132, 128, 8.0, pieces, 12, 64)
+    tiles("panels_4", 528, 128, 8.0, pieces, 24, 32)
+    tiles("panels_4", 1024, 128, 8.0, pieces, 32, 16)
+for blocks in 128, 256:
+    tiles("fragments", blocks, 256, 16.0, 16)
+for threads in 32, 256:
+    tiles("round_trips", 132, threads, 1.0, 256, 0)
+for chains in 1, 8:
+    tiles(f"roots_{chains}", 132, 128, 1.0, 32)

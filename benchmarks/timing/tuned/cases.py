@@ -1,6 +1,7 @@
 """Kernels that are tuned by hand: register tiles, double buffers, launch bounds and spills.
 
-Every third, in the order of a hash of its name, is set aside: the model owes nothing to those.
+A third of them are set aside, and the model owes nothing to those. They are the first, in the order
+of a hash of the name, of the kernels in `BLIND`.
 """
 
 import zlib
@@ -24,16 +25,21 @@ def product(name, m, n, k, make, dtype, source="gemm.cu", **variants):
     return family(name, arguments, tiles(m, n, **variants), source)
 
 
-def in_place_of(make):
-    return lambda r: [x := make(r), np.zeros_like(x)]
+def in_place_of(make, *counts):
+    return lambda r: [x := make(r), np.zeros_like(x), *map(i32, counts)]
+
+
+def near(r, each, count):
+    """For each of `count` things, so many others that are not far from it."""
+    return (np.arange(count, dtype=i32) + integers(r, -256, 256, each, count)) % count
 
 
 def sparse(rows, width):
     def arguments(r):
         starts = np.append(0, integers(r, 8, 49, rows).cumsum()).astype(i32)
-        near = np.repeat(np.arange(rows), np.diff(starts)) + integers(r, -512, 512, starts[-1])
+        close = np.repeat(np.arange(rows), np.diff(starts)) + integers(r, -512, 512, starts[-1])
         dense = uniform(r, rows, width)
-        return [starts, (near % rows).astype(i32), uniform(r, starts[-1]), dense, dense * 0]
+        return [starts, (close % rows).astype(i32), uniform(r, starts[-1]), dense, dense * 0]
 
     return arguments
 
@@ -151,6 +157,149 @@ CASES = [
         alike("block warps lanes", 528),
         "discrete.cu",
     ),
+    *product(
+        *("dense", 2048, 1024, 128, uniform, np.float32),
+        source="learning.cu",
+        small=(64, 64, 128),
+        **dict.fromkeys(("oblong", "tight"), (64, 128, 128)),
+        **dict.fromkeys(("large", "spilt"), (128, 128, 128)),
+    ),
+    *product(
+        *("tf32", 2048, 2048, 128, uniform, np.float32),
+        source="learning.cu",
+        **dict.fromkeys(("conflicts", "padded"), (64, 64, 128)),
+        ahead=LARGE,
+        spilt=LARGE,
+    ),
+    *product(
+        *("bytes", 2048, 1024, 1024, lambda r, *s: integers(r, -9, 9, *s, dtype=np.int8), i32),
+        source="learning.cu",
+        small=(64, 128, 256),
+        large=LARGE,
+        spilt=LARGE,
+    ),
+    *family(
+        "conv",
+        lambda r: [uniform(r, 12, 258, 264), uniform(r, 108, 32), zeros(32, 256, 256), i32(12)],
+        {"narrow": ((8, 64, 4), (32, 4))} | alike("wide spilt", (8, 16, 2), (32, 4)),
+        "learning.cu",
+    ),
+    *family(
+        "attention",
+        lambda r: [uniform(r, 33792, 32), *uniform(r, 2, 64, 32), zeros(33792, 32), i32(64)],
+        alike("thread spilt", 264, 128) | {"quad": (1056, 128)},
+        "learning.cu",
+    ),
+    *family(
+        "decode",
+        lambda r: [*uniform(r, 3, 512, 128, 64, dtype=f16), zeros(512, 64), i32(128)],
+        alike("one eight", 128, 128),
+        "learning.cu",
+    ),
+    *family(
+        "softmax",
+        in_place_of(lambda r: uniform(r, 4096, 1024)),
+        {"block": (4096, 128)} | alike("warp spilt", 1024, 128),
+        "learning.cu",
+    ),
+    *family(
+        "fluid",
+        in_place_of(lambda r: uniform(r, 27 << 17)),
+        alike("free spilt", 1024, 128),
+        "physics.cu",
+    ),
+    *family(
+        "box",
+        in_place_of(lambda r: uniform(r, 34, 258, 264)),
+        {"one": ((8, 64, 2), (32, 4))} | alike("four spilt", (8, 16, 2), (32, 4)),
+        "physics.cu",
+    ),
+    *family(
+        "weno",
+        in_place_of(lambda r: uniform(r, 1028, 1024, dtype=f64)),
+        {"two": ((8, 512), 128)} | alike("sixteen spilt", (8, 64), 128),
+        "physics.cu",
+    ),
+    *family(
+        "molecules",
+        lambda r: [uniform(r, 1 << 16, 4), near(r, 48, 1 << 16), zeros(1 << 16, 4), i32(48)],
+        alike("one eight", 512, 128),
+        "physics.cu",
+    ),
+    *family(
+        "lorenz",
+        in_place_of(lambda r: uniform(r, 20, 1 << 16), 8),
+        alike("free tight spilt", 512, 128),
+        "physics.cu",
+    ),
+    *family(
+        "power",
+        in_place_of(lambda r: uniform(r, 36, 1 << 16), 12),
+        alike("free spilt", 1024, 64),
+        "physics.cu",
+    ),
+    *family(
+        "cosine",
+        in_place_of(lambda r: uniform(r, 2048, 2048)),
+        alike("thread spilt", (2, 256), 128) | {"shared": ((16, 256), 128)},
+        "physics.cu",
+    ),
+    *family(
+        "bitonic",
+        in_place_of(lambda r: integers(r, 0, 2**32, 1 << 20, dtype=u32)),
+        {"four": (1024, 256)} | alike("many spilt", 1024, 32),
+        "records.cu",
+    ),
+    *family(
+        "recurrence",
+        lambda r: [uniform(r, 768, 4096, 2), zeros(768, 4096)],
+        {"four": (768, 256)} | alike("sixteen spilt", 768, 128),
+        "records.cu",
+    ),
+    *family(
+        "top",
+        in_place_of(lambda r: integers(r, 0, 2**32, 64, 1 << 16, dtype=u32), 64),
+        alike("free spilt", 512, 128),
+        "records.cu",
+    ),
+    *family(
+        "ell",
+        lambda r: [
+            *(near(r, 16, 1 << 14), uniform(r, 16, 1 << 14, 16)),
+            *(uniform(r, 1 << 16), zeros(1 << 16), i32(16)),
+        ],
+        alike("row batched", 512, 128) | {"block": (128, 128)},
+        "records.cu",
+    ),
+    *family(
+        "sddmm",
+        lambda r: [near(r, 32, 8192).T.copy(), *uniform(r, 2, 8192, 64), zeros(8192, 32)],
+        alike("lane eight", 2048, 128),
+        "records.cu",
+    ),
+    *family(
+        "shades",
+        lambda r: [integers(r, 0, 2**32, 1 << 22, dtype=u32), zeros(32, dtype=u32), i32(1 << 20)],
+        alike("registers spilt columns", 264),
+        "records.cu",
+    ),
+    *family(
+        "sponge",
+        lambda r: [
+            integers(r, 0, 2**63, 25, 1 << 15, dtype=np.uint64),
+            *(zeros(8, 1 << 15, dtype=u32), i32(24)),
+        ],
+        alike("free spilt", 256, 128),
+        "records.cu",
+    ),
+    *family(
+        "align",
+        lambda r: [integers(r, 0, 4, 56, 1 << 15, dtype=u8), zeros(1 << 15, dtype=i32), i32(32)],
+        alike("free spilt", 256, 128),
+        "records.cu",
+    ),
 ]
-_ASIDE = sorted(CASES, key=lambda case: zlib.crc32(case.name.encode()))[::3]
+BLIND = "learning.cu", "physics.cu", "records.cu"
+_HASHED = sorted(CASES, key=lambda case: zlib.crc32(case.name.encode()))
+_ASIDE = [case for case in _HASHED if case.source in BLIND][: -(-len(CASES) // 3)]
 CASES = [attrs.evolve(case, aside=case in _ASIDE) for case in CASES]
