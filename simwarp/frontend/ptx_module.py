@@ -24,10 +24,16 @@ class PtxModule(Module):
     _linker: Linker
 
     def __init__(
-        self, compiled: Compiled, file: str, fmad: bool = True, request: Request | None = None
+        self,
+        compiled: Compiled,
+        file: str,
+        fmad: bool = True,
+        request: Request | None = None,
+        ptxas: str | None = None,
     ) -> None:
+        """`ptxas` takes the place of the installed one."""
         super().__init__(file, request.text if request else None)
-        self._compiled, self._fmad, self._request = compiled, fmad, request
+        self._compiled, self._fmad, self._request, self._ptxas = compiled, fmad, request, ptxas
         if request is not None:
             remember_source(request.file, request.text)
         self._linker = self._add(compiled, request, f"{file}.ptx" if request else file, None)
@@ -39,7 +45,7 @@ class PtxModule(Module):
         outline = forms.loaded.outline
         if reason := module_refusal(Version.parse(outline.version), outline.architecture):
             raise CompileError(reason, outline.text.span(compiled.ptx.find(".target")))
-        assembly = Assembly(outline, request)
+        assembly = Assembly(outline, request, self._ptxas)
         keys = {symbol: name for name, symbol in compiled.symbols.items()} if relative else {}
         for symbol, routine in outline.routines.items():
             if routine.is_kernel and routine.body is not None and symbol not in self._kernels:

@@ -30,6 +30,8 @@ class Instruction:
     """For `call` a `Function`, for `call.indirect` a tuple of the functions that it may reach,
     for a host instruction a `HostCall`, for `note` a `Note`. See also `passes.overwrites`."""
     marks: Marks = UNMARKED
+    line: int = 0
+    """Of the PTX that it was lowered from, if it was."""
 
     def registers_read(self) -> list[Reg]:
         read = [operand for operand in self.inputs if type(operand) is Reg]

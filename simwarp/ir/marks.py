@@ -34,12 +34,16 @@ class Marks:
     partner: int = 0
     """For the folded access at the second address of a `ds_read2` or `ds_write2`: how far on the
     one is that stands for it."""
+    may_change: bool = False
+    """It loads through the read-only path, from memory that the launch may write all the same."""
     uniform: bool = False
     """Its address is the same in every lane."""
     indexed: bool = False
     """Numba would first wrap its index, in case that is negative."""
     moves: int = 0
     """For an access to an array that is kept in registers, the instructions that replace it."""
+    added: int = 0
+    """Further machine instructions that are issued with it."""
     spills: bool = False
     """It moves a register to or from local memory, for want of room."""
     leads: bool = False

@@ -2,8 +2,10 @@
 
 import attrs
 
+SPILL = -1
 
-@attrs.frozen
+
+@attrs.frozen(cache_hash=True)
 class Usage:
     registers: int
     spill_store_bytes: int
@@ -11,3 +13,6 @@ class Usage:
     """These two count each instruction once, however often it runs."""
     static_shared_bytes: int
     stack_bytes: int = 0
+    listing: tuple[int, ...] = attrs.field(default=(), repr=False)
+    """If it was asked for: the line of PTX that each machine instruction comes from, in their
+    order, or `SPILL` for one that spills a register or loads it again."""

@@ -55,6 +55,7 @@ def copy_blocks(blocks: Iterable[Block]) -> dict[Block, Block]:
                     i.offset,
                     i.detail,
                     i.marks,
+                    i.line,
                 )
                 for i in block.instructions
             ],

@@ -56,7 +56,7 @@ class _Numbering:
         self.without_offset: set[Operand] = set()
         self.held: dict[Reg, Operand] = {}
         """What is known to be in each changing register, at this point."""
-        self.block, self.span = self.graph.order[0], NOWHERE
+        self.block, self.span, self.line = self.graph.order[0], NOWHERE, 0
 
     def run(self) -> None:
         held_at_end: dict[Block, dict[Reg, Operand]] = {}
@@ -68,10 +68,10 @@ class _Numbering:
             }
             self.block, instructions, block.instructions = block, block.instructions, []
             for instruction in instructions:
-                self.span = instruction.span
+                self.span, self.line = instruction.span, instruction.line
                 self.visit(instruction)
             if block.selector is not None:
-                self.span = block.span
+                self.span, self.line = block.span, 0
                 block.selector, negated = self.condition(block.selector)
                 block.successors = block.successors[::-1] if negated else block.successors
             held_at_end[block] = self.held
@@ -106,6 +106,7 @@ class _Numbering:
             self.aliases[reg] = value
         else:
             self.block.instructions.append(move(reg, value, self.span))
+            self.block.instructions[-1].line = self.line
             self.held[reg] = value
 
     def compute(self, form: Opcode, inputs: tuple[Operand, ...]) -> tuple[Operand, ...]:
@@ -120,7 +121,7 @@ class _Numbering:
                 return outputs
         outputs = tuple([Reg(type.width) for type in form.outputs])
         self.block.instructions.append(
-            Instruction(expression[0], outputs, expression[1], self.span)
+            Instruction(expression[0], outputs, expression[1], self.span, line=self.line)
         )
         self.computed[expression].append((self.block, outputs))
         if len(outputs) == 1:

@@ -49,6 +49,8 @@ _COMBINING_INSTRUCTIONS = 5
 _RETRY_INSTRUCTIONS = 5
 _WRAPPING_INSTRUCTIONS = 5
 """A shift, and a 64-bit `and` and add."""
+_SPILL_HOLD = 12
+"""Cycles until a store has read its register, which a spill frees for the next value."""
 _MOST_INSTRUCTIONS = state.BLAME // state.REASON_SLOTS
 
 
@@ -79,6 +81,8 @@ def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> d
         is_coherent = does.order is not Order.NONE and does.scope is not Scope.CTA
         if is_coherent or does.cached is not Cached.ANYWHERE:
             flags |= state.SKIPS_L1
+    elif marks.spills:
+        fields["hold"] = _SPILL_HOLD
     elif isinstance(does, Atomic):
         type, update = form.element, does.update
         flags |= state.RETURNS * bool(form.outputs) | state.FLOAT_ATOMIC * (not type.is_integer)
@@ -218,6 +222,8 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
     for pc, instruction in enumerate(flat.instructions):
         record = {"pipe": state.ANY_PIPE, **_fields(flat, pc, parting, meeting, figures)}
         slots, count = record.get("slots", 0), instruction.marks.merged_count
+        if slots and (added := instruction.marks.added):
+            record["slots"] = slots = slots + added
         first = pc - count + 1 if instruction.opcode.effect is Effect.STORE else pc
         merged = flat.instructions[first : first + count]
         written = [reg for member in merged for reg in member.outputs]

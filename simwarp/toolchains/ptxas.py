@@ -12,12 +12,14 @@ import attrs
 from simwarp.diagnostics.errors import CompileError
 from simwarp.ir.usage import Usage
 from simwarp.toolchains import cache, installed, nvrtc, process
+from simwarp.toolchains.line_tables import listings
 from simwarp.toolchains.messages import Rejected
 from simwarp.toolchains.request import Request
 from simwarp.toolchains.survey import take_survey
 
 _ERROR = re.compile(r"^ptxas (?:.*?, line (\d+); )?(?:error|fatal) *: (.*)", re.MULTILINE)
 _TOO_OLD = re.compile(r"Unsupported \.(version|target)|is not defined for option 'gpu-name'")
+_LINES = "--generate-line-info"
 _ONE_BY_ONE = 4
 """Each run reads the whole module, so after this many kernels the rest are made at once."""
 _USAGE = {
@@ -60,10 +62,10 @@ class Assembler:
         """Checks every instruction and makes no code: a tenth of a second for a megabyte."""
         return self._verdict(f"--gpu-name={architecture.replace('sm_', 'compute_')}")
 
-    def assemble(self, architecture: str, kernel: str) -> Verdict:
-        """Checks as much, and makes the code of one kernel."""
+    def assemble(self, architecture: str, kernel: str, listed: bool = False) -> Verdict:
+        """Checks as much, and makes the code of one kernel. `listed` asks for `Usage.listing`."""
         given = self._request.flags.ptxas if self._request else ()
-        options = f"--gpu-name={architecture}", "--verbose", *given
+        options = f"--gpu-name={architecture}", "--verbose", *given, *[_LINES] * listed
         self._asked.add(kernel)
         if len(self._asked) > _ONE_BY_ONE and not self._whole:
             verdict = self._verdict(*options)
@@ -81,19 +83,24 @@ class Assembler:
             entry = cache.entry_for("ptxas", version, self._ptx, options)
             verdict = cache.read(entry, Verdict)
             if verdict is None:
-                verdict = _read(self._run(program, options) if program else self._in_nvrtc(options))
+                verdict = self._run(program, options) if program else _read(self._in_nvrtc(options))
                 cache.write(entry, verdict)
             self._verdicts[options] = verdict
         return self._verdicts[options]
 
-    def _run(self, program: str, options: Sequence[str]) -> str:
+    def _run(self, program: str, options: Sequence[str]) -> Verdict:
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "module.ptx").write_bytes(self._ptx)
             status, log = process.run("ptxas", [program, *options, "module.ptx"], scratch)
+            is_listed = status == 0 and _LINES in options
+            listed = listings(Path(scratch, "elf.o").read_bytes()) if is_listed else {}
         if status == -9:  # SIGKILL
             raise CompileError("ptxas was killed, perhaps for want of memory")
         # It crashes on some legal programs, and that is no verdict.
-        return log if status >= 0 else ""
+        verdict = _read(log if status >= 0 else "")
+        for name in listed.keys() & verdict.kernels.keys():
+            verdict.kernels[name] = attrs.evolve(verdict.kernels[name], listing=listed[name])
+        return verdict
 
     def _in_nvrtc(self, options: Sequence[str]) -> str:
         if self._request is None or not nvrtc.is_installed():

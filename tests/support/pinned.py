@@ -50,12 +50,12 @@ def _module(source):
 
 @cache
 def timing(group, name):
-    """Of a launch that must also do the work that the H100 did."""
+    """Of a launch that must also do the work that the GPU did."""
     case = cases(group)[name]
     kernel, args = _module(ROOT / group / case.source)[case.kernel], case.arguments()
     options = {"shared_bytes": case.shared_bytes, "target": "h100", "check": False, "timing": True}
     report = simwarp.launch(kernel, case.grid, case.block, args, **options)
-    on_the_gpu = workloads.recorded(group)[name]["checksums"]
+    on_the_gpu = (workloads.recorded(group, "h200") | workloads.recorded(group))[name]["checksums"]
     np.testing.assert_allclose(workloads.checksums(args), on_the_gpu, 1e-3, err_msg=name)
     return report.timing
 

@@ -29,14 +29,15 @@ _PLACE = re.compile(r"(?:\.loc|inlined_at)\s+(\d+)\s+(\d+)")
 
 
 class Assembly:
-    """For one module. `request` is the C++ that it was compiled from."""
+    """For one module. `request` is the C++ that it was compiled from, and `ptxas` takes the place of
+    the installed one."""
 
-    def __init__(self, outline: Outline, request: Request | None) -> None:
+    def __init__(self, outline: Outline, request: Request | None, ptxas: str | None = None) -> None:
         self._outline, self._options = outline, request.flags.ptxas if request else ()
         self.linked_with: Sequence[Assembly] = ()
         """All the files of its link, itself among them."""
         self._whole = _is_assembled_whole(outline)
-        self._assembler = Assembler(outline.text.content, request, self._whole)
+        self._assembler = Assembler(outline.text.content, request, self._whole, ptxas)
 
     def judge(
         self, kernel: Routine, target: Target, cooperative: bool
@@ -56,16 +57,17 @@ class Assembly:
         ]
         return problems, verdict.kernels.get(kernel.name)
 
-    def usage(self, kernel: Routine, target: Target) -> Usage | None:
+    def usage(self, kernel: Routine, target: Target, listed: bool) -> Usage | None:
         """Whatever it costs to find out."""
-        return self._assembler.assemble(self._machine(target), kernel.name).kernels.get(kernel.name)
+        verdict = self._assembler.assemble(self._machine(target), kernel.name, listed)
+        return verdict.kernels.get(kernel.name)
 
     def with_callees(self, own: Usage, kernel: Routine, target: Target) -> Usage:
         """For a kernel that calls into other files, of which the assembler sees one at a time."""
         files = [(each._outline.text.content, each._options) for each in self.linked_with]
         linked = linked_usage(files, self._machine(target))
         registers, stack = linked.get(kernel.name, (own.registers, own.stack_bytes))
-        return attrs.evolve(own, registers=registers, stack_bytes=stack)
+        return attrs.evolve(own, registers=registers, stack_bytes=stack, listing=())
 
     def _machine(self, target: Target) -> str:
         """The target's, unless the module needs another."""

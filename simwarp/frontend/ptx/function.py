@@ -155,7 +155,11 @@ def _lower(lowering: Lowering, item: Statement | Declaration) -> None:
             builder.span = known or _span(lowering, item.source, item.position)
             if lowering.rules:
                 lowering.rules.before(item)
+            code, first = builder.block.instructions, len(builder.block.instructions)
             lowering.statement(item)
+            line = lowering.linker.outline.text.line(item.position)
+            for instruction in code[first:]:
+                instruction.line = line
             unit.spellings.setdefault(lowering.spelling, builder.span)
     except Refusal as refusal:
         in_ptx = lowering.linker.outline.text.span(item.position)

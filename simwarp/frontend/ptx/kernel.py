@@ -145,8 +145,8 @@ class PtxKernel(Kernel):
             counts_clusters="blocksareclusters" in directives,
         )
 
-    def _used(self, target: Target) -> Usage | None:
-        used = self._assembly.usage(self._routine, target)
+    def _used(self, target: Target, listed: bool = False) -> Usage | None:
+        used = self._assembly.usage(self._routine, target, listed)
         is_linked = len(self._assembly.linked_with) > 1
         if used and is_linked and self._linker.link(self._routine).spans_files:
             return self._assembly.with_callees(used, self._routine, target)
@@ -194,7 +194,7 @@ class PtxKernel(Kernel):
             max_threads=self._max_threads,
             cooperative=cooperative,
             registers=usage.registers if usage else None,
-            usage=partial(self._used, target),
+            usage=partial(self._used, target, listed=True),
             large_static_shared=self._linker.outline.architecture.endswith("a"),
             as_written=partial(self._as_written, target) if self._has_two_forms else None,
             names=names,

@@ -49,8 +49,11 @@ class Text:
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.content))]
 
+    def line(self, position: int) -> int:
+        return bisect.bisect_right(self._line_starts, position)
+
     def span(self, position: int) -> Span:
-        line = bisect.bisect_right(self._line_starts, position)
+        line = self.line(position)
         return Span(self.file, line, position - self._line_starts[line - 1] + 1)
 
 

@@ -141,15 +141,22 @@ class NvidiaKernel(TritonKernel):
         self._ptx = ptx
 
     @cached_property
+    def _ptxas(self) -> str:
+        """Triton's own, which may be newer than the toolkit's."""
+        return str(get_ptxas(min(self._metadata.target.arch, HOPPER)).path)
+
+    @cached_property
     def _kernel(self) -> PtxKernel:
         file = f"{self.name}-{zlib.crc32(self._ptx.encode()):08x}.ptx"
-        module = PtxModule(Compiled(self._ptx), file, self._metadata.enable_fp_fusion)
+        fmad = self._metadata.enable_fp_fusion
+        module = PtxModule(Compiled(self._ptx), file, fmad, ptxas=self._ptxas)
         return cast(PtxKernel, module[self.name])
 
     @cached_property
     def _usage(self) -> Usage:
-        own = get_ptxas(min(self._metadata.target.arch, HOPPER)).path  # it may be the newer
-        verdict = Assembler(self._ptx, None, False, own).assemble(self._machine(), self.name)
+        verdict = Assembler(self._ptx, None, False, self._ptxas).assemble(
+            self._machine(), self.name
+        )
         if self.name not in verdict.kernels:
             why = "; ".join(text for _, text in verdict.errors) or "it cannot read this PTX"
             raise CompileError(f"ptxas gives no count of the registers of {self.name}: {why}")

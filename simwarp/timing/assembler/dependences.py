@@ -64,9 +64,14 @@ def _is_plain_access(instruction: Instruction) -> bool:
     return is_weak and form.access.route is not Route.COUNTED and not form.polls
 
 
-def _never_changes(form: Opcode) -> bool:
-    is_promised = isinstance(form.does, Load) and form.does.read_only
-    return is_promised or form.space in (Space.CONST, Space.PARAM)
+def is_promised(instruction: Instruction) -> bool:
+    """Whether it is a load that may move past stores and barriers, as `ld.global.nc` may."""
+    does = instruction.opcode.does
+    return isinstance(does, Load) and does.read_only and not instruction.marks.may_change
+
+
+def _never_changes(instruction: Instruction) -> bool:
+    return is_promised(instruction) or instruction.opcode.space in (Space.CONST, Space.PARAM)
 
 
 def _only_exchanges(form: Opcode) -> bool:
@@ -110,7 +115,7 @@ def link(nodes: Sequence[Node], in_step: bool) -> None:
         earlier: list[Node | None] = [r for reg in node.writes for r in readers.pop(reg, ())]
         earlier += [writer.get(reg) for reg in node.writes]
         is_access = _is_plain_access(node.main)
-        if is_access and _never_changes(form):
+        if is_access and _never_changes(node.main):
             earlier.append(stop if form.space is Space.GLOBAL else fence)
         elif is_access and len(pending) < _MOST_PENDING:
             base, offset = base_and_offset(node.main)

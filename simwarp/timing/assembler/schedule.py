@@ -7,7 +7,7 @@ instruction up only if its result fits in them.
 from __future__ import annotations
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import attrs
@@ -21,6 +21,7 @@ from simwarp.ir.operations import Op
 from simwarp.targets import Target
 from simwarp.targets.timing import TimingFigures
 from simwarp.timing.assembler.dependences import Node, link, nodes_of, on_demand
+from simwarp.timing.assembler.listing import Stretch
 from simwarp.timing.assembler.values import reads_lane, tainted
 from simwarp.timing.costs import FREE, cost_of
 from simwarp.timing.figures import figures_of
@@ -113,7 +114,6 @@ class _Region:
 
     def ordered(self, budget: int, target: Target) -> list[Instruction]:
         nodes, figures = self.nodes, figures_of(target)
-        link(nodes, target.lockstep_orders_memory)
         urgency, ready = _urgencies(nodes), [0] * len(nodes)
         blockers, done = [len(node.before) for node in nodes], [False] * len(nodes)
         free = [node.place for node in nodes if not node.before]
@@ -196,9 +196,15 @@ class Pressure(NamedTuple):
     """For each block, by how much its values exceed the given registers, summed over its code."""
 
 
-def schedule(function: Function, target: Target, registers: int | None, spilt: int) -> Pressure:
+def schedule(
+    function: Function,
+    target: Target,
+    registers: int | None,
+    spilt: int,
+    stretches: Mapping[Block, Stretch],
+) -> Pressure:
     """Within the registers that the vendor's assembler gave the kernel, if it has said, and
-    the words that it spills."""
+    the words that it spills. A block with a stretch of its listing takes that order."""
     graph = Graph(function)
     varying = tainted(
         list(function.instructions()), lambda i: reads_lane(i) or i.opcode.effect is Effect.LOAD
@@ -225,6 +231,10 @@ def schedule(function: Function, target: Target, registers: int | None, spilt: i
     # What the assembler has fitted in its registers leaves some room, whatever is counted here.
     budget = max(budget, needed + _ROOM) if registers and not spilt else budget + spilt // 2
     for block, own in regions.items():
-        block.instructions = [i for region in own for i in region.ordered(budget, target)]
+        block.instructions, stretch = [], stretches.get(block)
+        for region in own:
+            link(region.nodes, target.lockstep_orders_memory)
+            code = stretch.order(region.nodes) if stretch else region.ordered(budget, target)
+            block.instructions += code
     peak = max((region.peak for region in every), default=0)
     return Pressure(max(peak + _RESERVED, _FEWEST), excess)

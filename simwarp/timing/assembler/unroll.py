@@ -6,6 +6,9 @@ no reasoning about overflow. A compiler would compare a trip count, so those cop
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
+
 import attrs
 
 from simwarp.analysis.graph import Graph
@@ -21,6 +24,7 @@ from simwarp.passes.flow import simplify_flow
 from simwarp.passes.loops import unroll_loops
 from simwarp.passes.values import number_values
 from simwarp.passes.webs import split_webs
+from simwarp.timing.assembler.listing import Copies
 from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.values import varying_operands
 
@@ -48,19 +52,23 @@ def _length(body: list[Instruction]) -> int:
     return sum(i.opcode.unit is not Unit.NONE and not is_copy(i) for i in body)
 
 
-def _stages_tiles(function: Function, body: list[Instruction], test: Reg) -> bool:
-    """Whether it has barriers, and read-only loads that can then move up past them. Whole warps
-    must go round together, since their operations are copied."""
-    allowed = (*_COPYABLE, Effect.BARRIER, Effect.COLLECTIVE)
+def _stages_tiles(body: list[Instruction]) -> bool:
+    """Whether it has barriers, and read-only loads that can then move up past them."""
     forms = [instruction.opcode for instruction in body]
     return (
         any(form.effect is Effect.BARRIER for form in forms)
         and any(isinstance(form.does, Load) and form.does.read_only for form in forms)
-        and all(form.effect in allowed and not form.polls for form in forms)
         and not any(instruction.marks.rolled for instruction in body)
         and _length(body) <= _LONGEST_WITH_BARRIERS
-        and test not in varying_operands([*function.instructions()])
     )
+
+
+def _can_be_copied(function: Function, body: list[Instruction], test: Reg) -> bool:
+    """With barriers or warp operations, whole warps must go round together."""
+    effects = {instruction.opcode.effect for instruction in body}.difference(_COPYABLE)
+    if any(i.opcode.polls for i in body) or effects - {Effect.BARRIER, Effect.COLLECTIVE}:
+        return False
+    return not effects or test not in varying_operands([*function.instructions()])
 
 
 def _copy(instructions: list[Instruction]) -> list[Instruction]:
@@ -92,17 +100,20 @@ def _look_ahead(block: Block, counting: list[Instruction], test: Reg, going: Reg
     return going
 
 
-def _unroll(function: Function, graph: Graph, loop: Block, compiled: bool) -> bool:
+def _unroll(function: Function, graph: Graph, loop: Block, copies: Copies, compiled: bool) -> bool:
     test, body = loop.selector, loop.instructions
     plain = [i for i in body if not i.marks.opens]
     if not isinstance(test, Reg) or not any(i.opcode.effect is Effect.LOAD for i in body):
         return False
     if not (counting := _counting(loop, test)):
         return False
-    is_short = sum(i.opcode.unit is not Unit.NONE for i in body) <= _LONGEST
-    is_plain = all(i.opcode.effect in _COPYABLE and not i.opcode.polls for i in plain)
-    is_due = is_short and is_plain and (not compiled or _was_unrolled(counting))
-    if not (is_due or _stages_tiles(function, plain, test)):
+    if listed := copies.of(plain):
+        is_due = listed >= _ROUNDS
+    else:
+        is_short = sum(i.opcode.unit is not Unit.NONE for i in body) <= _LONGEST
+        is_plain = is_short and all(i.opcode.effect in _COPYABLE for i in plain)
+        is_due = (is_plain and (not compiled or _was_unrolled(counting))) or _stages_tiles(plain)
+    if not (is_due and _can_be_copied(function, plain, test)):
         return False
     (after,) = (block for block in loop.successors if block is not loop)
     if loop.successors[0] is after:
@@ -128,18 +139,22 @@ def _unroll(function: Function, graph: Graph, loop: Block, compiled: bool) -> bo
     return True
 
 
-def unroll_counted_loops(function: Function, compiled: bool) -> None:
+def unroll_counted_loops(function: Function, listing: Sequence[int], compiled: bool) -> None:
     """`compiled`: nvcc has already unrolled what it wanted to."""
-    changed = False
+    changed, copies = False, Copies(function, listing)
     for block in function.blocks[1:]:
         if len(set(block.successors)) == 2 and block in block.successors:
-            changed |= _unroll(function, Graph(function), block, compiled)
+            changed |= _unroll(function, Graph(function), block, copies, compiled)
     if changed:
         split_webs(function)
         remove_dead_code(function)
 
 
-def _gains_in_full(body: list[Instruction], repeats: int) -> bool:
+def _gains_in_full(copies: Copies, body: list[Instruction], repeats: int) -> bool:
+    """One that ptxas unrolls in part has its accesses merged as if it were unrolled in full."""
+    if listed := copies.of(body):
+        is_short = (repeats + 1) * _length(body) <= _LONGEST_IN_FULL
+        return listed > (1 if is_short else repeats)
     return (
         (repeats + 1) * _length(body) <= _LONGEST_IN_FULL
         and any(instruction.opcode.effect is Effect.LOAD for instruction in body)
@@ -147,9 +162,9 @@ def _gains_in_full(body: list[Instruction], repeats: int) -> bool:
     )
 
 
-def unroll_constant_loops(function: Function) -> None:
+def unroll_constant_loops(function: Function, listing: Sequence[int]) -> None:
     """Those that nvcc has left to ptxas."""
-    if unroll_loops(function, _gains_in_full):
+    if unroll_loops(function, partial(_gains_in_full, Copies(function, listing))):
         simplify_flow(function)
         split_webs(function)
         number_values(function, False)

@@ -168,7 +168,7 @@ def write_l2(model: Model, sm: Multiprocessor, tally: Tally, word: int, cycle: i
     """The cycle at which a line's sectors are past the queues on their way."""
     figures, now = model.figures, cycle << TICK_BITS
     line, sectors, count = word >> LINE_SHIFT, word & SECTORS, popcount(word & SECTORS)
-    packets = count + int((word & PARTIAL != 0) | (count == 1))
+    packets = count + int(word & PARTIAL != 0)
     wait = _send(model, sm, now, packets)
     wait = greatest(wait, _use_slice(model, line, now, count * figures.slice_ticks))
     if _is_far(model, sm, line):

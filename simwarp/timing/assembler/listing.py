@@ -1,0 +1,185 @@
+"""Follows ptxas's own listing, which has the line of PTX that each machine instruction comes from.
+
+It shows how often ptxas copied a loop, in what order it put each block, and what it added.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import median_low
+from typing import NamedTuple
+
+import attrs
+
+from simwarp.ir import Block, Effect, Function, Instruction, Unit
+from simwarp.ir.effects import MEMORY_EFFECTS
+from simwarp.ir.usage import SPILL
+from simwarp.targets.timing import Cost
+from simwarp.timing.assembler.dependences import Node
+from simwarp.timing.assembler.marks import mark
+from simwarp.timing.costs import FREE, cost_of
+
+_SWITCH = 2.5
+"""Arithmetic instructions that it takes to tell that another block has begun, since ptxas moves
+some from block to block. Any other instruction is enough."""
+
+
+def _is_one_for_one(instruction: Instruction) -> bool:
+    """Whether it is a single machine instruction, which ptxas seldom merges or repeats."""
+    form = instruction.opcode
+    if form.effect in MEMORY_EFFECTS or form.effect is Effect.BARRIER:
+        return True
+    return form.unit in (Unit.FLOAT, Unit.DOUBLE, Unit.HALF)
+
+
+def _copies(code: Iterable[Instruction], listed: Counter[int], own: Counter[int]) -> float | None:
+    lines = {i.line for i in code if _is_one_for_one(i) and listed[i.line]}
+    return median_low([listed[line] / own[line] for line in lines]) if lines else None
+
+
+def _lines(code: Iterable[Instruction]) -> Counter[int]:
+    return Counter(i.line for i in code if i.line and _is_one_for_one(i))
+
+
+class Copies:
+    """How many times ptxas has the code of a loop."""
+
+    def __init__(self, function: Function, listing: Sequence[int]) -> None:
+        self._listed, self._own = Counter(listing), _lines(function.instructions())
+
+    def of(self, body: Sequence[Instruction]) -> float | None:
+        """None if the listing does not show."""
+        return _copies(body, self._listed, self._own)
+
+
+@attrs.define
+class Stretch:
+    """The machine instructions of a block."""
+
+    lines: list[int]
+    copies: float
+    """Of the block, as when ptxas has unrolled or peeled a loop. The first is followed."""
+    places: dict[Instruction, int] = attrs.Factory(dict)
+
+    @property
+    def length(self) -> int:
+        return round(len(self.lines) / self.copies)
+
+    def locate(self, code: Sequence[Instruction]) -> None:
+        """A load is the last of what its line becomes, and anything else starts at the first."""
+        found, own = defaultdict[int, list[int]](list), defaultdict[int, list[Instruction]](list)
+        for place, line in enumerate(self.lines):
+            found[line].append(place)
+        for instruction in code:
+            if instruction.line in found and instruction.opcode.unit is not Unit.NONE:
+                own[instruction.line].append(instruction)
+        for line, instructions in own.items():
+            places = found[line]
+            each = len(places) / self.copies / len(instructions)
+            for turn, instruction in enumerate(instructions):
+                last = (instruction.opcode.unit is Unit.MEMORY) * max(int(each) - 1, 0)
+                self.places[instruction] = places[int(turn * each) + last]
+
+    def order(self, nodes: Sequence[Node]) -> list[Instruction]:
+        """As near to ptxas's as the links allow. Arithmetic goes before its first use at the
+        latest."""
+        keys: dict[Node, int] = {}
+        for node in reversed(nodes):
+            listed = [self.places[i] for i in node.code if i in self.places]
+            if node.main.opcode.effect is not Effect.PURE:
+                keys[node] = min(listed, default=-1)
+            else:
+                own = [] if node.main.marks.folded else listed
+                later = [keys[other] for other in node.after if other.before[node] or not own]
+                keys[node] = min(own + later, default=len(self.lines))
+        blockers = {node: len(node.before) for node in nodes}
+        free = sorted((keys[node], node.place) for node in nodes if not node.before)
+        code: list[Instruction] = []
+        while free:
+            node = nodes[heapq.heappop(free)[1]]
+            code += node.code
+            for other in node.after:
+                blockers[other] -= 1
+                if not blockers[other]:
+                    heapq.heappush(free, (keys[other], other.place))
+        return code
+
+
+class _Run(NamedTuple):
+    """The best way to give blocks to the listing so far that ends in this block."""
+
+    score: float
+    block: Block | None
+    first: int
+    last: int
+    before: _Run | None
+    has_fixed: bool = False
+
+
+def _runs(function: Function, listing: Sequence[int]) -> list[_Run]:
+    """By Viterbi's method. Of blocks with the same lines, the largest has them."""
+    holders = defaultdict[int, dict[Block, float]](dict)
+    for block in sorted(function.blocks, key=lambda block: -len(block.instructions)):
+        for instruction in block.instructions:
+            if instruction.line:
+                is_fixed = instruction.opcode.effect is not Effect.PURE
+                weight = max(holders[instruction.line].get(block, 1), 3 * _SWITCH * is_fixed)
+                holders[instruction.line][block] = weight
+    best, runs = _Run(0, None, 0, 0, None), dict[Block, _Run]()
+    for place, line in enumerate(listing):
+        leader = best
+        for block, weight in holders.get(line, {}).items():
+            run = runs.get(block)
+            if run is None or run.score < leader.score - _SWITCH:
+                run = _Run(leader.score - _SWITCH, block, place, place, leader)
+            has_fixed = run.has_fixed or weight > 1
+            run = runs[block] = run._replace(
+                score=run.score + weight, last=place, has_fixed=has_fixed
+            )
+            best = run if run.score > best.score else best
+    chain = [best]
+    while chain[-1].before:
+        chain.append(chain[-1].before)
+    longest = {run.block: run for run in sorted(chain, key=lambda run: run.last - run.first)}
+    # Elsewhere, a block's arithmetic is only being done again.
+    return [run for run in chain[-2::-1] if run.has_fixed or longest[run.block] is run]
+
+
+def stretches_of(function: Function, listing: Sequence[int]) -> dict[Block, Stretch]:
+    """For the blocks that can be found in it."""
+    runs, known = _runs(function, listing), {i.line for i in function.instructions()} | {SPILL}
+    starts = [0]
+    for run, following in zip(runs, runs[1:]):  # an unknown line there is that of a branch
+        branches = [p for p in range(run.last + 1, following.first) if listing[p] not in known]
+        starts.append(branches[-1] + 1 if branches else following.first)
+    stretches: dict[Block, Stretch] = {}
+    for run, start, end in zip(runs, starts, [*starts[1:], len(listing)]):
+        if run.block:
+            stretches.setdefault(run.block, Stretch([], 1)).lines += listing[start:end]
+    for block, stretch in stretches.items():
+        code = block.instructions
+        copies = _copies(code, Counter(stretch.lines), _lines(code)) or 1
+        stretch.lines *= max(round(1 / copies), 1)  # unrolled further here than there
+        stretch.copies = max(copies, 1)
+        stretch.locate(code)
+    return stretches
+
+
+def add_the_rest(block: Block, stretch: Stretch, costs: Mapping[str, Cost], priced: int) -> None:
+    """Prices the machine instructions that the block lacks, beyond the `priced` ones: moves, and
+    values that are worked out again for want of registers. A division has a slow path, so the
+    length of such an operation tells nothing."""
+    code = [(i, cost_of(i, costs)) for i in block.instructions if not i.marks.folded]
+    long = {i.line for i, cost in code if cost.count > 8} | {SPILL}
+    short = [(i, cost) for i, cost in code if cost is not FREE and i.line not in long]
+    lines = {i.line for i, _ in short if i in stretch.places}
+    own = [place for place, line in enumerate(stretch.lines) if line in lines] or [0]
+    between = stretch.lines[0 if priced else own[0] : own[-1] + 1]
+    listed = sum(line not in long for line in between) / stretch.copies
+    lacking = round(listed - priced - sum(cost.count for _, cost in short))
+    if lacking > 0 and short:
+        for turn, (instruction, _) in enumerate(short):
+            added = lacking * (turn + 1) // len(short) - lacking * turn // len(short)
+            mark(instruction, added=added)
