@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from simwarp.device.kernel import Kernel
 from simwarp.device.launch import run_kernel
-from simwarp.device.options import Settings, current_options, estimating, options
+from simwarp.device.options import Settings, current_options, options, overlaid
 from simwarp.device.report import Report
 from simwarp.diagnostics.errors import LaunchError, without_our_frames
 
@@ -82,9 +82,6 @@ def estimate(
     for name, value in fixed.items():
         if settings.get(name, value) is not value:
             raise LaunchError(f"an estimate always has {name}={value}: use simwarp.launch")
-    token = estimating.set(True)
-    try:
+    with overlaid({"estimating": True}):
         shape = {"shared_bytes": shared_bytes, "cluster": cluster}
         return launch(kernel, grid, block, args, **shape, **settings | fixed)
-    finally:
-        estimating.reset(token)

@@ -12,7 +12,7 @@ from simwarp.device.binding import Launchable
 from simwarp.device.bystander import watched
 from simwarp.device.compiled import compiling
 from simwarp.device.hazards import Issue, python_caller
-from simwarp.device.options import Options, estimating, record
+from simwarp.device.options import Options, record
 from simwarp.device.report import Report
 from simwarp.device.run import Launch
 from simwarp.device.second_run import run_forms
@@ -69,7 +69,7 @@ def run_kernel(
     shape = make_shape(grid, block, shared_bytes, registers, binding, options.target, cluster)
     site = launched_at or (None if awaited else python_caller())
     issue = Issue(device.hazards, stream, kernel.name, site, awaited)
-    if estimating.get():
+    if options.estimating:
         return _estimate(Launch(kernel.name, binding, shape, options, opts_in, issue))
     if not options.check:
         device.hazards.overlook_host()

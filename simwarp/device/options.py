@@ -6,7 +6,7 @@ import numbers
 import os
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from threading import Lock
 from typing import Any, Literal, TypedDict, Unpack
@@ -103,6 +103,8 @@ class Options:
     allow: Any = ()
     registers: int | None = None
     device: Device = attrs.Factory(Device)
+    estimating: bool = False
+    """A launch times a sample of its blocks, and changes nothing."""
     fixed: Mapping[str, Any] = attrs.Factory(dict)
     """Settings that no context, launch or child process can change."""
 
@@ -157,8 +159,6 @@ class _Process:
 
 _Context = tuple[_Overlay, tuple[weakref.ref[Run], ...]]
 _context: ContextVar[_Context | None] = ContextVar("simwarp", default=None)
-estimating = ContextVar("simwarp.estimating", default=False)
-"""Then a launch times a sample of its blocks, and changes nothing."""
 _process = _Process(parent=Mailbox(os.environ[VARIABLE]) if os.environ.get(VARIABLE) else None)
 _first_use = Lock()
 
@@ -260,15 +260,19 @@ def options_in_all_threads(
         _post_settings()
 
 
-@contextmanager
-def options(**settings: Unpack[Settings]) -> Iterator[Run]:
+def options(**settings: Unpack[Settings]) -> AbstractContextManager[Run]:
     """Sets the default options of the launches in a `with` block, and collects their reports.
 
     It takes the options of `launch`, and yields a `Run`. It can be nested, and applies only to the
     current thread or asyncio task.
     """
+    return overlaid({name: _checked(name, value) for name, value in settings.items()})
+
+
+@contextmanager
+def overlaid(changes: Mapping[str, Any]) -> Iterator[Run]:
+    """As `options`, for any fields of `Options`, with values that are known to be right."""
     outer, runs = _context.get() or (_Overlay({}), ())
-    changes = {name: _checked(name, value) for name, value in settings.items()}
     # Only the caller holds the run, so no reports or traces pile up where nobody can read them.
     new = [Run()]
     token = _context.set((_Overlay({**outer.changes, **changes}), (*runs, weakref.ref(new[0]))))

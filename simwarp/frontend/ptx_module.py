@@ -69,4 +69,4 @@ class PtxModule(Module):
         self._add(compiled, request, f"{self._file}.{name}.ptx", self._linker)
 
     def _recipe(self) -> tuple[Any, ...]:
-        return PtxModule, (self._compiled, self._file, self._fmad, self._request)
+        return PtxModule, (self._compiled, self._file, self._fmad, self._request, self._ptxas)

@@ -31,7 +31,7 @@ class Instruction:
     for a host instruction a `HostCall`, for `note` a `Note`. See also `passes.overwrites`."""
     marks: Marks = UNMARKED
     line: int = 0
-    """Of the PTX that it was lowered from, if it was."""
+    """Of the PTX that it was lowered from, if its statement has a line to itself. Or else 0."""
 
     def registers_read(self) -> list[Reg]:
         read = [operand for operand in self.inputs if type(operand) is Reg]

@@ -1,5 +1,5 @@
 """The timing model: see docs/timing-model.md."""
 
-from simwarp.timing.assembler import machine_pass
+from simwarp.timing.assembler import changing_lines, machine_pass
 
-__all__ = ["machine_pass"]
+__all__ = ["changing_lines", "machine_pass"]

@@ -7,6 +7,7 @@ waves, on the whole machine, tells what an instruction costs. Here a block stand
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import attrs
@@ -25,9 +26,12 @@ _SURVEYS = 8
 """Independent ones, whose spread is the error."""
 _CLOSE_ENOUGH = 0.02
 _ALIKE = 0.01
+_FEWEST_PROBED, _MOST_PROBED = 64, 256
 _SHARED_OUT = 0.75
 """Blocks that together do under this part of what they do apart take their work from a queue."""
 _RUNS_IN_A_WAVE = 8
+_UNEVEN_WAVES = 16
+"""So many even out what slow blocks each multiprocessor gets."""
 _LEAST_ERROR, _LEAST_ERROR_IF_CUT = 0.02, 0.05
 
 
@@ -75,10 +79,15 @@ class _Survey(NamedTuple):
     are_alike: bool
 
 
-def _survey(work_of: Callable[[Blocks], float], blocks: int) -> _Survey | None:
+def _survey(run: Callable[[Blocks], float], blocks: int) -> _Survey | None:
     """None if the blocks share the work out among themselves, so that no sample can stand for
     them."""
     count, spent = 1, 0.0
+    once = cache(lambda numbers: run(np.array(numbers)))
+
+    def work_of(chosen: Blocks) -> float:
+        return once(tuple(chosen.tolist()))
+
     while True:
         chosen = [_spread(blocks, count, seed) for seed in range(_SURVEYS)]
         each = np.array([work_of(one) for one in chosen]) / count
@@ -131,6 +140,29 @@ def choose(
     length = count if in_order or is_cut else wave if are_alike else wave // _RUNS_IN_A_WAVE
     chosen = _in_runs(blocks, count, max(length, 1))
     return Sample(chosen, wave, blocks, work, error, bool(are_alike), int(limit * is_cut))
+
+
+def probe(sample: Sample) -> Sample:
+    """A few blocks from all over the grid, whose patterns of access the sample's should equal."""
+    blocks = sample.grid_blocks
+    each = sample.most_work // min(sample.wave, blocks) or sample.grid_work / blocks
+    count = min(int(np.clip(_LEAST_WORK / 4 / each, _FEWEST_PROBED, _MOST_PROBED)), blocks)
+    count = min(count, sample.wave) if sample.most_work else count
+    most_work = int(count * each) if sample.most_work else 0  # each gets as far as the sample's
+    chosen = _spread(blocks, count, _SURVEYS)
+    return attrs.evolve(sample, blocks=chosen, wave=1, are_alike=False, most_work=most_work)
+
+
+def scattered(sample: Sample) -> Sample:
+    """For blocks that have turned out to differ."""
+    blocks, wave = sample.grid_blocks, sample.wave
+    if sample.most_work:  # only the first of them start
+        chosen = np.random.default_rng(0).permutation(_spread(blocks, len(sample.blocks), 0))
+    else:
+        waves = int(np.clip(_MOST_WORK * blocks / sample.grid_work / wave, 4, _UNEVEN_WAVES))
+        count = min(max(len(sample.blocks), waves * wave + blocks % wave), blocks)
+        chosen = _spread(blocks, count, 0)
+    return attrs.evolve(sample, blocks=chosen, are_alike=False)
 
 
 def from_waves(sample: Sample, cycles: int, work: int, ends: Blocks) -> Extrapolation:

@@ -86,6 +86,36 @@ def test_timed_blocks_that_belie_the_survey_widen_the_error():
     assert estimated.cycles == pytest.approx(whole.cycles, rel=estimated.timing.estimate.error)
 
 
+@pytest.mark.parametrize("strided", [slice(1000, 2000), slice(0, 100), slice(2700, None)])
+def test_blocks_that_differ_only_in_their_addresses_are_allowed_for(strided):
+    @cuda.jit
+    def scatter(x, strides):
+        stride = strides[cuda.blockIdx.x]
+        for k in range(4):
+            x[(cuda.grid(1) * stride + 256 * k) & 0xFFFFF] = 1
+
+    strides = np.ones(3000, "i4")
+    strides[strided] = 33
+    estimated, whole = both(scatter, 3000, np.zeros(1 << 20, "f4"), strides)
+    error = estimated.timing.estimate.error
+    assert error < 0.5 and estimated.cycles == pytest.approx(whole.cycles, rel=error)
+
+
+@pytest.mark.parametrize("clusters", [70, 75, 130])
+def test_a_wave_of_clusters_is_what_the_gpcs_hold(clusters):
+    launch = iterate, 16 * clusters, 1024
+    args = np.zeros(16 * 1024 * clusters, "f4"), np.full(16 * clusters, 2)
+    estimated = simwarp.estimate(*launch, args, cluster=8)
+    whole = simwarp.launch(*launch, args, cluster=8, timing=True, check=False)
+    assert estimated.cycles == pytest.approx(whole.cycles, rel=estimated.timing.estimate.error)
+
+
+def test_one_block_is_surveyed_once():
+    runs = []
+    assert sampling.choose(lambda blocks: runs.append(blocks) or 100.0, 1, 32, False) is None
+    assert len(runs) == 1
+
+
 def test_more_work_than_can_be_counted_is_refused():
     with pytest.raises(simwarp.LaunchError, match="limit is 1e"):
         sampling.choose(lambda blocks: 1000.0 * len(blocks), 1 << 50, 32, False)

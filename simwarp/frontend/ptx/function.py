@@ -157,7 +157,7 @@ def _lower(lowering: Lowering, item: Statement | Declaration) -> None:
                 lowering.rules.before(item)
             code, first = builder.block.instructions, len(builder.block.instructions)
             lowering.statement(item)
-            line = lowering.linker.outline.text.line(item.position)
+            line = lowering.linker.outline.text.own_line(item.position)
             for instruction in code[first:]:
                 instruction.line = line
             unit.spellings.setdefault(lowering.spelling, builder.span)

@@ -49,11 +49,17 @@ class Text:
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.content))]
 
-    def line(self, position: int) -> int:
-        return bisect.bisect_right(self._line_starts, position)
+    def own_line(self, position: int) -> int:
+        """Of the statement there, or 0 if it shares the line with another."""
+        starts = self._line_starts
+        line = bisect.bisect_right(starts, position)
+        end = starts[line] if line < len(starts) else len(self.content)
+        after = self.content.find(";", position) + 1
+        is_first = self.content.rfind(";", starts[line - 1], position) < 0
+        return line if is_first and self.content.find(";", after, end) < 0 else 0
 
     def span(self, position: int) -> Span:
-        line = self.line(position)
+        line = bisect.bisect_right(self._line_starts, position)
         return Span(self.file, line, position - self._line_starts[line - 1] + 1)
 
 

@@ -24,7 +24,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 from simwarp.device.array_arguments import as_array
 from simwarp.device.device_array import reachable
-from simwarp.device.options import current_device, current_options, estimating
+from simwarp.device.options import current_device, current_options
 from simwarp.device.report import Report
 from simwarp.device.tensor_map import TensorMap
 from simwarp.diagnostics.errors import LaunchError, SimwarpError
@@ -54,7 +54,8 @@ class _Reporting(Driver):
         return self.report.timing.microseconds / 1000 if self.report and self.report.timing else 0
 
     def get_benchmarker(self) -> Benchmarker:
-        return Benchmarker(self._estimated_milliseconds) if estimating.get() else Benchmarker()
+        estimating = current_options().estimating
+        return Benchmarker(self._estimated_milliseconds) if estimating else Benchmarker()
 
 
 def launch(kernel: Any, grid: Any, block: Any, args: Sequence[Any], shared_bytes: int) -> Report:
@@ -132,7 +133,7 @@ class _Tuner:
             args = args[: len([*takewhile(lambda name: name not in fixed, own.arg_names)])]
             passed = {*fixed, *own.arg_names[: len(args)]}
             named = {key: value for key, value in given.items() if key not in passed}
-        choice = current_options().target, repr(fixed), estimating.get()
+        choice = current_options().target, repr(fixed), current_options().estimating
         own.cache = _tuned.setdefault(original, {}).setdefault(choice, {})
         vars(own).pop("do_bench", None)
         if not original.user_defined_pre_hook:
@@ -235,7 +236,7 @@ class _Tensor:
         return high - low if low == array.ctypes.data else 1 << 63
 
     def zero_(self) -> None:
-        if estimating.get():
+        if current_options().estimating:
             return
         on_device = reachable(self.value)
         (self.pointer.array if on_device is None else on_device)[...] = 0

@@ -15,6 +15,7 @@ import attrs
 
 from simwarp.ir import Block, Effect, Function, Instruction, Unit
 from simwarp.ir.effects import MEMORY_EFFECTS
+from simwarp.ir.operations import Op
 from simwarp.ir.usage import SPILL
 from simwarp.targets.timing import Cost
 from simwarp.timing.assembler.dependences import Node
@@ -35,7 +36,7 @@ def _is_one_for_one(instruction: Instruction) -> bool:
 
 
 def _copies(code: Iterable[Instruction], listed: Counter[int], own: Counter[int]) -> float | None:
-    lines = {i.line for i in code if _is_one_for_one(i) and listed[i.line]}
+    lines = {i.line for i in code if i.line and _is_one_for_one(i) and listed[i.line]}
     return median_low([listed[line] / own[line] for line in lines]) if lines else None
 
 
@@ -73,7 +74,8 @@ class Stretch:
         for place, line in enumerate(self.lines):
             found[line].append(place)
         for instruction in code:
-            if instruction.line in found and instruction.opcode.unit is not Unit.NONE:
+            is_real = instruction.opcode.unit is not Unit.NONE and instruction.opcode.op is not Op.MOV
+            if is_real and instruction.line and instruction.line in found:
                 own[instruction.line].append(instruction)
         for line, instructions in own.items():
             places = found[line]
@@ -88,8 +90,8 @@ class Stretch:
         keys: dict[Node, int] = {}
         for node in reversed(nodes):
             listed = [self.places[i] for i in node.code if i in self.places]
-            if node.main.opcode.effect is not Effect.PURE:
-                keys[node] = min(listed, default=-1)
+            if listed and node.main.opcode.effect is not Effect.PURE:
+                keys[node] = min(listed)
             else:
                 own = [] if node.main.marks.folded else listed
                 later = [keys[other] for other in node.after if other.before[node] or not own]
