@@ -75,7 +75,7 @@ def recorded(group, target="h100"):
 
 @cache
 def ptx(source):
-    """What nvcc makes of a file, or what is stored in it, kept in the temporary folder for each content."""
+    """What nvcc makes of a file, or what is stored in it, kept in the temporary folder."""
     out = Path(tempfile.gettempdir(), f"{source.stem}-{zlib.crc32(source.read_bytes()):x}.ptx")
     if source.suffix == ".xz":
         out.write_bytes(lzma.decompress(source.read_bytes()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
 
 import attrs
@@ -102,26 +102,46 @@ class Launch:
     def registers(self) -> int | None:
         return self.options.registers or (self._usage or self.shape).registers
 
+    @cached_property
+    def _traced(self) -> tuple[list[int] | None, int, int]:
+        """The blocks, a mask of their warps, and the most steps."""
+        from simwarp.tracing.selection import Selection
+
+        selection, shape = Selection.of(self.options.trace), self.shape
+        warps = -(-shape.threads // self.options.target.warp_size)
+        return selection.block_numbers(shape.grid), selection.warp_mask(warps), int(selection.cap)
+
     def _timer(self, form: Form) -> Timer:
         from simwarp.timing.timer import Timer, Watched
 
-        watched = Watched()
-        if self.options.is_traced:
-            from simwarp.tracing.selection import Selection
-
-            selection = Selection.of(self.options.trace)
-            warps = -(-form.shape.threads // self.options.target.warp_size)
-            watched = Watched(selection.block_numbers(form.shape.grid), selection.warp_mask(warps))
+        watched = Watched(*self._traced[:2]) if self.options.is_traced else Watched()
         return Timer(self.registers, watched, form.sample)
 
-    def form(self, checked: bool, timed: bool, traced: bool) -> Form:
-        machine, program, target = None, self.binding.program, self.options.target
-        if timed:
-            from simwarp.timing import machine_pass
+    def _assembled(self, recipe: passes.Recipe) -> Encoded:
+        from simwarp.timing import changing_lines, machine_pass
 
-            machine = machine_pass(target, program.unroll, self._usage)
-        recipe = passes.Recipe(checked, traced, passes.enabled.get(), machine)
-        encoded = encoded_form(program, recipe, target.warp_size)
+        binding, target, shape = self.binding, self.options.target, self.shape
+
+        def encode(changing: frozenset[int]) -> Encoded:
+            machine = machine_pass(target, binding.program.unroll, self._usage, changing)
+            own = attrs.evolve(recipe, machine=machine)
+            return encoded_form(binding.program, own, target.warp_size)
+
+        trusting = encode(frozenset())
+        memory = partial(
+            AddressMap,
+            *(trusting, self.options.device.memory, binding.pointers, binding.parameters),
+            *(shape.shared_bytes, shape.cluster_size),
+        )
+        changing = changing_lines(trusting.flat, memory)
+        return encode(changing) if changing else trusting
+
+    def form(self, checked: bool, timed: bool, traced: bool) -> Form:
+        program, target = self.binding.program, self.options.target
+        recipe = passes.Recipe(checked, traced, passes.enabled.get())
+        encoded = (
+            self._assembled(recipe) if timed else encoded_form(program, recipe, target.warp_size)
+        )
         check_resources(encoded, self.shape, self.binding, target, self.opts_in)
         pointers, names = self.binding.pointers, self.binding.names
         form = Form(encoded, self.shape, pointers, checked, timed, traced, names)
@@ -203,7 +223,7 @@ class Launch:
             if form.traced:
                 from simwarp.tracing.tracer import Tracer
 
-                tracer = Tracer(execution, options.trace)
+                tracer = Tracer(execution, *self._traced)
             footprint = self.issue.watch(execution, options.allow) if form.checked else None
             if isinstance(checker, Screen) and not (footprint and footprint.is_watching):
                 checker.ignore_harmless_loads()

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from simwarp.ir.usage import SPILL
 
@@ -63,7 +63,7 @@ def _sequences(table: bytes) -> Iterator[Rows]:
         elif code != _EXTENDED:
             for _ in range(table[_HEADER.size + code - 1]):
                 _leb128(data)
-        elif [next(data) for _ in range(_leb128(data))][0] == _END_SEQUENCE:
+        elif bytes(islice(data, _leb128(data)))[0] == _END_SEQUENCE:
             yield [*rows, (address, 0)]
             address, line, rows = 0, 1, []
 

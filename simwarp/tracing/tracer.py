@@ -18,7 +18,6 @@ from simwarp.native.structs import view_array
 from simwarp.native.units import callable_at, entry_points
 from simwarp.tracing.describe import Description, is_recorded
 from simwarp.tracing.recorder.state import LOGS, Log, Recorder
-from simwarp.tracing.selection import Selection
 from simwarp.tracing.step import read_addresses
 from simwarp.tracing.trace import Trace
 
@@ -35,10 +34,11 @@ def _contents(log: Log, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 class Tracer:
-    def __init__(self, execution: Execution, option: Any) -> None:
-        self._execution, selection = execution, Selection.of(option)
-        blocks = selection.block_numbers(execution.shape.grid)
-        warps = selection.warp_mask(execution.launch.warps)
+    def __init__(
+        self, execution: Execution, blocks: list[int] | None, warps: int, cap: int
+    ) -> None:
+        """`blocks` is None for all, and `warps` is a mask."""
+        self._execution = execution
         self._logs = {name: Log() for name in LOGS}
         self._recorder = Recorder().fill(
             blocks=np.array(blocks, np.int64) if blocks else 0,
@@ -46,7 +46,7 @@ class Tracer:
             blocks_left=len(blocks) if blocks else execution.shape.blocks,
             warps=warps,
             recorded=np.array([*map(is_recorded, execution.encoded.flat.instructions)], np.uint8),
-            cap=int(selection.cap),
+            cap=cap,
             most_bytes=MOST_BYTES,
             **self._logs,
         )

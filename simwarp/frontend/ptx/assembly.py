@@ -29,8 +29,8 @@ _PLACE = re.compile(r"(?:\.loc|inlined_at)\s+(\d+)\s+(\d+)")
 
 
 class Assembly:
-    """For one module. `request` is the C++ that it was compiled from, and `ptxas` takes the place of
-    the installed one."""
+    """For one module. `request` is the C++ that it was compiled from, and `ptxas` takes the
+    place of the installed one."""
 
     def __init__(self, outline: Outline, request: Request | None, ptxas: str | None = None) -> None:
         self._outline, self._options = outline, request.flags.ptxas if request else ()

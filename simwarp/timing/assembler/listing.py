@@ -8,6 +8,7 @@ from __future__ import annotations
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from statistics import median_low
 from typing import NamedTuple
 
@@ -74,7 +75,9 @@ class Stretch:
         for place, line in enumerate(self.lines):
             found[line].append(place)
         for instruction in code:
-            is_real = instruction.opcode.unit is not Unit.NONE and instruction.opcode.op is not Op.MOV
+            is_real = (
+                instruction.opcode.unit is not Unit.NONE and instruction.opcode.op is not Op.MOV
+            )
             if is_real and instruction.line and instruction.line in found:
                 own[instruction.line].append(instruction)
         for line, instructions in own.items():
@@ -153,7 +156,7 @@ def stretches_of(function: Function, listing: Sequence[int]) -> dict[Block, Stre
     """For the blocks that can be found in it."""
     runs, known = _runs(function, listing), {i.line for i in function.instructions()} | {SPILL}
     starts = [0]
-    for run, following in zip(runs, runs[1:]):  # an unknown line there is that of a branch
+    for run, following in pairwise(runs):  # an unknown line there is that of a branch
         branches = [p for p in range(run.last + 1, following.first) if listing[p] not in known]
         starts.append(branches[-1] + 1 if branches else following.first)
     stretches: dict[Block, Stretch] = {}
