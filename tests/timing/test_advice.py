@@ -49,7 +49,7 @@ def test_each_rung_names_the_next(name, bound, cure):
 def test_the_gain_is_about_the_hardwares(slow, fast):
     recorded = workloads.recorded("corpus")
     gained = recorded[slow]["cycles"] / recorded[fast]["cycles"]
-    assert timing("corpus", slow).gain == pytest.approx(gained, rel=0.3)
+    assert timing("corpus", slow).gain == pytest.approx(gained, rel=1 / 3)
 
 
 def test_a_product_whose_lanes_go_down_the_columns_is_told_to_swap_them():

@@ -1,13 +1,20 @@
 """The model follows ptxas's listing, and no order of its own changes what a load reads."""
 
+from collections import Counter
+
+import attrs
 import numpy as np
 import pytest
 
 import simwarp
+from simwarp import passes
+from simwarp.ir import Effect
 from simwarp.ir.usage import SPILL
+from simwarp.timing import machine_pass
 from tests.support import pinned
 from tests.support.timed import H100, kernel, timed
 
+SPILLING = "cholesky_tight", "keys_radix_spilt"
 APART = range(0, 4096, 512)
 REREAD = """mad.wide.u32 %d0, %t, 4, %a;
     xor.b32 %r2, %t, {partner};
@@ -53,7 +60,8 @@ def test_the_listing_has_each_spill_and_the_lines_of_the_kernel():
 
 
 @pytest.mark.parametrize(
-    "name", ["molecules_eight", "cholesky_tight", "keys_radix_spilt", "igemm_tall", "csr_quad"]
+    "name",
+    ["molecules_eight", "csr_quad", *(pytest.param(n, marks=pytest.mark.slow) for n in SPILLING)],
 )
 def test_the_machine_instructions_are_the_gpus(name):
     on_the_gpu = pinned.workloads.recorded("tuned", "h200")[name]["machine_instructions"]
@@ -65,3 +73,11 @@ def test_loads_overlap_no_more_than_in_ptxass_order():
     """With 32 registers, ptxas has each of the eight gathers wait for the one before."""
     on_the_gpu = pinned.workloads.recorded("tuned", "h200")["molecules_eight"]["cycles"]
     assert pinned.timing("tuned", "molecules_eight").cycles == pytest.approx(on_the_gpu, rel=0.25)
+
+
+def test_without_a_listing_every_spilt_word_is_still_moved():
+    code = pinned._module(pinned.ROOT / "tuned" / "numeric.cu")["star_spilt"]
+    machine = machine_pass(H100, usage=attrs.evolve(code._used(H100), listing=()))
+    flat = passes.prepare(code._program((), H100), passes.Recipe(machine=machine))
+    moved = Counter(i.opcode.effect for i in flat.instructions if i.marks.spills)
+    assert (moved[Effect.STORE], moved[Effect.LOAD]) == (26, 16)

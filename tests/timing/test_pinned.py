@@ -19,6 +19,7 @@ SAMPLE = [
     *last_of_each("corpus", "family"),
     *last_of_each("assorted", "source"),
     *last_of_each("micro", "kernel"),
+    ("triton", "softmax_four"),
 ]
 
 
