@@ -50,12 +50,13 @@ def _module(source):
 
 @cache
 def timing(group, name):
-    """Of a launch that must also do the work that the GPU did."""
+    """On the H100 if it was recorded there, or else the H200. It must do the work that that did."""
+    target = "h100" if name in workloads.recorded(group) else "h200"
     case = cases(group)[name]
     kernel, args = _module(ROOT / group / case.source)[case.kernel], case.arguments()
-    options = {"shared_bytes": case.shared_bytes, "target": "h100", "check": False, "timing": True}
+    options = {"shared_bytes": case.shared_bytes, "target": target, "check": False, "timing": True}
     report = simwarp.launch(kernel, case.grid, case.block, args, **options)
-    on_the_gpu = (workloads.recorded(group, "h200") | workloads.recorded(group))[name]["checksums"]
+    on_the_gpu = workloads.recorded(group, target)[name]["checksums"]
     np.testing.assert_allclose(workloads.checksums(args), on_the_gpu, 1e-3, err_msg=name)
     return report.timing
 

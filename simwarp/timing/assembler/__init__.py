@@ -18,7 +18,7 @@ from simwarp.timing.assembler.arrays import keep_arrays_in_registers
 from simwarp.timing.assembler.dependences import is_promised
 from simwarp.timing.assembler.fold import fold_instructions
 from simwarp.timing.assembler.lds import LDS_RULE
-from simwarp.timing.assembler.listing import add_the_rest, stretches_of
+from simwarp.timing.assembler.listing import match_length, stretches_of
 from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.predicate import predicate_short_branches
 from simwarp.timing.assembler.schedule import schedule
@@ -79,7 +79,7 @@ class _Assembler:
         pressure = schedule(function, self.target, given, spilt_words(self.usage), stretches)
         prologue, first = _prologue(function), function.blocks[0]
         for block, stretch in stretches.items():
-            add_the_rest(block, stretch, costs, prologue * (block is first))
+            match_length(block, stretch, costs, prologue * (block is first))
         chain_stores(function)
         if self.usage and is_kernel:
             spill(function, self.usage, stretches, pressure.excess)

@@ -158,7 +158,7 @@ def stretches_of(function: Function, listing: Sequence[int]) -> dict[Block, Stre
     starts = [0]
     for run, following in pairwise(runs):  # an unknown line there is that of a branch
         branches = [p for p in range(run.last + 1, following.first) if listing[p] not in known]
-        starts.append(branches[-1] + 1 if branches else following.first)
+        starts.append(max(branches, default=run.last) + 1)
     stretches: dict[Block, Stretch] = {}
     for run, start, end in zip(runs, starts, [*starts[1:], len(listing)]):
         if run.block:
@@ -172,10 +172,10 @@ def stretches_of(function: Function, listing: Sequence[int]) -> dict[Block, Stre
     return stretches
 
 
-def add_the_rest(block: Block, stretch: Stretch, costs: Mapping[str, Cost], priced: int) -> None:
+def match_length(block: Block, stretch: Stretch, costs: Mapping[str, Cost], priced: int) -> None:
     """Prices the machine instructions that the block lacks, beyond the `priced` ones: moves, and
-    values that are worked out again for want of registers. A division has a slow path, so the
-    length of such an operation tells nothing."""
+    values that are worked out again for want of registers. If it has too many, those that ptxas has
+    made part of others are free. A division has a slow path, so its length tells nothing."""
     code = [(i, cost_of(i, costs)) for i in block.instructions if not i.marks.folded]
     long = {i.line for i, cost in code if cost.count > 8} | {SPILL}
     short = [(i, cost) for i, cost in code if cost is not FREE and i.line not in long]
@@ -183,8 +183,15 @@ def add_the_rest(block: Block, stretch: Stretch, costs: Mapping[str, Cost], pric
     own = [place for place, line in enumerate(stretch.lines) if line in lines] or [0]
     between = stretch.lines[0 if priced else own[0] : own[-1] + 1]
     listed = sum(line not in long for line in between) / stretch.copies
-    lacking = round(listed - priced - sum(cost.count for _, cost in short))
-    if lacking > 0 and short:
-        for turn, (instruction, _) in enumerate(short):
-            added = lacking * (turn + 1) // len(short) - lacking * turn // len(short)
+    counted = priced + sum(cost.count for _, cost in short)
+    lacking = max(round(listed - counted), 0)
+    surplus = counted - sum(line not in long for line in stretch.lines) / stretch.copies
+    for turn, (instruction, cost) in enumerate(short):
+        if added := lacking * (turn + 1) // len(short) - lacking * turn // len(short):
             mark(instruction, added=added)
+        form = instruction.opcode
+        is_integer = form.unit is Unit.INT and form.effect is Effect.PURE
+        is_absent = instruction.line and instruction not in stretch.places
+        if is_absent and is_integer and surplus >= cost.count:
+            mark(instruction, folded=True)
+            surplus -= cost.count
