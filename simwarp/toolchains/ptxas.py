@@ -122,6 +122,6 @@ def _read(log: str) -> Verdict:
     for report in log.split("Compiling entry function '")[1:]:
         found = {field: re.search(pattern, report) for field, pattern in _USAGE.items()}
         numbers = {field: int(match[1]) if match else 0 for field, match in found.items()}
-        kernels[report.partition("'")[0]] = Usage(**numbers)
+        kernels[report.partition("'")[0]] = Usage(**numbers, listing=())
     causes = [error for error in errors if "aborted due to errors" not in error[1]]
     return Verdict(tuple(causes or errors), kernels)

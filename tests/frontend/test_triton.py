@@ -42,6 +42,13 @@ def test_a_specialised_loop_has_warps_that_only_load(options):
     assert report.block[0] > 128
 
 
+def test_the_registers_of_a_timed_launch_come_from_tritons_own_ptxas():
+    case = next(iter(CASES.values()))()
+    args = *case.args, case.options
+    report = simwarp.launch(case.kernel, case.grid, None, args, timing=True, check=False)
+    assert not report.timing.occupancy.registers_estimated
+
+
 @pytest.mark.parametrize(("target", "product"), [("h100", "wgmma.mma_async"), ("b200", "mma.sync")])
 def test_a_product_is_planned_for_its_target(target, product):
     case = CASES["matmul_described"]()
