@@ -15,7 +15,7 @@ from typing import NamedTuple
 import attrs
 
 from simwarp.ir import Block, Effect, Function, Instruction, Unit
-from simwarp.ir.effects import MEMORY_EFFECTS
+from simwarp.ir.effects import MEMORY_EFFECTS, WarpgroupProduct
 from simwarp.ir.operations import Op
 from simwarp.ir.usage import SPILL
 from simwarp.targets.timing import Cost
@@ -34,6 +34,13 @@ def _is_one_for_one(instruction: Instruction) -> bool:
     if form.effect in MEMORY_EFFECTS or form.effect is Effect.BARRIER:
         return True
     return form.unit in (Unit.FLOAT, Unit.DOUBLE, Unit.HALF)
+
+
+def _has_a_place(instruction: Instruction) -> bool:
+    """The line of a `wgmma` also goes to what prepares the others of its kind."""
+    form = instruction.opcode
+    is_real = form.unit is not Unit.NONE and form.op is not Op.MOV
+    return is_real and instruction.line > 0 and not isinstance(form.does, WarpgroupProduct)
 
 
 def _copies(code: Iterable[Instruction], listed: Counter[int], own: Counter[int]) -> float | None:
@@ -75,10 +82,7 @@ class Stretch:
         for place, line in enumerate(self.lines):
             found[line].append(place)
         for instruction in code:
-            is_real = (
-                instruction.opcode.unit is not Unit.NONE and instruction.opcode.op is not Op.MOV
-            )
-            if is_real and instruction.line and instruction.line in found:
+            if instruction.line in found and _has_a_place(instruction):
                 own[instruction.line].append(instruction)
         for line, instructions in own.items():
             places = found[line]

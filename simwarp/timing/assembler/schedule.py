@@ -231,7 +231,8 @@ def schedule(
     # What the assembler has fitted in its registers leaves some room, whatever is counted here.
     budget = max(budget, needed + _ROOM) if registers and not spilt else budget + spilt // 2
     for block, own in regions.items():
-        block.instructions, stretch = [], stretches.get(block)
+        # ptxas moves code across a split, so its order does not hold for the parts.
+        block.instructions, stretch = [], stretches.get(block) if len(own) == 1 else None
         for region in own:
             link(region.nodes, target.lockstep_orders_memory)
             code = stretch.order(region.nodes) if stretch else region.ordered(budget, target)

@@ -66,7 +66,15 @@ def _steps(amounts: Sequence[float] | NDArray[np.float64]) -> list[int]:
     return [int(n) for n in np.diff(np.floor(np.cumsum(amounts) + 0.501), prepend=0)]
 
 
+def _computes(instruction: Instruction) -> bool:
+    is_arithmetic = instruction.opcode.effect in (Effect.PURE, Effect.COLLECTIVE)
+    return is_arithmetic and not instruction.marks.folded
+
+
 def _likely_sites(function: Function, usage: Usage, excess: Mapping[Block, float]) -> list[_Site]:
+    excess = {b: lack for b, lack in excess.items() if any(map(_computes, b.instructions))}
+    if not any(excess.values()):
+        return []
     count = (usage.spill_store_bytes + usage.spill_load_bytes) // _WORD
     looped, blocks = Graph(function).loop_of, [*excess]
     spilling = [place for place, b in enumerate(blocks) if excess[b] and b in looped]
@@ -148,7 +156,7 @@ class _Spiller:
             if i.opcode.effect in (Effect.PURE, Effect.COLLECTIVE, Effect.LOAD)
             and not i.marks.folded
         ]
-        users = [place for place in real if code[place].opcode.effect is not Effect.LOAD]
+        users = [place for place in real if _computes(code[place])]
         next_use, wanted = dict[Reg, int](), dict[int, int]()
         for place, instruction in reversed([*enumerate(code)]):
             if made := _held(instruction.outputs):
@@ -192,9 +200,7 @@ def spill(
     """`excess` has, for each block, the registers that are lacking, summed over its code."""
     if not (slots := spilt_words(usage)):
         return
-    sites = _listed_sites(stretches)
-    if not sites and any(excess.values()):
-        sites = _likely_sites(function, usage, excess)
+    sites = _listed_sites(stretches) or _likely_sites(function, usage, excess)
     if not sites:
         return
     total = usage.spill_store_bytes + usage.spill_load_bytes
