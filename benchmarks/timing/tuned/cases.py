@@ -1,7 +1,7 @@
 """Kernels that are tuned by hand: register tiles, double buffers, launch bounds and spills.
 
-A third of them are set aside, and the model owes nothing to those. They are the first, in the order
-of a hash of the name, of the kernels in `BLIND`.
+A third of them were set aside for a blind test: the first of those in `BLIND`, in the order of a
+hash of the name.
 """
 
 import zlib
