@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from simwarp.device.terminal import Terminal
 from simwarp.diagnostics import waiting as module
 from simwarp.diagnostics.waiting import QUIET, say, waiting
 
@@ -63,6 +64,15 @@ def test_a_pause_starts_the_count_again(said, clock):
     with waiting("second"):
         timer = running_timer()
     assert timer.interval == MINUTES and said.empty()
+
+
+def test_a_launchs_forecast_leaves_out_the_compiler(said, clock):
+    terminal = Terminal("scale", 100, quiet=False, limited=False)
+    with waiting("outer"), waiting("inner"):
+        clock.now += MINUTES - 1
+    clock.now += MINUTES
+    terminal.progress(50)
+    assert said.get_nowait().endswith(f"in {MINUTES} s, and needs about {MINUTES} s more")
 
 
 @pytest.mark.parametrize(("setting", "shown"), [("", "simwarp: busy\n"), ("1", "")])

@@ -30,6 +30,7 @@ from simwarp.engine.drive import StepsPerBlock
 from simwarp.engine.encode import Encoded
 from simwarp.engine.execution import Execution
 from simwarp.engine.provenance import Provenance
+from simwarp.engine.state import FINISHED
 from simwarp.ir import Effect, Failure, Program, Space
 from simwarp.ir.effects import Access, Barrier, Clock, ClusterBarrier
 from simwarp.ir.operations import Op
@@ -235,7 +236,10 @@ class Screen:
     def finish(self, fatal: list[Finding]) -> list[Finding]:
         """Raises `Doubt`, unless the full checker would find nothing, with nothing allowed."""
         units.raise_any_failure()
-        if fatal or any(screen.has_doubt for screen in self._screens) or self._may_be_too_long():
+        # A worker whose own thread could not load a part of the checker stops without a word.
+        is_cut_short = any(worker.status != FINISHED for worker in self._workers)
+        has_doubt = any(screen.has_doubt for screen in self._screens)
+        if fatal or is_cut_short or has_doubt or self._may_be_too_long():
             raise Doubt
         for screen, checker in zip(self._screens, self._checkers):
             if (screen.may_have_restored and checker.has_records) or checker.finish([]):

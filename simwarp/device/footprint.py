@@ -32,8 +32,7 @@ class Footprint:
         self._entry: Entry | None = None
         self._rivals = Rivals(self._work.end) if self._work.end.latest else None
         self._compared: list[Extent] = []
-        self._changed: list[Finding] = issue.footprint._changed if issue.footprint else []
-        """A run that was undone may have seen some."""
+        self._changed = issue.changed
         execution.address_map.visit(self._visit)
 
     @property
@@ -96,8 +95,7 @@ class Footprint:
             ledger.timeline.host_may_know(self._work.stream.tail.up_to(last))
         return found
 
-    def end(self) -> list[Finding]:
-        """After the launch's last run. Gives what the host had changed too soon."""
+    def end(self) -> None:
+        """After the launch's last run."""
         if self._host_changes and self._entry:
             self._host_changes.after(self._compared, self._entry.first)
-        return self._changed

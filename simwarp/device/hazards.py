@@ -183,6 +183,8 @@ class Issue:
     awaited: bool
     work: Work | None = None
     footprint: Footprint | None = None
+    changed: list[Finding] = attrs.Factory(list)
+    """What the host had changed too soon. Only the first run sees it, even if that is undone."""
 
     def watch(self, execution: Execution, allow: Any) -> Footprint | None:
         """For a checked run, which holds the device. None if nothing can race with it."""
@@ -197,5 +199,6 @@ class Issue:
         """Gives what the host changed too soon, if that shows now."""
         if microseconds or not self.work:
             self.work = self.hazards.timeline.issue(self.stream, microseconds)
-        found = self.footprint.end() if self.footprint else []
-        return found + self.hazards.wait(self.stream.tail) if self.awaited else found
+        if self.footprint:
+            self.footprint.end()
+        return self.changed + (self.hazards.wait(self.stream.tail) if self.awaited else [])

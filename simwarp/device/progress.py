@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from collections.abc import Callable
 from typing import Any, Self
 
 from simwarp.diagnostics import waiting
@@ -13,10 +14,17 @@ _REDRAW_SECONDS = 0.5
 
 
 class Progress:
-    def __init__(self, name: str, total: int, unit: str, after: float = 1.0) -> None:
+    def __init__(
+        self,
+        name: str,
+        total: int,
+        unit: str,
+        after: float = 1.0,
+        clock: Callable[[], float] = time.perf_counter,
+    ) -> None:
         """It appears `after` so many seconds."""
         self._name, self._total, self._unit = name, total, unit
-        self._began = time.perf_counter()
+        self._clock, self._began = clock, clock()
         self._next_line = waiting.PATIENCE_SECONDS
         self._next_drawing = min(after, self._next_line)
         self._bar: Any = None
@@ -36,7 +44,7 @@ class Progress:
 
     @property
     def seconds(self) -> float:
-        return time.perf_counter() - self._began
+        return self._clock() - self._began
 
     def text(self, done: int) -> str:
         waited, total = self.seconds, self._total

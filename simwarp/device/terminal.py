@@ -7,6 +7,7 @@ from functools import cache
 from typing import Self
 
 from simwarp.device.progress import Progress
+from simwarp.diagnostics.waiting import working_clock
 
 MAX_OUTPUT = 1 << 24
 """Characters that one launch may print."""
@@ -23,7 +24,7 @@ def say_once(note: str) -> None:
 class Terminal:
     def __init__(self, name: str, blocks: int, quiet: bool, limited: bool) -> None:
         self._most_prints = MAX_PRINTS_IF_LIMITED if limited else MAX_OUTPUT
-        self._progress, self._quiet = Progress(name, blocks, "blocks"), quiet
+        self._progress, self._quiet = Progress(name, blocks, "blocks", clock=working_clock), quiet
         self._pieces: list[str] = []
         self._room = MAX_OUTPUT
 

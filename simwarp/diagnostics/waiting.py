@@ -101,3 +101,14 @@ def waiting(text: str) -> Iterator[None]:
         if spell.line:
             spell.line.show(spell.under_way[-1].text if spell.under_way else "")
         spell.ended = time.monotonic()
+        if not spell.under_way:
+            _this_thread.waited = _waited() + spell.ended - now
+
+
+def _waited() -> float:
+    return getattr(_this_thread, "waited", 0.0)
+
+
+def working_clock() -> float:
+    """Seconds that leave out this thread's waits, such as for the compiler."""
+    return time.monotonic() - _waited()

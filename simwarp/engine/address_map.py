@@ -399,9 +399,10 @@ class AddressMap:
         if allocation is None or allocation in self._named_allocations:
             return None
         if allocation not in self._reached:
-            self._reached[allocation] = self._add(_whole(allocation))
+            region = self._add(_whole(allocation))
             for visitor in self._visitors:
-                visitor(self._reached[allocation])
+                visitor(region)
+            self._reached[allocation] = region  # no worker may use one that a visitor has missed
         return self._reached[allocation]
 
     def near(self, address: int) -> NamedRegion | None:

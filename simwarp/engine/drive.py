@@ -5,6 +5,8 @@ from __future__ import annotations
 import ctypes
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Protocol
 
 from simwarp.diagnostics.errors import OutOfMemory, SimwarpError
@@ -36,6 +38,50 @@ class Output(Protocol):
     def write(self, text: str) -> None: ...
 
     def progress(self, finished_blocks: int) -> None: ...
+
+
+class _Helper(threading.Thread):
+    """Runs a worker. After Ctrl-C in `join`, Python may take a running thread for ended, so a lock
+    tells whether this one is at work."""
+
+    def __init__(self, work: Callable[[Worker], None], worker: Worker) -> None:
+        super().__init__()
+        self._work, self.worker = work, worker
+        self._at_work, self._until_end = threading.Lock(), threading.Lock()
+        self._until_end.acquire()
+        self._failure: Exception | None = None
+
+    def run(self) -> None:
+        try:
+            with self._at_work:
+                self._work(self.worker)
+        except Exception as failure:
+            self._failure = failure
+        finally:
+            self._until_end.release()
+
+    def begin(self) -> bool:
+        """False if the host has no thread to spare, or Python is exiting."""
+        try:
+            self.start()
+        except RuntimeError:
+            self._until_end.release()
+            return False
+        return True
+
+    def has_ended(self, seconds: float) -> bool:
+        """True only once. Raises what ended it, if anything did."""
+        has_ended = self._until_end.acquire(timeout=seconds)
+        if self._failure:
+            raise self._failure
+        return has_ended
+
+    def end(self) -> None:
+        """Once the work is cancelled, so that a thread which has yet to start does none."""
+        with self._at_work:
+            pass
+        if self.is_alive():
+            self.join()
 
 
 class Drive:
@@ -81,8 +127,9 @@ class Drive:
                 )
         return self._reviews[0] + 1 - steps
 
-    def _work(self, worker: Worker) -> None:
-        """Runs one worker until its status is final, the steps are spent, or another has failed."""
+    def _work(self, worker: Worker, is_own: bool = False) -> None:
+        """Runs one worker until its status is final, the steps are spent, or another has failed.
+        `is_own` says that this is the launch's own thread."""
         step, address = self.execution.run, ctypes.addressof(worker)
         workers, size = self.execution.workers, _FIRST_SLICE
         while not self._cancelled:
@@ -91,7 +138,7 @@ class Drive:
                 allowed = min(size, self._steps_left())
                 if allowed <= 0:
                     return
-            if self._max_work and worker is workers[0]:
+            if self._max_work and is_own:
                 allowed = min(allowed, self._steps_to_review())
             began = time.perf_counter()
             step(address, worker.steps + allowed)
@@ -106,10 +153,33 @@ class Drive:
                 size *= 2
             else:
                 size = max(1024, size // 2)
-            if worker is workers[0]:
-                self.output.progress(sum([w.finished_blocks for w in workers]))
+            if is_own:
+                self._show_progress()
                 if self._heat and worker.status == state.RUNNING:
                     self._heat.review()
+
+    def _show_progress(self) -> None:
+        self.output.progress(sum([worker.finished_blocks for worker in self.execution.workers]))
+
+    def _work_together(self) -> None:
+        """No thread is in the engine once it ends, however it ends: the memory is freed next."""
+        first, *others = self.execution.workers
+        helpers = [_Helper(self._work, worker) for worker in others]
+        try:
+            left = [helper.worker for helper in helpers if not helper.begin()]
+            for worker in first, *left:
+                self._work(worker, is_own=True)
+            for helper in helpers:
+                while not helper.has_ended(_SLICE_SECONDS):
+                    self._show_progress()
+                    if self._max_work:
+                        self._steps_to_review()
+        finally:
+            self._cancelled = True
+            while helpers:
+                with suppress(KeyboardInterrupt):  # one may be compiling, which takes long
+                    helpers[-1].end()
+                    helpers.pop()
 
     def _shortage(self, worker: Worker) -> str:
         launch = self.execution.launch
@@ -122,18 +192,11 @@ class Drive:
 
     def run(self) -> None:
         """Runs the kernel to its end, or raises `Stopped`."""
-        first, *others = workers = self.execution.workers
-        threads = [threading.Thread(target=self._work, args=(worker,)) for worker in others]
-        try:
-            for thread in threads:
-                thread.start()
-            self._work(first)
-            for thread in threads:
-                thread.join()
-        finally:
-            self._cancelled = True
-            for thread in filter(threading.Thread.is_alive, threads):
-                thread.join()
+        workers = self.execution.workers
+        if len(workers) == 1:
+            self._work(workers[0], is_own=True)
+        else:
+            self._work_together()
         if self._heat:
             self._heat.end()
         if failure := self.execution.address_map.failure:

@@ -1,15 +1,17 @@
 """The screen, on one worker and on several, against the full checker."""
 
 import random
+import threading
 
 import numpy as np
 import pytest
 
 import simwarp
 from simwarp import cuda
+from simwarp.checks import units
 from simwarp.checks.screen import Screen
 from simwarp.device import screening
-from simwarp.engine.drive import StepsPerBlock
+from simwarp.engine.drive import Drive, StepsPerBlock
 from tests.checks import test_against_vector_clocks as scripts
 from tests.support.findings import findings_of
 from tests.support.random_accesses import random_kernel
@@ -214,3 +216,72 @@ def test_a_launch_with_an_allowed_race_is_screened_only_once(monkeypatch):
         simwarp.launch(add_one, 64, 32, (x, 1, 1000), allow="race", workers=2)
         assert x.sum() == 2049
     assert len(runs) == 1
+
+
+@cuda.jit
+def copy_unwritten(out):
+    tile = cuda.shared.array(32, np.int32)
+    if cuda.blockIdx.x == 1:
+        out[cuda.threadIdx.x, 1] = tile[cuda.threadIdx.x] + 1
+
+
+def test_a_worker_that_cannot_load_a_part_of_the_checker_clears_nothing(monkeypatch):
+    load = units.entry_points
+
+    def failing(*names):
+        if threading.current_thread() is not threading.main_thread():
+            raise MemoryError
+        return load(*names)
+
+    monkeypatch.setattr(units, "entry_points", failing)
+    units.lazy().entries[:] = [0] * len(units.lazy().entries)
+    found = findings_of(copy_unwritten, 2, 32, np.zeros((32, 2), np.int32), workers=2)
+    assert [finding.kind for finding in found] == ["uninitialized"]
+
+
+@cuda.jit
+def shift(x, out):
+    out[cuda.grid(1)] = x[cuda.grid(1)]
+
+
+@pytest.mark.parametrize("seed", [0, 4])
+def test_a_run_that_is_undone_keeps_what_the_host_changed_too_soon(ways, seed):
+    def run():
+        x, out, stream = cuda.pinned_array(128, np.int32), cuda.device_array(128), cuda.stream()
+        x[:] = 0
+        shift[4, 32, stream](x, out)
+        x[3] = 1
+        with simwarp.options(seed=seed), pytest.raises(simwarp.KernelError) as error:
+            shift[4, 32, stream](x, out)
+        return [finding.message for finding in error.value.findings]
+
+    (message,), _ = ways.agree(run)
+    assert "write of x[3] by the host" in message
+
+
+INDIRECT = """extern "C" __global__ void add_one(int** table) {
+    table[0][blockIdx.x * blockDim.x + threadIdx.x] += 1;
+}"""
+
+
+def test_memory_that_two_workers_reach_through_a_pointer_is_put_back(ways, monkeypatch):
+    """With a seed, the ledger turns several workers away when the first of them comes to it."""
+    pytest.importorskip("cuda.bindings.nvrtc")
+    kernel, work, turn = simwarp.load_source(INDIRECT)["add_one"], Drive._work, threading.Lock()
+
+    def one_after_another(drive, *args, **kwargs):
+        with turn:
+            drive._cancelled = False
+            work(drive, *args, **kwargs)
+
+    monkeypatch.setattr(Drive, "_work", one_after_another)
+
+    def run():
+        x = cuda.to_device(np.zeros(96, np.int32))
+        poke[1, 1, cuda.stream()](cuda.device_array(1), 0)  # unfinished, so the ledger watches
+        with simwarp.options(seed=4):
+            kernel[3, 32, cuda.stream()](np.array([x.address]))
+        cuda.synchronize()
+        return x.copy_to_host().tolist()
+
+    assert ways.agree(run)[0] == [1] * 96
