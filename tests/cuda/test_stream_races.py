@@ -364,6 +364,7 @@ def test_history_is_bounded_and_loses_no_race(device, monkeypatch):
         for turn in range(300):
             fill[1, 1, cuda.stream()](x[turn % 8 :], turn)
             fill[1, 1](x[9:], turn)
+        gc.collect()  # which also empties Python's lists of free objects
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
