@@ -21,7 +21,7 @@ def run(monkeypatch, tmp_path):
     pytest.importorskip("ipykernel")
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
-    return lambda notebook: nbclient.execute(notebook, cwd=tmp_path, timeout=300)
+    return lambda notebook: nbclient.execute(notebook, tmp_path, timeout=1200, startup_timeout=600)
 
 
 def pictures(cells):

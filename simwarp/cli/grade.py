@@ -17,7 +17,8 @@ from simwarp.diagnostics.errors import SimwarpError
 from simwarp.resources import cache_folder
 
 _WORKER = "simwarp.teaching.worker"
-_FORMATS = "csv", "html", "json"
+_FORMATS = {"csv": b"submission.*for speed", "html": b"<title>Grades<", "json": b"simwarp-grades"}
+"""Each with what tells an earlier table from a student's file."""
 _EPILOG = """\
 examples:
   simwarp grade tests.py submissions --csv grades.csv --html grades.html
@@ -83,7 +84,9 @@ def _grade(arguments: argparse.Namespace) -> int:
         if name := getattr(arguments, kind):
             if name.lower().endswith((".py", ".cu", ".ipynb", ".zip")):
                 raise SimwarpError(f"--{kind} {name} has the name of a submission")
-            outputs[kind] = files.claim(f"--{kind}", name)
+            output = outputs[kind] = files.claim(f"--{kind}", name, _FORMATS[kind])
+            if output.is_foreign and any(map(files.is_input, map(str, Path(output.path).parents))):
+                raise SimwarpError(f"--{kind} would overwrite {name}, which was handed in")
     own = [str(arguments.tests), *(output.path for output in outputs.values())]
     found = submissions(arguments.places, lambda path: any(same_file(str(path), o) for o in own))
     limits = Limits(

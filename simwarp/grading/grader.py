@@ -36,8 +36,20 @@ def _result(fields: Mapping[str, Any]) -> Result:
     return Result(**{**fields, "verdict": Verdict(fields["verdict"])})
 
 
+def _unfinished_step(journal: Sequence[Any]) -> dict[str, Any]:
+    """What the worker has noted since its last result."""
+    noted: dict[str, Any] = {}
+    for entry in journal:
+        noted = {} if "result" in entry else noted | entry
+    return noted
+
+
 def _cache_changes() -> dict[Path, int]:
-    return {folder: folder.stat().st_mtime_ns for folder in cache_folder().glob("native/*")}
+    changes = {}
+    for folder in cache_folder().glob("native/*"):
+        with suppress(FileNotFoundError):  # another process has pruned the cache
+            changes[folder] = folder.stat().st_mtime_ns
+    return changes
 
 
 class Grader:
@@ -84,8 +96,11 @@ class Grader:
             if ending == "seconds" and _cache_changes() != cache and left[0] not in retried:
                 retried.add(left[0])  # the time may have gone into compiling simwarp itself
                 continue
-            failure = journal[-1].get("failure") if journal else None
-            result = _result(failure) if failure else self._cut_short(ending)
+            noted = _unfinished_step(journal)
+            result = _result(noted["failure"]) if "failure" in noted else self._cut_short(ending)
+            if "finding" in noted:
+                found = _result(noted["finding"])
+                result = attrs.evolve(found, message=f"{found.message}\nThen {result.message}")
             results |= dict.fromkeys(left[:1] if steps else left, result)
         return results
 
@@ -118,7 +133,7 @@ class Grader:
                 "submission": submission and str(submission.absolute()),
                 "pattern": self._pattern,
                 "exercises": exercises,
-                "output_bytes": limits.output_bytes,
+                **attrs.asdict(limits),
             }
             orders = {
                 "folder": str(folder),

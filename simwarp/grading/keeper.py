@@ -38,7 +38,8 @@ class Limits:
 
 
 def read_journal(folder: Path) -> list[Any]:
-    """The worker writes a line as it begins each step. The last may be unfinished."""
+    """The worker writes a line as it begins each step, with what it has `printed` so far, and one
+    at a step's first finding. The last may be unfinished."""
     return [json.loads(line) for line in (folder / JOURNAL).read_bytes().split(b"\n")[:-1]]
 
 
@@ -88,7 +89,8 @@ def _watch(
     while not dismissed.is_set():
         with suppress(subprocess.TimeoutExpired):
             worker.wait(_POLL_SECONDS)
-        printed, journal = (folder / OUTPUT).stat().st_size, read_journal(folder)
+        printed = (folder / OUTPUT).stat().st_size
+        journal = [entry for entry in read_journal(folder) if "printed" in entry]
         used, resident = family.use()
         if len(journal) != steps:
             steps, began, used_before = len(journal), time.monotonic(), used

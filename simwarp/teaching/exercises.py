@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any, Unpack, overload
 
 import attrs
+import numpy as np
 
 from simwarp.device.children import including_child_processes
 from simwarp.device.options import (
@@ -31,6 +32,7 @@ from simwarp.targets import Target, get_target
 from simwarp.teaching import failures
 from simwarp.teaching.answers import find
 from simwarp.teaching.launches import Launches
+from simwarp.teaching.programs import hear_programs
 
 MAX_STEPS = StepsPerBlock(20_000_000)
 _FIXED = Settings(
@@ -54,11 +56,18 @@ class _Beginning(io.StringIO):
         return len(text)
 
 
+def _runs_when_called(_: object, __: object, test: Callable[..., Any]) -> None:
+    """Otherwise every answer would pass."""
+    deferring = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
+    if any(defers(test) for defers in deferring):
+        raise SimwarpError(f"{test.__name__} would never run: a test cannot be async, or yield")
+
+
 @attrs.frozen
 class Exercise:
     """A test with its budget, hints and points. Make one with `@exercise`."""
 
-    test: Callable[..., Any]
+    test: Callable[..., Any] = attrs.field(validator=_runs_when_called)
     at_most: Mapping[str, float]
     hint: str
     hints: Mapping[str, str]
@@ -90,11 +99,16 @@ class Exercise:
         print(result if result else f"{printed.getvalue()}{result}")
         return result
 
-    def attempt(self, answer_to: Callable[[str], Any]) -> Result:
-        """On each target in turn, up to the first on which the answer is not right."""
+    def attempt(
+        self, answer_to: Callable[[str], Any], on_finding: Callable[[Result], object] = bool
+    ) -> Result:
+        """On each target in turn, up to the first on which the answer is not right.
+
+        `on_finding` is told at once, since the process may not live to give the result.
+        """
         results = []
         for target in self.targets:
-            result = self._attempt_on(target, answer_to)
+            result = self._attempt_on(target, answer_to, on_finding)
             if len(self.targets) > 1 and not result:
                 result = attrs.evolve(result, message=f"on {target.name}, {result.message}")
             if not result.is_right:
@@ -103,47 +117,64 @@ class Exercise:
         cycles = sum(each.cycles or 0 for each in results) or None
         return attrs.evolve(next((each for each in results if not each), result), cycles=cycles)
 
-    def _attempt_on(self, target: Target, answer_to: Callable[[str], Any]) -> Result:
-        launches, own, failure = Launches(), None, None
+    def _attempt_on(
+        self,
+        target: Target,
+        answer_to: Callable[[str], Any],
+        on_finding: Callable[[Result], object],
+    ) -> Result:
+        launches = Launches(lambda so_far: on_finding(self._of_findings(so_far)))
+        own, failure = None, None
         settings = _FIXED | self.settings | {"target": target}
         with (
             including_child_processes(serve) as hear_children,
             options_in_all_threads(launches.observe, list(_FIXED), **settings),
             options(**settings),
         ):
+            token = hear_programs.set(hear_children)
             try:
                 own = self.test(**{name: answer_to(name) for name in self.needs})
-            except (Exception, SystemExit) as error:
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:  # such as `SystemExit`, and that of `pytest.fail`
                 failure = failures.of_error(error)
+            finally:
+                hear_programs.reset(token)
+            if own is False or own is np.False_:
+                failure = Result(Verdict.WRONG, "the test returned False")
             with suppress(KernelError):  # it is observed
                 current_device().timeline.synchronize()
             hear_children()
         if launches.findings:  # also those that the answer has caught
-            result = failures.of_findings(launches.findings, launches.faulty)
-            return self._explained(result, launches, launches.findings[0].kind)
+            picture = _picture(launches.findings[0].kind, launches)
+            return attrs.evolve(self._of_findings(launches), picture=picture)
         if others := [each.name for each in launches.targets if each != target]:
             message = f"a launch chose its own target, {others[0]}, in place of {target.name}"
             return Result(Verdict.ERROR, message)
         if failure is not None:
-            return self._explained(failure, launches)
+            return self._hinted(failure)
         return self._within_budget(launches, own if isinstance(own, Mapping) else {})
 
     def _within_budget(self, launches: Launches, own: Mapping[str, float]) -> Result:
         if launches.total is None and self.at_most.keys() - own.keys():
-            return self._explained(Result(Verdict.WRONG, "no kernel was launched"), launches)
+            return self._hinted(Result(Verdict.WRONG, "no kernel was launched"))
         cycles = launches.total.cycles if launches.total else None
         for name, budget in self.at_most.items():
             if overrun := launches.overrun(name, budget, own):
                 message = f"the result is right, but {overrun}"
                 result = Result(Verdict.SLOW, message, cycles=cycles, is_right=True)
-                return self._explained(result, launches, name)
+                return attrs.evolve(self._hinted(result, name), picture=_picture(name, launches))
         return Result(Verdict.SOLVED, cycles=cycles, is_right=True)
 
-    def _explained(self, result: Result, launches: Launches, cause: str = "") -> Result:
+    def _of_findings(self, launches: Launches) -> Result:
+        result = failures.of_findings(launches.findings, launches.faulty)
+        return self._hinted(result, launches.findings[0].kind)
+
+    def _hinted(self, result: Result, cause: str = "") -> Result:
         hint = self.hints.get(cause) or self.hints.get(result.verdict, self.hint)
         if result.verdict is Verdict.MISSING:
             hint = self.hints.get(result.verdict, "")
-        return attrs.evolve(result, hint=hint, picture=_picture(cause, launches))
+        return attrs.evolve(result, hint=hint)
 
 
 def _picture(cause: str, launches: Launches) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import site
+import sys
 import sysconfig
 import traceback
 from collections.abc import Sequence
@@ -67,6 +68,8 @@ def of_error(error: BaseException) -> Result:
             return Result(Verdict.SLOW, text)
         case AssertionError():
             return Result(Verdict.WRONG, text or f"an assertion fails{line}")
+        case _ if (pytest := sys.modules.get("pytest")) and type(error) is pytest.fail.Exception:
+            return Result(Verdict.WRONG, text + line)
         case TypeError() if text == "'function' object is not subscriptable":
             return Result(Verdict.ERROR, f"a plain function is launched: add @cuda.jit{line}")
         case SimwarpError():

@@ -6,8 +6,9 @@ import os
 import shutil
 import signal
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 
 _SIGNALS = 128
 """A status above this tells of a signal."""
+
+hear_programs: ContextVar[Callable[[], None]] = ContextVar("simwarp.hear", default=lambda: None)
+"""Tells the exercise of a program's launches so far."""
 
 
 class Crashed(SimwarpError):
@@ -63,8 +67,10 @@ class Runnable:
             readers = [stack.enter_context(open(p, errors="replace")) for p in (output, errors)]
 
             def pass_on() -> None:
-                """So that it counts against a limit on output."""
-                print(*(each.read(1 << 24) for each in readers), sep="", end="", flush=True)
+                """So that it counts against a limit on output, after the findings before it."""
+                printed = [each.read(1 << 24) for each in readers]
+                hear_programs.get()()
+                print(*printed, sep="", end="", flush=True)
 
             commands = Commands(pass_on, has_target=True)
             command = [str(self._build(commands, tuple(options))), *map(str, arguments)]

@@ -117,7 +117,7 @@ class _Source:
         return self._loaded(name)
 
 
-def copy_out(submission: Path, to: Path) -> None:
+def copy_out(submission: Path, to: Path, most_unpacked: float) -> None:
     """The student's code runs in the copy, so that the original stays as it was handed in."""
     to.mkdir()
     if submission.is_dir():
@@ -133,9 +133,22 @@ def copy_out(submission: Path, to: Path) -> None:
     for archive in _files(to, [".zip"]):
         try:
             with zipfile.ZipFile(archive) as opened:
-                opened.extractall(archive.parent)
+                most_unpacked -= sum(member.file_size for member in opened.infolist())
+                if most_unpacked < 0:  # zipfile never gives more than a member's stated size
+                    raise SimwarpError(f"{archive.name} unpacks to more than the memory limit")
+                _unpack(opened, archive.parent)
         except zipfile.BadZipFile as error:
             raise SimwarpError(f"cannot unpack {archive.name}: {error}") from None
+
+
+def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
+    """A file that is there stays, since an archive beside it may be an older copy."""
+    for member in archive.infolist():
+        place = (folder / member.filename).resolve()
+        if not place.is_relative_to(folder.resolve()):  # as through a link
+            raise zipfile.BadZipFile(f"{member.filename} is outside its folder")
+        if not place.exists():
+            archive.extract(member, folder)
 
 
 def _files(folder: Path, suffixes: Iterable[str]) -> list[Path]:

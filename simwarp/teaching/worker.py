@@ -40,6 +40,10 @@ def _run_tests_file(tests: Path) -> dict[str, Any]:
     return notebook.namespace
 
 
+def _has_tests(kind: type) -> bool:
+    return any(name.startswith("test") for name in dir(kind))
+
+
 def _exercises_in(namespace: dict[str, Any]) -> dict[str, Exercise]:
     found = {
         name: value if isinstance(value, Exercise) else exercise(value)
@@ -49,6 +53,9 @@ def _exercises_in(namespace: dict[str, Any]) -> dict[str, Exercise]:
     for name, each in found.items():
         if hasattr(each.test, "pytestmark"):
             raise SimwarpError(f"{name} has a mark of pytest, which is not supported: use a loop")
+    for name, value in namespace.items():
+        if name.startswith("Test") and inspect.isclass(value) and _has_tests(value):
+            raise SimwarpError(f"{name} is a class of tests, which is not supported: use functions")
     if not found:
         raise SimwarpError("it has no @exercise, and no function whose name starts with `test`")
     return found
@@ -70,8 +77,12 @@ class _Journal:
         if is_fork or (self._printed + self._most_output < printed and "result" in entry):
             os._exit(0)
         self._printed = printed
+        self.note(printed=printed, **entry)
+
+    def note(self, **entry: Any) -> None:
+        """Within a step."""
         with open(self._folder / JOURNAL, "a", encoding="ascii") as journal:
-            journal.write(json.dumps({"printed": printed, **entry}) + "\n")
+            journal.write(json.dumps(entry) + "\n")
 
 
 def _plain(result: Result, *folders: Path) -> dict[str, Any]:
@@ -120,12 +131,15 @@ def _grade(job: dict[str, Any], folder: Path, journal: _Journal) -> None:
             return
         journal.write()
         chosen = [exercises[name] for name in job["exercises"]]
-        copy_out(Path(job["submission"]), copy)
+        copy_out(Path(job["submission"]), copy, job["memory_bytes"])
         os.chdir(copy)
         answer_to = _answers(job, copy, [name for each in chosen for name in each.needs])
     journal.write(result=None)
     for each in chosen:
-        journal.write(result=_plain(each.attempt(answer_to), copy, tests.parent))
+        result = each.attempt(
+            answer_to, lambda found: journal.note(finding=_plain(found, copy, tests.parent))
+        )
+        journal.write(result=_plain(result, copy, tests.parent))
 
 
 def main() -> None:

@@ -186,6 +186,20 @@ def test_a_missed_assert_at_most_is_slow_and_not_wrong():
     assert exercise(test).check().verdict == "slow"
 
 
+@pytest.mark.parametrize("test", [lambda: False, lambda: np.zeros(1).any(), lambda: pytest.fail()])
+def test_other_ways_to_fail_a_test_are_wrong_results(test):
+    assert exercise(test).check().verdict == "wrong"
+
+
+def test_a_test_whose_body_would_never_run_is_refused():
+    async def waits():
+        raise AssertionError
+
+    for test in waits, lambda: (yield):
+        with pytest.raises(simwarp.SimwarpError, match="would never run"):
+            exercise(test)
+
+
 def test_a_flood_of_output_is_cut(capsys):
     reverses.check(answer=lambda x: [print("debug") for _ in range(100_000)])
     printed = capsys.readouterr().out

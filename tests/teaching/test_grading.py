@@ -12,10 +12,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from simwarp import SimwarpError
 from simwarp.cli import main
 from simwarp.grading import tables
 from simwarp.grading.grades import Grade, Points
 from simwarp.grading.results import Result, Verdict
+from simwarp.teaching.work import copy_out
 
 ROOT = Path(__file__).parents[2]
 TESTS = """
@@ -78,8 +80,10 @@ def folder(tmp_path, monkeypatch):
 
 
 def grade(files, *options, tests=TESTS):
+    """Only a test of the time limit comes near it."""
     hand_in(files, tests)
-    assert main(["grade", "tests.py", "class of 27", "--json", "grades.json", *options]) == 0
+    words = "tests.py", "class of 27", "--json=grades.json", "--time-limit=600", *options
+    assert main(["grade", *words]) == 0
     rows = json.loads(Path("grades.json").read_text())["submissions"]
     return {row["name"]: row for row in rows}
 
@@ -92,6 +96,7 @@ def messages(row):
     return "\n".join(each["message"] for each in row["exercises"].values())
 
 
+@pytest.mark.slow
 def test_six_submissions_get_six_right_verdicts(capsys):
     rows = grade(
         {
@@ -101,8 +106,7 @@ def test_six_submissions_get_six_right_verdicts(capsys):
             "not compiling.py": RIGHT.replace("syncthreads", "sync_threads"),
             "slow.py": RIGHT.replace("[t] = x", "[2 * t] = x").replace("63 - t", "126 - 2 * t"),
             "printing.py": RIGHT + "while True:\n    print('debug')\n",
-        },
-        *("--time-limit", "600"),
+        }
     )
     assert {name: (row["verdict"], row["score"]) for name, row in rows.items()} == {
         "right.py": ("solved", 3),
@@ -131,7 +135,7 @@ def test_six_submissions_in_cxx_get_six_right_verdicts():
         "slow.cu": padded.replace("63 - ", "126 - 2 * "),
         "too-much-output.cu": KERNEL.replace("}", loop % 'printf("%d\\n", x[threadIdx.x]);'),
     }
-    assert verdicts(grade(files, "--time-limit=600")) == {name: name[:-3] for name in files}
+    assert verdicts(grade(files)) == {name: name[:-3] for name in files}
 
 
 @pytest.mark.slow
@@ -189,7 +193,7 @@ def test_a_lesson_grades_the_copies_that_students_hand_in(capsys):
     cheating["cells"][-1]["source"] = "print('Solved.')"
     hand_in({"a.ipynb": json.dumps(solved), "b.ipynb": json.dumps(cheating)})
     capsys.readouterr()
-    assert main(["grade", str(lesson), "class of 27"]) == 0
+    assert main(["grade", str(lesson), "class of 27", "--time-limit=600"]) == 0
     rows = [line.split()[:3] for line in capsys.readouterr().out.splitlines()[1:]]
     assert rows == [["a.ipynb", "solved", "2"], ["b.ipynb", "slow", "1"]]
 
@@ -250,11 +254,26 @@ def test_an_exercise_that_ends_the_process_costs_the_others_nothing(tmp_path):
         "solved 1.py": doing("os.fork()"),
         "solved 2.py": doing("import threading; threading.Timer(600, int).start()"),
     }
-    limits = "--memory-limit=600", "--output-limit=16", "--time-limit=600", "-j2"
+    limits = "--memory-limit=600", "--output-limit=16", "-j2"
     rows = grade(files, *limits, tests=STEPS)
     assert verdicts(rows) == {name: name.split()[0] for name in files}
     assert {row["exercises"]["test_second"]["verdict"] for row in rows.values()} == {"solved"}
     assert has_ended(tmp_path / "pid")
+
+
+@pytest.mark.slow
+def test_a_finding_counts_though_its_exercise_never_ends():
+    tests = TESTS + "def test_first(first):\n    first()\n"
+    races = f"""{RIGHT}{RACY.replace("reverse", "racy")}
+import contextlib, os
+def first():
+    with contextlib.suppress(Exception):
+        racy[1, 64](np.zeros(64, np.int32))
+    """
+    rows = grade({"a.py": races + "os._exit(0)", "b.py": races + "while 1: print(1)"}, tests=tests)
+    for name, ending in ("a.py", "Then it ended its process"), ("b.py", "Then it printed more"):
+        assert [rows[name][key] for key in ("verdict", "score", "speed_score")] == ["finding", 2, 0]
+        assert "race: " in messages(rows[name]) and ending in messages(rows[name])
 
 
 @pytest.mark.slow
@@ -285,6 +304,7 @@ def test_nothing_outlives_a_grader_that_is_killed(tmp_path):
     pid = tmp_path / "pid"
     hand_in({"a.py": LEAVES.format(str(pid)) + "    import time; time.sleep(600)"}, STEPS)
     command = [sys.executable, "-m", "simwarp", "grade", "tests.py", "class of 27"]
+    command += ["--time-limit=600"]
     with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as grader:
         wait_until(lambda: pid.exists() and pid.read_text().endswith("\n"))
         grader.kill()
@@ -310,14 +330,15 @@ int main(int, char** words) {
 }"""
     racy = KERNEL.replace("__syncthreads();", "")
     files = {
+        "finding.cu": racy + host.replace('printf("%d %d', 'for (;;) printf("%d %d'),
         "solved/main.cu": host,
         "solved/kernel.cu": KERNEL,
         "finding.ipynb": notebook("%%cuda --no-check\n" + racy + host),
         "too-much-output.cu": '#include <cstdio>\nint main() { for (;;) puts("debug"); }',
         "missing.cu": KERNEL,
     }
-    rows = grade(files, "--time-limit=600", tests=tests)
-    assert verdicts(rows) == {name: name.partition(".")[0] for name in rows} and len(rows) == 4
+    rows = grade(files, tests=tests)
+    assert verdicts(rows) == {name: name.partition(".")[0] for name in rows} and len(rows) == 5
     assert rows["solved"]["cycles"] > 0
 
 
@@ -327,13 +348,45 @@ int main(int, char** words) {
         (["none.py", "class of 27"], "cannot read none.py"),
         (["tests.py", "none"], "cannot read none"),
         (["tests.py", "class of 27", "--csv", "class of 27/a.py"], "name of a submission"),
+        (["tests.py", "class of 27", "--html", "class of 27/b/b.html"], "was handed in"),
+        (["classes.py", "class of 27"], "TestIt is a class of tests"),
         (["tests.py", "class of 27"], "cannot load the tests in tests.py: NameError"),
     ],
 )
 def test_bad_input_is_refused_before_any_submission_runs(words, text, capsys):
-    hand_in({"a.py": RIGHT}, tests="oops")
+    hand_in({"a.py": RIGHT, "b/b.html": "my report"}, tests="oops")
+    Path("classes.py").write_text("class TestIt:\n    def test_it(self): pass")
     assert main(["grade", *words]) == 2
     assert text in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", ["csv", "html", "json"])
+def test_an_earlier_table_among_the_submissions_is_not_taken_for_one(kind, capsys):
+    hand_in({f"grades.{kind}": getattr(tables, f"as_{kind}")(GRADES)})
+    assert main(["grade", "tests.py", "class of 27", f"--{kind}=class of 27/grades.{kind}"]) == 2
+    assert "there are no submissions" in capsys.readouterr().err
+
+
+def test_an_archive_replaces_no_file_beside_it():
+    hand_in({"a.py": RIGHT, "old.zip": zipped({"a.py": RACY, "b/c.py": "more"})})
+    copy_out(Path("class of 27"), Path("copy"), 10_000)
+    assert [Path("copy", name).read_text() for name in ("a.py", "b/c.py")] == [RIGHT, "more"]
+
+
+@pytest.mark.parametrize(
+    "files, text",
+    [
+        ({"a.zip": {"../b": ""}}, "outside its folder"),
+        ({"a.zip": {"link/b": ""}}, "outside its folder"),
+        ({"a.zip": {"a": "x" * 600}, "b.zip": {"b": "x" * 600}}, "b.zip unpacks to more than"),
+    ],
+)
+def test_an_archive_stays_in_its_folder_and_within_the_limit(files, text, tmp_path):
+    hand_in({name: zipped(members) for name, members in files.items()})
+    Path("class of 27/link").symlink_to(tmp_path)
+    with pytest.raises(SimwarpError, match=text):
+        copy_out(Path("class of 27"), Path("copy"), 1000)
+    assert not Path("b").exists() and not Path("copy/b").exists()
 
 
 def test_a_finding_in_one_exercise_forfeits_the_speed_of_all():
