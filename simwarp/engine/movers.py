@@ -205,9 +205,10 @@ class Mover(MemoryEmitter):
             lowest = builder.zext(builder.extract_element(chunk.value, I32(0)), I64)
             steps = chunk - chunk.pick([0] * _CHUNK)
             done = builder.append_basic_block()
-            with builder.if_then(
-                builder.icmp_unsigned("==", builder.and_(valid, mine), mine), likely=True
-            ):
+            # The highest lane's store wins, so none may overtake a lower one that is left.
+            in_the_way = mine if loading else I64((1 << first + _CHUNK) - 1)
+            due = builder.and_(builder.load(left), in_the_way)
+            with builder.if_then(builder.icmp_unsigned("==", due, mine), likely=True):
                 for stride in (
                     (self.opcode.access_size, 0) if loading else (self.opcode.access_size,)
                 ):

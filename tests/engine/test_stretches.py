@@ -2,6 +2,7 @@
 
 import random
 
+import attrs
 import numpy as np
 import pytest
 
@@ -65,6 +66,22 @@ def test_a_random_kernel_is_as_when_interpreted(seed, hot):
     results, plans = hot(launch)
     assert results == [plain, plain]
     assert covered(plans) or sum(plain[2].values()) < 1000
+
+
+@pytest.mark.parametrize(
+    "seed", [1000, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1001, 1030))]
+)
+def test_so_is_one_on_64_lanes_in_lockstep(seed, hot):
+    case, wide = random_streams.generate(random.Random(seed)), simwarp.get_target("mi300x")
+    kernel = simwarp.load_source(case.text, "ptx")["k"]
+    target = attrs.evolve(wide, features=wide.features | {"ptx"})
+    options = case.options | {"target": target, "check": False}
+
+    def launch():
+        return outcome(kernel, case.grid, case.block, case.arrays, case.n, **options)
+
+    plain = launch()
+    assert hot(launch)[0] == [plain, plain]
 
 
 INDEX = "mov.u32 %r1, %ctaid.x; mov.u32 %r2, %ntid.x; mad.lo.u32 %r1, %r1, %r2, %t;"
@@ -154,6 +171,20 @@ def test_a_wrong_guess_at_a_stride_is_dropped(hot):
     assert results == [[np.full_like(data, 7).tobytes()]] * 2
     assert covered(plans) >= {"st.global.u32"}
     assert "ld.global.u32" not in covered(plans)
+
+
+def test_the_highest_lane_wins_also_if_only_its_half_of_the_warp_is_a_run(hot):
+    kernel = ptx_kernel("""mov.u32 %r1, %ctaid.x; mov.u32 %r2, %tid.x; mov.u32 %r3, %tid.y;
+        mad.lo.u32 %r1, %r1, 16, %r2; mad.wide.u32 %d1, %r1, 4, %out;
+        add.u32 %r2, %r2, %r3; setp.ne.u32 %p1, %r2, 0; @%p1 st.global.u32 [%d1], %r3;""")
+
+    def launch():
+        return outcome(kernel, 256, (16, 2), [np.zeros(4096, np.uint32)], check=False)[0]
+
+    plain = launch()
+    results, plans = hot(launch)
+    assert "st.global.u32" in covered(plans)
+    assert [plain, *results] == [[np.ones(4096, np.uint32).tobytes()]] * 3
 
 
 @pytest.mark.parametrize("check", [False, True])
