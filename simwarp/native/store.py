@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import re
 import stat
 import tempfile
 import time
@@ -63,16 +64,25 @@ def _pages(size: int) -> int:
     return -(-size // _PAGE)
 
 
+def _write_whole(path: Path, data: bytes) -> None:
+    descriptor, partial = tempfile.mkstemp(dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+        os.chmod(partial, 0o644)
+        os.replace(partial, path)
+    except BaseException:  # no trimming would ever find it
+        Path(partial).unlink(missing_ok=True)
+        raise
+
+
 def keep(name: str, content: bytes) -> None:
     path: Path = cache_folder() / name
     with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-            size = partial.write(_checksum(name, content) + content)
-        os.chmod(partial.name, 0o644)
-        os.replace(partial.name, path)
+        _write_whole(path, data := _checksum(name, content) + content)
         with open(cache_folder() / _TALLY, "ab") as tally:
-            tally.write(b"." * _pages(size))
+            tally.write(b"." * _pages(len(data)))
             is_due = tally.tell() * _PAGE > LIMIT_BYTES // _TRIMS
             if is_due:
                 tally.truncate(0)
@@ -80,12 +90,17 @@ def keep(name: str, content: bytes) -> None:
             _trim(LIMIT_BYTES - LIMIT_BYTES // _TRIMS)
 
 
+def _starts_as_ours(path: Path) -> bool:
+    with open(path, "rb", buffering=0) as file:
+        return bool(re.fullmatch(rb"[0-9a-f]{%d}" % _CHECKSUM_BYTES, file.read(_CHECKSUM_BYTES)))
+
+
 def _files() -> list[tuple[float, int, Path]]:
-    """The date, size on disk and path of each file that is named as ours are, oldest first."""
+    """The date, size on disk and path of each file that looks like ours, oldest first."""
     found, named = [], "[0-9a-f]" * len(digest())
     for path in (*cache_folder().glob(f"*/{named}"), *cache_folder().glob(f"native/*/{named}.o")):
         with contextlib.suppress(OSError):  # another process may be trimming too
-            if stat.S_ISREG((facts := path.stat()).st_mode):
+            if stat.S_ISREG((facts := path.stat()).st_mode) and _starts_as_ours(path):
                 found.append((facts.st_mtime, _pages(facts.st_size) * _PAGE, path))
     return sorted(found)
 

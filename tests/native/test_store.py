@@ -53,3 +53,20 @@ def test_the_users_own_files_stay(tmp_path):
     for number in range(100):
         store.keep(name(number), CONTENT)
     assert all(path.exists() for path in theirs)
+
+
+def test_the_users_own_files_take_none_of_the_room(tmp_path):
+    theirs = tmp_path / "data" / store.digest("named as ours are")
+    theirs.parent.mkdir()
+    theirs.write_bytes(bytes(2 * store.LIMIT_BYTES))
+    backdate(theirs, -1)
+    for number in range(20):
+        store.keep(name(number), CONTENT)
+    assert [store.fetch(name(number)) for number in range(20)] == [CONTENT] * 20
+    assert store.used_bytes() == 20 * 4096
+
+
+def test_a_write_that_fails_leaves_nothing_behind(tmp_path):
+    (tmp_path / name(0) / "in the way").mkdir(parents=True)
+    store.keep(name(0), CONTENT)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
