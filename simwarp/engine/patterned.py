@@ -5,15 +5,15 @@ Each is a row of copy-on-write views of one small tile that holds the pattern.
 
 from __future__ import annotations
 
-import atexit
 import ctypes
 import mmap
+import os
 import sys
 import tempfile
 import weakref
 from contextlib import suppress
 from functools import cache
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,12 +96,12 @@ else:
         return function
 
     @cache
-    def _tile(pattern: bytes) -> IO[bytes]:
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        atexit.register(file.close)
-        file.write(pattern * (TILE_BYTES // len(pattern)))
-        file.flush()
-        return file
+    def _tile(pattern: bytes) -> int:
+        """A descriptor, which stays open as long as the process."""
+        with tempfile.TemporaryFile() as file:
+            file.write(pattern * (TILE_BYTES // len(pattern)))
+            file.flush()
+            return os.dup(file.fileno())
 
     def coverable(size: int) -> NDArray[np.uint8]:
         """Zeros, which `cover` can replace."""
@@ -115,7 +115,7 @@ else:
 
     def cover(memory: NDArray[np.uint8], pattern: bytes) -> None:
         try:
-            tile = _tile(pattern).fileno()
+            tile = _tile(pattern)
         except OSError:  # a container may have no folder that can be written
             for place, byte in enumerate(pattern):
                 memory[place :: len(pattern)] = byte

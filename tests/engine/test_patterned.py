@@ -1,5 +1,8 @@
 """Large unwritten memory reads as its pattern, is private, and is backed only where written."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -44,3 +47,14 @@ def test_an_unchecked_launch_defines_just_the_view_that_it_may_write():
     for index in (1, TILE_BYTES - 2):
         with pytest.raises(simwarp.KernelError, match="uninitialized"):
             simwarp.launch(branch_on, 1, 1, (out, large, index))
+
+
+def test_memory_can_be_allocated_while_python_exits():
+    script = f"""
+import atexit
+from simwarp.engine.patterned import repeated
+atexit.register(lambda: print(repeated(b"x", {SIZE})[-1]))
+repeated(b"x", {SIZE})
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout.strip(), done.stderr) == (str(ord("x")), "")
