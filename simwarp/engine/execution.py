@@ -13,8 +13,7 @@ from simwarp.diagnostics.findings import Index3, Site
 from simwarp.engine import state
 from simwarp.engine.address_map import AddressMap
 from simwarp.engine.encode import Encoded
-from simwarp.engine.layout import Shape as Shape
-from simwarp.engine.layout import layout_of
+from simwarp.engine.layout import Shape, layout_of
 from simwarp.engine.state import Block, Cluster, Launch, Warp, Watcher, Worker
 from simwarp.ir import Width
 from simwarp.native.structs import address_of, view, view_array

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from simwarp.engine import state as engine
 from simwarp.engine.address_map import NamedRegion
-from simwarp.engine.execution import Execution, Shape
+from simwarp.engine.execution import Execution
+from simwarp.engine.layout import Shape
 from simwarp.engine.occupancy import block_limits, most_registers, rounded_up, shared_taken
 from simwarp.ir import Arg
 from simwarp.native.structs import Struct, address_of, aligned_bytes
