@@ -151,12 +151,12 @@ def test_python_under_the_command_has_simwarp_as_its_gpu(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_readmes_program_runs_and_needs_its_wait(tmp_path):
+def test_the_readmes_program_needs_only_its_barrier(tmp_path):
     source = re.search(r"```cuda\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
-    for removed, found in [("", []), ("cudaDeviceSynchronize();", ["race"])]:
-        (tmp_path / "add.cu").write_text(source.replace(removed, ""))
-        ran = simwarp("run", "add.cu", cwd=tmp_path)
-        assert (ran.output, kinds(ran)) == ("1000\n", found)
+    for added, found in [("", ["race"]), ("__syncthreads();", [])]:
+        (tmp_path / "reverse.cu").write_text(source.replace("\n  x[thr", f"{added}\n  x[thr"))
+        ran = simwarp("run", "reverse.cu", cwd=tmp_path)
+        assert (ran.status, kinds(ran)) == (len(found), found)
 
 
 def test_a_long_launch_shows_its_progress_on_a_terminal(tasks):
