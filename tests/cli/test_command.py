@@ -144,7 +144,8 @@ def test_warmup_leaves_no_jitted_unit_to_compile(capsys):
 
     assert main(["warmup"]) == 0
     assert "compiled" in capsys.readouterr().out
-    units = {name.partition(":")[0].split(".", 1)[1] for name in cache._loaded if ":" in name}
+    ours = [name for name in cache._loaded if name.startswith("simwarp.")]
+    units = {name.partition(":")[0].removeprefix("simwarp.") for name in ours}
     assert {unit.partition(".")[0] for unit in units} >= {"engine", "checks", "timing", "tracing"}
     assert {"engine.routines.asynchronous", "engine.routines.tensors"} <= units
 

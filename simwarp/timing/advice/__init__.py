@@ -66,7 +66,7 @@ def advise(profile: Profile) -> Advice:
     if not profile.timing.lines or 4 * profile.running < cycles:
         return _too_short(profile)
     remedies = [remedy for find in _REMEDIES for remedy in find(profile)]
-    best = cycles / min(remedy.cycles for remedy in remedies)
+    best = cycles / min((remedy.cycles for remedy in remedies), default=cycles)
     for remedy in remedies:  # an earlier one is preferred if it goes half of the way
         if (gain := cycles / remedy.cycles) >= max(_WORTH_IT, best**0.5):
             times = f"{gain:.1f}" if gain < 10 else f"{gain:,.0f}"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from simwarp.ir import Effect, Space, Unit
-from simwarp.ir.effects import AsyncCopy
+from simwarp.ir.effects import AsyncCopy, Barrier
 from simwarp.ir.operations import Op
 from simwarp.timing.advice.profile import BEYOND_L1, DISPATCH, ISSUE, Profile, Remedy, share
 
@@ -129,11 +129,17 @@ def latency(profile: Profile) -> Iterator[Remedy]:
     reason = max(_WAITS, key=timing.stalls.__getitem__)
     cause, cure, waits = _WAITS[reason], _CURES[reason], stalls[reason]
     loads = profile.counters["global_load_requests"] > 0
-    in_rounds = profile.counters["runs"][loads].max(initial=0) > 3 * profile.counters["runs"][0]
+    rounds = profile.counters["runs"][loads].max(initial=0)
+    in_rounds = rounds > 3 * profile.counters["runs"][0]
     is_staged = counters.shared_load_requests > counters.global_load_requests and in_rounds
     is_exposed = 4 * timing.stalls["global memory"] > timing.stalls[reason]
     copies = profile.where(lambda i: isinstance(i.opcode.does, AsyncCopy)).any()
     if is_staged and is_exposed and timing.stalls["barrier"]:
+        barriers = profile.total(
+            "runs", profile.where(lambda i: isinstance(i.opcode.does, Barrier))
+        )
+        if barriers < 1.5 * rounds and not copies:  # one buffer would need two for each tile
+            return
         cause, waits = _WAITS["global memory"], stalls["global memory"]
         cure = "Keep more stages of copies in flight" if copies else _DOUBLE_BUFFER
     elif occupancy.waves < 0.5:
