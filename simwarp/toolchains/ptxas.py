@@ -60,7 +60,11 @@ class Assembler:
 
     def parse(self, architecture: str) -> Verdict:
         """Checks every instruction and makes no code: a tenth of a second for a megabyte."""
-        return self._verdict(f"--gpu-name={architecture.replace('sm_', 'compute_')}")
+        verdict = self._verdict(f"--gpu-name={architecture.replace('sm_', 'compute_')}")
+        if any("Unsupported gpu architecture" in text for _, text in verdict.errors):
+            # The ptxas of CUDA 12, which Triton 3.6 has, checks only as it makes code.
+            return attrs.evolve(self._verdict(f"--gpu-name={architecture}"), kernels={})
+        return verdict
 
     def assemble(self, architecture: str, kernel: str, listed: bool = False) -> Verdict:
         """Checks as much, and makes the code of one kernel. `listed` asks for `Usage.listing`."""
