@@ -64,10 +64,12 @@ class Commands:
 
     def run(self, command: Sequence[str], streams: Streams = INHERITED, **more: str) -> int:
         """Gives its status as a shell would. `more` are variables for its environment."""
-        with self.session.leading(), _stopping_on_signals():
+        with self.session.leading(), _stopping_on_signals() as signals:
             child = _start(command, self.environment | more, streams)
             try:
-                while not _has_ended(child, _HEARING_SECONDS):
+                while not _has_ended(child, _HEARING_SECONDS) or signals:
+                    if signals:
+                        raise _Terminated
                     self._hear_children()
             except BaseException as error:
                 _stop(child, signal.SIGTERM if isinstance(error, _Terminated) else signal.SIGINT)
@@ -140,17 +142,21 @@ def _stop(child: subprocess.Popen[bytes], first: int) -> None:
 
 
 @contextmanager
-def _stopping_on_signals() -> Iterator[None]:
-    """As when a CI job reaches its time limit: the findings so far are still written."""
+def _stopping_on_signals() -> Iterator[list[int]]:
+    """As when a CI job reaches its time limit: the findings so far are still written.
 
-    def stop(*_: object) -> None:
-        raise _Terminated
+    Gives the signals that have come. Raising at once could lose a child that is just starting.
+    """
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
 
     numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
     for number in numbers:
         signal.signal(number, stop)
     try:
-        yield
+        yield received
     finally:
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
