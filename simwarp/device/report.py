@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from simwarp.diagnostics import display
-from simwarp.diagnostics.errors import OverBudget, SimwarpError
+from simwarp.diagnostics.errors import OverBudget, SimwarpError, without_our_frames
 from simwarp.diagnostics.findings import Index3
 from simwarp.targets import Target
 from simwarp.targets.table import UNSAVED
@@ -63,13 +63,13 @@ class Report:
         """Memory traffic, branches and active lanes. It needs `timing=True`."""
         return self._timing().counters
 
+    @without_our_frames
     def assert_at_most(self, **budgets: float) -> None:
         """Raises `AssertionError`, with the lines to blame, if a figure is over its budget.
 
         The figures are `cycles`, `microseconds`, and those of `counters`. A launch that was stopped
         meets no budget.
         """
-        __tracebackhide__ = True
         from simwarp.timing.budgets import lines_to_blame, overruns
 
         if self.stopped:

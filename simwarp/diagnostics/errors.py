@@ -90,7 +90,11 @@ class KernelError(SimwarpError):
         return kernel_error, (self.findings, self.report, also), {"args": self.args}
 
 
-class OverBudget(AssertionError):
+class Unmet(AssertionError):
+    """An assertion that simwarp makes for a test, and not about itself."""
+
+
+class OverBudget(Unmet):
     """From `Report.assert_at_most`. `blamed` has the kernel's lines that cost the most."""
 
     def __init__(self, message: str, blamed: Iterable[Span] = ()) -> None:
@@ -124,7 +128,7 @@ def without_our_frames(function: Callable[P, T]) -> Callable[P, T]:
     def call(*args: P.args, **keywords: P.kwargs) -> T:
         try:
             return function(*args, **keywords)
-        except SimwarpError as error:
+        except (SimwarpError, Unmet) as error:
             error.__traceback__ = None
             raise  # which, being bare, adds no frame
         except Exception:

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from simwarp.api.load import load_text
 from simwarp.cli.options import natural
 from simwarp.diagnostics.cells import calling_cell, in_a_notebook, name_after_cell
-from simwarp.diagnostics.errors import CompileError, SimwarpError
+from simwarp.diagnostics.errors import CompileError, SimwarpError, Unmet
 from simwarp.diagnostics.source import remember_source
 from simwarp.frontend.module import Module
 from simwarp.hosts import need_linux
@@ -133,4 +133,4 @@ def load_ipython_extension(shell: Any) -> None:
         _run_cell(shell, CudaCell(line, cell, calling_cell()))
 
     shell.register_magic_function(cuda, "cell")
-    shell.set_custom_exc((SimwarpError, KeyboardInterrupt), show_error)
+    shell.set_custom_exc((SimwarpError, Unmet, KeyboardInterrupt), show_error)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simwarp.device.device_array import DeviceArray
+from simwarp.diagnostics.errors import Unmet, without_our_frames
 
 
 def _on_host(value: Any) -> NDArray[Any]:
@@ -18,6 +19,7 @@ def _on_host(value: Any) -> NDArray[Any]:
     return np.asarray(value)
 
 
+@without_our_frames
 def expect_equal(
     actual: Any, expected: Any, name: str = "result", *, rtol: float = 0, atol: float = 0
 ) -> None:
@@ -26,12 +28,11 @@ def expect_equal(
     They are numbers, arrays, device arrays or tensors, and must have the same shape. `rtol` and
     `atol` are as in `numpy.isclose`.
     """
-    __tracebackhide__ = True
     got, wanted = _on_host(actual), _on_host(expected)
     if got.dtype.kind in "OSU":
-        raise AssertionError(f"{name} is {actual!r:.80}, and should be numbers")
+        raise Unmet(f"{name} is {actual!r:.80}, and should be numbers")
     if got.shape != wanted.shape:
-        raise AssertionError(f"{name} has the shape {got.shape}, and should have {wanted.shape}")
+        raise Unmet(f"{name} has the shape {got.shape}, and should have {wanted.shape}")
     if rtol or atol:
         right = np.isclose(got, wanted, rtol, atol, equal_nan=True)
     else:  # `isclose` would round large integers
@@ -39,9 +40,9 @@ def expect_equal(
     if right.all():
         return
     if not got.ndim:
-        raise AssertionError(f"{name} is {got[()]!s}, and should be {wanted[()]!s}")
+        raise Unmet(f"{name} is {got[()]!s}, and should be {wanted[()]!s}")
     first = np.unravel_index(np.argmin(right), got.shape)
-    raise AssertionError(
+    raise Unmet(
         f"{name}[{', '.join(map(str, first))}] is {got[first]!s}, and should be {wanted[first]!s} "
         f"(wrong: {got.size - np.count_nonzero(right):,} of {got.size:,} elements)"
     )

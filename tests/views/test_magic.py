@@ -5,6 +5,8 @@ import pytest
 
 import simwarp
 from simwarp import views
+from simwarp.teaching import expect_equal
+from tests.support.traced_kernels import run_strided
 
 
 @pytest.fixture
@@ -146,3 +148,15 @@ def test_a_stop_or_an_error_deep_in_simwarp_shows_only_the_cells_line(shell, cap
     run(shell, "pass\nsimwarp.Trace.load(Stops())")
     shown = capsys.readouterr().out.strip().splitlines()
     assert len(shown) == 2 and shown[0].startswith("cell [1], line 3: ")
+
+
+@pytest.mark.parametrize("has_extension", [True, False])
+@pytest.mark.parametrize("call", ["report.assert_at_most(cycles=1)", "expect_equal(1, 2)"])
+def test_a_failed_expectation_shows_none_of_our_frames(shell, capsys, call, has_extension):
+    if not has_extension:
+        shell.set_custom_exc((), None)
+    shell.user_ns |= {"report": run_strided(1, timing=True), "expect_equal": expect_equal}
+    assert isinstance(run(shell, call).error_in_exec, AssertionError)
+    shown = capsys.readouterr().out
+    assert "over budget" in shown or "should be 2" in shown
+    assert "report.py" not in shown and "expect.py" not in shown and "errors.py" not in shown
