@@ -65,6 +65,10 @@ class Checker:
         """Not every record makes a finding."""
         return bool(self._monitor.records[0].first)
 
+    def so_far(self) -> list[Finding]:
+        """Between two slices of the run."""
+        return self.finish([])
+
     def finish(self, fatal: list[Finding]) -> list[Finding]:
         """The launch's findings, given those that stopped the engine, which cannot be allowed."""
         units.raise_any_failure()

@@ -233,6 +233,12 @@ class Screen:
             return max(screen.longest_block for screen in self._screens) >= self._max_steps
         return sum(worker.steps for worker in self._workers) >= self._max_steps
 
+    def so_far(self) -> list[Finding]:
+        """Raises `Doubt` at any record, since other workers may be adding to them."""
+        if any(checker.has_records for checker in self._checkers):
+            raise Doubt
+        return []
+
     def finish(self, fatal: list[Finding]) -> list[Finding]:
         """Raises `Doubt`, unless the full checker would find nothing, with nothing allowed."""
         units.raise_any_failure()

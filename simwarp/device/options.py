@@ -26,6 +26,10 @@ from simwarp.targets import Target, get_target
 KEPT_REPORTS = 1000
 MAX_WORKERS = 1024
 
+Alarm = Callable[[Sequence[Finding]], object]
+"""Is told of findings as soon as there are any, in the process that has them. That may be before
+their launch ends, and more than once."""
+
 
 class Settings(TypedDict, total=False):
     """The keywords of `launch` and `options`."""
@@ -107,6 +111,7 @@ class Options:
     """A launch times a sample of its blocks, and changes nothing."""
     fixed: Mapping[str, Any] = attrs.Factory(dict)
     """Settings that no context, launch or child process can change."""
+    on_findings: Alarm | None = None
 
     def __attrs_post_init__(self) -> None:
         for name, value in self.fixed.items():
@@ -115,6 +120,10 @@ class Options:
     @property
     def is_traced(self) -> bool:
         return self.trace is not False and self.trace is not None
+
+    def announce(self, findings: Sequence[Finding]) -> None:
+        if findings and self.on_findings:
+            self.on_findings(findings)
 
     def updated(self, settings: Settings) -> Options:
         changes = {name: _checked(name, value) for name, value in settings.items()}
@@ -185,6 +194,8 @@ def current_device() -> Device:
 
 
 def record(report: Report | None, findings: Sequence[Finding]) -> None:
+    if findings:
+        current_options().announce(findings)
     if report and (context := _context.get()):
         for run in filter(None, [held() for held in context[1]]):
             run.reports.append(report)
@@ -242,7 +253,11 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def options_in_all_threads(
-    observer: Observer | None = None, fixed: Sequence[str] = (), /, **settings: Unpack[Settings]
+    observer: Observer | None = None,
+    fixed: Sequence[str] = (),
+    on_findings: Alarm | None = None,
+    /,
+    **settings: Unpack[Settings],
 ) -> Iterator[None]:
     """For what runs a whole program. The observer is told of each launch, in its thread.
 
@@ -250,7 +265,10 @@ def options_in_all_threads(
     """
     chosen = _process_options().updated(settings)
     kept = {**chosen.fixed, **{name: getattr(chosen, name) for name in fixed}}
-    layer = attrs.evolve(chosen, fixed=kept), observer
+    layer = (
+        attrs.evolve(chosen, fixed=kept, on_findings=on_findings or chosen.on_findings),
+        observer,
+    )
     _process.layers = [*_process.layers, layer]
     try:
         _post_settings()

@@ -22,6 +22,7 @@ from simwarp.device.compiled import (
     encoded_form,
 )
 from simwarp.device.hazards import Issue
+from simwarp.device.lookout import Lookout
 from simwarp.device.options import Options
 from simwarp.device.report import Report
 from simwarp.device.shape import check_resources
@@ -186,7 +187,7 @@ class Launch:
             *(shape.shared_bytes, shape.cluster_size),
         )
         address_map.name(form.names)
-        aliasing = nans = timer = tracer = also = given_up = None
+        aliasing = nans = timer = tracer = also = given_up = lookout = None
         checker: Checker | Screen | None = None
         findings: list[Finding] = []
         if form.timed:
@@ -229,8 +230,10 @@ class Launch:
                 checker.ignore_harmless_loads()
             if before:
                 before(execution)
+            if checker and options.on_findings:
+                lookout = Lookout(checker.so_far, options.on_findings)
             try:
-                Drive(execution, max_steps, terminal, options.max_work, self.name).run()
+                Drive(execution, max_steps, terminal, options.max_work, self.name, lookout).run()
             except Stopped as stopped:
                 findings, also = list(stopped.findings), stopped.also
             except TooMuchWork as error:

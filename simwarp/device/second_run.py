@@ -111,6 +111,7 @@ def _twice(
             return _printed(attrs.evolve(trial, findings=trial.findings + found))
         snapshot.undo()
         limit = _LONGER * (max_steps or 0) + _SPARE_STEPS
+    launch.options.announce(checked.findings)
     if wider := _reaching(launch, checked.findings):
         snapshot.undo()
         return run_forms(wider)

@@ -92,9 +92,10 @@ class Drive:
         output: Output,
         max_work: int | None = None,
         name: str = "a kernel",
+        between_slices: Callable[[], None] | None = None,
     ) -> None:
         self.execution, self.max_steps, self.output = execution, max_steps, output
-        self._max_work, self._name = max_work, name
+        self._max_work, self._name, self._between_slices = max_work, name, between_slices
         self._reviews = [max_work // _SAMPLE, max_work] if max_work else []
         """Counts of steps, so that the verdict does not depend on the host's speed."""
         self._limit, self._finished_at_limit = max_steps or 0, 0
@@ -160,6 +161,8 @@ class Drive:
 
     def _show_progress(self) -> None:
         self.output.progress(sum([worker.finished_blocks for worker in self.execution.workers]))
+        if self._between_slices:
+            self._between_slices()
 
     def _work_together(self) -> None:
         """No thread is in the engine once it ends, however it ends: the memory is freed next."""

@@ -37,10 +37,10 @@ def _result(fields: Mapping[str, Any]) -> Result:
 
 
 def _unfinished_step(journal: Sequence[Any]) -> dict[str, Any]:
-    """What the worker has noted since its last result."""
+    """What the worker has noted since its last result. The first of each kind stands."""
     noted: dict[str, Any] = {}
     for entry in journal:
-        noted = {} if "result" in entry else noted | entry
+        noted = {} if "result" in entry else entry | noted
     return noted
 
 
@@ -93,10 +93,11 @@ class Grader:
             results |= {name: _result(fields) for name, fields in zip(left, steps[1:])}
             if not (left := left[max(len(steps) - 1, 0) :]):
                 break
-            if ending == "seconds" and _cache_changes() != cache and left[0] not in retried:
+            noted = _unfinished_step(journal)
+            may_have_compiled = ending == "seconds" and _cache_changes() != cache
+            if may_have_compiled and "finding" not in noted and left[0] not in retried:
                 retried.add(left[0])  # the time may have gone into compiling simwarp itself
                 continue
-            noted = _unfinished_step(journal)
             result = _result(noted["failure"]) if "failure" in noted else self._cut_short(ending)
             if "finding" in noted:
                 found = _result(noted["finding"])

@@ -17,6 +17,7 @@ import numpy as np
 
 from simwarp.device.children import including_child_processes
 from simwarp.device.options import (
+    Alarm,
     Options,
     Settings,
     current_device,
@@ -99,16 +100,14 @@ class Exercise:
         print(result if result else f"{printed.getvalue()}{result}")
         return result
 
-    def attempt(
-        self, answer_to: Callable[[str], Any], on_finding: Callable[[Result], object] = bool
-    ) -> Result:
+    def attempt(self, answer_to: Callable[[str], Any], on_findings: Alarm | None = None) -> Result:
         """On each target in turn, up to the first on which the answer is not right.
 
-        `on_finding` is told at once, since the process may not live to give the result.
+        `on_findings` is told at once, since the process may not live to give the result.
         """
         results = []
         for target in self.targets:
-            result = self._attempt_on(target, answer_to, on_finding)
+            result = self._attempt_on(target, answer_to, on_findings)
             if len(self.targets) > 1 and not result:
                 result = attrs.evolve(result, message=f"on {target.name}, {result.message}")
             if not result.is_right:
@@ -118,17 +117,13 @@ class Exercise:
         return attrs.evolve(next((each for each in results if not each), result), cycles=cycles)
 
     def _attempt_on(
-        self,
-        target: Target,
-        answer_to: Callable[[str], Any],
-        on_finding: Callable[[Result], object],
+        self, target: Target, answer_to: Callable[[str], Any], on_findings: Alarm | None
     ) -> Result:
-        launches = Launches(lambda so_far: on_finding(self._of_findings(so_far)))
-        own, failure = None, None
+        launches, own, failure = Launches(), None, None
         settings = _FIXED | self.settings | {"target": target}
         with (
             including_child_processes(serve) as hear_children,
-            options_in_all_threads(launches.observe, list(_FIXED), **settings),
+            options_in_all_threads(launches.observe, list(_FIXED), on_findings, **settings),
             options(**settings),
         ):
             token = hear_programs.set(hear_children)
@@ -146,8 +141,9 @@ class Exercise:
                 current_device().timeline.synchronize()
             hear_children()
         if launches.findings:  # also those that the answer has caught
-            picture = _picture(launches.findings[0].kind, launches)
-            return attrs.evolve(self._of_findings(launches), picture=picture)
+            kind = launches.findings[0].kind
+            result = self._hinted(failures.of_findings(launches.findings, launches.faulty), kind)
+            return attrs.evolve(result, picture=_picture(kind, launches))
         if others := [each.name for each in launches.targets if each != target]:
             message = f"a launch chose its own target, {others[0]}, in place of {target.name}"
             return Result(Verdict.ERROR, message)
@@ -166,15 +162,8 @@ class Exercise:
                 return attrs.evolve(self._hinted(result, name), picture=_picture(name, launches))
         return Result(Verdict.SOLVED, cycles=cycles, is_right=True)
 
-    def _of_findings(self, launches: Launches) -> Result:
-        result = failures.of_findings(launches.findings, launches.faulty)
-        return self._hinted(result, launches.findings[0].kind)
-
     def _hinted(self, result: Result, cause: str = "") -> Result:
-        hint = self.hints.get(cause) or self.hints.get(result.verdict, self.hint)
-        if result.verdict is Verdict.MISSING:
-            hint = self.hints.get(result.verdict, "")
-        return attrs.evolve(result, hint=hint)
+        return failures.hinted(result, cause, self.hints, self.hint)
 
 
 def _picture(cause: str, launches: Launches) -> Any:

@@ -6,10 +6,12 @@ import site
 import sys
 import sysconfig
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+import attrs
 
 from simwarp.device.report import Report
-from simwarp.diagnostics.errors import CompileError, KernelError, SimwarpError
+from simwarp.diagnostics.errors import CompileError, KernelError, OverBudget, SimwarpError
 from simwarp.diagnostics.findings import Finding, Kind
 from simwarp.grading.results import Result, Verdict
 from simwarp.resources import PACKAGE
@@ -32,6 +34,12 @@ def of_findings(findings: Sequence[Finding], report: Report | None) -> Result:
     return Result(verdict, f"{title}\n{rest}".rstrip(), has_finding=True)
 
 
+def hinted(result: Result, cause: str, hints: Mapping[str, str], otherwise: str) -> Result:
+    """`cause` is a figure or a kind of finding."""
+    default = "" if result.verdict is Verdict.MISSING else otherwise
+    return attrs.evolve(result, hint=hints.get(cause) or hints.get(result.verdict, default))
+
+
 def _last_line_of_users(error: BaseException) -> str:
     installed = sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()
     frames = [
@@ -40,11 +48,6 @@ def _last_line_of_users(error: BaseException) -> str:
         if not frame.filename.startswith((str(PACKAGE), "<frozen", *installed))
     ]
     return "".join(f"\nline {frame.lineno}: {frame.line}" for frame in frames[-1:] if frame.line)
-
-
-def _is_from_a_budget(error: BaseException) -> bool:
-    frames = traceback.walk_tb(error.__traceback__)
-    return any(frame.f_code is Report.assert_at_most.__code__ for frame, _ in frames)
 
 
 def of_error(error: BaseException) -> Result:
@@ -64,7 +67,7 @@ def of_error(error: BaseException) -> Result:
             return Result(Verdict.COMPILE_ERROR, f"{place}{error.msg}{source}")
         case MemoryError():
             return Result(Verdict.MEMORY, f"there is not enough memory{line}")
-        case AssertionError() if _is_from_a_budget(error):
+        case OverBudget():
             return Result(Verdict.SLOW, text)
         case AssertionError():
             return Result(Verdict.WRONG, text or f"an assertion fails{line}")

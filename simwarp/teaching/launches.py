@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 class Launches:
     """It keeps two reports, however many launches there are."""
 
-    def __init__(self, on_first_findings: Callable[[Launches], object]) -> None:
-        self._on_first_findings = on_first_findings
+    def __init__(self) -> None:
         self._lock = threading.Lock()
         self.targets: list[Any] = []
         self.findings: Sequence[Finding] = ()
@@ -33,7 +32,6 @@ class Launches:
         with self._lock:
             if findings and not self.findings:
                 self.findings, self.faulty = findings, report
-                self._on_first_findings(self)
             if report and report.timing:
                 self.targets += [report.target] * (report.target not in self.targets)
                 if self.longest is None or report.cycles > self.longest.cycles:

@@ -8,24 +8,19 @@ import json
 import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import attrs
 
 from simwarp.cli.warmup import compile_engine
 from simwarp.device.options import options
 from simwarp.diagnostics.errors import SimwarpError
-from simwarp.grading.keeper import JOURNAL, OUTPUT, Family
-from simwarp.grading.results import Result
+from simwarp.grading.keeper import Family
 from simwarp.hosts.serving import serve
 from simwarp.teaching import failures
 from simwarp.teaching.exercises import MAX_STEPS, Exercise, exercise, is_grading
+from simwarp.teaching.journal import FirstFinding, Journal, plain
 from simwarp.teaching.programs import Runnable
 from simwarp.teaching.work import Work, copy_out, run_notebook, run_script
-
-_LONGEST_MESSAGE = 4000
 
 
 def _run_tests_file(tests: Path) -> dict[str, Any]:
@@ -61,37 +56,6 @@ def _exercises_in(namespace: dict[str, Any]) -> dict[str, Exercise]:
     return found
 
 
-class _Journal:
-    def __init__(self, folder: Path, most_output: float) -> None:
-        self._folder, self._most_output = folder, most_output
-        self._process, self._printed = os.getpid(), 0
-
-    def write(self, **entry: Any) -> None:
-        """Ends one step and begins the next, unless the step has printed too much."""
-        for stream in sys.__stdout__, sys.__stderr__:
-            with suppress(OSError, ValueError):  # the submission has closed it
-                if stream:
-                    stream.flush()
-        printed = (self._folder / OUTPUT).stat().st_size
-        is_fork = os.getpid() != self._process
-        if is_fork or (self._printed + self._most_output < printed and "result" in entry):
-            os._exit(0)
-        self._printed = printed
-        self.note(printed=printed, **entry)
-
-    def note(self, **entry: Any) -> None:
-        """Within a step."""
-        with open(self._folder / JOURNAL, "a", encoding="ascii") as journal:
-            journal.write(json.dumps(entry) + "\n")
-
-
-def _plain(result: Result, *folders: Path) -> dict[str, Any]:
-    message = result.message
-    for folder in folders:
-        message = message.replace(f"{folder}{os.sep}", "")
-    return attrs.asdict(attrs.evolve(result, message=message[:_LONGEST_MESSAGE], picture=None))
-
-
 def _answers(job: dict[str, Any], copy: Path, needs: list[str]) -> Callable[[str], Any]:
     """All is loaded first, so that no exercise pays for it, in time or in cycles."""
     found: dict[str, Any] = {}
@@ -120,7 +84,7 @@ def _warm_up(needs: set[str], namespace: dict[str, Any], folder: Path) -> None:
         exercise(lambda program: program()).attempt(lambda _: Runnable(source))
 
 
-def _grade(job: dict[str, Any], folder: Path, journal: _Journal) -> None:
+def _grade(job: dict[str, Any], folder: Path, journal: Journal) -> None:
     tests, copy = Path(job["tests"]), folder / "work"
     with options(max_steps=MAX_STEPS):
         namespace = _run_tests_file(tests)
@@ -136,22 +100,20 @@ def _grade(job: dict[str, Any], folder: Path, journal: _Journal) -> None:
         answer_to = _answers(job, copy, [name for each in chosen for name in each.needs])
     journal.write(result=None)
     for each in chosen:
-        result = each.attempt(
-            answer_to, lambda found: journal.note(finding=_plain(found, copy, tests.parent))
-        )
-        journal.write(result=_plain(result, copy, tests.parent))
+        first = FirstFinding(folder, (copy, tests.parent), each.hints, each.hint)
+        journal.write(result=plain(each.attempt(answer_to, first), copy, tests.parent))
 
 
 def main() -> None:
     job = json.loads(sys.argv.pop())
     folder = Path(job["folder"])
-    journal = _Journal(folder, job["output_bytes"])
+    journal = Journal(folder, job["output_bytes"])
     is_grading.set(True)
     serve()
     try:
         _grade(job, folder, journal)
     except (Exception, SystemExit) as error:
-        journal.write(failure=_plain(failures.of_error(error), folder / "work"))
+        journal.write(failure=plain(failures.of_error(error), folder / "work"))
     Family().end()
     os._exit(0)  # without waiting for the submission's threads and exit handlers
 

@@ -96,6 +96,14 @@ def messages(row):
     return "\n".join(each["message"] for each in row["exercises"].values())
 
 
+def test_a_folder_is_graded():
+    rows = grade({"right.py": RIGHT, "racy.py": RACY})
+    assert {name: (row["verdict"], row["score"]) for name, row in rows.items()} == {
+        "right.py": ("solved", 3),
+        "racy.py": ("finding", 0),
+    }
+
+
 @pytest.mark.slow
 def test_six_submissions_get_six_right_verdicts(capsys):
     rows = grade(
@@ -274,6 +282,45 @@ def first():
     for name, ending in ("a.py", "Then it ended its process"), ("b.py", "Then it printed more"):
         assert [rows[name][key] for key in ("verdict", "score", "speed_score")] == ["finding", 2, 0]
         assert "race: " in messages(rows[name]) and ending in messages(rows[name])
+
+
+LONG = """
+import multiprocessing, os
+import numpy as np
+from numba import cuda
+
+@cuda.jit
+def long(x, start):
+    i = cuda.grid(1)
+    {}
+    for n in range(start, 100_000):
+        x[i] = x[i] * 3 + n
+
+def launch(blocks=4000, start=0):
+    long[blocks, 64](np.zeros(blocks * 64 + 1, np.int32), start)
+
+def first():
+    {}
+"""
+RACES = "x[0] = i"
+UNSET = "x[i] = cuda.local.array(2, np.int32)[i % 2]"
+
+
+@pytest.mark.slow
+def test_a_finding_counts_though_a_limit_ends_its_own_launch():
+    in_a_child = "(child := multiprocessing.get_context('fork').Process(target=launch)).start()"
+    files = {
+        "finding 1.py": LONG.format(RACES, "launch()"),
+        "finding 2.py": LONG.format(UNSET, "launch()"),
+        "finding 3.py": LONG.format(RACES + "; print(i)", "launch(start=100_000)"),
+        "finding 4.py": LONG.format(RACES, in_a_child + "; child.join()"),
+        "timeout 1.py": LONG.format("pass", "launch()"),
+    }
+    tests = "def test_first(first):\n    first()\n"
+    rows = grade(files, "--time-limit=5", "--output-limit=1", tests=tests)
+    assert verdicts(rows) == {name: name.split()[0] for name in files}
+    assert "Then it ran over the limit" in messages(rows["finding 1.py"])
+    assert "uninitialized: " in messages(rows["finding 2.py"])
 
 
 @pytest.mark.slow
