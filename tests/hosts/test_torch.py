@@ -65,6 +65,22 @@ def test_an_extension_behaves_as_on_an_h100_and_its_faults_are_found(tmp_path):
     assert child.returncode == 0, child.stderr
 
 
+@pytest.mark.slow
+def test_a_build_that_was_killed_does_not_hold_up_the_next(tmp_path):
+    (tmp_path / "answer.cpp").write_text('extern "C" int answer() { return 42; }')
+    code = f"""
+import ctypes, os, simwarp, sys
+simwarp.serve()
+from torch.utils import cpp_extension
+if sys.argv[1] == "killed":
+    cpp_extension._run_ninja_build = lambda *args, **kwargs: os._exit(9)
+path = cpp_extension.load("answer", {str(tmp_path / "answer.cpp")!r}, is_python_module=False)
+sys.exit(ctypes.CDLL(path).answer())
+"""
+    folder = {"TORCH_EXTENSIONS_DIR": str(tmp_path)}
+    assert [python("-c", code, how, **folder).returncode for how in ("killed", "whole")] == [9, 42]
+
+
 def test_kernels_on_tensors():
     suite = ROOT / "tests/support/torch_suite.py"
     options = "-p", "simwarp.pytest_plugin", "--simwarp", "-q", "-p", "no:cacheprovider"

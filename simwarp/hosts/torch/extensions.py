@@ -15,6 +15,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+from filelock import FileLock
 
 from simwarp.device.options import current_options
 from simwarp.diagnostics.errors import SimwarpError
@@ -143,6 +144,21 @@ def _building(build: Any, builder: Any) -> Any:
     return build_for_simwarp
 
 
+class _Baton:
+    """PyTorch's own lock outlives a build that is killed, and the next one then waits for ever."""
+
+    def __init__(self, path: str) -> None:
+        self._lock = FileLock(f"{path}.simwarp")
+
+    def try_acquire(self) -> bool:
+        with waiting("waiting for another process that builds the same extension"):
+            self._lock.acquire()
+        return True
+
+    def release(self) -> None:
+        self._lock.release()
+
+
 def install() -> None:
     from torch.utils import cpp_extension as builder
 
@@ -151,6 +167,7 @@ def install() -> None:
     with suppress(SimwarpError):  # a build says what is missing
         builder.CUDA_HOME = str(toolkit.toolkit())
     builder.CUDAExtension = refusal("CUDAExtension", ": build its sources with cpp_extension.load")
+    builder.FileBaton = _Baton
     link_flags = builder._prepare_ldflags
     builder._prepare_ldflags = lambda *args: [
         flag for flag in link_flags(*args) if flag not in _ABSENT_LIBRARIES
