@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import math
 import weakref
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,17 +113,36 @@ class _Pager:
     def __init__(self, execution: Execution) -> None:
         self._execution = weakref.proxy(execution)
         """It holds its visitors. A cycle would keep the arguments, and the copies of them."""
+        self._encoded, shape = execution.encoded, execution.shape
+        self._large = max(_LARGE_BYTES, _BYTES_PER_THREAD * shape.started_blocks * shape.threads)
         self._watchers: list[Watcher] = []
         self._pages: list[Pages] = []
+        self._is_too_late = False
 
-    def add(self, region: NamedRegion, kept: _Kept) -> None:
-        marks = address_of(kept.before[1]) if kept.has_marks else 0
-        pages = Pages(marks=marks).fill(region=region, states=kept.saved, bytes=kept.before[0])
+    def hang(self) -> None:
         if not self._watchers:
             hooks = entry_points(f"{__name__}.hooks", "on_access")
             self._watchers = [Watcher().fill(**hooks) for _ in self._execution.workers]
             for number, watcher in enumerate(self._watchers):
                 self._execution.watch(watcher, number)
+
+    def visit(self, visitor: Callable[[NamedRegion], None]) -> None:
+        """A run that has no watcher is compiled to tell none, so it cannot get one later. Of the
+        others, only the checker is sure to stay."""
+        address_map = self._execution.address_map
+        address_map.visit(visitor)
+        self._is_too_late = not (self._watchers or address_map.checker)
+
+    def sees_writes(self) -> bool:
+        return not self._is_too_late and _shows_all_writes(self._encoded)
+
+    def is_large(self, region: NamedRegion) -> bool:
+        return region.size > self._large
+
+    def add(self, region: NamedRegion, kept: _Kept) -> None:
+        marks = address_of(kept.before[1]) if kept.has_marks else 0
+        pages = Pages(marks=marks).fill(region=region, states=kept.saved, bytes=kept.before[0])
+        self.hang()
         self._pages.append(pages.fill(next=self._watchers[0].state))
         for watcher in self._watchers:
             watcher.fill(state=pages)
@@ -135,31 +155,31 @@ class Snapshot:
         self._kept: list[_Kept] = []
         self._paged: list[_Kept] = []
 
+    def _keep(self, pager: _Pager, region: NamedRegion) -> None:
+        allocation = region.allocation
+        if allocation is None or not (region.written or allocation.heap):
+            return
+        for kept in self._paged:
+            if kept.overlaps(region):
+                kept.save_the_rest()
+        is_paged = (
+            pager.is_large(region)
+            and not allocation.heap
+            and not any(kept.overlaps(region) for kept in self._kept)
+            and pager.sees_writes()
+        )
+        self._kept.append(_Kept(region, allocation, is_paged))
+        if is_paged:
+            self._paged.append(self._kept[-1])
+            pager.add(region, self._kept[-1])
+
     def take(self, execution: Execution) -> None:
         """Of each region that the run may write. Call it after the other watchers are hung, so
         that it sees an access before they do."""
-        pager, shape, encoded = _Pager(execution), execution.shape, execution.encoded
-        large = max(_LARGE_BYTES, _BYTES_PER_THREAD * shape.started_blocks * shape.threads)
-
-        def keep(region: NamedRegion) -> None:
-            allocation = region.allocation
-            if allocation is None or not (region.written or allocation.heap):
-                return
-            for kept in self._paged:
-                if kept.overlaps(region):
-                    kept.save_the_rest()
-            is_paged = (
-                region.size > large
-                and not allocation.heap
-                and not any(kept.overlaps(region) for kept in self._kept)
-                and _shows_all_writes(encoded)
-            )
-            self._kept.append(_Kept(region, allocation, is_paged))
-            if is_paged:
-                self._paged.append(self._kept[-1])
-                pager.add(region, self._kept[-1])
-
-        execution.address_map.visit(keep)
+        pager, address_map = _Pager(execution), execution.address_map
+        if address_map.provenance.possibly_written is None and not address_map.checker:
+            pager.hang()  # it may come to a large allocation through a pointer
+        pager.visit(partial(self._keep, pager))
 
     def undo(self) -> None:
         for kept in reversed(self._kept):
@@ -172,20 +192,29 @@ class Snapshot:
             kept.restore(marks=False)
 
     def follow(self, execution: Execution, steps: int) -> None:
-        """The other form, of about so many warp instructions, for `define_changes`."""
-        paged = {(k.region.host, k.region.size): k for k in self._paged if k.has_marks}
-        if not paged:
-            return
-        pager, encoded = _Pager(execution), execution.encoded
+        """The other form, of about so many warp instructions, which may write what the first did
+        not. That matters to `define_changes`, and to `restore_bytes` after several workers."""
+        may_be_undone, pager = len(execution.workers) > 1, _Pager(execution)
+        known = {(kept.region.host, kept.region.size): kept for kept in self._kept}
+        waiting = {kept for kept in self._paged if may_be_undone or kept.has_marks}
 
         def follow(region: NamedRegion) -> None:
-            if kept := paged.get((region.host, region.size)):
-                if region.size > _BYTES_PER_STEP * steps and _shows_all_writes(encoded):
+            kept = known.get((region.host, region.size))
+            if kept is None:
+                if may_be_undone or region.undefined:
+                    self._keep(pager, region)
+            elif kept in waiting:
+                waiting.remove(kept)
+                if region.size > _BYTES_PER_STEP * steps and pager.sees_writes():
                     pager.add(region, kept)
                 else:
                     kept.save_the_rest()
 
-        execution.address_map.visit(follow)
+        if waiting:
+            named = {(region.host, region.size) for region in execution.address_map.regions}
+            if any((kept.region.host, kept.region.size) not in named for kept in waiting):
+                pager.hang()
+        pager.visit(follow)
 
     def define_changes(self) -> None:
         """Under its own schedule and rounding, the other form may write other elements. So each
