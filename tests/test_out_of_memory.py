@@ -9,7 +9,7 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces `ulimit -v`")
 
 SCRIPT = """
-import json, mmap, resource, numpy as np, simwarp
+import json, mmap, re, resource, numpy as np, simwarp
 from simwarp import cuda
 from simwarp.native import units
 
@@ -29,7 +29,8 @@ simwarp.launch(hoard, 1, 1, (small, 1), check=False)
 increment[1, 32](small)
 
 def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    # In MB. `ru_maxrss` would start at the peak of the process that runs the tests.
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
 
 def leave(megabytes):
     used = int(open("/proc/self/statm").read().split()[0]) * mmap.PAGESIZE
@@ -44,6 +45,8 @@ increment[1, 32](pool)
 simwarp.launch(increment, 1, 32, (pool,), check=False)
 told["growth"] = peak() - before
 del pool
+np.ones(400 << 20, np.uint8)
+told["backed"] = peak() - before
 
 for name, (room, work) in {
     "array": (100, lambda: cuda.device_array(1 << 28)),
@@ -92,5 +95,6 @@ def test_later_launches_work(told):
 
 
 def test_untouched_memory_is_not_backed(told):
-    """In full, the local arrays would take 400 MB, and the pool 2 GB with its marks."""
-    assert told["growth"] < 200
+    """In full, the local arrays would take 400 MB, and the pool 2 GB with its marks. An array of
+    400 MB that is written shows that the measure would see that."""
+    assert told["growth"] < 200 < told["backed"]
