@@ -1,19 +1,11 @@
 """Saves each page of a large region before the first write to it."""
 
 from simwarp.device.snapshot.state import CLAIMED, PAGE_BITS, SAVED, Pages
+from simwarp.engine.core.regions import has_marks
 from simwarp.engine.state import Instr, Warp, Watcher
-from simwarp.native.jit import inlined, jitted, rare
+from simwarp.native.jit import jitted, rare
 from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, at, copy, fetch_and_or, least, run_length
-from simwarp.native.structs import Bytes
-
-
-@inlined
-def _has_marks(marks: int, size: int) -> bool:
-    found = 0
-    for byte in range(size):
-        found |= at(Bytes, marks)[byte]
-    return found != 0
 
 
 @rare
@@ -26,7 +18,7 @@ def _save(pages: Pages, page: int) -> None:
             pass
         return
     copy(pages.bytes + start, region.host + start, size)
-    if pages.marks and _has_marks(region.undefined + start, size):
+    if pages.marks and has_marks(region.undefined + start, size):
         copy(pages.marks + start, region.undefined + start, size)
     fetch_and_or(state, SAVED)
 

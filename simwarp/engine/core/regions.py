@@ -17,6 +17,7 @@ from simwarp.ir.addresses import GRANULE_BITS, LOCAL_WINDOW, SHARED_WINDOW, SLOT
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.primitives import address as address_of
 from simwarp.native.primitives import at, below, call, lowest, shift_right
+from simwarp.native.structs import Bytes, Int64s, UInt32s
 
 _GENERIC, _SHARED, _LOCAL = int(Space.GENERIC), int(Space.SHARED), int(Space.LOCAL)
 
@@ -108,6 +109,19 @@ def host_address(warp: Warp, region: Region, lane: int, address: int) -> int:
     """Where a lane's bytes at a located address really are."""
     base = warp.bases[region.space] + lane * region.lane_stride
     return base + region.host + address - region.start
+
+
+@inlined
+def has_marks(marks: int, size: int) -> bool:
+    """Whether any bit is undefined in so many bytes, given the address of their marks."""
+    if size == 4:
+        return at(UInt32s, marks)[0] != 0
+    found = 0
+    for word in range(size >> 3):
+        found |= at(Int64s, marks)[word]
+    for byte in range(size & -8, size):
+        found |= at(Bytes, marks)[byte]
+    return found != 0
 
 
 @inlined

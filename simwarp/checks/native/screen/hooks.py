@@ -19,6 +19,7 @@ from simwarp.checks.native.screen.state import (
 from simwarp.checks.native.stamps import pc_of, stamp_lanes, stamp_of
 from simwarp.checks.native.state import SHARED, Monitor
 from simwarp.checks.native.store import lazy, slot_of
+from simwarp.engine.core.regions import has_marks
 from simwarp.engine.state import (
     BARRIER_OPENED,
     BLOCK_ENDED,
@@ -35,7 +36,7 @@ from simwarp.ir.addresses import Space
 from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, at, call, clear, greatest, least, lowest, run_length
-from simwarp.native.structs import Bytes, Int64s, UInt32s
+from simwarp.native.structs import Bytes, Int64s
 
 _LOCAL = int(Space.LOCAL)
 _WRITES = READS | UPDATES
@@ -128,18 +129,6 @@ def _stake_runs(
 
 
 @inlined
-def _has_marks(marks: int, size: int) -> bool:
-    if size == 4:
-        return at(UInt32s, marks)[0] != 0
-    found = 0
-    for word in range(size >> 3):
-        found |= at(Int64s, marks)[word]
-    for byte in range(size & -8, size):
-        found |= at(Bytes, marks)[byte]
-    return found != 0
-
-
-@inlined
 def _follow_runs(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int, role: int) -> bool:
     """As `follow_marks`, which is left with the accesses that have undefined bits."""
     worker, found = warp.worker, False
@@ -147,7 +136,7 @@ def _follow_runs(m: Monitor, warp: Warp, instr: Instr, lanes: int, marks: int, r
     if marks:
         for lane in each_lane(worker.run_starts):
             size = run_length(followers, lane) * instr.size
-            found |= _has_marks(marks + worker.offsets[lane], size)
+            found |= has_marks(marks + worker.offsets[lane], size)
     is_store = role & _WRITES == _WRITES
     if not (found | is_store & (warp.stepped & m.bit != 0)):
         return False
