@@ -16,7 +16,6 @@ from simwarp.checks.native import flags, state
 from simwarp.checks.replicas import spare_readers
 from simwarp.engine.encode import Encoded
 from simwarp.ir import Effect, Instruction, Space, Type
-from simwarp.ir.addresses import LOCAL_WINDOW
 from simwarp.ir.effects import (
     Access,
     AsyncCopy,
@@ -200,7 +199,6 @@ def _copies_to_shared(instruction: Instruction) -> bool:
 def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
     flow, code = Dataflow(encoded.flat), encoded.flat.instructions
     facts = [_facts(pc, i, flow, encoded.warp_size) for pc, i in enumerate(code)]
-    stacks = (at for v, at in encoded.placed.items() if v.is_stack)
     by_memory = [f for f, i in zip(facts, code) if i.opcode.effect is not Effect.ROUTINE]
     strong = {
         pc: fact for pc, fact in enumerate(facts) if fact & flags.FORM and fact & flags.STRONG
@@ -223,7 +221,6 @@ def _prepare(encoded: Encoded, target: Target, in_step: bool) -> Prepared:
         has_arrivals=any(
             isinstance(i.opcode.does, Barrier) and not i.opcode.does.waits for i in code
         ),
-        stack=LOCAL_WINDOW + next(stacks, 0),
         lockstep_orders=in_step,
         absent_is_undefined=target.inactive_source == "undefined",
         thread_shift=flags.FLAG_BITS + len(code).bit_length(),

@@ -307,7 +307,7 @@ class AddressMap:
 
     def _map_packed(self, encoded: Encoded, dynamic_shared_bytes: int) -> None:
         by_start: dict[int, NamedRegion] = {}
-        is_lazy = encoded.cleared_local_bytes > EAGER_LOCAL_BYTES
+        is_lazy = encoded.local_bytes > EAGER_LOCAL_BYTES
         for variable, address in encoded.placed.items():
             start, space = WINDOWS[variable.space] + address, variable.space
             if start not in by_start:
@@ -316,7 +316,7 @@ class AddressMap:
                 packed = address & ((1 << PACKED_BITS) - 1)
                 by_start[start] = self._add(NamedRegion(start, size, packed, space, stride, True))
                 by_start[start].name, by_start[start].item_size = variable.name, variable.item_size
-                if space is Space.LOCAL and is_lazy and not variable.is_stack:
+                if space is Space.LOCAL and is_lazy:
                     by_start[start].back = local_backing()["back_lanes"]
             self.origins[variable] = by_start[start]
         stride = shared_stride(encoded.static_shared_bytes + dynamic_shared_bytes)

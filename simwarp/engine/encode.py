@@ -87,7 +87,6 @@ class Encoded:
     static_shared_bytes: int
     """Up to where dynamic shared memory starts."""
     local_bytes: int
-    cleared_local_bytes: int
     opcode_names: list[str]
     opcode_numbers: NDArray[np.intp]
     """For each pc an index into `opcode_names`, or its length for what is not counted."""
@@ -364,7 +363,6 @@ def encode(flat: Flat, warp_size: int, concurrent: bool = False) -> Encoded:
         persistent=tuple(sorted((v for v in named if v not in placed), key=lambda v: v.space)),
         static_shared_bytes=shared_bytes,
         local_bytes=local_bytes + -local_bytes % 32,
-        cleared_local_bytes=local_bytes - sum(v.size for v in local if v.is_stack),
         opcode_names=names,
         opcode_numbers=np.array(
             [numbers.get(i.opcode.name, len(names)) for i in flat.instructions], np.intp

@@ -99,7 +99,6 @@ class Layout:
             shared_stride=stride,
             cluster_shared_bytes=(size - 1) * stride + shared_bytes,
             local_bytes=encoded.local_bytes,
-            cleared_local_bytes=encoded.cleared_local_bytes,
             lockstep=target.scheduling == "lockstep",
             barrier_rule=_BARRIER_RULES[target.barrier],
             residency=shape.residency(target, shared_bytes if occupied is None else occupied),

@@ -173,7 +173,6 @@ class Launch(Struct):
     """From a block's shared memory to that of the next rank."""
     cluster_shared_bytes: int
     local_bytes: int
-    cleared_local_bytes: int
     special_rows: Int32s
     """For `Special.TID_X` to `Special.SMID`, the row in the registers, or -1."""
     lockstep: int

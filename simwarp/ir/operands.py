@@ -99,7 +99,7 @@ class Variable:
     item_size: int = 0
     """Bytes of an element, for messages; 0 if unknown."""
     is_stack: bool = False
-    """Local memory that is too large, and too little used, to be cleared for each block."""
+    """The call stack, which lies after the other local variables."""
     shape: tuple[int, ...] = ()
     """For messages too, if it is known."""
     races_by_design: bool = False

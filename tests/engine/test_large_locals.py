@@ -46,6 +46,14 @@ __device__ void round(int* out, int place, bool writes) {
 __global__ void rounds(int* out, int place, int written) {
   for (int n = 0; n < 2; n++) round(out, place, blockIdx.x + n < written);
 }
+__device__ __noinline__ int descend(int depth, int place, bool writes) {
+  volatile int mine[8];
+  if (writes) mine[place] = 7;
+  return depth ? descend(depth - 1, place, writes) ^ descend(0, place, writes) : mine[place];
+}
+__global__ void recurses(int* out, int depth, int place) {
+  out[blockIdx.x * 32 + threadIdx.x] = descend(depth, place, blockIdx.x % 2 == 0);
+}
 __global__ void prints(int place, int length, int written) {
   char text[60000];
   for (int i = 0; i < written; i++) text[place + i] = i < length ? 'a' + i % 26 : 0;
@@ -74,6 +82,13 @@ def kinds(kernel, grid, block, args):
 def test_each_call_starts_unwritten(module, blocks, written, expected):
     args = np.zeros(64, np.int32), 40_950, written
     assert kinds(module["rounds"], blocks, 32, args) == expected
+
+
+@pytest.mark.parametrize("options", MODES, ids=["untimed", "workers", "timed"])
+def test_nor_what_it_left_on_the_call_stack(module, options):
+    out = np.zeros((3000, 32), np.int32)
+    simwarp.launch(module["recurses"], len(out), 32, (out, 2, 5), **options)
+    assert (out[::2] == 7).all() and (out[1::2] == 0x7FFF7FFF).all()
 
 
 def test_each_block_starts_unwritten():

@@ -167,7 +167,7 @@ def _start_block(m: Monitor, slot: BlockSlot, block: Block) -> None:
             variable.written = variable.logged = variable.copies = 0
             while region.size >> variable.shift > 62:
                 variable.shift += 1
-        elif region.space == _LOCAL and region.start != m.plan.stack and not region.back:
+        elif region.space == _LOCAL and not region.back:
             _undefine_locals(m, slot, region.host, region.size, 0xFF)
     fill(slot.marks + block.shared_offset, launch.shared_bytes, 0xFF)
     if m.plan.has_arrivals:

@@ -95,8 +95,6 @@ class Plan(Struct):
     """Whether it has both releasing writes and other strong ones."""
     completes_acquires: int
     """Whether it has both acquiring reads and other strong ones."""
-    stack: int
-    """The call stack's generic address."""
     lockstep_orders: int
     absent_is_undefined: int
     thread_shift: int

@@ -154,7 +154,7 @@ def _unset_local(m: Monitor, warp: Warp, instr: Instr, lanes: int) -> None:
         first = least(lane_value(warp, instr, 0, lane) & _PACKED, local_bytes)
         size = least(lane_value(warp, instr, 1, lane), local_bytes - first)
         end = first + size
-        is_lazy = bool(warp.backed) and first < m.worker.launch.cleared_local_bytes
+        is_lazy = bool(warp.backed)
         while first < end:
             piece = first >> PIECE_BITS
             size = (least(end, piece + 1 << PIECE_BITS) if is_lazy else end) - first

@@ -1,5 +1,5 @@
-"""Memory starts unwritten for each block. Large local arrays are made so a piece at a time, as each
-lane first touches it, so that the host backs only what a kernel uses."""
+"""Memory starts unwritten for each block. Large local arrays and the call stack are made so a piece
+at a time, as each lane first touches it, so that the host backs only what a kernel uses."""
 
 from simwarp.engine.core.basics import allocate
 from simwarp.engine.state import EAGER_LOCAL_BYTES, PIECE_BITS, Launch, Region, Warp, Worker
@@ -22,7 +22,7 @@ def fill_words(start: int, size: int, word: int) -> None:
 @inlined
 def pieces_of(launch: Launch) -> int:
     """The length of `Warp.backed`: 0 if local memory is small, and so is filled at once."""
-    size = launch.cleared_local_bytes
+    size = launch.local_bytes
     return (size >> PIECE_BITS) + 1 if size > EAGER_LOCAL_BYTES else 0
 
 
@@ -39,10 +39,10 @@ def start_locals(warp: Warp) -> None:
     launch = warp.worker.launch
     if warp.backed:
         clear(address(warp.backed), 8 * pieces_of(launch))
-    elif launch.cleared_local_bytes:
+    elif launch.local_bytes:
         for lane in range(launch.warp_size):
             start = warp.bases[_LOCAL] + lane * launch.local_bytes
-            fill_words(start, launch.cleared_local_bytes, UNWRITTEN)
+            fill_words(start, launch.local_bytes, UNWRITTEN)
 
 
 @rare
@@ -50,7 +50,7 @@ def back_piece(warp: Warp, lane: int, piece: int) -> None:
     if warp.backed[piece] >> lane & 1 == 0:
         warp.backed[piece] |= 1 << lane
         launch, first = warp.worker.launch, piece << PIECE_BITS
-        size = least(1 << PIECE_BITS, launch.cleared_local_bytes - first)
+        size = least(1 << PIECE_BITS, launch.local_bytes - first)
         first += lane * launch.local_bytes
         fill_words(warp.bases[_LOCAL] + first, size, UNWRITTEN)
         if warp.local_marks:
