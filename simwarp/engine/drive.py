@@ -49,13 +49,13 @@ class _Helper(threading.Thread):
         self._work, self.worker = work, worker
         self._at_work, self._until_end = threading.Lock(), threading.Lock()
         self._until_end.acquire()
-        self._failure: Exception | None = None
+        self._failure: BaseException | None = None
 
     def run(self) -> None:
         try:
             with self._at_work:
                 self._work(self.worker)
-        except Exception as failure:
+        except BaseException as failure:
             self._failure = failure
         finally:
             self._until_end.release()
@@ -159,6 +159,13 @@ class Drive:
                 if self._heat and worker.status == state.RUNNING:
                     self._heat.review()
 
+    def _help(self, worker: Worker) -> None:
+        try:
+            self._work(worker)
+        except BaseException:
+            self._cancelled = True  # or the error would wait for all the other workers' blocks
+            raise
+
     def _show_progress(self) -> None:
         self.output.progress(sum([worker.finished_blocks for worker in self.execution.workers]))
         if self._between_slices:
@@ -167,7 +174,7 @@ class Drive:
     def _work_together(self) -> None:
         """No thread is in the engine once it ends, however it ends: the memory is freed next."""
         first, *others = self.execution.workers
-        helpers = [_Helper(self._work, worker) for worker in others]
+        helpers = [_Helper(self._help, worker) for worker in others]
         try:
             left = [helper.worker for helper in helpers if not helper.begin()]
             for worker in first, *left:

@@ -11,6 +11,7 @@ from simwarp import cuda
 from simwarp.engine import drive
 from simwarp.engine.drive import Drive, TooMuchWork
 from simwarp.engine.execution import Execution
+from simwarp.native import units
 
 MINUTES = 300
 
@@ -84,6 +85,28 @@ def test_an_error_in_a_workers_thread_reaches_the_caller(monkeypatch):
     monkeypatch.setattr(Drive, "_work", failing)
     with pytest.raises(OSError, match="no room"):
         counted(1, check=False)
+
+
+@pytest.mark.parametrize("check", [True, False])
+@pytest.mark.parametrize("error", [OSError, SystemExit])
+def test_so_does_one_in_optimising_the_drafts_and_it_ends_the_launch(monkeypatch, check, error):
+    """The first block would never end."""
+
+    @cuda.jit
+    def endless(out, rounds):
+        for _ in range(rounds):
+            out[cuda.blockIdx.x] += 1
+
+    def failing():
+        if not in_main_thread():
+            raise error("no room for the cache")
+
+    out, options = np.zeros(2, np.int64), {"check": check, "workers": 2, "max_steps": 2**62}
+    simwarp.launch(endless, 2, 1, (out, 1), **options)
+    monkeypatch.setattr(units, "optimise", failing)
+    monkeypatch.setattr(units, "_drafts", units._Drafts([None], patience=0))
+    with pytest.raises(error, match="no room"):
+        simwarp.launch(endless, 2, 1, (out, 2**62), **options)
 
 
 def test_max_work_holds_after_the_first_worker_has_finished():
