@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import weakref
 from collections.abc import Collection
 
@@ -59,12 +60,18 @@ def _expected_steps(form: Form, history: _History) -> int:
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """This process's share of those that its affinity and its container's quota allow."""
+    if not threading.main_thread().is_alive():  # Python is exiting, and cannot import loky
+        return 1
+    import loky
+
+    return int(loky.cpu_count()) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT") or 1)
 
 
 def _default_workers(launch: Launch, shares: int) -> int:
     """`max_work` is judged from the blocks that finish first, which must not be left to chance."""
-    return 1 if launch.options.max_work else max(min(shares // _SHARES_PER_WORKER, _cores()), 1)
+    wanted = shares // _SHARES_PER_WORKER
+    return 1 if launch.options.max_work or wanted < 2 else max(min(wanted, _cores()), 1)
 
 
 def _can_be_screened(launch: Launch, form: Form, final: bool) -> bool:

@@ -1,8 +1,11 @@
 """The screen, on one worker and on several, against the full checker."""
 
 import random
+import subprocess
+import sys
 import threading
 
+import loky
 import numpy as np
 import pytest
 
@@ -200,12 +203,23 @@ def test_several_workers_stop_where_one_does(ways, limit):
 
 
 def test_only_a_large_launch_is_screened_and_by_default_on_every_core(ways, monkeypatch):
-    monkeypatch.setattr(screening, "_cores", lambda: 4)
-    for blocks, cleared in (4, []), (8192, [4]):
+    """Under pytest-xdist, on this process's share of them."""
+    monkeypatch.setattr(loky, "cpu_count", lambda: 4)
+    for blocks, processes, cleared in (4, 1, []), (8192, 1, [4]), (8192, 2, [2]), (8192, 5, [1]):
+        monkeypatch.setenv("PYTEST_XDIST_WORKER_COUNT", str(processes))
+        ways.cleared.clear()
         x = np.zeros(blocks * 256, np.int32)
         simwarp.launch(add_one, blocks, 256, (x, 1, -1))
         assert (x == 1).all()
         assert ways.cleared == cleared
+
+
+def test_cores_can_be_counted_while_python_exits():
+    script = (
+        "import atexit, simwarp.device.screening as s; atexit.register(lambda: print(s._cores()))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout.strip(), done.stderr) == ("1", "")
 
 
 def test_a_launch_with_an_allowed_race_is_screened_only_once(monkeypatch):
