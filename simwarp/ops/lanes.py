@@ -96,7 +96,8 @@ class Lanes:
             return value
         type = type or self.type
         if isinstance(value, Sequence):
-            return self._new(self._vector(type)([_scalar(v, type) for v in value]), type)
+            vector = llvm.VectorType(element_type(type), len(value))
+            return self._new(vector([_scalar(v, type) for v in value]), type)
         return Lanes.splat(self.builder, _scalar(value, type), type, self.count)
 
     def lane_ids(self, type: Type = U32) -> Lanes:
@@ -233,6 +234,11 @@ class Lanes:
     def look_up(self, table: Sequence[float], type: Type) -> Lanes:
         """Each lane's entry in a constant table. Every lane's index must be in range."""
         builder, result = self.builder, self.constant(0, type).value
+        feature, name, span = _PERMUTES[0]
+        is_short = type.bits == 32 and len(table) <= 8 * span <= 8 * self.count
+        if is_short and feature in processor()[1].split(","):
+            padded = [*table, *[0] * (max(span, 1 << (len(table) - 1).bit_length()) - len(table))]
+            return self.constant(padded, type)._permute_by(name, span, self.to(U32))
         array = llvm.ArrayType(element_type(type), len(table))
         stored = llvm.GlobalVariable(builder.module, array, builder.module.get_unique_name("table"))
         stored.initializer = array([_scalar(entry, type) for entry in table])
@@ -244,18 +250,18 @@ class Lanes:
 
     def _permute_by(self, name: str, span: int, sources: Lanes) -> Lanes:
         """With an instruction that permutes `span` lanes, which LLVM does not find by itself."""
-        starts = range(0, self.count, span)
-        tables = [self.view(U32).pick(range(start, start + span)) for start in starts]
+        tables = [self.view(U32).pick(range(n, n + span)) for n in range(0, self.count, span)]
         kind = tables[0].value.type
         function, parts = declare(self.builder, name, kind, kind, kind), []
-        for start in starts:
+        for start in range(0, sources.count, span):
             index = sources.pick(range(start, start + span))
             found = [
                 self._new(self.builder.call(function, [t.value, index.value]), U32) for t in tables
             ]
             bit = span
             while len(found) > 1:
-                found = [((index & bit) != 0).where(b, a) for a, b in zip(found[::2], found[1::2])]
+                is_upper = (index & bit) != 0
+                found = [is_upper.where(b, a) for a, b in zip(found[::2], found[1::2])]
                 bit *= 2
             parts.append(found[0].value)
         return self._new(concatenate(self.builder, parts), U32).view(self.type)

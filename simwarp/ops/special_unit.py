@@ -8,13 +8,14 @@ subnormals as zeros.
 import itertools
 import math
 
-from simwarp.ir.types import F32, F64, S32, U32, U64
+from simwarp.ir.types import F32, F64, S32, U16, U32
 from simwarp.ops.coefficients import TABLES
 from simwarp.ops.formats import flush, with_sign
 from simwarp.ops.lanes import Lanes
 from simwarp.ops.rounding import power_of_two
 
 FRACTION, STEP_BITS = (1 << 23) - 1, 17
+_LOW = 12
 # Each binade of tanh, from 2**-8 up to 8, has 2**n segments.
 TANH_SPLITS = (0, 0, 0, 1, 1, 2, 2, 2, 3, 4, 3)
 
@@ -23,13 +24,18 @@ def _quadratic(name: str, position: Lanes) -> Lanes:
     """The exact sum, as f64. `position` holds the segment above the step within it."""
     rows = [[int(number) for number in row.split(",")] for row in TABLES[name].split()]
     segment, step = position >> STEP_BITS, position & ((1 << STEP_BITS) - 1)
-    # The squarer drops the low bits of each partial product.
-    partial_products = (step.bit(n).where(step >> (18 - n), 0) for n in range(2, STEP_BITS))
-    square = sum(partial_products, step.constant(0)) >> 1
-    c0 = segment.look_up([row[0] for row in rows], F64)
-    slopes = segment.look_up([(c1 << 32) | (c2 & 0xFFFF_FFFF) for _, c1, c2 in rows], U64)
-    c1, c2, step, square = (v.to(S32).to(F64) for v in (slopes >> 32, slopes, step, square))
-    return (c0 + c1 * step + c2 * square) * 2.0**-40
+    # The squarer drops the low bits of each partial product, and so the step's lowest two.
+    kept, top = (step >> 2).to(U16), STEP_BITS - 3
+    square = sum((kept.bit(n).where(kept >> top - n, 0) for n in range(top + 1)), kept.constant(0))
+    # Words are the quickest to look up, so the low bits of c0 go with c2.
+    columns = zip(*((c0 >> _LOW, c1, c2 << _LOW | c0 % (1 << _LOW)) for c0, c1, c2 in rows))
+    high, c1, rest = (segment.look_up(column, S32) for column in columns)
+    low, c2 = rest & (1 << _LOW) - 1, rest >> _LOW
+    high, low, c1, c2, step, square = (
+        each.to(S32).to(F64) for each in (high, low, c1, c2, step, square >> 1)
+    )
+    exact = c2.intrinsic("fmuladd", square, c1.intrinsic("fmuladd", step, low))
+    return high.intrinsic("fmuladd", 2.0**_LOW, exact) * 2.0**-40
 
 
 def _truncate(x: Lanes) -> Lanes:
