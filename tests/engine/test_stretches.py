@@ -8,6 +8,7 @@ import pytest
 
 import simwarp
 from simwarp import cuda
+from simwarp.device.run import Launch
 from simwarp.engine import drive
 from simwarp.engine.stretches import fused, heat
 from simwarp.ir import Effect
@@ -25,8 +26,8 @@ def hot(monkeypatch):
     """Calls a function twice with everything hot, and gives its results and the last plans."""
     plans, fuse = {}, fused.fuse
 
-    def noting(planner, least_count):
-        plans[planner.encoded, planner.watched] = fuse(planner, least_count)
+    def noting(planner, *args):
+        plans[planner.encoded, planner.watched] = fuse(planner, *args)
         return plans[planner.encoded, planner.watched]
 
     def run(function, first_slice=256):
@@ -82,6 +83,44 @@ def test_so_is_one_on_64_lanes_in_lockstep(seed, hot):
 
     plain = launch()
     assert hot(launch)[0] == [plain, plain]
+
+
+def hold_branching_kernels(seeds, hot, monkeypatch):
+    steps, execute, followed = [], Launch.execute, 0
+
+    def counting(*args):
+        done = execute(*args)
+        steps.append(done.steps)
+        return done
+
+    monkeypatch.setattr(Launch, "execute", counting)
+    for seed in seeds:
+        case = random_streams.generate(random.Random(seed), branching=True)
+        kernel, target = simwarp.load_source(case.text, "ptx")["k"], simwarp.get_target("h100")
+        if seed % 5 == 4:
+            target = attrs.evolve(simwarp.get_target("mi300x"), features=target.features)
+
+        def launch(case=case, kernel=kernel, target=target, **options):
+            args = case.grid, case.block, case.arrays, case.n
+            return outcome(kernel, *args, check=False, target=target, **options), steps[-1]
+
+        plain, short = launch(), launch(max_steps=steps[-1] * 3 // 4)
+        results, plans = hot(launch)
+        assert results == [plain, plain], case.text
+        assert hot(lambda: launch(max_steps=plain[1] * 3 // 4))[0] == [short, short], case.text  # noqa: B023
+        followed += any(
+            s.joins for each in plans[-1].stretches if each.is_whole for s in each.steps
+        )
+    assert followed > len(seeds) / 4
+
+
+def test_both_sides_of_branches_are_as_when_interpreted(hot, monkeypatch):
+    hold_branching_kernels(range(6), hot, monkeypatch)
+
+
+@pytest.mark.slow
+def test_so_are_those_of_many_more_kernels(hot, monkeypatch):
+    hold_branching_kernels(range(6, 90), hot, monkeypatch)
 
 
 INDEX = "mov.u32 %r1, %ctaid.x; mov.u32 %r2, %ntid.x; mad.lo.u32 %r1, %r1, %r2, %t;"

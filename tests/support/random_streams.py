@@ -118,8 +118,53 @@ class _Writer:
         return "\n".join(self.pick(kinds)() for _ in range(self.rng.randint(2, most)))
 
 
-def generate(rng):
-    body = _Writer(rng).statements(0, 12)
+class _Brancher(_Writer):
+    """No loops and no barriers. Lanes go their own ways, and most accesses are dense."""
+
+    def test(self):
+        pick = self.pick
+        bits = f"and.b32 j, {pick(VALUES)}, {pick([1, 6, 248])};"
+        bits += f"setp.{pick(['eq', 'ne'])}.u32 p, j, 0;"
+        rare = f"setp.{pick(['eq', 'ne'])}.u32 p, g, {pick([700, 4099])};"
+        by_warp = f"and.b32 j, g, {pick([16, 32, 128])}; setp.ne.u32 p, j, 0;"
+        return pick([bits, bits, bits, rare, by_warp, "setp.lt.u32 p, g, 6000;"])
+
+    def access(self):
+        pick, guard, value = self.pick, self.pick(["", "", "@p "]), self.pick(VALUES)
+        index, offset = pick(["g", "g", "g", "i0"]), MIDDLE + pick([0, 0, 0, 4, 65536, -65536])
+        where = f"mad.wide.s32 at, {index}, 4, {pick('xy')}; {guard}"
+        load, store = (
+            f"ld.global.u32 {value}, [at+{offset}];",
+            f"st.global.u32 [at+{offset}], {value};",
+        )
+        return where + pick([load, store])
+
+    def value(self):
+        to, a, b = self.rng.choices(VALUES, k=3)
+        moved = f"add.s32 i0, {self.pick(['g', 'i0'])}, {self.pick([1, 64])};"
+        return self.pick([f"mad.lo.u32 {to}, {a}, 77, {b};", f"@p sub.u32 {to}, {a}, g;", moved])
+
+    def nested(self, depth, ends):
+        self.labels += 1
+        other, end = f"E{self.labels}", f"L{self.labels}"
+        tests = "".join(f"{self.test()} @!p bra {other};" for _ in range(self.pick([1, 1, 2])))
+        first = self.statements(depth + 1, 3, (*ends, end))
+        leaving = self.pick(["ret;", f"bra {self.pick([*ends, end])};", *[f"bra {end};"] * 3])
+        second = self.pick(["", self.statements(depth + 1, 3, (*ends, end))])
+        return f"{tests}\n{first}\n{leaving}\n{other}:\n{second}\n{end}:"
+
+    def statements(self, depth, most, ends=()):
+        kinds = [self.access, self.value] * 3 + [lambda: f"{self.test()} @p ret;"]
+        kinds += [lambda: self.nested(depth, ends)] * (2 - depth)
+        parts = [self.pick(kinds)() for _ in range(self.rng.randint(1, most))]
+        if depth == 0:
+            start = "mad.wide.u32 at, g, 8, x; ld.global.v2.u32 {v0, v1}, [at];"
+            parts = [start, self.nested(0, ()), *parts[:4]]
+        return "\n".join(parts)
+
+
+def generate(rng, branching=False):
+    body = (_Brancher if branching else _Writer)(rng).statements(0, 12)
     text = f"""{HEADER}.entry k(.param .u64 px, .param .u64 py, .param .u32 pn) {{{START}
 mov.u32 j, 0; mov.u32 k, 0;
 {body}

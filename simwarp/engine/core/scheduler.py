@@ -73,7 +73,8 @@ def _sweep(worker: Worker, stretch: Instr, limit: int) -> None:
     launch, block = worker.launch, worker.spare.blocks
     warps, end, handler = launch.warps, stretch.target, stretch.handler
     steps = warps * (end + 1)
-    while worker.next_cluster < launch.clusters and worker.steps + steps < limit:
+    # The stretch corrects the counts. A warp that diverges runs some joins more than once.
+    while worker.next_cluster < launch.clusters and worker.steps + 2 * steps < limit:
         place_in_grid(block, block_number(launch, worker.next_cluster, 0))
         if call(handler, stretch, 0, block.warps.constants, 0, warps - 1, block.warps) == 0:
             done = worker.stopped_warp.index

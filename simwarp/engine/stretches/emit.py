@@ -8,12 +8,9 @@ stores, and writes the rows that are needed.
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import attrs
-import llvmlite.binding
 from llvmlite import ir as llvm
 
 from simwarp.engine.movers import Pattern
@@ -30,7 +27,7 @@ _LINE, _AHEAD = 64, 2048
 
 
 @attrs.frozen
-class _Access:
+class Access:
     step: Step
     pattern: Pattern
     lanes: Any
@@ -42,56 +39,41 @@ class _Access:
     values: list[Value]
 
 
-class _Writer(ValueEmitter):
+class Writer(ValueEmitter):
     def __init__(self, symbol: str, stretch: Stretch) -> None:
         super().__init__(symbol, stretch)
         self.join = self.extra[0]
-        self.accesses: list[_Access] = []
+        self.accesses: list[Access] = []
         # For a chunk with no lane to serve: a guarded access may have any address there.
         self.nowhere = self.builder.ptrtoint(self.builder.alloca(I64, 4 * stretch.chunk), I64)
 
     def emit(self) -> None:
-        with self._each_warp() if self.stretch.is_whole else nullcontext():
-            for step in self.stretch.steps:
-                self.pc = step.pc
-                self._prepare(step)
-            for access in self.accesses:
-                self._commit(access)
-            self.write_rows({row: self.written[row] for row in self.stretch.kept})
-        self._go_on_at(self.stretch.end)
+        for step in self.stretch.steps:
+            self.pc = step.pc
+            self.prepare(step)
+        self.commit()
+        self.go_on_at(self.stretch.end)
         self.emit_refusal()
 
-    @contextmanager
-    def _each_warp(self) -> Iterator[None]:
-        """A warp that has just started has no join, so that argument counts further warps to run.
-        After a refusal, `Worker.stopped_warp` is the one that did not."""
-        builder, size = self.builder, I64(ctypes.sizeof(Warp))
-        last, self.join = builder.add(self.warp, builder.mul(self.join, size)), I64(0)
+    def commit(self) -> None:
+        for access in self.accesses:
+            self._commit(access)
+        self.write_rows({row: self.written[row] for row in self.stretch.kept})
 
-        def following(warp: Any) -> Any:
-            is_last = builder.icmp_unsigned("==", warp, last)
-            return builder.select(is_last, I64(0), builder.add(warp, size))
-
-        with self.chain(self.first_warp, following) as self.warp:
-            self.registers = self.field(self.warp, Warp, "registers")
-            self.active = self.mask = self.field(self.warp, Warp, "launched")
-            yield
-
-    def _go_on_at(self, pc: int) -> None:
+    def go_on_at(self, pc: int) -> None:
         self.builder.ret(self.builder.add(self.instr, I64(self.distance_to(pc))))
 
-    def _prepare(self, step: Step) -> None:
-        builder, form, enabled = self.builder, step.opcode, self.active
-        if step.guard:
-            guard = self.value_of(step.guard).lanes.mask()
-            enabled = builder.and_(enabled, builder.not_(guard) if step.negated else guard)
+    def enabled_for(self, step: Step) -> Any:
+        if not step.guard:
+            return self.active
+        guard = self.value_of(step.guard).lanes.mask()
+        return self.builder.and_(self.active, self.builder.not_(guard) if step.negated else guard)
+
+    def prepare(self, step: Step) -> None:
+        builder, form, enabled = self.builder, step.opcode, self.enabled_for(step)
         inputs = [self.value_of(source) for source in step.inputs]
         if form.op is Op.JOIN:
             self.refuse_if(self.join)
-        elif form.op is Op.EXIT and self.stretch.is_whole:
-            # Nothing can tell if these lanes only leave with the rest, at the end.
-            self.active = builder.xor(self.active, enabled)
-            self.refuse_if(builder.not_(self.is_set(self.active)))
         elif form.effect in (Effect.CONTROL, Effect.HOST):
             self.refuse_if(enabled)
         elif form.effect is Effect.STORE:
@@ -106,16 +88,16 @@ class _Writer(ValueEmitter):
             results = compute(form, [value.lanes for value in inputs], self.truth(enabled))
             self.assign(step, inputs, results, enabled)
 
-    def _find(self, step: Step, inputs: list[Value], enabled: Any) -> _Access:
+    def _find(self, step: Step, inputs: list[Value], enabled: Any) -> Access:
         """Each chunk must lie wholly in the region that the instruction touched last."""
         form, stride = step.opcode, step.inputs[0].stride
         assert stride is not None
         pattern, heads = Pattern(form, self.stretch.chunk, stride), self.heads_of(inputs[0], stride)
         with self.once():
             region = self.load(self.field(self.first_warp, Warp, "hints"), I64, 8 * step.pc)
-        access = _Access(step, pattern, enabled, region, [], [], inputs[1:])
+        access = Access(step, pattern, enabled, region, [], [], inputs[1:])
         host = self.host_address(form.space, region)
-        uses = self.in_each_chunk(enabled) if step.guard else []
+        uses = self.in_each_chunk(enabled) if step.guard or self.stretch.is_whole else []
         for chunk, head in enumerate(heads):
             lowest = head + (step.displacement - pattern.below)
             offset, valid = self.locate(form, region, lowest, pattern.span)
@@ -159,11 +141,11 @@ class _Writer(ValueEmitter):
         function = declare(self.builder, f"llvm.{intrinsic}", llvm.VoidType(), *kinds)
         self.builder.call(function, operands)
 
-    def _load(self, access: _Access) -> list[Lanes]:
+    def _load(self, access: Access) -> list[Lanes]:
         chunks = [access.pattern.load(self, place) for place in access.places]
         return [joined(parts) for parts in zip(*chunks)]
 
-    def _store_chunks(self, access: _Access, masked: bool) -> None:
+    def _store_chunks(self, access: Access, masked: bool) -> None:
         pattern = access.pattern
         for lanes, place in zip(self.chunks, access.places):
             vector = pattern.stored([value.lanes.pick(lanes) for value in access.values])
@@ -176,7 +158,7 @@ class _Writer(ValueEmitter):
             name = f"masked.store.v{vector.type.count}{vector.type.element}.p0"
             self._call(name, vector, self.pointer(place, vector.type), I32(1), mask)
 
-    def _store(self, access: _Access) -> None:
+    def _store(self, access: Access) -> None:
         builder = self.builder
         if abs(access.pattern.stride) > access.step.opcode.access_size:
             self._store_chunks(access, masked=True)
@@ -188,7 +170,7 @@ class _Writer(ValueEmitter):
                     self._store_chunks(access, masked=True)
         self.count_changes(builder.zext(self.is_set(access.lanes), I64))
 
-    def _commit(self, access: _Access) -> None:
+    def _commit(self, access: Access) -> None:
         builder, form = self.builder, access.step.opcode
         is_store = form.effect is Effect.STORE
         is_told = self.stretch.watched and (is_store or form.space is not Space.SHARED)
@@ -201,9 +183,9 @@ class _Writer(ValueEmitter):
         if is_told:
             is_stopped = self.is_set(self.field(self.worker, Worker, "status"))
             with builder.if_then(is_stopped, likely=False):
-                self._go_on_at(access.step.pc + 1)
+                self.go_on_at(access.step.pc + 1)
 
-    def _tell(self, access: _Access) -> None:
+    def _tell(self, access: Access) -> None:
         step = access.step
         operands = zip(step.inputs[1:], access.values)
         self.write_rows({source.where: value for source, value in operands if value.made_by})
@@ -211,9 +193,3 @@ class _Writer(ValueEmitter):
         instr = self.builder.add(code, I64(step.pc * ctypes.sizeof(Instr)))
         offsets = self.spread(access.offsets, access.pattern.stride)
         self.tell_watchers(step.opcode, instr, access.region, offsets, access.lanes)
-
-
-def generate(symbol: str, stretch: Stretch) -> Any:
-    writer = _Writer(symbol, stretch)
-    writer.emit()
-    return llvmlite.binding.parse_assembly(str(writer.module))

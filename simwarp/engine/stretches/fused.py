@@ -6,13 +6,15 @@ from functools import partial
 from typing import Any
 
 import attrs
+import llvmlite.binding
 from numpy.typing import NDArray
 
 from simwarp.engine import handlers, state
 from simwarp.engine.encode import WARP_SPECIALS
-from simwarp.engine.stretches.emit import generate
+from simwarp.engine.stretches.emit import Writer
 from simwarp.engine.stretches.plan import Planner, Stretch
-from simwarp.ir import Special
+from simwarp.engine.stretches.whole import WholeWriter
+from simwarp.ir import Space, Special
 from simwarp.native import cache as objects
 from simwarp.native import store
 from simwarp.native.structs import aligned_bytes
@@ -35,22 +37,37 @@ class Fused:
     """Whether some hot stretches have yet to run long enough to repay their compiling."""
 
 
-def fuse(planner: Planner, least_count: float) -> Fused:
-    encoded, stretches = planner.encoded, []
-    wanted = sorted(planner.ranges(least_count), key=lambda pcs: -planner.counts[pcs.start])
+def _generate(symbol: str, stretch: Stretch) -> Any:
+    writer = (WholeWriter if stretch.is_whole else Writer)(symbol, stretch)
+    writer.emit()
+    return llvmlite.binding.parse_assembly(str(writer.module))
+
+
+def _choose(planner: Planner, least_count: float, tries_whole: bool) -> tuple[list[Stretch], bool]:
+    """With `Fused.is_partial`."""
     room = _FREE_INSTRUCTIONS + sum(planner.counts) / _REPAYING_COUNT
+    whole, stretches = tries_whole and planner.whole(least_count), []
+    if whole and planner.cost(whole) <= room:
+        return [planner.stretch(whole, is_whole=True)], False
+    wanted = sorted(planner.ranges(least_count), key=lambda pcs: -planner.counts[pcs.start])
     for pcs in wanted:
         if (cost := planner.cost(pcs)) <= room:
             stretches.append(planner.stretch(pcs))
             room -= cost
+    return stretches, bool(whole) or len(stretches) < len(wanted)
+
+
+def fuse(planner: Planner, least_count: float, tries_whole: bool) -> Fused:
+    encoded, (stretches, is_partial) = planner.encoded, _choose(planner, least_count, tries_whole)
     symbols = [f"stretch/{store.digest(stretch)}" for stretch in stretches]
-    builders = {s: partial(generate, s, stretch) for s, stretch in zip(symbols, stretches)}
+    builders = {s: partial(_generate, s, stretch) for s, stretch in zip(symbols, stretches)}
     objects.load(objects.source_digest(*SOURCES), builders)
     code = aligned_bytes(encoded.code.nbytes).view(encoded.code.dtype)
     code[:] = encoded.code
     for stretch, handler in zip(stretches, objects.addresses(symbols)):
         first = code[stretch.first]
         first["kind"], first["handler"], first["target"] = state.STRETCH, handler, stretch.end
-    needs_a_start = encoded.placed or encoded.special_rows[WARP_SPECIALS.index(Special.SMID)] >= 0
+    has_shared = any(variable.space is Space.SHARED for variable in encoded.placed)
+    needs_a_start = has_shared or encoded.special_rows[WARP_SPECIALS.index(Special.SMID)] >= 0
     sweeps = any(stretch.is_whole for stretch in stretches) and not needs_a_start
-    return Fused(code, stretches, sweeps, is_partial=len(stretches) < len(wanted))
+    return Fused(code, stretches, sweeps, is_partial)

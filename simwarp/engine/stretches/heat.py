@@ -22,6 +22,8 @@ HOT_COUNT = 1 << 16
 """Runs of one instruction, past and foretold."""
 _OFTEN = 4
 """An instruction is left out of stretches if it makes one fail once in so many runs."""
+_SETBACKS = 2
+"""The first plan for a whole kernel may have left out a branch that only later blocks take."""
 
 
 @attrs.define(eq=False)
@@ -35,6 +37,8 @@ class _History:
     heat: int = 0
     """A measure of how much was hot at the last plan."""
     refused: set[int] = attrs.Factory(set)
+    setbacks: int = 0
+    """How many stretches of the whole kernel have often failed, with no instruction to blame."""
     fused: Fused | None = None
 
     def often_refused(self, counts: NDArray[Any]) -> set[int]:
@@ -43,12 +47,15 @@ class _History:
         if not self.fused:
             return set()
         refusals = self.fused.code["refusals"]
+        for end in [stretch.end for stretch in self.fused.stretches if stretch.is_whole]:
+            self.setbacks += int(refusals[end] > runs[0] // _OFTEN)
+            refusals[end] = 0
         found = np.flatnonzero(refusals > runs.clip(0) // _OFTEN)
         refusals[:] = 0
         return set(found.tolist())
 
 
-_histories = weakref.WeakKeyDictionary[Encoded, dict[tuple[Index3, bool], _History]]()
+_histories = weakref.WeakKeyDictionary[Encoded, dict[tuple[Index3, bool, bool], _History]]()
 
 
 class Heat:
@@ -63,10 +70,11 @@ class Heat:
             self._use(self._find_history().fused)
 
     @property
-    def _kind(self) -> tuple[Index3, bool]:
-        """What stretches depend on: the shape of a block, and whether anything watches."""
+    def _kind(self) -> tuple[Index3, bool, bool]:
+        """What stretches depend on: the shape of a block, any watcher, and any seed."""
         execution = self._execution
-        return execution.shape.block, any(worker.watchers for worker in execution.workers)
+        is_watched = any(worker.watchers for worker in execution.workers)
+        return execution.shape.block, is_watched, bool(execution.launch.seed)
 
     def _find_history(self) -> _History:
         encoded = self._execution.encoded
@@ -96,16 +104,19 @@ class Heat:
         finished = sum([worker.finished_blocks for worker in execution.workers])
         scale = execution.shape.started_blocks / finished if finished else 1
         runs, foretold = history.counts + now, history.counts + now * scale
+        setbacks = history.setbacks
         refused = history.refused | history.often_refused(runs)
         # The first blocks may be unlike the rest, so it plans again once the forecast comes true.
         heat = int((foretold >= HOT_COUNT).sum() + (runs >= HOT_COUNT).sum())
         is_partial = history.fused and history.fused.is_partial
-        if heat > history.heat or refused != history.refused or is_partial:
+        has_failed = refused != history.refused or history.setbacks > setbacks
+        if heat > history.heat or has_failed or is_partial:
             from simwarp.engine.stretches.fused import fuse
             from simwarp.engine.stretches.plan import Planner
 
             planner = Planner(execution.encoded, *self._kind, foretold.tolist(), refused)
-            history.fused, history.heat, history.refused = fuse(planner, HOT_COUNT), heat, refused
+            history.fused = fuse(planner, HOT_COUNT, history.setbacks < _SETBACKS)
+            history.heat, history.refused = heat, refused
 
     def end(self) -> None:
         if self._history:

@@ -17,12 +17,14 @@ from simwarp.ir.operations import Op
 from simwarp.ops.handlers import handler_size
 
 COORDINATES = (Special.CTAID_X, Special.CTAID_Y, Special.CTAID_Z)
-_LONGEST = 96
-_USUAL_HANDLER, _LARGEST_HANDLER = 100, 300
+_LONGEST, _LONGEST_WHOLE = 96, 192
+_USUAL_HANDLER, _LARGEST_HANDLER = 100, 700
 """In LLVM instructions. Beside more than the largest, a call costs next to nothing."""
 _WIDEST_STRIDE = 16
 _SELDOM = 8
 """A way that fewer than one warp in so many goes is left to the interpreter."""
+_MOST_WASTE = 3
+"""A stretch of the whole kernel computes at most so many times what the warps need."""
 _ACROSS_ACTIVE_LANES = (Op.SHUFFLE, Op.VOTE, Op.BALLOT, Op.REDUCE)
 _PASSED_BY = (Op.BRANCH, Op.EXIT, Op.CHECK, Op.TRAP)
 _NEVER_FALLS = (Op.BRANCH, Op.EXIT, Op.JSR, Op.RETURN)
@@ -57,6 +59,9 @@ class Step:
     displacement: int
     stride: Stride
     """As `certain_stride`."""
+    target: int
+    joins: tuple[int, ...]
+    """Of a branch: where it leads, and where lanes are to wait if it parts them."""
 
 
 @attrs.frozen
@@ -70,7 +75,8 @@ class Stretch:
     chunk: int
     watched: bool
     is_whole: bool
-    """Whether it runs from a warp's start to its `exit`, with nobody watching."""
+    """Whether it runs from a warp's start to its `exit`, with nobody watching. It then lacks the
+    steps that seldom run, and its last is an `exit`."""
 
     @property
     def first(self) -> int:
@@ -78,7 +84,7 @@ class Stretch:
 
     @property
     def end(self) -> int:
-        return self.steps[-1].pc + 1
+        return self.steps[-1].pc + (not self.is_whole)
 
 
 @cache
@@ -101,7 +107,7 @@ def _is_dense(form: Opcode, stride: Stride) -> bool:
     return stride % form.access_size == 0 and abs(stride) <= max(form.access_size, _WIDEST_STRIDE)
 
 
-def _may_overlap(a: Space, b: Space) -> bool:
+def may_overlap(a: Space, b: Space) -> bool:
     return a is b or Space.GENERIC in (a, b)
 
 
@@ -144,6 +150,7 @@ class Planner:
     encoded: Encoded
     block: Index3
     watched: bool
+    is_seeded: bool
     counts: Sequence[float]
     """How often each instruction runs."""
     refused: Collection[int]
@@ -203,7 +210,7 @@ class Planner:
             if not _is_dense(form, self._strides[instruction.inputs[0]]):
                 return False
             return form.effect is Effect.STORE or not (
-                any(_may_overlap(form.space, space) for space in stored)
+                any(may_overlap(form.space, space) for space in stored)
                 or form.space in self._closely_watched
             )
         if form.effect is Effect.COLLECTIVE and (
@@ -230,7 +237,43 @@ class Planner:
             if pc >= first and instruction.opcode.effect is Effect.STORE:
                 stored.append(instruction.opcode.space)
 
-    def cost(self, pcs: range) -> int:
+    def _fits_whole(self, pc: int, branches: bool) -> bool:
+        flat = self.encoded.flat
+        form = flat.instructions[pc].opcode
+        if form.op is Op.BRANCH:
+            return flat.targets[pc] > pc
+        if form.effect is Effect.COLLECTIVE and branches:
+            return False
+        return form.op in (Op.JOIN, Op.EXIT) or self._fits(pc, ())
+
+    def _branches(self, pcs: Collection[int]) -> bool:
+        """Whether some guarded branch has both of its sides among them."""
+        flat = self.encoded.flat
+        guarded = (pc for pc in pcs if pc in flat.targets and flat.instructions[pc].guard)
+        return any(pc + 1 in pcs and flat.targets[pc] in pcs for pc in guarded)
+
+    def whole(self, least_count: float) -> list[int] | None:
+        """The instructions that warps commonly run, if one stretch can have them all."""
+        flat, starts = self.encoded.flat, self.counts[0]
+        if self.watched or starts < least_count or 0 in flat.targets.values():
+            return None
+        pcs, reached = [], {0}
+        for pc, instruction in enumerate(flat.instructions):
+            if pc in reached and self.counts[pc] * 2 * _SELDOM > starts:
+                pcs.append(pc)
+                reached |= {pc + _falls_through(instruction), flat.targets.get(pc, pc)}
+        last, branches = flat.instructions[pcs[-1]], self._branches(pcs)
+        is_one = (
+            1 < len(pcs) <= _LONGEST_WHOLE
+            and last.opcode.op is Op.EXIT
+            and not last.guard
+            and sum(self.counts[pc] for pc in pcs) * _MOST_WASTE >= starts * len(pcs)
+            and not (branches and self.is_seeded)  # which orders the sides at random
+            and all(self._fits_whole(pc, branches) for pc in pcs)
+        )
+        return pcs if is_one else None
+
+    def cost(self, pcs: Sequence[int]) -> int:
         """Of compiling them, in usual instructions."""
         forms = (self.encoded.flat.instructions[pc].opcode for pc in pcs)
         sizes = (handler_size(f, self.encoded.warp_size) for f in forms if f.effect in LANE_EFFECTS)
@@ -252,7 +295,9 @@ class Planner:
         if form.op not in _PASSED_BY:
             for operand, row, type in zip(instruction.inputs, rows[count:], form.inputs):
                 inputs.append(self._source(operand, *row, type.is_native_float))
-        strides = [source.stride for source in inputs]
+        strides, joins = [source.stride for source in inputs], [pc]
+        while form.op is Op.BRANCH and joins[-1] in encoded.flat.joins:
+            joins.append(encoded.flat.joins[joins[-1]])
         return Step(
             pc,
             form,
@@ -264,14 +309,12 @@ class Planner:
             instruction.negated,
             instruction.offset,
             None if guard else certain_stride(instruction, strides),
+            encoded.flat.targets.get(pc, 0),
+            tuple(joins[1:]),
         )
 
-    def stretch(self, pcs: range) -> Stretch:
+    def stretch(self, pcs: Sequence[int], is_whole: bool = False) -> Stretch:
         steps, lanes = tuple(map(self._step, pcs)), self.encoded.warp_size
-        written = sorted({row for step in steps for row in step.outputs})
-        kept = tuple(row for row in written if self._needed[pcs.stop] >> row // 8 & 1)
-        flat = self.encoded.flat
-        last = flat.instructions[pcs.stop]
-        starts = pcs.start == 0 and 0 not in flat.targets.values()
-        is_whole = starts and last.opcode.op is Op.EXIT and not (last.guard or kept or self.watched)
+        written = () if is_whole else sorted({row for step in steps for row in step.outputs})
+        kept = tuple(row for row in written if self._needed[pcs[-1] + 1] >> row // 8 & 1)
         return Stretch(steps, kept, lanes, self.chunk or lanes, self.watched, is_whole)

@@ -28,7 +28,7 @@ class Value:
     lanes: Lanes
     """A predicate, or the integers that fill the register."""
     heads: dict[int, list[Lanes]] = attrs.Factory(dict)
-    """By stride: what that gives for the first lane of each chunk, be that lane active or not."""
+    """By stride: what that gives for the first lane of each chunk, if that is certain."""
     made_by: tuple[Step, list[Value], int] | None = None
     """With the inputs, and which output it is."""
 
@@ -60,6 +60,8 @@ class ValueEmitter(MemoryEmitter):
         self.entry, self.first_warp = self.builder.block, self.warp
         self.written: dict[int, Value] = {}
         """By row."""
+        self.tested_heads: dict[tuple[Value, int], list[Lanes]] = {}
+        """As `Value.heads`, for strides that hold in the active lanes. The first may be another."""
         self._fetched: dict[tuple[Held, int, int], Value] = {}
         self._refusals: list[tuple[Any, int]] = []
         self._refusal = llvm.Block(self.builder.function)
@@ -163,7 +165,9 @@ class ValueEmitter(MemoryEmitter):
 
     def heads_of(self, value: Value, stride: int) -> list[Lanes]:
         """Refuses the stretch unless the value has this stride in the active lanes."""
-        if stride not in value.heads:
+        if stride in value.heads:
+            return value.heads[stride]
+        if (value, stride) not in self.tested_heads:
             if value.made_by and value.made_by[0].stride == stride:
                 heads = self._derive(*value.made_by)
             else:
@@ -174,8 +178,8 @@ class ValueEmitter(MemoryEmitter):
                 )
                 differs = value.lanes != self.spread(heads, stride)
                 self.refuse_if(self.builder.and_(differs.mask(), self.active))
-            value.heads[stride] = heads
-        return value.heads[stride]
+            self.tested_heads[value, stride] = heads
+        return self.tested_heads[value, stride]
 
     def _derive(self, step: Step, inputs: list[Value], place: int) -> list[Lanes]:
         form, columns = step.opcode, []
