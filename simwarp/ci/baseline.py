@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -21,6 +23,9 @@ FORMAT, VERSION = "simwarp-baseline", 1
 DEFAULT_TOLERANCE_PERCENT = 2.0
 _ALL = "all its kernels"
 _NAMES_SHOWN = 5
+
+Claim = Callable[[str, str], Any]
+"""Takes an option and the file that it names. Gives an output, whose `write` replaces that file."""
 
 
 @attrs.define
@@ -64,12 +69,19 @@ def _read(path: Path, name: str) -> _Stored:
 
 
 class Baseline:
-    def __init__(self, name: str, tolerance: float | None, updates: bool, flag: str) -> None:
-        """`flag` is the option that updates it, for the messages."""
-        self.name, self.path, self.updates, self._flag = name, Path(name).absolute(), updates, flag
-        if not (updates or self.path.exists()):
-            raise SimwarpError(f"there is no baseline {name}: make it with {flag}")
-        stored = _read(self.path, name) if self.path.exists() else _Stored()
+    """Each test or command that has passed is `judge`d and `enter`ed. Then the job `settle`s."""
+
+    def __init__(
+        self, name: str, tolerance: float | None, updates: bool, claim: Claim, prefix: str
+    ) -> None:
+        self.name, self.updates, path = name, updates, Path(name)
+        self._flag = f"{prefix}update-baseline"
+        self._if_meant = f"If that is meant, use {self._flag}"
+        if not (self.updates or path.exists()):
+            raise SimwarpError(f"there is no baseline {name}: make it with {self._flag}")
+        stored = _read(path, name) if path.exists() else _Stored()
+        self._output = claim(f"{prefix}baseline", name) if self.updates else None
+        self._has_compared = self._has_changed = False
         self._tolerance = stored.tolerance_percent if tolerance is None else tolerance
         self._written_by = stored.simwarp
         self._cycles = {
@@ -78,13 +90,12 @@ class Baseline:
         }
 
     def _stored(self, run: str, measured: Measured) -> dict[str, Mapping[str, int]]:
-        found = {target: self._cycles.get(target, {}).get(run) for target in measured.cycles}
+        """For the targets that it ran on, or for all if it launched nothing."""
+        targets = measured.cycles or self._cycles
+        found = {target: self._cycles.get(target, {}).get(run) for target in targets}
         return {target: kernels for target, kernels in found.items() if kernels}
 
-    def knows(self, run: str, measured: Measured) -> bool:
-        return bool(self._stored(run, measured))
-
-    def nothing_compared(self) -> str:
+    def _nothing_compared(self) -> str:
         """A check that could not have failed must not pass."""
         known = [f"{run} on {target}" for target, runs in self._cycles.items() for run in runs]
         more = ["..."] * (len(known) > _NAMES_SHOWN)
@@ -96,10 +107,19 @@ class Baseline:
 
     def judge(self, run: str, measured: Measured) -> Iterator[Annotation]:
         """An error for each regression, and a warning for what else an update would change."""
+        if self.updates:
+            return
         stored = self._stored(run, measured)
+        if stored and not measured.cycles:
+            names = ", ".join(sorted({kernel for each in stored.values() for kernel in each}))
+            text = f"no launch was timed, where {self.name} has {names}. {self._if_meant}"
+            yield Annotation("no longer launched", text)
         for target, now in measured.cycles.items():
             before = dict(stored.get(target, {}))
-            for kernel in now.keys() - before.keys():
+            for kernel in sorted(before.keys() - now.keys()):
+                text = f"{kernel} on {target} is in {self.name}, but was not launched"
+                yield Annotation("no longer launched", f"{text}. {self._if_meant}", (), "warning")
+            for kernel in sorted(now.keys() - before.keys()):
                 text = f"{kernel} on {target} has no cycles in {self.name}: use {self._flag}"
                 yield Annotation("no baseline", text, measured.places[kernel], "warning")
             figures = {kernel: (before[kernel], now[kernel]) for kernel in now if kernel in before}
@@ -115,7 +135,7 @@ class Baseline:
         text = (
             f"{what}: {new:,} cycles, where {self.name} has {old:,} "
             f"({new / max(old, 1) - 1:+.1%}; the tolerance is {self._tolerance:g}%). "
-            f"If that is meant, use {self._flag}"
+            f"{self._if_meant}"
         )
         if self._written_by != __version__:
             text += f". The baseline is from simwarp {self._written_by}, whose model may differ"
@@ -123,12 +143,41 @@ class Baseline:
             return Annotation("slower than the baseline", text, places)
         return Annotation("faster than the baseline", text, places, "warning")
 
-    def record(self, run: str, measured: Measured) -> None:
-        for target, kernels in measured.cycles.items():
-            self._cycles.setdefault(target, {})[run] = kernels
+    def enter(self, run: str, measured: Measured) -> None:
+        stored = self._stored(run, measured)
+        self._has_compared |= bool(stored)
+        if self.updates:
+            self._has_changed |= bool(stored or measured.cycles)
+            for target in stored:
+                del self._cycles[target][run]
+            for target, kernels in measured.cycles.items():
+                self._cycles.setdefault(target, {})[run] = kernels
 
-    def to_json(self) -> bytes:
+    def settle(self, has_passed: bool) -> list[str]:
+        """Writes an update, and gives what to say. Raises if the job had nothing to go on."""
+        if not self._output:
+            if has_passed and not self._has_compared:
+                raise SimwarpError(self._nothing_compared())
+            return []
+        if not self._has_changed:
+            raise SimwarpError(f"nothing passed with a timed launch, so {self.name} is not written")
+        self._output.write(lambda stream: stream.write(self._to_json()))
+        return [f"{self.name} has the cycles of what passed in this run"]
+
+    def _to_json(self) -> bytes:
         """Sorted, with a line for each figure, so that an update can be reviewed."""
-        stored = _Stored(tolerance_percent=self._tolerance, cycles=self._cycles)
+        cycles = {target: runs for target, runs in self._cycles.items() if runs}
+        stored = _Stored(tolerance_percent=self._tolerance, cycles=cycles)
         fields = {"format": FORMAT, "version": VERSION, **attrs.asdict(stored)}
         return f"{json.dumps(fields, indent=2, sort_keys=True)}\n".encode()
+
+
+def chosen_baseline(given: Namespace, claim: Claim, prefix: str = "--") -> Baseline | None:
+    """The one that the options of `add_baseline_options` ask for."""
+    name, updates, tolerance = (
+        getattr(given, f"{prefix}{option}".lstrip("-").replace("-", "_"))
+        for option in ("baseline", "update-baseline", "tolerance")
+    )
+    if not name and (updates or tolerance is not None):
+        raise SimwarpError(f"name the baseline with {prefix}baseline FILE")
+    return Baseline(name, tolerance, updates, claim, prefix) if name else None

@@ -9,14 +9,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 from simwarp.ci import gathering
 from simwarp.ci.annotations import Annotation, commands, of_error, of_finding
-from simwarp.ci.baseline import Baseline, Measured
+from simwarp.ci.baseline import Measured, chosen_baseline
 from simwarp.cli.files import Files
 from simwarp.cli.status import Status
 from simwarp.diagnostics.errors import SimwarpError
 from simwarp.diagnostics.findings import Finding
 from simwarp.diagnostics.paths import path_within, repository_root
-
-_UPDATE = "--update-baseline"
 
 
 class Job:
@@ -24,11 +22,7 @@ class Job:
         self.measured, self._root = Measured(), repository_root()
         self._gathering = os.environ.get(gathering.VARIABLE)
         self._annotations: list[Annotation] = []
-        name, updates = arguments.baseline, arguments.update_baseline
-        if not name and (updates or arguments.tolerance is not None):
-            raise SimwarpError("name the baseline with --baseline FILE")
-        self._baseline = Baseline(name, arguments.tolerance, updates, _UPDATE) if name else None
-        self._stored = files.claim("--baseline", name) if updates else None
+        self._baseline = chosen_baseline(arguments, files.claim)
         self._run = self._name_of_the_run(arguments)
 
     def _name_of_the_run(self, arguments: argparse.Namespace) -> str:
@@ -53,11 +47,14 @@ class Job:
         verdicts: Iterable[Annotation] = ()
         if self._baseline and status == Status.SUCCESS:
             try:
-                verdicts = self._settle(self._baseline, say)
+                verdicts = list(self._baseline.judge(self._run, self.measured))
+                self._baseline.enter(self._run, self.measured)
+                for note in self._baseline.settle(has_passed=True):
+                    say(f"simwarp: {note}")
                 status = Status.FINDINGS * any(each.level == "error" for each in verdicts)
             except SimwarpError as error:
                 verdicts, status = [Annotation("error", str(error))], Status.BAD_INPUT
-        elif self._baseline and self._stored:
+        elif self._baseline and self._baseline.updates:
             say(f"simwarp: the run failed, so {self._baseline.name} is not written")
         for verdict in verdicts:
             say(f"simwarp: {verdict.message}")
@@ -65,15 +62,3 @@ class Job:
         if lines := commands(marks, self._root):
             say("\n".join(["", *lines]))  # the program may have left a line open
         return status
-
-    def _settle(self, baseline: Baseline, say: Callable[[object], None]) -> list[Annotation]:
-        if not self._stored:
-            if not baseline.knows(self._run, self.measured):
-                raise SimwarpError(baseline.nothing_compared())
-            return list(baseline.judge(self._run, self.measured))
-        if not self.measured.cycles:
-            raise SimwarpError(f"no launch was timed, so {baseline.name} is not written")
-        baseline.record(self._run, self.measured)
-        self._stored.write(lambda stream: stream.write(baseline.to_json()))
-        say(f"simwarp: {baseline.name} has the cycles of this run")
-        return []

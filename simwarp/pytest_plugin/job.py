@@ -16,7 +16,7 @@ import pytest
 from simwarp.checks.formats import to_sarif
 from simwarp.ci import gathering
 from simwarp.ci.annotations import Annotation, commands, of_error, of_finding
-from simwarp.ci.baseline import Baseline, Measured
+from simwarp.ci.baseline import Measured, chosen_baseline
 from simwarp.ci.gathering import JSON
 from simwarp.cli.files import Files
 from simwarp.cli.outputs import SIGNATURES
@@ -27,7 +27,6 @@ from simwarp.diagnostics.paths import path_within, repository_root
 from simwarp.diagnostics.source import Span
 from simwarp.diagnostics.tally import Tally
 
-_UPDATE = "--simwarp-update-baseline"
 _FINDINGS, _MARKS, _CYCLES = "simwarp_findings", "simwarp_annotations", "simwarp_cycles"
 
 
@@ -41,18 +40,14 @@ class Job:
         self._findings, self._measured = Tally(), Measured()
         self._annotations: list[Annotation] = []
         self._notes: list[str] = []
-        self._has_compared = self._has_timed = False
         self._is_in_a_test = self._test_has_failed = False
         # A test that starts simwarp itself may well expect a finding.
         self._gathering = os.environ.pop(gathering.VARIABLE, "")
         if self._gathering:
             config.add_cleanup(lambda: os.environ.update({gathering.VARIABLE: self._gathering}))
-        name, updates = given.simwarp_baseline, given.simwarp_update_baseline
-        if not name and (updates or given.simwarp_tolerance is not None):
-            raise SimwarpError("name the baseline with --simwarp-baseline FILE")
-        self._baseline = Baseline(name, given.simwarp_tolerance, updates, _UPDATE) if name else None
-        self._files = Files([name] if name and not updates else [])
-        self._stored = self._files.claim("--simwarp-baseline", name) if updates else None
+        is_read = given.simwarp_baseline and not given.simwarp_update_baseline
+        self._files = Files([given.simwarp_baseline] if is_read else [])
+        self._baseline = chosen_baseline(given, self._files.claim, "--simwarp-")
         self._sarif = given.simwarp_sarif and self._files.claim(
             "--simwarp-sarif", given.simwarp_sarif, SIGNATURES["sarif"]
         )
@@ -87,12 +82,11 @@ class Job:
         is_whole = call.when == "call" and not (self._is_in_a_test or self._test_has_failed)
         if report.failed and call.excinfo:
             vars(report)[_MARKS] = JSON.dumps(of_error(call.excinfo.value))
-        elif self._baseline and report.passed and is_whole and measured.cycles:
+        elif self._baseline and report.passed and is_whole:
             file, _, rest = item.nodeid.partition("::")
             test = f"{path_within(str(item.path), self._root) or file}::{rest}"
             vars(report)[_CYCLES] = test, measured.cycles
-            if not self._baseline.updates:
-                self._judge(self._baseline.judge(test, measured), report, item)
+            self._judge(self._baseline.judge(test, measured), report, item)
         return report
 
     def _judge(
@@ -119,10 +113,7 @@ class Job:
             self.add_findings(getattr(report, _FINDINGS, "[]"))
         if self._baseline and hasattr(report, _CYCLES):
             test, cycles = getattr(report, _CYCLES)
-            self._has_timed = True
-            self._has_compared |= self._baseline.knows(test, Measured(cycles))
-            if self._baseline.updates:
-                self._baseline.record(test, Measured(cycles))
+            self._baseline.enter(test, Measured(cycles))
 
     def finish(self, session: pytest.Session) -> None:
         """Once every finding is in."""
@@ -132,7 +123,7 @@ class Job:
         has_passed = session.exitstatus == pytest.ExitCode.OK
         try:
             self._write_findings(has_passed)
-            self._settle_the_baseline(has_passed)
+            self._notes += self._baseline.settle(has_passed) if self._baseline else []
         except SimwarpError as error:
             self._note(error)
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
@@ -159,19 +150,6 @@ class Job:
             gathering.contribute(findings, self._gathering)
             if self._sarif:
                 self._sarif.write(lambda to: to.write(to_sarif(findings, self._root).encode()))
-
-    def _settle_the_baseline(self, has_passed: bool) -> None:
-        if not (baseline := self._baseline):
-            return
-        if self._stored and self._has_timed:
-            self._stored.write(lambda to: to.write(baseline.to_json()))
-            self._notes.append(f"{baseline.name} has the cycles of the tests that passed")
-        elif self._stored:
-            raise SimwarpError(
-                f"no test passed with a timed launch: {baseline.name} is not written"
-            )
-        elif has_passed and not self._has_compared:
-            raise SimwarpError(baseline.nothing_compared())
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self, config: pytest.Config) -> None:

@@ -7,6 +7,7 @@ import pytest
 from simwarp import SimwarpError
 from simwarp.ci.baseline import Baseline, Measured
 from simwarp.ci.options import add_baseline_options
+from simwarp.cli.files import Files
 from tests.support.workflow_commands import places
 
 STORED = Path(__file__).parents[1] / "stored/baseline-1.json"
@@ -15,27 +16,36 @@ SLOWER = ("slower than the baseline", "gpu, code/kernels.py", 10)
 
 
 def verdicts(tolerance=None, path=STORED, **kernels):
-    measured = Measured({"h100": kernels}, dict.fromkeys(kernels, ()))
-    baseline = Baseline(str(path), tolerance, False, "--update")
-    return [(each.level, each.title.split()[0]) for each in baseline.judge(TEST, measured)]
+    measured = Measured({"h100": kernels} if kernels else {}, dict.fromkeys(kernels, ()))
+    baseline = Baseline(str(path), tolerance, False, Files([]).claim, "--")
+    return [
+        (each.level, each.title.removesuffix(" than the baseline"))
+        for each in baseline.judge(TEST, measured)
+    ]
 
 
 def test_only_a_change_past_the_tolerance_counts():
     assert verdicts(count=10_500, scatter=19_000) == []
     assert verdicts(count=10_501, scatter=20_000) == [("error", "slower")]
     assert verdicts(count=10_000, scatter=18_999) == [("warning", "faster")]
-    assert verdicts(0, count=10_001) == [("error", "slower")]
+    assert verdicts(0, count=10_001, scatter=20_000) == [("error", "slower")]
 
 
 def test_a_new_name_does_not_hide_a_regression():
-    assert verdicts(count=10_000, renamed=20_000) == [("warning", "no")]
-    assert verdicts(count=10_000, renamed=30_000) == [("warning", "no"), ("error", "slower")]
+    renamed = [("warning", "no longer launched"), ("warning", "no baseline")]
+    assert verdicts(count=10_000, renamed=20_000) == renamed
+    assert verdicts(count=10_000, renamed=30_000) == [*renamed, ("error", "slower")]
+
+
+def test_what_is_no_longer_launched_is_noticed():
+    assert verdicts(count=10_000) == [("warning", "no longer launched")]
+    assert verdicts() == [("error", "no longer launched")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_baseline_saved_on_windows(tmp_path, encoding):
     (tmp_path / "b.json").write_text(STORED.read_text(), encoding, newline="\r\n")
-    assert verdicts(path=tmp_path / "b.json", count=11_000) == [("error", "slower")]
+    assert verdicts(path=tmp_path / "b.json", count=11_000, scatter=20_000) == [("error", "slower")]
 
 
 @pytest.mark.parametrize("updates", [False, True])
@@ -52,7 +62,7 @@ def test_a_baseline_saved_on_windows(tmp_path, encoding):
 def test_another_file_is_neither_used_nor_replaced(tmp_path, text, reason, updates):
     (tmp_path / "b.json").write_text(text)
     with pytest.raises(SimwarpError, match=reason):
-        Baseline(str(tmp_path / "b.json"), None, updates, "--update")
+        Baseline(str(tmp_path / "b.json"), None, updates, Files([]).claim, "--")
 
 
 def test_a_tolerance_needs_its_percent_sign():
@@ -107,6 +117,12 @@ def test_pytest_stores_cycles_and_fails_the_test_that_regresses(repository):
     repository.write("test_b.py", "import kernels\n" + test.format("new"))
     assert (done := run()).returncode == 0 and "test_new: gather on h100 has no" in done.stdout
     assert (done := run("-k", "new")).returncode == 4 and "nothing was compared" in done.stdout
+    repository.write("test_a.py", "def test_one(): pass\ndef test_unrelated(): pass")
+    done = run("test_a.py")
+    assert "no launch was timed, where b.json has gather" in done.stdout
+    assert "FAILED test_a.py::test_one" in done.stdout and "1 failed, 1 passed" in done.stdout
+    assert run("test_a.py", "--simwarp-update-baseline").returncode == 0
+    assert list(stored()) == [two]
 
 
 SUBTESTS = """
