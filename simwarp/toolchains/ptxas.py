@@ -18,7 +18,9 @@ from simwarp.toolchains.request import Request
 from simwarp.toolchains.survey import take_survey
 
 _ERROR = re.compile(r"^ptxas (?:.*?, line (\d+); )?(?:error|fatal) *: (.*)", re.MULTILINE)
-_TOO_OLD = re.compile(r"Unsupported \.(version|target)|is not defined for option 'gpu-name'")
+_TOO_OLD = re.compile(
+    r"Unsupported (\.version|\.target|gpu architecture)|is not defined for option 'gpu-name'"
+)
 _LINES = "--generate-line-info"
 _ONE_BY_ONE = 4
 """Each run reads the whole module, so after this many kernels the rest are made at once."""
@@ -33,11 +35,13 @@ _USAGE = {
 
 @attrs.frozen
 class Verdict:
-    """Empty if there is no assembler, or it is older than the PTX, or it crashed."""
+    """Empty if there is no assembler, or it is too old, or it crashed."""
 
     errors: tuple[tuple[int, str], ...] = ()
     """Each with its line of the PTX, or 0."""
     kernels: dict[str, Usage] = attrs.Factory(dict)
+    is_too_old: bool = False
+    """Whether the assembler does not know the PTX's version, or the architecture."""
 
 
 class Assembler:
@@ -61,8 +65,7 @@ class Assembler:
     def parse(self, architecture: str) -> Verdict:
         """Checks every instruction and makes no code: a tenth of a second for a megabyte."""
         verdict = self._verdict(f"--gpu-name={architecture.replace('sm_', 'compute_')}")
-        if any("Unsupported gpu architecture" in text for _, text in verdict.errors):
-            # The ptxas of CUDA 12, which Triton 3.6 has, checks only as it makes code.
+        if verdict.is_too_old:  # that of CUDA 12.8 knows sm_90a, but not compute_90a
             return attrs.evolve(self._verdict(f"--gpu-name={architecture}"), kernels={})
         return verdict
 
@@ -76,7 +79,7 @@ class Assembler:
             if kernel in verdict.kernels and not verdict.errors:
                 return verdict
         verdict = self._verdict(*options, "--compile-only" if self._whole else f"--entry={kernel}")
-        return verdict if verdict != Verdict() else self.parse(architecture)
+        return verdict if verdict.errors or verdict.kernels else self.parse(architecture)
 
     def _verdict(self, *options: str) -> Verdict:
         if options not in self._verdicts:
@@ -120,7 +123,7 @@ class Assembler:
 
 def _read(log: str) -> Verdict:
     if _TOO_OLD.search(log):
-        return Verdict()
+        return Verdict(is_too_old=True)
     errors = [(int(line or 0), text) for line, text in _ERROR.findall(log)]
     kernels = {}
     for report in log.split("Compiling entry function '")[1:]:

@@ -121,3 +121,21 @@ def test_an_assembler_that_crashes_gives_no_verdict(tmp_path, monkeypatch):
     program.chmod(0o755)
     monkeypatch.setattr(installed, "find_ptxas", lambda: str(program))
     assert_adds(simwarp.load_source(ADD, "ptx"))
+
+
+def test_an_assembler_that_lacks_the_virtual_architecture_still_judges(tmp_path):
+    program = tmp_path / "ptxas"
+    program.write_text(f"""#!/bin/sh
+case $1 in --gpu-name=compute_90a)
+  echo "ptxas fatal   : Unsupported gpu architecture 'compute_90a'"; exit 255;;
+  --version) echo 12.8; exit;;
+esac
+exec '{installed.find_ptxas()}' "$@"
+""")
+    program.chmod(0o755)
+
+    def errors(text):
+        return Assembler(text, None, False, str(program)).parse("sm_90a").errors
+
+    wrong = wrap("add.s32 r1, r1;")
+    assert not errors(ADD) and errors(wrong)[0][0] == line_of(wrong, "add.s32 r1, r1;")
