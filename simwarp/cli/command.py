@@ -7,9 +7,10 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -64,15 +65,17 @@ class Commands:
 
     def run(self, command: Sequence[str], streams: Streams = INHERITED, **more: str) -> int:
         """Gives its status as a shell would. `more` are variables for its environment."""
-        with self.session.leading(), _stopping_on_signals() as signals:
-            child = _start(command, self.environment | more, streams)
+        child = None
+        with self.session.leading(), _stopping_on_signals():
             try:
-                while not _has_ended(child, _HEARING_SECONDS) or signals:
-                    if signals:
-                        raise _Terminated
+                with _holding_signals():  # or the child could be there, and not known
+                    child = _start(command, self.environment | more, streams)
+                while not _has_ended(child, _HEARING_SECONDS):
                     self._hear_children()
             except BaseException as error:
-                _stop(child, signal.SIGTERM if isinstance(error, _Terminated) else signal.SIGINT)
+                if child:
+                    is_terminated = isinstance(error, _Terminated)
+                    _stop(child, signal.SIGTERM if is_terminated else signal.SIGINT)
                 raise
         status = child.returncode
         if status < 0 and -status not in (signal.SIGPIPE, signal.SIGINT):
@@ -142,21 +145,32 @@ def _stop(child: subprocess.Popen[bytes], first: int) -> None:
 
 
 @contextmanager
-def _stopping_on_signals() -> Iterator[list[int]]:
-    """As when a CI job reaches its time limit: the findings so far are still written.
+def _handling(numbers: Sequence[int], handler: Callable[[int, Any], object]) -> Iterator[None]:
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():  # which alone gets signals
+            for number in numbers:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
-    Gives the signals that have come. Raising at once could lose a child that is just starting.
-    """
-    received: list[int] = []
 
-    def stop(number: int, _: object) -> None:
-        received.append(number)
+def _stopping_on_signals() -> AbstractContextManager[None]:
+    """As when a CI job reaches its time limit: the findings so far are still written."""
 
-    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
-    for number in numbers:
-        signal.signal(number, stop)
+    def stop(*_: object) -> None:
+        raise _Terminated
+
+    numbers = signal.SIGTERM, signal.SIGHUP
+    return _handling([n for n in numbers if signal.getsignal(n) == signal.SIG_DFL], stop)
+
+
+@contextmanager
+def _holding_signals() -> Iterator[None]:
+    """They take effect at its end. A mask would do that too, but a child would inherit it."""
+    numbers, held = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP), list[int]()
+    handled = [n for n in numbers if callable(signal.getsignal(n))]
     try:
-        yield received
+        with _handling(handled, lambda number, _: held.append(number)):
+            yield
     finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
+        for number in held:
+            signal.raise_signal(number)

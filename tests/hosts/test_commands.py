@@ -8,10 +8,14 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from simwarp.cli.command import Commands
+from simwarp.device.children import including_child_processes
 from tests.support.programs import ENVIRONMENT, ROOT, SIMWARP, build, needs_nvcc, simwarp
 
 pytestmark = needs_nvcc
@@ -106,6 +110,31 @@ def test_a_process_that_never_used_the_device_is_ended_too(tasks, tmp_path):
         command.terminate()
         command.communicate(timeout=60)
     assert processes_using(tmp_path) == []
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_comes_as_the_child_starts_ends_it(stop, monkeypatch, request):
+    start, children = subprocess.Popen, []
+
+    def start_and_signal(*words, **keywords):
+        children.append(start(*words, **keywords))
+        request.addfinalizer(children[0].kill)
+        signal.raise_signal(stop)
+        return children[0]
+
+    usual = signal.default_int_handler if stop == signal.SIGINT else signal.SIG_DFL
+    request.addfinalizer(partial(signal.signal, stop, signal.signal(stop, usual)))
+    with including_child_processes(int) as hear, pytest.raises(KeyboardInterrupt):
+        commands = Commands(hear, has_target=True)
+        monkeypatch.setattr(subprocess, "Popen", start_and_signal)
+        commands.run(["sleep", "600"])
+    assert children[0].poll() is not None and signal.getsignal(stop) == usual
+
+
+def test_a_command_can_run_from_any_thread():
+    with including_child_processes(int) as hear, ThreadPoolExecutor() as pool:
+        commands = Commands(hear, has_target=True)
+        assert pool.submit(commands.run, ["sh", "-c", "exit 3"]).result() == 3
 
 
 def test_a_program_outside_the_command_says_how_to_run_it(tasks):
