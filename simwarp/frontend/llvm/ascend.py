@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from simwarp.diagnostics.findings import Kind
+from simwarp.frontend.lazy_functions import Problem
 from simwarp.frontend.llvm.lowering import Call, Lowering, Value, intrinsic
-from simwarp.frontend.ptx.linker import Problem
 from simwarp.frontend.shuffles import INACTIVE_SOURCE, wrong_width
 from simwarp.ir import Effect, Failure, Function, Operand, Program, Space, Special
 from simwarp.ir.operations import Op

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import attrs
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
+from simwarp.frontend.lazy_functions import LazyFunction, Problem
 from simwarp.frontend.llvm.debug import DebugInfo
 from simwarp.frontend.llvm.frame import shape_of
 from simwarp.frontend.llvm.function import lower_function
@@ -17,7 +18,7 @@ from simwarp.frontend.llvm.outline import Outline
 from simwarp.frontend.llvm.source_rules import SourceRules
 from simwarp.frontend.llvm.syntax import Definition, Global, Routine, Statement, Typed
 from simwarp.frontend.llvm.types import CONSTANT, GENERIC, GLOBAL, LDS
-from simwarp.frontend.ptx.linker import MAX_VARIABLE_BYTES, Problem
+from simwarp.frontend.ptx.linker import MAX_VARIABLE_BYTES
 from simwarp.frontend.ptx.linking import LinkSet
 from simwarp.frontend.ptx.names import FunctionName, variable_name
 from simwarp.frontend.ptx.symbols import Refusal
@@ -31,16 +32,10 @@ _IN_ROCPRIMS_KERNEL = "_ZZN7rocprim"
 
 
 @attrs.define(eq=False)
-class Unit:
+class Unit(LazyFunction):
     """A function, and what lowering it found out."""
 
     routine: Routine
-    caller: Span | None
-    """The user's line that stands for lines of a library."""
-    function: Function
-    lowered: bool = False
-    callees: list[Unit] = attrs.Factory(list)
-    problems: list[Problem] = attrs.Factory(list)
     parameter_bytes: int = 0
     has_grid_barrier: bool = False
 
@@ -68,16 +63,8 @@ class Linker:
 
     def link(self, kernel: Routine) -> tuple[Program, list[Problem]]:
         with self._link_set.lock:
-            variables, units = self.persistent_variables(), [self.unit(kernel)]
-            seen = set(units)
-            for unit in units:
-                if not unit.lowered:  # an interrupt may have left an earlier attempt half done
-                    unit.function.blocks.clear()
-                    unit.problems.clear()
-                    lower_function(self, unit)
-                    unit.lowered = True
-                units += [callee for callee in dict.fromkeys(unit.callees) if callee not in seen]
-                seen.update(unit.callees)
+            variables = self.persistent_variables()
+            units = self.unit(kernel).with_all_callees(partial(lower_function, self))
         if any(unit.has_grid_barrier for unit in units):
             self.cooperative.add(kernel)
         program = Program(
@@ -97,7 +84,8 @@ class Linker:
             caller = attrs.evolve(caller, callers=())  # inlining adds them
         if (routine, caller) not in self._units:
             name, address = FunctionName.of(routine.name).name, code_address(routine.name)
-            self._units[routine, caller] = Unit(routine, caller, Function(name, address=address))
+            function = Function(name, address=address)
+            self._units[routine, caller] = Unit(routine, caller=caller, function=function)
         return self._units[routine, caller]
 
     def test_as_written(self, lowering: Lowering, what: Statement, operands: list[Value]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import attrs
 
 from simwarp.diagnostics.source import Span
-from simwarp.frontend.ptx.linker import Problem
+from simwarp.frontend.lazy_functions import Problem
 from simwarp.frontend.ptx.names import demangle
 from simwarp.frontend.ptx.outline import Outline
 from simwarp.frontend.ptx.syntax import Name, Routine

@@ -22,11 +22,12 @@ from simwarp.diagnostics.findings import Index3
 from simwarp.diagnostics.source import Span
 from simwarp.diagnostics.waiting import waiting
 from simwarp.engine.address_map import Pointer
+from simwarp.frontend.lazy_functions import Problem
 from simwarp.frontend.ptx.arguments import pack
 from simwarp.frontend.ptx.assembly import Assembly
 from simwarp.frontend.ptx.forms import Forms
 from simwarp.frontend.ptx.function import kernel_parameters
-from simwarp.frontend.ptx.linker import Linked, Linker, Problem
+from simwarp.frontend.ptx.linker import Linked, Linker
 from simwarp.frontend.ptx.names import FunctionName, is_all_library, stable_name
 from simwarp.frontend.ptx.signature import Parameter, describe, pointer_names, pointers_within
 from simwarp.frontend.ptx.special_registers import WORKSPACE

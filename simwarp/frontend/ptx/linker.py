@@ -10,6 +10,7 @@ import attrs
 
 from simwarp.diagnostics.errors import CompileError
 from simwarp.diagnostics.source import Span
+from simwarp.frontend.lazy_functions import LazyFunction, Problem
 from simwarp.frontend.ptx.body import Body, parse_body
 from simwarp.frontend.ptx.constants import constant
 from simwarp.frontend.ptx.declarations import OPAQUE
@@ -33,22 +34,14 @@ _NUMBERED = re.compile(r"\$|__(unnamed_|T\d|const_\$|constant_|func__|PRETTY_FUN
 """The compiler's own constants, such as strings, whose names differ from form to form."""
 _PRIVATE = ("shared", "local")
 
-Problem = tuple[Span, str]
-
 
 @attrs.define(eq=False)
-class Unit:
+class Unit(LazyFunction):
     """A function, and what lowering it found out."""
 
     linker: Linker
     """Of the file that it is in."""
     routine: Routine
-    caller: Span | None
-    """The user's line that stands for lines of a library."""
-    function: Function
-    lowered: bool = False
-    callees: list[Unit] = attrs.Factory(list)
-    problems: list[Problem] = attrs.Factory(list)
     spellings: dict[str, Span] = attrs.Factory(dict)
     cooperative: bool = False
     parameters_on_stack: bool = False
@@ -64,6 +57,10 @@ class Linked:
     own_variables: set[Variable]
     """Those of its files that no relative has."""
     spans_files: bool
+
+
+def _lower(unit: Unit) -> None:
+    lower_function(unit.linker, unit, unit.linker.body(unit.routine))
 
 
 class Linker:
@@ -106,13 +103,7 @@ class Linker:
             return self._linked[kernel]
 
     def _link(self, kernel: Routine) -> Linked:
-        units = [self.unit(kernel)]
-        seen = set(units)
-        for unit in units:
-            if not unit.lowered:
-                unit.linker._lower(unit)
-            units += [callee for callee in dict.fromkeys(unit.callees) if callee not in seen]
-            seen.update(unit.callees)
+        units = self.unit(kernel).with_all_callees(_lower)
         files = dict.fromkeys(unit.linker for unit in units)
         variables = dict.fromkeys(v for each in files for v in each.persistent_variables().values())
         spellings: dict[str, Span] = {}
@@ -139,13 +130,6 @@ class Linker:
             len(files) > 1,
         )
 
-    def _lower(self, unit: Unit) -> None:
-        # An interrupt may have left an earlier attempt half done.
-        unit.function.blocks.clear()
-        unit.problems.clear()
-        lower_function(self, unit, self.body(unit.routine))
-        unit.lowered = True
-
     def body(self, routine: Routine) -> Body:
         assert routine.body is not None
         if routine not in self._bodies:
@@ -166,7 +150,7 @@ class Linker:
         if (routine, caller) not in self._units:
             address = code_address(self._link_set.unique_name(self._relative or self, routine.name))
             function = Function(FunctionName.of(routine.name).name, address=address)
-            self._units[routine, caller] = Unit(self, routine, caller, function)
+            self._units[routine, caller] = Unit(self, routine, caller=caller, function=function)
         return self._units[routine, caller]
 
     def routine(self, name: str) -> Routine | None:
