@@ -165,26 +165,46 @@ def racing():
         return len(error.findings)
 
 
-def meet_them_all():
-    import resource
-
-    resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
-    resource.setrlimit(resource.RLIMIT_CPU, (300, 300))
-    found = {name: [outcome(case[0], size) for size in case[1:3]] for name, case in CASES.items()}
-    print(json.dumps(found | {"printed": flood(), "findings": racing()}))
+def outcomes(names):
+    return {name: [outcome(CASES[name][0], size) for size in CASES[name][1:3]] for name in names}
 
 
-def test_each_limit_holds_and_is_named():
-    command = [sys.executable, "-c", "import tests.test_limits as t; t.meet_them_all()"]
-    met = json.loads(subprocess.check_output(command, cwd=ROOT))
-    for name, (*_, words) in CASES.items():
+def in_a_capped_process(call):
+    code = f"""
+import json, resource, tests.test_limits as t
+resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+resource.setrlimit(resource.RLIMIT_CPU, (300, 300))
+print(json.dumps(t.{call}))
+"""
+    return json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=ROOT))
+
+
+LONG = ["values", "instructions"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [[name for name in CASES if name not in LONG], pytest.param(LONG, marks=pytest.mark.slow)],
+    ids=["short", "long"],
+)
+def test_each_limit_holds_and_is_named(names):
+    met = in_a_capped_process(f"outcomes({names})")
+    for name in names:
         within, past = met[name]
         assert within is None, name
-        assert re.search(words, past or "no error"), name
-    length, end = met["printed"]
+        assert re.search(CASES[name][-1], past or "no error"), name
+
+
+def test_output_is_cut():
+    length, end = in_a_capped_process("flood()")
     assert length - (1 << 24) in range(50)
     assert "output cut at 16777216 characters" in end
-    assert 1 <= met["findings"] <= 6  # two stores make three pairs, within and between blocks
+
+
+@pytest.mark.slow
+def test_two_million_racing_threads_give_few_findings():
+    # Two stores make three pairs, within and between blocks.
+    assert 1 <= in_a_capped_process("racing()") <= 6
 
 
 def test_a_kernel_that_cannot_be_encoded_is_tried_once(monkeypatch):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.lesson_mistakes import MISTAKES
+from tests.support.marks import slow_if
 
 nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
 ROOT = Path(__file__).parents[1]
@@ -46,16 +47,10 @@ def name_of(check):
     return re.search(r"(\w+)\.check\(\)", check.source)[1]
 
 
-def lessons():
-    """Those that take only a moment are in the quick suite."""
-    quick = "04", "06", "07", "08", "09", "11"
-    for path in LESSONS:
-        yield pytest.param(
-            path, id=path.stem, marks=[pytest.mark.slow] * (path.name[:2] not in quick)
-        )
+QUICK = "04", "07", "11"
 
 
-@pytest.mark.parametrize("path", list(lessons()))
+@pytest.mark.parametrize("path", [slow_if(p.name[:2] not in QUICK, p, id=p.stem) for p in LESSONS])
 def test_each_exercise_fails_as_handed_out_hints_at_mistakes_and_passes_when_solved(path, run):
     notebook = nbformat.read(path, 4)
     for sign, module in NEEDS.items():

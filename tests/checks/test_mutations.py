@@ -13,12 +13,14 @@ import pytest
 
 from simwarp import CompileError
 from simwarp.checks import Checker
+from tests.support.marks import slow_if
 
 PROGRAMS = Path(__file__).parents[2] / "programs"
 CALL = r"[\w.:<>]*?(?:sync(?:threads|warp)\w*|(?<![a-z])(?:sync|barrier)|wait\w*|fence\w*)"
 IS_SYNC = re.compile(rf"{CALL}(?<!shfl_sync)(?<!mma_sync)(?<!matrix_sync)(?:<\w+>)?")
 STATEMENT = re.compile(r"(?:^|(?<=[;{)]))[ \t]*(([\w.:<>]+)(?: volatile)?\([^;{}\"]*\);)", re.M)
 ASSEMBLY = re.compile(r'asm volatile\(\s*"(?:bar|membar|fence|[\w.]*wait)[^"]*"[^;]*;')
+LARGE_HEADER = re.compile(r"#include <(cub/|cooperative_groups)")
 
 
 class Noticed(BaseException):
@@ -48,7 +50,8 @@ def mutants():
         for start, end in sorted((python_syncs if is_python else cpp_syncs)(text)):
             gap = ("pass" if is_python else ";") + "\n" * text.count("\n", start, end)
             line = text.count("\n", 0, start) + 1
-            yield pytest.param(path, text[:start] + gap + text[end:], id=f"{path.name}:{line}")
+            mutant = text[:start] + gap + text[end:]
+            yield slow_if(bool(LARGE_HEADER.search(text)), path, mutant, id=f"{path.name}:{line}")
 
 
 def run(program, notice):

@@ -6,6 +6,7 @@ import simwarp
 from simwarp import cuda
 from simwarp.lib import LoadPath, MemoryType, StorePath, TileLoad, TileStore
 from tests.support.lanes import finding
+from tests.support.marks import slow_if
 
 LOADS = [path for path in LoadPath if path is not LoadPath.TDMToLDS]
 
@@ -194,7 +195,9 @@ def tile_of(path, dtype, **shape):
     return (TileStore if isinstance(path, StorePath) else TileLoad)(path, dtype, **shape)
 
 
-@pytest.mark.parametrize(("seed", "path"), list(enumerate([*StorePath, *LOADS] * 2)))
+@pytest.mark.parametrize(
+    ("seed", "path"), [slow_if(n > 8, n, p) for n, p in enumerate([*StorePath, *LOADS] * 2)]
+)
 def test_any_corner_of_any_view_is_as_in_numpy(seed, path):
     random, dtype = np.random.default_rng(seed), TYPES[seed % len(TYPES)]
     if path is LoadPath.BufferToLDS and np.dtype(dtype).itemsize == 2:

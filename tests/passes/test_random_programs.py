@@ -8,6 +8,7 @@ import pytest
 
 import simwarp
 from simwarp import passes
+from tests.support.marks import slow_if
 from tests.support.snippets import ptx_kernel
 
 WORD = 2**32
@@ -121,7 +122,7 @@ def interpret(program, thread):
     return list(state.values())
 
 
-@pytest.mark.parametrize("first_seed", range(0, 200, 50))
+@pytest.mark.parametrize("first_seed", [slow_if(n > 0, n) for n in range(0, 200, 50)])
 def test_every_thread_computes_what_it_would_alone(first_seed):
     for seed in range(first_seed, first_seed + 50):
         program = generate(random.Random(seed))

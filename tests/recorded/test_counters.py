@@ -10,6 +10,6 @@ def test_counts_equal_the_hardwares(case):
         assert getattr(counters, name) == case.record["counters"][name], name
 
 
-@each_case("core", "async", "libraries")
+@each_case("core", "async", slow=["libraries"])
 def test_a_timed_kernel_computes_what_the_hardware_does(case):
     assert case.verify(timing=True, check=False).cycles > 0

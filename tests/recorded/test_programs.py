@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.marks import slow_if
 from tests.support.programs import needs_nvcc, simwarp
 
 FOLDER = Path(__file__).parent / "programs"
@@ -24,9 +25,7 @@ def header(source, name):
 
 
 @needs_nvcc
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in RECORDED]
-)
+@pytest.mark.parametrize("name", [slow_if(name not in QUICK, name) for name in RECORDED])
 def test_a_program_prints_what_it_did_on_a_gpu(name):
     source = FOLDER / f"{name}.cu"
     options = [f"--compiler-option={option}" for option in header(source, "nvcc")]

@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 
 import simwarp
+from tests.support.marks import slow_if
 
 ROOT = Path(__file__).parent.parent / "recorded"
 NVCC = ["nvcc", "-ptx", "-arch=sm_90", "-std=c++17", "-lineinfo", "-o", "-"]
@@ -95,9 +96,9 @@ def cases(group):
     return [attrs.evolve(case, group=group) for case in found]
 
 
-def each_case(*groups):
-    """Runs a test once for each `case` of the groups."""
-    every = [case for group in groups for case in cases(group)]
+def each_case(*groups, slow=()):
+    """Runs a test once for each `case` of the groups, and with `--slow` of those too."""
+    every = [slow_if(group in slow, case) for group in (*groups, *slow) for case in cases(group)]
     return pytest.mark.parametrize("case", every, ids=lambda case: f"{case.group}/{case.name}")
 
 

@@ -32,6 +32,7 @@ def test_a_reduction_template():
 
 
 @pytest.mark.parametrize("options", [(), ("-G",)])
+@pytest.mark.slow
 def test_a_reduction_over_any_group(options):
     x, total = integers(128), np.zeros(2, np.int32)
     load("groups", *options)["by_groups"][2, 64](x, total)
@@ -49,6 +50,7 @@ def test_a_reduction_that_the_last_block_ends():
     assert out[0] == x.sum()
 
 
+@pytest.mark.slow
 def test_scans_that_wait_for_earlier_blocks():
     x, out = integers(1024), np.zeros(1000, np.int32)
     load("scan")["scan"][8, 128](x, out, np.zeros(8, np.uint64), np.zeros(1, np.int32), 1000)
@@ -66,6 +68,7 @@ def test_warp_aggregated_atomics():
     assert_array_equal(counts, np.bincount(x & 7))
 
 
+@pytest.mark.slow
 def test_a_bitonic_sort_of_records():
     items = np.rec.fromarrays([reals(64), np.arange(64, dtype=np.int32)], names="key,order")
     load("sort")["bitonic"][1, 64](items)
@@ -78,6 +81,7 @@ def test_a_histogram():
     assert_array_equal(bins, np.bincount(text, minlength=256))
 
 
+@pytest.mark.slow
 def test_causal_attention():
     (q, k, v), out = reals(3, 64, 8), np.zeros((64, 8), np.float32)
     load("attention")["attend<32, 8>"][2, 32, 0, 2048](q, k, v, out, 64, 0.35)
@@ -98,6 +102,7 @@ def test_a_norm_over_halves():
     assert_allclose(out, x / np.sqrt((x.astype(float) ** 2).mean(1, keepdims=True)), atol=2e-3)
 
 
+@pytest.mark.slow
 def test_a_struct_with_members_for_the_host():
     p, out = reals(64, 3), np.zeros(64, np.float32)
     load("physics")["potential"][2, 32](p, out, 64)

@@ -11,6 +11,7 @@ import simwarp
 from simwarp import cuda, passes
 from simwarp.frontend.python import promotion, types
 from tests.support.generated_python import RESULTS, function_source, inputs
+from tests.support.marks import slow_if
 
 THREADS = 48
 
@@ -42,7 +43,7 @@ def on_simwarp(function, columns, optimise, **options):
     return words, reals
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [slow_if(seed > 3, seed) for seed in range(8)])
 def test_generated_function(seed, tmp_path):
     source, columns = function_source(seed), inputs(seed, THREADS)
     (tmp_path / "generated.py").write_text(source)
