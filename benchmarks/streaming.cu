@@ -53,6 +53,12 @@ KERNEL fours(GLOBAL const float4* x, GLOBAL float4* y, int n) {
   }
 }
 
+KERNEL four_each(GLOBAL const float* x, GLOBAL float* y, int n) {
+  int i = X;
+  if (i < n / 4)
+    for (int k = 0; k < 4; k++) y[4 * i + k] += x[4 * i + k];
+}
+
 KERNEL halves(GLOBAL const half* x, GLOBAL half* y, int n) {
   int i = X;
   if (i < n) STORE_HALF(2 * LOAD_HALF(x, i) + LOAD_HALF(y, i), y, i);

@@ -43,6 +43,7 @@ def launches() -> dict[str, tuple]:
     return dict.fromkeys(plain, (*line, [x, y, n])) | {
         "grid_stride": ((512,), (256,), [x, y, n]),
         "fours": ((N // 1024,), (256,), [x, y, n]),
+        "four_each": ((N // 1024,), (256,), [x, y, n]),
         "halves": (*line, [x.astype(np.float16), y.astype(np.float16), n]),
         "greyscale": (*line, [pixels[N:], pixels[:N], n]),
         "gather": (*line, [x, y, random.permutation(N).astype(np.int32), n]),

@@ -121,6 +121,10 @@ class _Writer:
 class _Brancher(_Writer):
     """No loops and no barriers. Lanes go their own ways, and most accesses are dense."""
 
+    def __init__(self, rng):
+        super().__init__(rng)
+        self.scale = rng.choice([4, 4, 8, -12])
+
     def test(self):
         pick = self.pick
         bits = f"and.b32 j, {pick(VALUES)}, {pick([1, 6, 248])};"
@@ -131,8 +135,8 @@ class _Brancher(_Writer):
 
     def access(self):
         pick, guard, value = self.pick, self.pick(["", "", "@p "]), self.pick(VALUES)
-        index, offset = pick(["g", "g", "g", "i0"]), MIDDLE + pick([0, 0, 0, 4, 65536, -65536])
-        where = f"mad.wide.s32 at, {index}, 4, {pick('xy')}; {guard}"
+        index, offset = pick(["g", "g", "g", "i0"]), MIDDLE + pick([0, 0, 0, 4, 24, 1 << 18])
+        where = f"mad.wide.s32 at, {index}, {self.scale}, {pick('xy')}; {guard}"
         load, store = (
             f"ld.global.u32 {value}, [at+{offset}];",
             f"st.global.u32 [at+{offset}], {value};",

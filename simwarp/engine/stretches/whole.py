@@ -160,8 +160,11 @@ class WholeWriter(Writer):
 
     def _clash(self, a: Access, b: Access) -> Any:
         builder, clashes = self.builder, []
-        size, stride = a.step.opcode.access_size, a.pattern.stride
-        are_alike = stride and (size, stride) == (b.step.opcode.access_size, b.pattern.stride)
+        size, stride = a.step.opcode.access_size, abs(a.pattern.stride)
+        are_alike = stride and (size, a.pattern.stride) == (
+            b.step.opcode.access_size,
+            b.pattern.stride,
+        )
         for (m, of_a), (n, of_b) in product(enumerate(self.chunks), repeat=2):
             distance = builder.sub(a.places[m], b.places[n])
             shifted = builder.add(distance, I64(a.pattern.span - 1))
@@ -169,6 +172,11 @@ class WholeWriter(Writer):
             for lanes, chunk in (a.lanes, of_a), (b.lanes, of_b):
                 bits = I64(sum(1 << lane for lane in chunk))
                 clash = builder.and_(clash, self.is_set(builder.and_(lanes, bits)))
+            if are_alike and stride > size:  # one may lie in the other's gaps, being aligned
+                ahead = builder.add(distance, I64(stride * len(of_a)))
+                clash = builder.and_(
+                    clash, builder.not_(self.is_set(builder.urem(ahead, I64(stride))))
+                )
             if are_alike and m == n:  # at one place, only a lane that makes both meets itself
                 meeting = builder.or_(distance, builder.and_(a.lanes, b.lanes))
                 clash = builder.and_(clash, self.is_set(meeting))
