@@ -198,16 +198,18 @@ def map_arguments(
     """A region for each set of arrays that overlap, with those; and each pointer's address."""
     regions, addresses = [], [0] * len(pointers)
     for overlap in overlaps([(pointer.array, pointer.allocation) for pointer in pointers]):
-        low, size = overlap.low, overlap.end - overlap.low
-        widest = max(overlap.members, key=lambda place: pointers[place].array.itemsize)
+        low, size, places = overlap.low, overlap.end - overlap.low, [*overlap.members]
+        members = [*map(pointers.__getitem__, places)]
+        widest, writable = places[0], False
+        for place, member in zip(places, members):
+            writable |= member.array.flags.writeable
+            widest = place if member.array.itemsize > pointers[widest].array.itemsize else widest
         lead, (lead_low, lead_end, _) = pointers[widest], overlap.members[widest]
         if size > MAX_ALLOCATION:
             raise LaunchError(f"{lead.name} spans {size} bytes; the limit is {MAX_ALLOCATION}")
-        members = [pointers[place] for place in overlap.members]
-        writable = any(member.array.flags.writeable for member in members)
         if overlap.allocation is None:
             skew = 0 if lead.copied else lead_low - start_of_owner(lead.array)
-            start = argument_address(min(overlap.members)) + (low - lead_low + skew) % ALIGNED
+            start = argument_address(min(places)) + (low - lead_low + skew) % ALIGNED
             wrapped = Allocation(start, low, size, members, Residence.HOST)
             region = _region(wrapped, 0, size, writable)
         else:

@@ -107,11 +107,16 @@ class Layout:
         )
         """Each launch fills in a copy."""
         self._lanes = encoded.warp_size
-        self._varying: list[tuple[Arg | AddressOf, Width, int]] = [
-            (key, width, offset)
-            for (key, width), offset in encoded.launch_constants.items()
-            if not isinstance(key, Special)
-        ]
+        self._copied: list[tuple[slice, slice]] = []
+        """The rows that only repeat a parameter, and its bytes."""
+        self._varying: list[tuple[Arg | AddressOf, Width, int]] = []
+        for (key, width), offset in encoded.launch_constants.items():
+            if isinstance(key, Arg) and 8 * key.size == width:
+                row = slice(offset, offset + key.size * self._lanes or None)
+                self._copied.append((row, slice(key.offset, key.offset + key.size)))
+            elif not isinstance(key, Special):
+                self._varying.append((key, width, offset))
+        self._read = max((source.stop for _, source in self._copied), default=0)
         self._constants = [self._fixed(encoded, target, shape, rank) for rank in range(size)]
 
     def _fixed(self, encoded: Encoded, target: Target, shape: Shape, rank: int) -> bytearray:
@@ -132,12 +137,14 @@ class Layout:
     def constants_for(self, address_map: AddressMap) -> Any:
         """For each rank the end of its constant rows, which follow in the same C array."""
         ranks, size = len(self._constants), len(self._constants[0])
-        stride, parameters = size + -size % _LINE, address_map.parameters
+        stride, parameters = size + -size % _LINE, address_map.parameters.ljust(self._read, b"\0")
         memory = (ctypes.c_int64 * (ranks + (ranks * stride + _LINE >> 3)))()
         start = ctypes.addressof(memory)
         place, view = 8 * ranks + -(start + 8 * ranks) % _LINE, memoryview(memory).cast("B")
         for rank, fixed in enumerate(self._constants):
             rows = fixed.copy()
+            for row, source in self._copied:
+                rows[row] = parameters[source] * self._lanes
             for key, width, offset in self._varying:
                 if isinstance(key, Arg):
                     value = int.from_bytes(parameters[key.offset : key.offset + key.size], "little")

@@ -10,6 +10,7 @@ owns it, so that it means the same in every block, as on the hardware.
 import enum
 import hashlib
 import itertools
+from functools import cache
 
 
 class Space(enum.IntEnum):
@@ -54,6 +55,7 @@ def _scattered(first: int, slot: int) -> int:
     return first + slot * SPACING + SPACING // 8 + (page << _PAGE_BITS)
 
 
+@cache
 def argument_address(place: int) -> int:
     return _scattered(FIRST_ARGUMENT, place)
 

@@ -34,7 +34,7 @@ def check_layout(array: NDArray[Any]) -> None:
 
 
 def is_float(dtype: DType) -> bool:
-    return dtype.kind == "f" or dtype.name == "bfloat16"
+    return dtype.kind == "f" or dtype.type.__name__ == "bfloat16"  # `dtype.name` is slow
 
 
 def is_bytes(dtype: DType) -> bool:
