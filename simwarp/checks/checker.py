@@ -49,10 +49,11 @@ class Checker:
         hooks = units.screen_hooks() if screen else units.hooks()
         self._monitor.screen = ctypes.addressof(screen) if screen else 0
         watcher = Watcher(**hooks, state=ctypes.addressof(self._monitor))
-        execution.watch(watcher, screen.number if screen else None)
+        worker = screen.number if screen else None
+        execution.watch(watcher, worker)
         self._host_reads = execution.address_map.checker = HostReads(self._monitor)
         if self._prepared.multiplies:
-            self._products = watch_products(execution, self._monitor, program)
+            self._products = watch_products(execution, self._monitor, program, worker)
         follows_loads = any(rule.sort == UNUSED_READ for rule in self._rules)
         self._unused = UnusedReads(execution, self._monitor) if follows_loads else None
 

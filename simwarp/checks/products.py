@@ -44,7 +44,9 @@ def _variables(instruction: Instruction) -> tuple[Reg, ...]:
     return instruction.detail or () if names_some else ()
 
 
-def watch_products(execution: Execution, monitor: Monitor, program: Program) -> state.Products:
+def watch_products(
+    execution: Execution, monitor: Monitor, program: Program, worker: int | None
+) -> state.Products:
     """The result must outlive the run."""
     code = execution.encoded.flat.instructions
     named, numbers = [*map(_variables, code)], dict[Reg, int]()
@@ -57,5 +59,5 @@ def watch_products(execution: Execution, monitor: Monitor, program: Program) -> 
         variables=np.array(variables, np.int64),
         first_variable=np.cumsum([0, *map(len, named)], dtype=np.int64),
     )
-    execution.watch(Watcher(**hooks(), state=ctypes.addressof(products)))
+    execution.watch(Watcher(**hooks(), state=ctypes.addressof(products)), worker)
     return products

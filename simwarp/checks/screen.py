@@ -4,6 +4,10 @@ The screen runs the checker with its shadow memory replaced. It knows only the o
 barrier and a whole warp's `syncwarp` give, and remembers too little to name the threads of a race.
 So it never makes a finding: it either clears the launch or has a `Doubt`, and then the launch is
 undone and checked in full.
+
+Where a kernel has other means of order, the checker's own shadow memory follows the small regions
+that are likely to need them. No race spans two regions, and order that the checker does not hear of
+can only raise a doubt.
 """
 
 from __future__ import annotations
@@ -29,10 +33,10 @@ from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.drive import StepsPerBlock
 from simwarp.engine.encode import Encoded
 from simwarp.engine.execution import Execution
-from simwarp.engine.provenance import Provenance
+from simwarp.engine.provenance import Provenance, shows_all_writes
 from simwarp.engine.state import FINISHED
 from simwarp.ir import Effect, Failure, Program, Space
-from simwarp.ir.effects import Access, Barrier, Clock, ClusterBarrier
+from simwarp.ir.effects import Access, Barrier, Clock
 from simwarp.ir.operations import Op
 from simwarp.native.structs import address_of, aligned_bytes
 from simwarp.targets import Target
@@ -41,6 +45,8 @@ _WRITES = READS | UPDATES
 _REGION_BITS = 63
 _SHARED_KEYS = -1 << 62
 _KEYS_OF_A_VARIABLE = 1 << 32
+_SMALL_BYTES, _SMALL_SHARE = 1 << 16, 8
+"""A region of global memory is small with at most these, or such a part of the largest."""
 
 
 class Doubt(Exception):
@@ -71,7 +77,7 @@ class _Use(NamedTuple):
 class Accesses:
     """The loads, stores and atomics of a program."""
 
-    def __init__(self, known: Prepared) -> None:
+    def __init__(self, encoded: Encoded, known: Prepared) -> None:
         self._facts, self._graph, code = known.facts, known.flow.graph, known.flow.flat.instructions
         forms = self._forms = [instruction.opcode for instruction in code]
         self._pcs = [pc for pc, form in enumerate(forms) if isinstance(form.does, Access)]
@@ -83,15 +89,18 @@ class Accesses:
         self._uses: dict[tuple[Provenance, int], _Use] = {}
         self._sole_claims: dict[object, NDArray[np.int64]] = {}
         self.roles = np.array([_role(fact) for fact in known.facts], np.uint8)
-        self.has_syncs = any(form.effect in (Effect.BARRIER, Effect.COLLECTIVE) for form in forms)
+        self.is_asynchronous = any(
+            form.effect is Effect.ROUTINE and not isinstance(form.does, Clock) for form in forms
+        )
+        """Whether it has asynchronous copies, mbarriers or a warpgroup's products."""
+        self.has_syncs = self.is_asynchronous or any(
+            form.effect in (Effect.BARRIER, Effect.COLLECTIVE) for form in forms
+        )
+        self.releases, self.multiplies = bool(known.plan.synchronises), known.multiplies
         self.calls_host = any(
             i.opcode.effect is Effect.HOST and not isinstance(i.detail, Failure) for i in code
         )
-        self.can_be_screened = not any(
-            isinstance(form.does, ClusterBarrier)
-            or (form.effect is Effect.ROUTINE and not isinstance(form.does, Clock))
-            for form in forms
-        )
+        self.can_be_screened = shows_all_writes(encoded) and not known.plan.has_cluster_barrier
 
     def _reaching(self, provenance: Provenance, origins: int) -> list[int]:
         reaches = (provenance.masks & origins).tolist()
@@ -144,7 +153,7 @@ _accesses = weakref.WeakKeyDictionary[Encoded, Accesses]()
 
 def accesses_of(encoded: Encoded, target: Target) -> Accesses:
     if encoded not in _accesses:
-        _accesses[encoded] = Accesses(prepared(encoded, target))
+        _accesses[encoded] = Accesses(encoded, prepared(encoded, target))
     return _accesses[encoded]
 
 
@@ -159,7 +168,13 @@ class _Sheets:
     def __init__(self, execution: Execution, accesses: Accesses, replicates: bool) -> None:
         self._accesses, self._provenance = accesses, execution.address_map.provenance
         self._workers, self._replicates = len(execution.workers), replicates
-        self.harmless_loads = 0
+        self.harmless_loads = self.in_full = 0
+        self.most_in_full = -1
+        """The bytes of a region of global memory that is left to the checker."""
+        if accesses.releases and self._workers == 1:
+            regions = execution.address_map.regions
+            largest = max(region.size for region in regions if region.space == Space.GLOBAL)
+            self.most_in_full = max(_SMALL_BYTES, largest // _SMALL_SHARE)
         self._kept: list[object] = []
         self.variables: list[Any] = [0] * self._workers
         """For each worker, the first in the chain of those for shared memory."""
@@ -167,9 +182,6 @@ class _Sheets:
     def _first_key(self, region: NamedRegion, use: _Use, skew: int) -> int:
         if region.space == Space.SHARED:
             return _SHARED_KEYS + region.index * _KEYS_OF_A_VARIABLE
-        # A doubt must undo every write, so this goes by what the engine lets an instruction reach.
-        by_host = region.written and self._accesses.calls_host
-        region.written = bool(by_host or (region.writable and use.roles & UPDATES))
         if not region.written or (use.roles in (READS, UPDATES) and use.atomic_sizes < 2):
             return 0
         claims = np.zeros((skew + region.size >> use.shift + LINE_BITS) + 1, np.int64)
@@ -177,20 +189,28 @@ class _Sheets:
         return address_of(claims)
 
     def __call__(self, region: NamedRegion) -> None:
-        if region.space == Space.LOCAL:
+        is_shared = region.space == Space.SHARED
+        if region.space == Space.LOCAL or (is_shared and self._accesses.is_asynchronous):
             return
         use = self._accesses.use(self._provenance, region.origins)
+        region.bit = 1 << region.index if region.index < _REGION_BITS else 0
+        if not is_shared:
+            # A doubt must undo every write, so this goes by what the engine lets code reach.
+            by_host = region.written and self._accesses.calls_host
+            region.written = bool(by_host or (region.writable and use.roles & UPDATES))
+            if region.written and region.bit and region.size <= self.most_in_full:
+                self.in_full |= region.bit
+                return
         skew = region.start % (1 << use.shift + LINE_BITS)
         first_key = self._first_key(region, use, skew)
-        region.bit = 1 << region.index if region.index < _REGION_BITS else 0
         is_fetched = region.written and use.roles & state.FETCHES
         if not (first_key or region.undefined or is_fetched):
             self.harmless_loads |= region.bit
-        claims = use.claims(self._replicates and region.space == Space.SHARED)
+        claims = use.claims(self._replicates and is_shared)
         sheets = _apart(Sheet * self._workers)
         for number in range(self._workers):
             sheets[number] = (ctypes.addressof(region), first_key, use.shift, skew, claims)
-            if region.space == Space.SHARED:
+            if is_shared:
                 sheets[number].next = self.variables[number]
                 self.variables[number] = ctypes.addressof(sheets[number])
         self._kept.append(sheets)
@@ -211,13 +231,16 @@ class Screen:
         ]
         sheets = _Sheets(execution, accesses, program.replicates)
         address_map.visit(sheets)
-        harmless_loads = 0 if self._checkers[0].has_gaps else sheets.harmless_loads
+        sheets.most_in_full = -1  # the workers are told only of those that the launch names
+        needs_every_load = self._checkers[0].has_gaps or accesses.multiplies
+        harmless_loads = 0 if needs_every_load else sheets.harmless_loads
         shared = [(r.bit, r.origins) for r in address_map.regions if r.space == Space.SHARED]
         only_read, only_updated = accesses.sole_claims(address_map.provenance, tuple(shared))
         for screen, variables in zip(self._screens, sheets.variables):
             screen.fill(roles=accesses.roles, only_read=only_read, only_updated=only_updated)
             screen.fill(variables=variables, on_event=units.hooks()["on_event"])
-            screen.harmless_loads = harmless_loads
+            screen.fill(on_access=units.hooks()["on_access"], in_full=sheets.in_full)
+            screen.harmless_loads, screen.shared_in_full = harmless_loads, accesses.is_asynchronous
             screen.has_company, screen.has_syncs = count > 1, accesses.has_syncs
 
     def ignore_harmless_loads(self) -> None:

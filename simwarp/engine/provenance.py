@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from simwarp.analysis.pointers import Root, address_origins, certainly_written, possibly_written
 from simwarp.engine.encode import Encoded
 from simwarp.ir import Space
-from simwarp.ir.effects import AsyncCopy
+from simwarp.ir.effects import Access, AsyncCopy
 
 _SPACE_BITS: dict[int, int] = {Space.SHARED: 1, Space.LOCAL: 2, Space.GENERIC: 7}
 _FIRST_ROOT_BIT, _ROOT_BITS = 3, 60
@@ -26,6 +26,18 @@ _FIRST_ROOT_BIT, _ROOT_BITS = 3, 60
 
 def space_bit(space: int) -> int:
     return _SPACE_BITS.get(space, 4)
+
+
+def shows_all_writes(encoded: Encoded) -> bool:
+    """Whether a watcher sees each write to global memory before it happens."""
+    for instruction in encoded.flat.instructions:
+        does = instruction.opcode.does
+        if isinstance(does, AsyncCopy) and does.writes_tensor:
+            return False
+        written = {each.space for each in does.addresses if each.writes}
+        if not isinstance(does, Access) and written & {Space.GLOBAL, Space.GENERIC}:
+            return False
+    return True
 
 
 @attrs.frozen(eq=False)

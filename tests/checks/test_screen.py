@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import loky
 import numpy as np
@@ -16,6 +17,7 @@ from simwarp.checks.screen import Screen
 from simwarp.device import screening
 from simwarp.engine.drive import Drive, StepsPerBlock
 from tests.checks import test_against_vector_clocks as scripts
+from tests.support import random_handovers
 from tests.support.findings import findings_of
 from tests.support.random_accesses import random_kernel
 
@@ -70,21 +72,22 @@ def launching(kernel, grid, block, make_arrays, **options):
     return run
 
 
+def arrays_for(made, seed):
+    out = made.blocks * made.threads
+    return (
+        np.arange(made.threads, dtype=np.uint32),
+        np.arange(made.words, dtype=np.uint32),
+        np.zeros(64, np.uint32),
+        cuda.device_array(out, np.uint32) if seed % 2 else np.zeros(out, np.uint32),
+    )
+
+
 def hold_random_kernels(ways, seeds):
     pytest.importorskip("cuda.bindings.nvrtc")
     faulty = 0
     for seed in seeds:
         made = random_kernel(seed)
-
-        def arrays(made=made, seed=seed):
-            out = made.blocks * made.threads
-            return (
-                np.arange(made.threads, dtype=np.uint32),
-                np.arange(made.words, dtype=np.uint32),
-                np.zeros(64, np.uint32),
-                cuda.device_array(out, np.uint32) if seed % 2 else np.zeros(out, np.uint32),
-            )
-
+        arrays = partial(arrays_for, made, seed)
         kernel = simwarp.load_source(made.source)["play"]
         for options in {}, {"check": "compiled", "seed": seed}:
             run = launching(kernel, made.blocks, made.threads, arrays, **options)
@@ -102,6 +105,32 @@ def test_random_kernels_give_the_same_findings_and_bits(ways):
 @pytest.mark.slow
 def test_many_more_random_kernels_do(ways):
     hold_random_kernels(ways, range(8, 60))
+
+
+def hold_random_handovers(ways, seeds, monkeypatch):
+    """Only `counts` is small. The screen cannot clear data that is handed over in `g`."""
+    pytest.importorskip("cuda.bindings.nvrtc")
+    monkeypatch.setattr("simwarp.checks.screen._SMALL_BYTES", 256)
+    for seed in seeds:
+        made = random_handovers.random_kernel(seed)
+        kernel, arrays = simwarp.load_source(made.source)["play"], partial(arrays_for, made, seed)
+        for options in {}, {"check": "compiled"}, {"seed": seed + 1}:
+            run = launching(kernel, made.blocks, made.threads, arrays, **options)
+            (findings, _), cleared = ways.agree(run)
+            assert bool(findings) == bool(made.fault), made.source
+            if findings or "g + i" in made.source or "g[b]" in made.source:
+                assert not cleared, made.source
+            elif "seed" not in options:  # with which a block may have to wait for another
+                assert cleared == [1, 3 if "cp.async" in made.source else 1], made.source
+
+
+def test_so_do_kernels_with_fences_and_asynchronous_copies(ways, monkeypatch):
+    hold_random_handovers(ways, range(4), monkeypatch)
+
+
+@pytest.mark.slow
+def test_so_do_many_more_of_those(ways, monkeypatch):
+    hold_random_handovers(ways, range(4, 80), monkeypatch)
 
 
 @pytest.mark.parametrize("target", ["h100", "mi300x"])

@@ -34,7 +34,7 @@ from simwarp.engine.async_state import (
     Piece,
 )
 from simwarp.engine.core.regions import is_a_peers
-from simwarp.engine.state import MEMORY, Instr, Region, Warp
+from simwarp.engine.state import MEMORY, WATCHER_STOP, Instr, Region, Warp
 from simwarp.native.jit import inlined, rare
 from simwarp.native.loops import each_lane
 from simwarp.native.primitives import address, at, call, clear, lowest, size_of
@@ -180,6 +180,9 @@ def _copy_event(m: Monitor, copy: Copy, lanes: int, event: int, cause: int) -> N
         write = read | (WRITES | STRONG if copy.reduction else WRITES)
         source, start = piece.source, piece.source_offset
         target, offset = piece.destination, piece.destination_offset
+        if m.screen and piece.read and source.space != SHARED and source.written:
+            m.worker.status = WATCHER_STOP  # the screen has this region, and knows no copies
+            return
         variable = slot.variables[target.index]
         if event == COPY_ISSUED:
             if piece.read:

@@ -17,11 +17,9 @@ from numpy.typing import NDArray
 from simwarp.device.snapshot.state import CLAIMED, PAGE_BITS, SAVED, Pages
 from simwarp.engine.address_map import NamedRegion
 from simwarp.engine.allocation import Allocation
-from simwarp.engine.encode import Encoded
 from simwarp.engine.execution import Execution
+from simwarp.engine.provenance import shows_all_writes
 from simwarp.engine.state import Watcher
-from simwarp.ir import Space
-from simwarp.ir.effects import Access, AsyncCopy
 from simwarp.native.structs import address_of
 from simwarp.native.units import entry_points
 
@@ -31,18 +29,6 @@ _FEW_MARKS = 1 << 16
 _WORDS_AT_ONCE = 1 << 16
 _BYTES_PER_STEP = 16
 """Watching a warp instruction costs about as much as copying these."""
-
-
-def _shows_all_writes(encoded: Encoded) -> bool:
-    """Whether a watcher sees each write to global memory before it happens."""
-    for instruction in encoded.flat.instructions:
-        does = instruction.opcode.does
-        if isinstance(does, AsyncCopy) and does.writes_tensor:
-            return False
-        written = {each.space for each in does.addresses if each.writes}
-        if not isinstance(does, Access) and written & {Space.GLOBAL, Space.GENERIC}:
-            return False
-    return True
 
 
 def _copy_of_marks(marks: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -134,7 +120,7 @@ class _Pager:
         self._is_too_late = not (self._watchers or address_map.checker)
 
     def sees_writes(self) -> bool:
-        return not self._is_too_late and _shows_all_writes(self._encoded)
+        return not self._is_too_late and shows_all_writes(self._encoded)
 
     def is_large(self, region: NamedRegion) -> bool:
         return region.size > self._large

@@ -195,5 +195,8 @@ def _examine(m: Monitor, region: Region, warp: Warp, instr: Instr, lanes: int) -
 @jitted
 def on_access(watcher: Watcher, warp: Warp, instr: Instr, lanes: int) -> None:
     m, region = at(Monitor, watcher.state), warp.worker.region
-    if instr.writes or region.bit & at(Screen, m.screen).harmless_loads == 0:
+    screen = at(Screen, m.screen)
+    if region.bit & screen.in_full | (region.space == SHARED) & screen.shared_in_full:
+        call(screen.on_access, watcher, warp, instr, lanes)
+    elif instr.writes or region.bit & screen.harmless_loads == 0:
         _examine(m, region, warp, instr, lanes)

@@ -98,7 +98,12 @@ class Screen(Struct):
     has_syncs: int
     """Whether the kernel has a barrier or a collective."""
     on_event: int
-    """The checker's own entry point."""
+    on_access: int
+    """The checker's own entry points."""
+    in_full: int
+    """The bits of the regions of global memory that are left to those."""
+    shared_in_full: int
+    """Whether all of shared memory is."""
     variables: Sheet
 
     has_doubt: int
