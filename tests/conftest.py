@@ -1,5 +1,6 @@
 """`--no-skips` is for CI, where a skip means that something was not installed."""
 
+import gc
 import os
 
 import pytest
@@ -20,6 +21,11 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--slow"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+def pytest_collection_finish(session):
+    gc.freeze()  # or each full collection walks all the tests and the libraries that they import
+    session.config.add_cleanup(gc.unfreeze)
 
 
 def _refuse_skip(report, config):
