@@ -89,6 +89,9 @@ def _grade(arguments: argparse.Namespace) -> int:
                 raise SimwarpError(f"--{kind} would overwrite {name}, which was handed in")
     own = [str(arguments.tests), *(output.path for output in outputs.values())]
     found = submissions(arguments.places, lambda path: any(same_file(str(path), o) for o in own))
+    if len(found) == 1 and (name := min(found)).lower().endswith(".zip"):
+        note = f"{tables.visible(name)} is one submission: unpack it if it holds a whole class"
+        print(f"simwarp: {note}", file=sys.stderr)
     limits = Limits(
         arguments.time_limit, arguments.memory_limit * 2**20, arguments.output_limit * 2**10
     )

@@ -195,6 +195,8 @@ class Work:
                 return found.popitem()[1]
         if not self._known:
             wanted = ".py, .ipynb or .cu file" if self._pattern == "*" else self._pattern
-            raise Missing(f"there is no {wanted}")
+            others = sorted(p.name for p in self._folder.iterdir() if not is_litter(p.name))
+            only = f", only {', '.join(others[:3])}{', ...' * (len(others) > 3)}" if others else ""
+            raise Missing(f"there is no {wanted}{only}")
         errors.sort(key=lambda error: isinstance(error, Missing))
         raise errors[0] if errors else Missing(f"no file defines `{name}`")

@@ -171,7 +171,7 @@ def test_what_students_hand_in_is_understood():
     others = {
         "renamed.py": (RIGHT.replace("reverse", "Reverse"), "missing", "but `Reverse` is"),
         "empty.cu": ("", "missing", "`reverse` is not defined"),
-        "report.pdf": ("%PDF", "missing", "no .py, .ipynb or .cu file"),
+        "report.pdf": ("%PDF", "missing", "no .py, .ipynb or .cu file, only report.pdf"),
         "syntax.py": (RIGHT.replace("(x):", "(x)"), "compile-error", "syntax.py:6: expected ':'"),
         "cell.ipynb": (notebook("", "%%cuda\n" + KERNEL[:-2]), "compile-error", "cell 2"),
         "cut.ipynb": (notebook(RIGHT)[:50], "error", "not a Jupyter notebook"),
@@ -405,6 +405,12 @@ def test_bad_input_is_refused_before_any_submission_runs(words, text, capsys):
     Path("classes.py").write_text("class TestIt:\n    def test_it(self): pass")
     assert main(["grade", *words]) == 2
     assert text in capsys.readouterr().err
+
+
+def test_a_lone_archive_is_said_to_be_one_submission(capsys):
+    Path("all.zip").write_bytes(zipped({"a.py": RIGHT, "b.py": RACY}))
+    main(["grade", "none.py", "all.zip"])
+    assert "all.zip is one submission: unpack it" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("kind", ["csv", "html", "json"])
