@@ -143,5 +143,5 @@ def test_ten_thousand_launches_leak_nothing():
         with open("/proc/self/statm") as sizes:
             return int(sizes.read().split()[1])
 
-    before = pages_after(500)
-    assert pages_after(10_000) - before < 256
+    # A leak shows in every round. Linux may also, at any time, fill out older memory to huge pages.
+    assert np.diff([pages_after(launches) for launches in (500, *[2500] * 4)]).min() < 64
