@@ -1,13 +1,14 @@
 """Fused stretches give what the interpreter gives: bits, findings and counts of steps."""
 
 import random
+from functools import partial
 
 import attrs
 import numpy as np
 import pytest
 
 import simwarp
-from simwarp import cuda
+from simwarp import cuda, passes
 from simwarp.device.run import Launch
 from simwarp.engine import drive
 from simwarp.engine.stretches import fused, heat
@@ -242,6 +243,28 @@ def test_a_stencil_in_python_leaves_its_edges_alone(target, block, check, hot):
     results, plans = hot(lambda: outcome(blur, grid, block, [x, 0 * x], **options)[0][1], 4096)
     assert results == [expected.tobytes()] * 2
     assert "st.global.f64" in covered(plans)
+
+
+def test_a_test_of_one_bit_of_an_address_does_not_abort_llvm(hot, request):
+    """With AVX-512, the alignment of this store is tested in a mask register."""
+    request.addfinalizer(partial(passes.enabled.reset, passes.enabled.set(False)))
+    text = f"""{HEADER}.entry k(.param .u64 px, .param .u64 py, .param .u32 pn) {{
+        {random_streams.START}
+        and.b32 j, v0, 248; setp.ne.u32 p, j, 0; @!p bra other;
+        mad.wide.s32 at, g, 8, x; bra end;
+        other: setp.lt.u32 p, g, 6000; @p ret;
+        mad.wide.s32 at, g, 8, y; @!p st.s16 [at+1310720], v0;
+        end: @p ret; setp.ne.u32 p, g, 4099; }}"""
+    kernel, data = simwarp.load_source(text, "ptx")["k"], np.zeros(1 << 21, np.uint8)
+    wide = attrs.evolve(simwarp.get_target("mi300x"), features=simwarp.get_target("h100").features)
+
+    def launch():
+        return outcome(kernel, (13, 5), (24, 3), [data, data], 9000, check=False, target=wide)
+
+    plain = launch()
+    results, plans = hot(launch)
+    assert results == [plain, plain]
+    assert covered(plans)
 
 
 def chain(first, second):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -43,6 +45,18 @@ def _generate(symbol: str, stretch: Stretch) -> Any:
     return llvmlite.binding.parse_assembly(str(writer.module))
 
 
+@contextmanager
+def _without_copy_propagation() -> Iterator[None]:
+    """That pass of LLVM aborts the process if 64 bits go into one of AVX-512's mask registers, and
+    32 come out (llvm-project 63735). The option holds for the whole process, so it is put back."""
+    with objects.lock:
+        llvmlite.binding.set_option("simwarp", "--disable-copyprop=true")
+        try:
+            yield
+        finally:
+            llvmlite.binding.set_option("simwarp", "--disable-copyprop=false")
+
+
 def _choose(planner: Planner, least_count: float, tries_whole: bool) -> tuple[list[Stretch], bool]:
     """With `Fused.is_partial`."""
     room = _FREE_INSTRUCTIONS + sum(planner.counts) / _REPAYING_COUNT
@@ -61,7 +75,8 @@ def fuse(planner: Planner, least_count: float, tries_whole: bool) -> Fused:
     encoded, (stretches, is_partial) = planner.encoded, _choose(planner, least_count, tries_whole)
     symbols = [f"stretch/{store.digest(stretch)}" for stretch in stretches]
     builders = {s: partial(_generate, s, stretch) for s, stretch in zip(symbols, stretches)}
-    objects.load(objects.source_digest(*SOURCES), builders)
+    with _without_copy_propagation():
+        objects.load(objects.source_digest(*SOURCES), builders)
     code = aligned_bytes(encoded.code.nbytes).view(encoded.code.dtype)
     code[:] = encoded.code
     for stretch, handler in zip(stretches, objects.addresses(symbols)):
