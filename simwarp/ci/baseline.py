@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -105,20 +105,27 @@ class Baseline:
             f"Add them with {self._flag}. {has}"
         )
 
-    def judge(self, run: str, measured: Measured) -> Iterator[Annotation]:
-        """An error for each regression, and a warning for what else an update would change."""
+    def judge(
+        self, run: str, measured: Measured, launched: Set[str] = frozenset()
+    ) -> Iterator[Annotation]:
+        """An error for each regression, and a warning for what else an update would change.
+
+        `launched` are the kernels that this process has run. A cache may hold their results.
+        """
         if self.updates:
             return
         stored = self._stored(run, measured)
-        if stored and not measured.cycles:
-            names = ", ".join(sorted({kernel for each in stored.values() for kernel in each}))
-            text = f"no launch was timed, where {self.name} has {names}. {self._if_meant}"
-            yield Annotation("no longer launched", text)
-        for target, now in measured.cycles.items():
-            before = dict(stored.get(target, {}))
-            for kernel in sorted(before.keys() - now.keys()):
+        lost = {kernel for each in stored.values() for kernel in each} - launched
+        if lost and not measured.cycles:
+            text = f"no launch was timed, where {self.name} has {', '.join(sorted(lost))}"
+            yield Annotation("no longer launched", f"{text}. {self._if_meant}")
+            return
+        for target, kernels in stored.items():
+            for kernel in sorted(kernels.keys() - measured.cycles.get(target, {}).keys()):
                 text = f"{kernel} on {target} is in {self.name}, but was not launched"
                 yield Annotation("no longer launched", f"{text}. {self._if_meant}", (), "warning")
+        for target, now in measured.cycles.items():
+            before = dict(stored.get(target, {}))
             for kernel in sorted(now.keys() - before.keys()):
                 text = f"{kernel} on {target} has no cycles in {self.name}: use {self._flag}"
                 yield Annotation("no baseline", text, measured.places[kernel], "warning")

@@ -40,6 +40,7 @@ class Job:
         self._findings, self._measured = Tally(), Measured()
         self._annotations: list[Annotation] = []
         self._notes: list[str] = []
+        self._launched: set[str] = set()
         self._is_in_a_test = self._test_has_failed = False
         # A test that starts simwarp itself may well expect a finding.
         self._gathering = os.environ.pop(gathering.VARIABLE, "")
@@ -59,6 +60,7 @@ class Job:
 
     def observe(self, report: Report) -> None:
         self._measured.add(report)
+        self._launched.add(report.kernel)
 
     def add_findings(self, findings: str) -> None:
         self._findings.add(JSON.loads(findings, list[Finding]))
@@ -86,7 +88,7 @@ class Job:
             file, _, rest = item.nodeid.partition("::")
             test = f"{path_within(str(item.path), self._root) or file}::{rest}"
             vars(report)[_CYCLES] = test, measured.cycles
-            self._judge(self._baseline.judge(test, measured), report, item)
+            self._judge(self._baseline.judge(test, measured, self._launched), report, item)
         return report
 
     def _judge(

@@ -125,6 +125,29 @@ def test_pytest_stores_cycles_and_fails_the_test_that_regresses(repository):
     assert list(stored()) == [two]
 
 
+CACHED = """
+import functools, pytest, kernels
+
+result = functools.cache(kernels.run_gather)
+
+def test_one(): result()
+def test_two(): result()
+@pytest.mark.simwarp(timing=False)
+def test_untimed(): result()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", ["test_two", "test_untimed"])
+def test_a_launch_behind_a_shared_cache_fails_in_no_order_of_the_tests(repository, first):
+    repository.write("test_a.py", CACHED)
+    repository.pytest("--simwarp-baseline=b.json", "--simwarp-update-baseline")
+    tests = f"test_a.py::{first}", "test_a.py::test_one"
+    done = repository.pytest("--simwarp-baseline=b.json", *tests)
+    assert done.returncode == 0, done.stdout
+    assert "test_one: gather on h100 is in b.json, but was not launched" in done.stdout
+
+
 SUBTESTS = """
 import unittest, pytest, kernels
 
