@@ -22,6 +22,7 @@ from simwarp.device.kernel import Kernel
 from simwarp.device.options import current_options
 from simwarp.device.shape import dimensions
 from simwarp.diagnostics.errors import CompileError, LaunchError, SimwarpError, without_our_frames
+from simwarp.diagnostics.source import NOWHERE
 from simwarp.diagnostics.waiting import waiting
 from simwarp.engine.occupancy import most_registers, resident_blocks
 from simwarp.frontend.python import types
@@ -306,6 +307,8 @@ class PythonKernel(Jitted, Kernel):
         overload = self.overloads.get(signature.args) or Overload(signature)
         compiler.frozen = overload._frozen
         compiler.inline(frame, compiler.bound(frame, {}, values, {}))
+        if (end := compiler.builder.block).span is NOWHERE and end.instructions:
+            end.span = end.instructions[-1].span  # for the exit
         overload.cooperative = compiler.cooperative
         self.overloads[signature.args] = overload
         program = Program(compiler.builder.function, fmad=self._fmad, unroll=True)
