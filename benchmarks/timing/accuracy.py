@@ -19,7 +19,16 @@ from workloads import ROOT, Case, cases, checksums, ptx, recorded
 
 import simwarp
 
-GROUPS = ("corpus", "assorted", "tuned", "triton", "python")
+ROWS = {
+    "Tuned, set aside": ["blind_tuned"],
+    "Textbook, set aside": ["blind_textbook"],
+    "Triton, set aside": ["blind_triton"],
+    "Tuned": ["tuned", "expert", "expert_more", "expert_compact"],
+    "Textbook": ["corpus", "course"],
+    "Triton": ["triton"],
+    "Assorted applications": ["assorted"],
+    "Python": ["python"],
+}
 CLEAR_WIN = 1.1
 """Two variants are compared when the GPU separates them by this factor."""
 
@@ -60,19 +69,17 @@ def run(group, case, record, target, speed):
     return Result(case, record["cycles"], cycles, slowdown)
 
 
-def summary(group, results, rivals):
-    """A pair is of a result and any of the rivals of its family."""
-    ranked = sorted(rivals, key=lambda result: result.measured)
+def summary(name, groups):
     pairs = [
         fast.predicted < slow.predicted
-        for fast, slow in itertools.combinations(ranked, 2)
-        if fast.case.family == slow.case.family
-        and slow.measured >= CLEAR_WIN * fast.measured
-        and (fast in results or slow in results)
+        for group in groups
+        for fast, slow in itertools.permutations(group, 2)
+        if fast.case.family == slow.case.family and slow.measured >= CLEAR_WIN * fast.measured
     ]
+    results = [*itertools.chain(*groups)]
     errors = [abs(result.error) for result in results]
     return (
-        f"| {group} | {len(results)} | {np.mean(errors):.1%} | {np.median(errors):.1%} "
+        f"| {name} | {len(results)} | {np.mean(errors):.1%} | {np.median(errors):.1%} "
         f"| {max(errors):.0%} | {sum(pairs)} of {len(pairs)} |"
     )
 
@@ -85,7 +92,7 @@ def plot(groups, path, target):
     ends = np.array([5e3, 1.5e6])
     axes.fill_between(ends, 0.85 * ends, 1.15 * ends, color="0.9", label="within 15%")
     axes.plot(ends, ends, color="0.5", linewidth=0.8)
-    for (group, results), marker in zip(groups.items(), itertools.cycle("os^vPD")):
+    for (group, results), marker in zip(groups.items(), itertools.cycle("os^vPD<>")):
         points = [(result.measured, result.predicted) for result in results]
         axes.scatter(*zip(*points), s=16, marker=marker, label=group, zorder=3)
     axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends)
@@ -105,7 +112,7 @@ def results_of(group, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", default=GROUPS)
+    parser.add_argument("groups", nargs="*")
     parser.add_argument("--plot")
     parser.add_argument("--target", choices=["h100", "h200"], default="h100")
     for flag in "--each", "--pinned", "--speed":
@@ -115,15 +122,13 @@ def main():
         parser.error("only the cycles of the h100 are pinned")
     simwarp.replace_numba_cuda()
     groups, rows = {}, []
-    for group in options.groups:
-        results = results_of(group, options)
+    for name, own in ({group: [group] for group in options.groups} or ROWS).items():
+        parts = [results_of(group, options) for group in own]
+        if results := [*itertools.chain(*parts)]:
+            groups[name] = results
+            rows.append(summary(name, parts))
         for r in results * options.each:
             print(f"{r.case.name:24}{r.measured:10,}{r.predicted:10,}{r.error:+7.0%}")
-        fitted, aside = ([r for r in results if r.case.aside is each] for each in (False, True))
-        for name, own, rivals in [(group, fitted, fitted), (f"{group}, set aside", aside, results)]:
-            if own:
-                groups[name] = own
-                rows.append(summary(name, own, rivals))
     print("| Group | Kernels | Mean error | Median | Worst | Faster variant picked |")
     print("|---|--:|--:|--:|--:|--:|", *rows, sep="\n")
     if options.speed:

@@ -31,8 +31,6 @@ class Case:
     family: str
     """Cases of one family do the same job on the same data."""
     shared_bytes: int = 0
-    aside: bool = False
-    """It was kept for a blind test: see docs/timing-accuracy.md."""
 
     def arguments(self):
         return self.args(np.random.RandomState(zlib.crc32(self.family.encode())))

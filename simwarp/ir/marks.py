@@ -49,6 +49,8 @@ class Marks:
     leads: bool = False
     follows: bool = False
     """These two are for a store with another straight after it, or before it, from its base."""
+    after_loads: bool = False
+    """Such a store has global loads before it in its block, with no barrier between."""
     has_constants: bool = False
     """An earlier instruction of its block has put its constants in registers."""
     under: Predicate | None = None

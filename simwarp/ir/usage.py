@@ -2,7 +2,7 @@
 
 import attrs
 
-SPILL = -1
+SPILL, BRANCH = -1, -2
 
 
 @attrs.frozen(cache_hash=True)
@@ -15,4 +15,5 @@ class Usage:
     stack_bytes: int = 0
     listing: tuple[int, ...] = attrs.field(default=(), repr=False)
     """If it was asked for: the line of PTX that each machine instruction comes from, in their
-    order, or `SPILL` for one that spills a register or loads it again."""
+    order. It has `SPILL` for one that spills a register or loads it again, and `BRANCH` for the
+    line of a branch or an exit."""

@@ -107,6 +107,8 @@ class Core(Table):
     """From the end of a `wgmma`'s turn in the tensor cores to its totals."""
     bulk_latency: Cycles = 0
     """What the copy engine adds to a bulk copy."""
+    bulk_interval: Cycles = 0
+    """For which each lane's bulk copy holds its warp."""
     cluster_latency: Cycles = 0
     """Of a cluster's barrier, without its fence."""
     remote_latency: Cycles = 0
@@ -119,12 +121,16 @@ class L1(Table):
     bytes: Count
     with_shared: Count
     """Bytes of L1 and shared memory together."""
+    carveouts: tuple[int, ...] = ()
+    """The sizes that shared memory can take of those. With none, it takes what it needs."""
     line_bytes: Annotated[int, Between(64, 4096)]
     sector_bytes: Annotated[int, Between(32, 4096)]
     latency: Cycles
     lines: Rate
     merged_lines: Annotated[int, Between(0, 64)] = 0
-    """The most lines that a store may have if the next is to be merged with it."""
+    """The latest written lines that it keeps, so that stores to them are merged."""
+    copy_interval: Interval = 1
+    """For each wavefront of an asynchronous copy that goes through L1."""
 
     def check(self) -> None:
         _need_powers_of_two(self, "line_bytes", "sector_bytes")
@@ -141,6 +147,8 @@ class Network(Table):
     """What one multiprocessor can send and receive; then the same for all together."""
     packets: Rate
     bytes: Rate
+    least_write: Interval = 1
+    """The packets that a write to one line counts as, at least."""
 
 
 @attrs.frozen(kw_only=True)
@@ -164,10 +172,11 @@ class L2(Table):
     atomic_latency: Cycles
     atomic_interval: Interval
     """For a sector; then further cycles if only a part is updated, and for each further lane on
-    one word, by type."""
+    one word."""
     partial_interval: Interval
     repeat_interval: Interval
     float_repeat_interval: Interval
+    """Between two floating-point atomics on one sector."""
 
 
 @attrs.frozen(kw_only=True)

@@ -41,7 +41,6 @@ from simwarp.timing.model import state
 
 PIPES: tuple[Pipe, ...] = get_args(Pipe)
 """`Step.pipe` counts them from `state.ANY_PIPE`."""
-_UNUSED_OUTPUT = 1
 _KINDS = {Effect.LOAD: state.READS, Effect.STORE: state.WRITES, Effect.ATOMIC: state.UPDATES}
 _POLLING = opcode("spin.polls")
 _COMBINING_INSTRUCTIONS = 5
@@ -99,6 +98,7 @@ def _access(instruction: Instruction, marks: Marks, figures: TimingFigures) -> d
             flags |= state.COMBINES  # the hardware counts the lanes on each word
     fields |= {"kind": _KINDS[form.effect], "size": size, "flags": flags, "slots": slots}
     chain = state.LEADS * marks.leads | state.FOLLOWS * marks.follows
+    chain |= state.AFTER_LOADS * marks.after_loads
     return fields | {"latency": figures.core.shared_latency, "chain": chain}
 
 
@@ -204,7 +204,7 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
     flat = encoded.flat
     if len(flat.instructions) > _MOST_INSTRUCTIONS:
         raise LaunchError(f"a kernel of over {_MOST_INSTRUCTIONS} instructions cannot be timed")
-    starts, scoreboard_size = {}, _UNUSED_OUTPUT + 1
+    starts, scoreboard_size = {}, state.FIRST_REGISTER
     for width in Width:
         starts[width], scoreboard_size = (
             scoreboard_size,
@@ -237,7 +237,7 @@ def _build(encoded: Encoded, figures: TimingFigures) -> Steps:
             lists += [*sources[3:], 0]
         record |= dict(zip(("first", "second", "third"), sources))
         record["guard"] = places([instruction.guard])[0] if instruction.guard and slots else 0
-        record["output"] = outputs[0] if outputs else _UNUSED_OUTPUT
+        record["output"] = outputs[0] if outputs else state.UNUSED_OUTPUT
         record["hold"] = max(record.get("hold", 0), slots)
         record["jump"] = max(slots - 1, 0) + figures.core.jump_latency
         records.append(record | {"pc": pc, "blame": pc * state.REASON_SLOTS})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import operator
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -63,10 +64,12 @@ def _figures(target: Target) -> state.Figures:
         sector_shift=sector.bit_length() - 1,
         l1_latency=l1.latency,
         l1_line_ticks=_ticks(1 / l1.lines),
+        l1_copy_ticks=_ticks(l1.copy_interval),
         merged_lines=l1.merged_lines,
         send_ticks=_ticks(1 / network.port_packets),
         receive_ticks=_ticks(sector / network.port_bytes),
         packet_ticks=_ticks(1 / network.packets),
+        least_write=_ticks(network.least_write),
         reply_ticks=_ticks(sector / network.bytes),
         l2_latency=l2.latency,
         far_latency=l2.far_latency,
@@ -180,6 +183,7 @@ class Timer:
 
         set_bytes = state.WAYS * figures.l1.line_bytes
         shared = shared_taken(target, execution.shared_bytes) * occupancy.blocks
+        shared = min((size for size in figures.l1.carveouts if size >= shared), default=shared)
         l1_sets = max(min(figures.l1.bytes, figures.l1.with_shared - shared) // set_bytes, 1)
         l2_sets = max(figures.l2.bytes // figures.l2.partitions // set_bytes, 1)
         physical = _PhysicalMemory()
@@ -203,7 +207,8 @@ class Timer:
         }
         has_parameters = any(isinstance(key, Arg) for key, _ in execution.encoded.launch_constants)
         warps, schedulers = range(state.MAX_WARPS), figures.core.schedulers
-        peers = sum(1 << warp for warp in warps[::schedulers])
+        peers = [sum(1 << peer for peer in warps[w % schedulers :: schedulers]) for w in warps]
+        in_block = [(1 << launch.warps) - 1 << w - w % launch.warps for w in warps]
         self._model = model = state.Model(
             figures=(_figures(target),),
             worker=ctypes.addressof(execution.workers[0]),
@@ -212,6 +217,7 @@ class Timer:
             slots_each=each,
             scoreboard_size=steps.scoreboard_size,
             l1_sets=l1_sets,
+            line_share=(1 << state.LINE_SHARE_BITS) // (l1_sets * state.WAYS),
             l2_sets=l2_sets,
             window=-state.WINDOW,
             dispatch_free=_ticks(figures.launch.first_fetch) if has_parameters else 0,
@@ -223,7 +229,8 @@ class Timer:
             watched_warps=self._watched.warps,
             most_issued=self._sample.most_work if self._sample else 0,
             scheduler_of=tuple([warp % schedulers * state.PIPES for warp in warps]),
-            peers=tuple([peers << warp % schedulers for warp in warps]),
+            peers=tuple(peers),
+            siblings=tuple(map(operator.and_, peers, in_block)),
         ).fill(steps=steps.table, lists=steps.lists, phases=_phases(target), **arrays)
         model.fill(watched=np.array(self._watched.blocks or (), np.int64))
         model.fill(ends=arrays["ends"] if self._sample else 0)

@@ -5,11 +5,12 @@ The instructions themselves are not looked at.
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-from simwarp.ir.usage import SPILL
+from simwarp.ir.usage import BRANCH, SPILL
 
 _INSTRUCTION_BYTES = 16
 _CODE = ".text."
@@ -18,6 +19,7 @@ _SIZED, _EXITS, _ANNOTATIONS, _SPILL_OR_REFILL = 4, 0x1C, 0x55, 1
 _EXTENDED, _COPY, _ADVANCE_PC, _ADVANCE_LINE, _END_SEQUENCE = 0, 1, 2, 3, 1
 """DWARF's opcodes. ptxas uses no other that moves the line or the address."""
 _HEADER = struct.Struct("<6xIBxbBB")
+_BRANCH = re.compile(rb"\s*(@\S+\s+)?(bra|brx|ret|exit)\b")
 
 Rows = list[tuple[int, int]]
 """Addresses, each with the line from there on."""
@@ -79,16 +81,17 @@ def _attribute(info: bytes, wanted: int) -> list[int]:
     return words
 
 
-def listings(cubin: bytes) -> dict[str, tuple[int, ...]]:
+def listings(cubin: bytes, ptx: bytes) -> dict[str, tuple[int, ...]]:
     """`Usage.listing` for each function of a cubin that was made with line information."""
     sections, found = _sections(cubin), {}
     names = [name.removeprefix(_CODE) for name in sections if name.startswith(_CODE)]
+    branches = {n for n, text in enumerate(ptx.split(b"\n"), 1) if _BRANCH.match(text)}
     table = sections.get(".nv_debug_line_sass")
     for name, rows in zip(names, _sequences(table) if table else ()):
         if rows[0][0] or rows[-1][0] != len(sections[_CODE + name]):
             break  # the sequences are not one for each function
         lines = [
-            line
+            BRANCH if line in branches else line
             for (start, line), (end, _) in pairwise(rows)
             for _ in range(start, end, _INSTRUCTION_BYTES)
         ]

@@ -99,8 +99,9 @@ class Assembler:
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "module.ptx").write_bytes(self._ptx)
             status, log = process.run("ptxas", [program, *options, "module.ptx"], scratch)
-            is_listed = status == 0 and _LINES in options
-            listed = listings(Path(scratch, "elf.o").read_bytes()) if is_listed else {}
+            cubin = Path(scratch, "elf.o")  # unless the user's options name another file
+            is_listed = status == 0 and _LINES in options and cubin.exists()
+            listed = listings(cubin.read_bytes(), self._ptx) if is_listed else {}
         if status == -9:  # SIGKILL
             raise CompileError("ptxas was killed, perhaps for want of memory")
         # It crashes on some legal programs, and that is no verdict.

@@ -52,7 +52,9 @@ def assert_holds(found, stored, key=""):
 def test_a_target_file_has_every_value_and_mark(name):
     found, stored = settings_of(simwarp.get_target(FOLDER / name)), as_read(name)
     if name == "extends.toml":  # it follows the bundled h100 in what it does not set
-        stored = stored | {"timing.l1.merged_lines": [6, "measured"]}
+        h100 = settings_of(simwarp.get_target("h100"))
+        refitted = "timing.l1.merged_lines", "timing.core.write_backlog"
+        stored = stored | {key: h100[key] for key in refitted}
     assert {key: found[key] for key in stored} == stored
 
 

@@ -21,9 +21,6 @@ PRODUCTS = [
     ("tuned/sgemm_split", "global memory latency", "double buffer"),
     ("tuned/sgemm_double", "", "Stop here"),
 ]
-OVERCOUNTED = pytest.mark.xfail(
-    strict=True, reason="the model counts 25% more instructions than an H100, and so blames issue"
-)
 
 
 @pytest.mark.parametrize(
@@ -31,8 +28,7 @@ OVERCOUNTED = pytest.mark.xfail(
     [
         *((f"corpus/{name}", *rest) for name, *rest in TRANSPOSES),
         *PRODUCTS[:2],
-        pytest.param(*PRODUCTS[2], marks=[pytest.mark.slow, OVERCOUNTED]),
-        *(pytest.param(*rung, marks=pytest.mark.slow) for rung in PRODUCTS[3:]),
+        *(pytest.param(*rung, marks=pytest.mark.slow) for rung in PRODUCTS[2:]),
     ],
 )
 def test_each_rung_names_the_next(name, bound, cure):

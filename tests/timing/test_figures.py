@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.support import pinned
+from tests.support.marks import slow_if
 from tests.support.timed import clocked, kernel, timed
 
 MICRO = Path(__file__).parents[2] / "benchmarks/timing/micro"
@@ -102,6 +104,38 @@ def test_float_atomics_wait_only_for_their_own_sector():
     assert cycles("f32", 1) > 2 * cycles("u32", 1)
 
 
+def test_a_float_sum_of_all_blocks_takes_its_own_time():
+    on_the_gpu = pinned.workloads.recorded("course")["inner_halves"]["cycles"]
+    assert pinned.timing("course", "inner_halves").cycles == pytest.approx(on_the_gpu, rel=0.05)
+
+
+def test_each_lanes_bulk_copy_takes_its_turn():
+    recorded = json.loads((MICRO / "hopper.json").read_text())
+    more = recorded["bulk.16x16.1_blocks"] - recorded["bulk.1x16.1_blocks"]
+    code = kernel(
+        """mov.u32 %r2, words; mad.lo.u32 %r2, %t, 16, %r2; mad.wide.u32 %d0, %t, 16, %b;
+        cp.async.bulk.global.shared::cta.bulk_group [%d0], [%r2], 16;
+        cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;""",
+        WORDS,
+    )
+    assert timed(code, 1, 16).cycles - timed(code, 1, 1).cycles == pytest.approx(more, rel=0.2)
+
+
+def test_the_warps_of_a_block_share_a_scheduler_evenly():
+    first, second = json.loads((MICRO / "schedulers.json").read_text())["integers.2"]
+    turn = "shf.l.wrap.b32 %r{0}, %r{0}, %r{0}, %r1;"
+    steps = "".join(turn.format(n) for n in range(2, 10))
+    body = f"""{"".join(f"add.u32 %r{n}, %t, {n};" for n in range(2, 10))}
+        mov.u32 %r20, 0; bar.sync 0; mov.u32 %r21, %clock;
+        again: {steps * 8} add.u32 %r20, %r20, 1; setp.lt.u32 %p0, %r20, %r1; @%p0 bra again;
+        mov.u32 %r22, %clock; sub.u32 %r22, %r22, %r21; mad.wide.u32 %d0, %t, 4, %b;
+        st.global.u32 [%d0], %r22; st.global.v4.u32 [%a], {{%r2, %r3, %r4, %r5}};
+        st.global.v4.u32 [%a+16], {{%r6, %r7, %r8, %r9}};"""
+    ends = np.zeros(4096, np.uint32)
+    timed(kernel(body), 1, 256, b=ends)
+    assert ends[0] / ends[128] == pytest.approx(first / second, rel=0.1)
+
+
 @pytest.mark.parametrize("apart", [2, 4])
 def test_which_lines_share_a_slice_of_l2(apart):
     step = f"""add.u32 %r2, %r2, 1; and.b32 %r3, %r2, 1; mad.wide.u32 %d1, %r3, {128 * apart}, %d0;
@@ -110,3 +144,23 @@ def test_which_lines_share_a_slice_of_l2(apart):
     code = kernel(start + step * 16)
     measured = LAUNCHES[f"hot_lines_132x256_1_2_{apart}_16"]["cycles"]
     assert timed(code, 132, 256).cycles == pytest.approx(measured, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "behind_1x256_2_0_0_64",  # a warp's hits return after its own miss,
+        "behind_1x256_2_4_0_64",  # but not after another warp's,
+        "behind_1x256_2_0_1_64",  # nor if they are local
+        "behind_copy_1x32_2_1_64",  # nor after a cp.async
+        "pieces_4_4x256_1_1_1_32",  # cp.async moves a line at a time
+        "pieces_16_4x256_1_8_8_32",
+        "roots_8_132x128_1_32",  # a root has four instructions, in a loop that is not unrolled
+        "bursts_8_0_132x32_2.0625_8_8",  # a warp by itself has its stores merged,
+        slow_if(True, "bursts_8_0_132x256_16.5_8_8"),  # but not among eight
+        slow_if(True, "hop_4_132x1024_4_1_262143_0_8_0_225000"),  # L1 has few lines for misses
+    ],
+)
+def test_launches_that_show_one_mechanism(name):
+    on_the_gpu = (pinned.workloads.recorded("micro", "h200") | LAUNCHES)[name]["cycles"]
+    assert pinned.timing("micro", name).cycles == pytest.approx(on_the_gpu, rel=0.13)

@@ -6,6 +6,7 @@ to write the cycles anew, and bring docs/timing-accuracy.md up to date.
 
 import pytest
 
+from tests.support.marks import slow_if
 from tests.support.pinned import GROUPS, cases, pinned, timing
 
 
@@ -14,11 +15,15 @@ def last_of_each(group, kind):
     return [(group, name) for name in named.values()]
 
 
+LONG = "products", "outer", "locals", "bursts", "backlog", "hot", "pieces"
 SAMPLE = [
     *last_of_each("python", "kernel"),
     *last_of_each("corpus", "family"),
     *last_of_each("assorted", "source"),
-    *last_of_each("micro", "kernel"),
+    *(
+        slow_if(name.startswith(LONG), group, name)
+        for group, name in last_of_each("micro", "kernel")
+    ),
     ("triton", "softmax_four"),
 ]
 

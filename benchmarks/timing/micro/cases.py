@@ -158,3 +158,28 @@ for threads in 32, 256:
     tiles("round_trips", 132, threads, 1.0, 256, 0)
 for chains in 1, 8:
     tiles(f"roots_{chains}", 132, 128, 1.0, 32)
+for size in 4, 16:
+    for together in 1, 4, 8:
+        for apart in 1, 8:
+            tiles(f"pieces_{size}", 4, 256, 1.0, together, apart, 32)
+
+order = partial(case, source="order.cu")
+for local in 0, 1:
+    for misser in 0, 1, 2, 4, 8:
+        order("behind", 1, 256, 2.0, misser, local, 64)
+for past in 0, 1:
+    order("behind_copy", 1, 32, 2.0, past, 64)
+for count, stride in (2, 2), (4, 4), (8, 8), (4, 16), (4, 32):
+    for loads in 0, 1:
+        for threads, rows in (32, 8), (256, 8), (1024, 4):
+            megabytes = max(132 * threads * rows * stride / 2**17, 1.0)
+            order(f"bursts_{count}_{loads}", 132, threads, megabytes, stride, rows)
+for stores, shuffles in (0, 80), (4, 80), (8, 80), (16, 80), (32, 80), (32, 0), (64, 160):
+    order("backlog", 132, 256, 16.0, stores, shuffles, 16)
+for words in 1, 4:
+    for lines in 4, 16, 32, 48, 64, 128, 256:
+        order(f"hot_{words}", 1024, 128, 1.0, lines)
+# Shared memory leaves L1 few lines for its misses.
+for shared_bytes in 150_000, 190_000, 225_000:
+    for together in 0, 3:
+        case("hop_4", 132, 1024, 4.0, 1.0, 2**18 - 1, together, 8, 0, shared_bytes=shared_bytes)

@@ -47,3 +47,20 @@ template <int Chains> __device__ void roots(float* out, unsigned rounds) {
 }
 KERNEL roots_1(float* out, unsigned rounds) { roots<1>(out, rounds); }
 KERNEL roots_8(float* out, unsigned rounds) { roots<8>(out, rounds); }
+
+// cp.async from a few lines, which stay in L1. Runs of `together` lanes read neighbouring pieces
+// of one line, and lanes write `apart` pieces from each other.
+template <int Bytes> __device__ void pieces(const char* in, unsigned together, unsigned apart, unsigned steps) {
+  __shared__ __align__(128) char tile[32768];
+  unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  unsigned to = __cvta_generic_to_shared(tile) + warp * 4096 + lane * apart * Bytes % 4096;
+  in += (blockIdx.x * 8 + warp) * 4096 + lane / together * 128 + lane % together * Bytes;
+#pragma unroll 1
+  for (unsigned n = 0; n < steps; n++) {
+    EACH(i, 4) asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(in), "n"(Bytes));
+    asm volatile("cp.async.commit_group; cp.async.wait_group 3;");
+  }
+  asm volatile("cp.async.wait_all;");
+}
+#define PIECES(name, bytes) KERNEL name(const char* in, unsigned together, unsigned apart, unsigned steps) { pieces<bytes>(in, together, apart, steps); }
+PIECES(pieces_4, 4) PIECES(pieces_16, 16)

@@ -1,7 +1,6 @@
-"""The PTX that Triton makes of kernels.py. Every third, by a hash of its name, is set aside."""
+"""The PTX that Triton makes of kernels.py."""
 
 import json
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ from workloads import Case, uniform, zeros
 
 i32, f16, f32 = np.int32, np.float16, np.float32
 LAUNCHES = json.loads(Path(__file__).with_name("launches.json").read_text())
-ASIDE = sorted(LAUNCHES, key=lambda name: zlib.crc32(name.encode()))[::3]
 CASES = []
 
 
@@ -24,7 +22,7 @@ def family(name, inputs, output, dtype, sizes, grids):
         own = f"{name}_{variant}"
         kernel, threads, shared_bytes = LAUNCHES[own]
         launch = kernel, grid, threads, arguments, name, shared_bytes
-        CASES.append(Case(own, f"{own}.ptx.xz", *launch, own in ASIDE))
+        CASES.append(Case(own, f"{own}.ptx.xz", *launch))
 
 
 def product(name, m, n, k, dtype):

@@ -149,12 +149,16 @@ def compile_variant(kernel, dtype, warps, stages, *constants):
     return triton.compile(source, GPUTarget("cuda", 90, 32), options)
 
 
-if __name__ == "__main__":
+def store(variants, here):
     triton.knobs.compilation.disable_line_info = True
-    here, launches = Path(__file__).parent, []
-    for name, variant in VARIANTS.items():
+    launches = []
+    for name, variant in variants.items():
         made = compile_variant(*variant)
         (here / f"{name}.ptx.xz").write_bytes(lzma.compress(made.asm["ptx"].encode()))
         launch = [made.name, 32 * made.metadata.num_warps, made.metadata.shared]
         launches.append(f' "{name}": {json.dumps(launch)}')
     (here / "launches.json").write_text("{\n" + ",\n".join(launches) + "\n}\n")
+
+
+if __name__ == "__main__":
+    store(VARIANTS, Path(__file__).parent)

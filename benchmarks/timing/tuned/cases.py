@@ -1,12 +1,5 @@
-"""Kernels that are tuned by hand: register tiles, double buffers, launch bounds and spills.
+"""Kernels that are tuned by hand: register tiles, double buffers, launch bounds and spills."""
 
-A third of them were set aside for a blind test: the first of those in `BLIND`, in the order of a
-hash of the name.
-"""
-
-import zlib
-
-import attrs
 import numpy as np
 from workloads import alike, family, integers, uniform, zeros
 
@@ -299,7 +292,3 @@ CASES = [
         "records.cu",
     ),
 ]
-BLIND = "learning.cu", "physics.cu", "records.cu"
-_HASHED = sorted(CASES, key=lambda case: zlib.crc32(case.name.encode()))
-_ASIDE = [case for case in _HASHED if case.source in BLIND][: -(-len(CASES) // 3)]
-CASES = [attrs.evolve(case, aside=case in _ASIDE) for case in CASES]

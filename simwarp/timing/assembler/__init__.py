@@ -21,6 +21,7 @@ from simwarp.timing.assembler.lds import LDS_RULE
 from simwarp.timing.assembler.listing import match_length, stretches_of
 from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.predicate import predicate_short_branches
+from simwarp.timing.assembler.reloads import fold_reloads
 from simwarp.timing.assembler.schedule import schedule
 from simwarp.timing.assembler.spills import spill, spilt_words
 from simwarp.timing.assembler.stores import chain_stores
@@ -66,11 +67,12 @@ class _Assembler:
         costs = figures_of(self.target).costs
         if not self.like_numba:
             unroll_constant_loops(function, listing)
-        predicate_short_branches(function, costs)
+        predicate_short_branches(function, costs, listing)
         if self.like_numba:
             _mark_indexing(function)
         unroll_counted_loops(function, listing, compiled=not self.like_numba)
         fold_instructions(function)
+        fold_reloads(function, listing)
         is_lds = "ds_read2" in self.target.features
         widen_shared_accesses(function, LDS_RULE if is_lds else PTXAS_RULE)
         in_arrays = keep_arrays_in_registers(function)

@@ -8,32 +8,37 @@ from __future__ import annotations
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, groupby, pairwise
 from statistics import median_low
 from typing import NamedTuple
 
 import attrs
 
-from simwarp.ir import Block, Effect, Function, Instruction, Unit
+from simwarp.ir import Block, Effect, Function, Instruction, Opcode, Space, Unit
 from simwarp.ir.effects import MEMORY_EFFECTS, WarpgroupProduct
 from simwarp.ir.operations import Op
-from simwarp.ir.usage import SPILL
+from simwarp.ir.usage import BRANCH, SPILL
 from simwarp.targets.timing import Cost
 from simwarp.timing.assembler.dependences import Node
 from simwarp.timing.assembler.marks import mark
+from simwarp.timing.assembler.widen import is_ordinary
 from simwarp.timing.costs import FREE, cost_of
 
 _SWITCH = 2.5
 """Arithmetic instructions that it takes to tell that another block has begun, since ptxas moves
 some from block to block. Any other instruction is enough."""
+_FEWEST_ROUNDS = 4
+"""That ptxas unrolls a loop by, and more than the machine instructions of most addresses."""
+_ARITHMETIC = (Unit.FLOAT, Unit.DOUBLE, Unit.HALF)
+_INTEGER = (Unit.INT, Unit.INT_MULTIPLY)
 
 
 def _is_one_for_one(instruction: Instruction) -> bool:
     """Whether it is a single machine instruction, which ptxas seldom merges or repeats."""
     form = instruction.opcode
-    if form.effect in MEMORY_EFFECTS or form.effect is Effect.BARRIER:
-        return True
-    return form.unit in (Unit.FLOAT, Unit.DOUBLE, Unit.HALF)
+    if form.effect in (*MEMORY_EFFECTS, Effect.BARRIER, Effect.COLLECTIVE):
+        return form.unit is not Unit.NONE
+    return form.unit in _ARITHMETIC
 
 
 def _has_a_place(instruction: Instruction) -> bool:
@@ -43,9 +48,25 @@ def _has_a_place(instruction: Instruction) -> bool:
     return is_real and instruction.line > 0 and not isinstance(form.does, WarpgroupProduct)
 
 
-def _copies(code: Iterable[Instruction], listed: Counter[int], own: Counter[int]) -> float | None:
-    lines = {i.line for i in code if i.line and _is_one_for_one(i) and listed[i.line]}
-    return median_low([listed[line] / own[line] for line in lines]) if lines else None
+def _may_be_merged(form: Opcode) -> bool:
+    return form.unit in _ARITHMETIC or (is_ordinary(form) and form.space is not Space.GLOBAL)
+
+
+def _copies(code: Sequence[Instruction], listed: Counter[int], own: Counter[int]) -> float | None:
+    """A line may have more machine instructions than it has copies, but seldom has fewer."""
+    code = [i for i in code if i.line and listed[i.line]]
+    exact = [(i.opcode, listed[i.line] / own[i.line]) for i in code if _is_one_for_one(i)]
+    if not exact:
+        integers = Counter(i.line for i in code if i.opcode.unit in _INTEGER and _has_a_place(i))
+        ratio = median_low([listed[line] / count for line, count in integers.items()] or [0])
+        return ratio if ratio >= _FEWEST_ROUNDS else None
+    arithmetic = [ratio for form, ratio in exact if form.unit in _ARITHMETIC]
+    bounds = [max(ratio, 1) for form, ratio in exact if not _may_be_merged(form)]
+    copies = min([median_low(arithmetic or [ratio for _, ratio in exact]), *bounds])
+    if all(form.effect in MEMORY_EFFECTS for form, _ in exact):  # their lines have addresses too
+        is_unrolled = min(listed[i.line] for i in code if _is_one_for_one(i)) >= _FEWEST_ROUNDS
+        return copies if is_unrolled else min(copies, 1)
+    return copies
 
 
 def _lines(code: Iterable[Instruction]) -> Counter[int]:
@@ -61,6 +82,21 @@ class Copies:
     def of(self, body: Sequence[Instruction]) -> float | None:
         """None if the listing does not show."""
         return _copies(body, self._listed, self._own)
+
+
+class Branches:
+    """Where ptxas has kept branches."""
+
+    def __init__(self, listing: Sequence[int]) -> None:
+        self._parts = defaultdict[int, set[int]](set)
+        for line, part in zip(listing, accumulate(line == BRANCH for line in listing)):
+            self._parts[line].add(part)
+
+    def lacks_one(self, test: Instruction, guarded: Sequence[Instruction]) -> bool:
+        """Whether it has this code, and no branch between it and the test that it depends on."""
+        near = self._parts[test.line]
+        parts = [own for i in guarded if i.line and (own := self._parts[i.line])]
+        return bool(parts) and 4 * sum(own <= near for own in parts) >= 3 * len(parts)
 
 
 @attrs.define
@@ -156,12 +192,31 @@ def _runs(function: Function, listing: Sequence[int]) -> list[_Run]:
     return [run for run in chain[-2::-1] if run.has_fixed or longest[run.block] is run]
 
 
+def _with_inner_loops_repeated(lines: Sequence[int], code: Sequence[Instruction]) -> list[int]:
+    """For a block with loops that are unrolled further here than in the listing."""
+    own, listed = _lines(code), Counter(lines)
+    borders = {
+        i.line
+        for i in code
+        if i.opcode.effect is not Effect.PURE and 0 < own[i.line] <= listed[i.line] < 2
+    }
+    repeated: list[int] = []
+    for _, group in groupby(lines, borders.__contains__):
+        part = [*group]
+        ratios = [round(own[line] / listed[line]) for line in part if own[line]]
+        times = median_low(ratios) if ratios else 1
+        if times > 1:
+            inside = [place for place, line in enumerate(part) if own[line] > listed[line]]
+            part[inside[0] : inside[-1] + 1] *= times
+        repeated += part
+    return repeated
+
+
 def stretches_of(function: Function, listing: Sequence[int]) -> dict[Block, Stretch]:
     """For the blocks that can be found in it."""
-    runs, known = _runs(function, listing), {i.line for i in function.instructions()} | {SPILL}
-    starts = [0]
-    for run, following in pairwise(runs):  # an unknown line there is that of a branch
-        branches = [p for p in range(run.last + 1, following.first) if listing[p] not in known]
+    runs, starts = _runs(function, listing), [0]
+    for run, following in pairwise(runs):
+        branches = [p for p in range(run.last + 1, following.first) if listing[p] == BRANCH]
         starts.append(max(branches, default=run.last) + 1)
     stretches: dict[Block, Stretch] = {}
     for run, start, end in zip(runs, starts, [*starts[1:], len(listing)]):
@@ -169,9 +224,8 @@ def stretches_of(function: Function, listing: Sequence[int]) -> dict[Block, Stre
             stretches.setdefault(run.block, Stretch([], 1)).lines += listing[start:end]
     for block, stretch in stretches.items():
         code = block.instructions
-        copies = _copies(code, Counter(stretch.lines), _lines(code)) or 1
-        stretch.lines *= max(round(1 / copies), 1)  # unrolled further here than there
-        stretch.copies = max(copies, 1)
+        stretch.lines = _with_inner_loops_repeated(stretch.lines, code)
+        stretch.copies = max(_copies(code, Counter(stretch.lines), _lines(code)) or 1, 1)
         stretch.locate(code)
     return stretches
 
@@ -179,9 +233,9 @@ def stretches_of(function: Function, listing: Sequence[int]) -> dict[Block, Stre
 def match_length(block: Block, stretch: Stretch, costs: Mapping[str, Cost], priced: int) -> None:
     """Prices the machine instructions that the block lacks, beyond the `priced` ones: moves, and
     values that are worked out again for want of registers. If it has too many, those that ptxas has
-    made part of others are free. A division has a slow path, so its length tells nothing."""
+    made part of others are free. What has a slow path has a length that tells nothing."""
     code = [(i, cost_of(i, costs)) for i in block.instructions if not i.marks.folded]
-    long = {i.line for i, cost in code if cost.count > 8} | {SPILL}
+    long = {i.line for i, cost in code if cost.count > 8 and cost is not costs["divide"]} | {SPILL}
     short = [(i, cost) for i, cost in code if cost is not FREE and i.line not in long]
     lines = {i.line for i, _ in short if i in stretch.places}
     own = [place for place, line in enumerate(stretch.lines) if line in lines] or [0]
@@ -190,12 +244,16 @@ def match_length(block: Block, stretch: Stretch, costs: Mapping[str, Cost], pric
     counted = priced + sum(cost.count for _, cost in short)
     lacking = max(round(listed - counted), 0)
     surplus = counted - sum(line not in long for line in stretch.lines) / stretch.copies
-    for turn, (instruction, cost) in enumerate(short):
+    for turn, (instruction, _) in enumerate(short):
         if added := lacking * (turn + 1) // len(short) - lacking * turn // len(short):
             mark(instruction, added=added)
+    spare = Counter({line: -n / stretch.copies for line, n in Counter(stretch.lines).items()})
+    for instruction, cost in short:
+        spare[instruction.line] += cost.count
+    for instruction, cost in sorted(short, key=lambda pair: pair[0] in stretch.places):
         form = instruction.opcode
-        is_integer = form.unit is Unit.INT and form.effect is Effect.PURE
-        is_absent = instruction.line and instruction not in stretch.places
-        if is_absent and is_integer and surplus >= cost.count:
+        is_integer = form.unit in _INTEGER and form.effect is Effect.PURE
+        if instruction.line and is_integer and min(surplus, spare[instruction.line]) >= cost.count:
             mark(instruction, folded=True)
+            spare[instruction.line] -= cost.count
             surplus -= cost.count

@@ -1,8 +1,8 @@
-"""Turns short branches into predicates."""
+"""Turns short branches into predicates, and longer ones that ptxas has."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from simwarp.analysis.graph import Graph
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg, Width
@@ -12,6 +12,7 @@ from simwarp.ops import opcode
 from simwarp.passes.editing import move
 from simwarp.passes.flow import simplify_flow
 from simwarp.targets.timing import Cost
+from simwarp.timing.assembler.listing import Branches
 from simwarp.timing.assembler.marks import mark
 from simwarp.timing.costs import FREE, cost_of
 
@@ -81,7 +82,7 @@ def _guarded(
     return code
 
 
-def _convert(graph: Graph, head: Block, costs: Mapping[str, Cost]) -> bool:
+def _convert(graph: Graph, head: Block, costs: Mapping[str, Cost], branches: Branches) -> bool:
     guard, found = head.selector, _sides(graph, head)
     if not found or not isinstance(guard, Reg):
         return False
@@ -92,7 +93,9 @@ def _convert(graph: Graph, head: Block, costs: Mapping[str, Cost]) -> bool:
     if not all(_can_guard(i) and guard not in i.outputs for i in code):
         return False
     if sum(cost.count for i in code if (cost := cost_of(i, costs)) is not FREE) > _LONGEST:
-        return False
+        tests = [instruction for instruction in head.instructions if guard in instruction.outputs]
+        if not (tests and branches.lacks_one(tests[-1], code)):
+            return False
     before = set().union(*(graph.live_in[block] for block in head.successors))
     written = dict.fromkeys(reg for i in code for reg in i.outputs if reg in graph.live_in[after])
     head.instructions += [move(reg, Imm(0), head.span) for reg in written if reg not in before]
@@ -105,13 +108,16 @@ def _convert(graph: Graph, head: Block, costs: Mapping[str, Cost]) -> bool:
     return True
 
 
-def predicate_short_branches(function: Function, costs: Mapping[str, Cost]) -> None:
+def predicate_short_branches(
+    function: Function, costs: Mapping[str, Cost], listing: Sequence[int]
+) -> None:
+    branches = Branches(listing)
     for _ in range(_DEEPEST):
         graph = Graph(function)
         heads = [block for block in graph.order if len(block.successors) == 2]
         if not heads or not graph.live_in:  # asked for here, before any block changes
             return
-        converted = [head for head in heads if _convert(graph, head, costs)]
+        converted = [head for head in heads if _convert(graph, head, costs, branches)]
         if not converted:
             return
         simplify_flow(function)

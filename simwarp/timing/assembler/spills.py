@@ -33,6 +33,7 @@ from simwarp.ir.marks import Marks
 from simwarp.ir.usage import SPILL, Usage
 from simwarp.ops import opcode
 from simwarp.timing.assembler.listing import Stretch
+from simwarp.timing.assembler.marks import delay
 
 _WORD = 4
 _STORED_BEFORE, _LOADED_AFTER = 1 / 2, 1 / 4
@@ -140,12 +141,7 @@ class _Spiller:
         load = Instruction(opcode("ld.local.b32"), (word,), (slot,), span, marks=marks)
         if value is None or user.opcode.effect not in (Effect.PURE, Effect.COLLECTIVE):
             return load, []
-        never, free = Reg(Width.PRED), Marks(folded=True, spills=True)
-        select = opcode(f"selp.b{value.width.value}")
-        return load, [
-            Instruction(opcode("setp.lo.u32"), (never,), (word, Imm(0)), span, marks=free),
-            Instruction(select, (value,), (Imm(0), value, never), span, marks=free),
-        ]
+        return load, delay(value, word, span, spills=True)
 
     def fill(self, block: Block, spills: Sequence[tuple[int, int, int]]) -> None:
         """Each has its place, whether it stores, and its words."""
@@ -162,7 +158,7 @@ class _Spiller:
             if made := _held(instruction.outputs):
                 wanted[place] = next_use.pop(made, len(code))
             next_use |= dict.fromkeys(instruction.registers_read(), place)
-        for place, stores, words in spills if users else ():
+        for place, stores, words in spills if code else ():
             while place < len(code) and code[place].marks.folded:  # merged accesses stay together
                 place += 1
             place += (
@@ -173,12 +169,13 @@ class _Spiller:
             if stores:  # of the latest values, the one that is needed last
                 turn = bisect.bisect_left(real, place)
                 makers = [p for p in real[max(turn - _BEHIND, 0) : turn] if p in wanted]
-                maker = max(makers, key=wanted.__getitem__, default=users[0])
+                maker = max(makers, key=wanted.__getitem__, default=(users or [0])[0])
                 value = _held(code[maker].outputs) if makers else None
                 wanted.pop(maker, None)
                 before[place].append(self._store(value, words, code[maker]))
             else:
-                user = users[min(bisect.bisect_left(users, place) + _AHEAD, len(users) - 1)]
+                ahead = min(bisect.bisect_left(users, place) + _AHEAD, len(users) - 1)
+                user = users[ahead] if users else 0
                 load, waits = self._reload(words, code[user])
                 before[place].append(load)
                 before[user] += waits * (user >= place)

@@ -1,5 +1,5 @@
 """Finds global stores that follow each other at once from one address register, as those to the
-fields of a structure do. L1 merges them."""
+fields of a structure do. L1 may merge them."""
 
 from __future__ import annotations
 
@@ -8,8 +8,6 @@ from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.widen import is_ordinary
 
 _HARMLESS = (Effect.PURE, Effect.NOTE)
-_BURST = 8
-"""With more stores than this, warps take turns at the queue, and only pairs stay together."""
 
 
 def _is_global_store(instruction: Instruction) -> bool:
@@ -21,15 +19,16 @@ def _is_global_store(instruction: Instruction) -> bool:
 def chain_stores(function: Function) -> None:
     for block in function.blocks:
         last: Instruction | None = None
-        in_pairs = sum(map(_is_global_store, block.instructions)) > _BURST
+        has_loaded = False
         for instruction in block.instructions:
+            form = instruction.opcode
+            has_loaded |= form.effect is Effect.LOAD and form.space is Space.GLOBAL
+            has_loaded &= form.effect is not Effect.BARRIER
             if _is_global_store(instruction):
                 base, offset = instruction.inputs[0], instruction.offset
                 if last and last.inputs[0] == base and last.offset != offset:
-                    mark(last, leads=True)
-                    mark(instruction, follows=True)
-                last = None if in_pairs and instruction.marks.follows else instruction
-            elif last and (
-                instruction.opcode.effect not in _HARMLESS or last.inputs[0] in instruction.outputs
-            ):
+                    mark(last, leads=True, after_loads=has_loaded)
+                    mark(instruction, follows=True, after_loads=has_loaded)
+                last = instruction
+            elif last and (form.effect not in _HARMLESS or last.inputs[0] in instruction.outputs):
                 last = None

@@ -11,7 +11,6 @@ from functools import partial
 
 import attrs
 
-from simwarp.analysis.graph import Graph
 from simwarp.analysis.uses import Uses
 from simwarp.ir import Block, Effect, Function, Imm, Instruction, Reg, Unit, Width
 from simwarp.ir.effects import Load
@@ -100,15 +99,15 @@ def _look_ahead(block: Block, counting: list[Instruction], test: Reg, going: Reg
     return going
 
 
-def _unroll(function: Function, graph: Graph, loop: Block, copies: Copies, compiled: bool) -> bool:
+def _unroll(function: Function, loop: Block, copies: Copies, compiled: bool) -> bool:
     test, body = loop.selector, loop.instructions
     plain = [i for i in body if not i.marks.opens]
-    if not isinstance(test, Reg) or not any(i.opcode.effect is Effect.LOAD for i in body):
-        return False
-    if not (counting := _counting(loop, test)):
+    if not isinstance(test, Reg) or not (counting := _counting(loop, test)):
         return False
     if listed := copies.of(plain):
         is_due = listed >= _ROUNDS
+    elif not any(i.opcode.effect is Effect.LOAD for i in body):
+        is_due = False
     else:
         is_short = sum(i.opcode.unit is not Unit.NONE for i in body) <= _LONGEST
         is_plain = is_short and all(i.opcode.effect in _COPYABLE for i in plain)
@@ -132,8 +131,8 @@ def _unroll(function: Function, graph: Graph, loop: Block, copies: Copies, compi
     main.instructions.append(move(going, test, loop.span))
     for block in entry, main:
         block.successors, block.selector = (main, rest), _look_ahead(block, counting, test, going)
-    for source in graph.predecessors[loop]:
-        if source is not loop:
+    for source in function.blocks:
+        if source is not loop and loop in source.successors:
             redirect(source, loop, entry)
     function.blocks += [entry, main, rest]
     return True
@@ -144,7 +143,7 @@ def unroll_counted_loops(function: Function, listing: Sequence[int], compiled: b
     changed, copies = False, Copies(function, listing)
     for block in function.blocks[1:]:
         if len(set(block.successors)) == 2 and block in block.successors:
-            changed |= _unroll(function, Graph(function), block, copies, compiled)
+            changed |= _unroll(function, block, copies, compiled)
     if changed:
         split_webs(function)
         remove_dead_code(function)

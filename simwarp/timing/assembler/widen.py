@@ -5,7 +5,9 @@ They are brought together and priced as one, but each still runs by itself.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 
 import attrs
 
@@ -18,6 +20,8 @@ Run = dict[int, Instruction]
 """Accesses of one kind from one base, by offset, that can move to any place among each other."""
 Group = list[Instruction]
 """Accesses at consecutive offsets."""
+_Key = tuple[object, ...]
+"""What the accesses of a run have in common. It begins with their effect."""
 _HARMLESS = (Effect.PURE, Effect.NOTE, Effect.CROSS_LANE)
 
 
@@ -43,41 +47,53 @@ def base_and_offset(access: Instruction) -> tuple[Operand, int]:
     return address, access.offset
 
 
+@attrs.define
+class _OpenRun:
+    began: int
+    run: Run = attrs.Factory(dict)
+    covered: set[int] = attrs.Factory(set)
+    """The offsets of its bytes."""
+    read: set[Reg] = attrs.Factory(set)
+
+
 def _runs(block: Block, of_any_sizes: bool) -> Iterator[Run]:
-    open_runs: dict[tuple[object, ...], Run] = {}
+    open_runs: dict[_Key, _OpenRun] = {}
+    readers = defaultdict[Reg, set[_Key]](set)
     last_touched: dict[Reg, int] = {}
-    began: dict[tuple[object, ...], int] = {}
     for place, instruction in enumerate(block.instructions):
-        form, key = instruction.opcode, None
+        form, key, covers = instruction.opcode, None, range(0)
         is_access = is_ordinary(form)
-        if is_access and form.space is Space.SHARED and (of_any_sizes or form.access_size >= 4):
+        is_shared = is_access and form.space is Space.SHARED and not instruction.marks.folded
+        if is_shared and (of_any_sizes or form.access_size >= 4):
             base, offset = base_and_offset(instruction)
             size = None if of_any_sizes else form.access_size
             key = form.effect, size, base, instruction.guard, instruction.negated
+            covers = range(offset, offset + form.access_size)
         elsewhere = is_access and form.space not in (Space.SHARED, Space.GENERIC)
         harmless = form.effect in _HARMLESS or elsewhere or isinstance(form.does, Marker)
-        joins = key in open_runs and all(
-            offset + form.access_size <= start or start + i.opcode.access_size <= offset
-            for start, i in open_runs[key].items()
-        )
-        if joins and key:  # a load moves up, so nothing on its way may use what it writes
-            joins = all(last_touched.get(reg, -1) < began[key] for reg in instruction.outputs)
-        for other, run in list(open_runs.items()):
-            both_read = other[0] is Effect.LOAD and is_access and form.effect is Effect.LOAD
-            commutes = joins if other == key else harmless or both_read
-            changed = any(
-                r in i.registers_read() for r in instruction.outputs for i in run.values()
-            )
-            if not commutes or changed:
-                yield open_runs.pop(other)
+        ending = [other for reg in instruction.outputs for other in readers.pop(reg, ())]
+        if not harmless:  # a run of stores is never open together with another run
+            is_load = is_access and form.effect is Effect.LOAD
+            are_loads = all(other[0] is Effect.LOAD for other in islice(open_runs, 1))
+            ending += () if is_load and are_loads else open_runs.keys() - {key}
+        if key and (own := open_runs.get(key)):
+            # A load moves up, so nothing on its way may use what it writes.
+            is_used = any(last_touched.get(reg, -1) >= own.began for reg in instruction.outputs)
+            ending += [key] * (is_used or not own.covered.isdisjoint(covers))
+        for other in ending:
+            if ended := open_runs.pop(other, None):
+                for reg in ended.read:
+                    readers[reg].discard(other)
+                yield ended.run
         if key and not set(instruction.outputs).intersection(instruction.registers_read()):
-            if key not in open_runs:
-                open_runs[key], began[key] = {}, place
-            open_runs[key][offset] = instruction
-            if len(open_runs[key]) >= 64:
-                yield open_runs.pop(key)
+            own = open_runs.setdefault(key, _OpenRun(place))
+            own.run[covers.start] = instruction
+            own.covered.update(covers)
+            for reg in instruction.registers_read():
+                own.read.add(reg)
+                readers[reg].add(key)
         last_touched |= dict.fromkeys((*instruction.outputs, *instruction.registers_read()), place)
-    yield from open_runs.values()
+    yield from (each.run for each in open_runs.values())
 
 
 def _groups(run: Run, alignment: int) -> Iterator[tuple[Group, Group]]:

@@ -21,11 +21,13 @@ from simwarp.timing.model.sets import (
 )
 from simwarp.timing.model.state import (
     FLOAT_ATOMIC,
+    LINE_SHARE_BITS,
     LINE_SHIFT,
     PARTIAL,
     REPEATS_SHIFT,
     RETURNS,
     SECTORS,
+    SUMS,
     TICK_BITS,
     Model,
     Multiprocessor,
@@ -58,11 +60,11 @@ def _book(model: Model, server: Server, now: int, work: int) -> int:
 
 @inlined
 def _send(model: Model, sm: Multiprocessor, now: int, packets: int) -> int:
-    """Ticks that packets wait on their way to L2."""
-    start, work = greatest(sm.send_free, now), packets * model.figures.send_ticks
+    """Ticks that packets wait on their way to L2. One packet is given as `_WHOLE`."""
+    start, work = greatest(sm.send_free, now), packets * model.figures.send_ticks >> TICK_BITS
     sm.send_free = start + work
     sm.send_busy += work
-    wait = _book(model, model.requests, now, packets * model.figures.packet_ticks)
+    wait = _book(model, model.requests, now, packets * model.figures.packet_ticks >> TICK_BITS)
     return greatest(wait, start - now)
 
 
@@ -150,7 +152,7 @@ def read_l2(model: Model, sm: Multiprocessor, tally: Tally, word: int, cycle: in
     line, count = word >> LINE_SHIFT, popcount(word & SECTORS)
     way, far = _fetch(model, tally, word, cycle), -int(_is_far(model, sm, line))
     share = figures.merged_share if model.was_in_use else _WHOLE
-    wait = greatest(_send(model, sm, now, 1), _receive(model, sm, now, count, share))
+    wait = greatest(_send(model, sm, now, _WHOLE), _receive(model, sm, now, count, share))
     work = count * figures.slice_ticks * share >> TICK_BITS
     wait = greatest(wait, _use_slice(model, line, now, work))
     uncopied, ready = far & word & SECTORS & ~(way[0] >> COPIES_SHIFT), time_of(way[0])
@@ -168,11 +170,12 @@ def write_l2(model: Model, sm: Multiprocessor, tally: Tally, word: int, cycle: i
     """The cycle at which a line's sectors are past the queues on their way."""
     figures, now = model.figures, cycle << TICK_BITS
     line, sectors, count = word >> LINE_SHIFT, word & SECTORS, popcount(word & SECTORS)
-    packets = count + int(word & PARTIAL != 0)
+    packets = greatest((count + int(word & PARTIAL != 0)) * _WHOLE, figures.least_write)
     wait = _send(model, sm, now, packets)
     wait = greatest(wait, _use_slice(model, line, now, count * figures.slice_ticks))
     if _is_far(model, sm, line):
-        wait = greatest(wait, _book(model, model.link, now, packets * figures.link_ticks))
+        work = packets * figures.link_ticks >> TICK_BITS
+        wait = greatest(wait, _book(model, model.link, now, work))
     model.evicting = 0
     way = _touch(model, tally, line, now)
     way[0] |= sectors | sectors << DIRTY_SHIFT | sectors << COPIES_SHIFT
@@ -190,10 +193,13 @@ def update_l2(
     line, sectors = word >> LINE_SHIFT, word & SECTORS
     count, repeats = popcount(sectors), (word & ((1 << LINE_SHIFT) - 1)) >> REPEATS_SHIFT
     work = count * figures.atomic_ticks + (figures.partial_ticks if word & PARTIAL else 0)
-    if repeats:  # a float has to wait for the last sum in its own sector, but not in others
-        chain = quotient(figures.float_repeat_ticks, count) if flags & FLOAT_ATOMIC else 0
-        work += repeats * greatest(chain, figures.repeat_ticks)
-    wait = greatest(_send(model, sm, now, count + 1), _use_slice(model, line, now, work) + work)
+    work += repeats * figures.repeat_ticks
+    packets = (count + 1 + 2 * repeats) * _WHOLE  # each further pass is a request with a sector
+    wait = greatest(_send(model, sm, now, packets), _use_slice(model, line, now, work) + work)
+    if flags & FLOAT_ATOMIC:  # it has to wait for the last sum in its own sector, but not in others
+        adder = model.sums[spread(4 * line + lowest(sectors), GOLDEN, SUMS)]
+        work = figures.float_repeat_ticks + quotient(repeats * figures.float_repeat_ticks, count)
+        wait = greatest(wait, _book(model, adder, now, work) + work)
     way = _fetch(model, tally, word, cycle)
     way[0] = (way[0] | sectors << DIRTY_SHIFT) & ~_COPIES
     if flags & RETURNS == 0:  # only a queue for DRAM holds it up, and not the latency
@@ -201,6 +207,18 @@ def update_l2(
     wait = greatest(wait, _receive(model, sm, now, count, _WHOLE))
     latency = figures.atomic_latency + (figures.far_latency if _is_far(model, sm, line) else 0)
     return greatest(cycle + (wait >> TICK_BITS), time_of(way[0])) + latency
+
+
+@inlined
+def read_through_l1(model: Model, sm: Multiprocessor, tally: Tally, word: int, cycle: int) -> int:
+    """A miss holds a line of L1 until its data have come, and with none left the pipe waits."""
+    done = read_l2(model, sm, tally, word, cycle)
+    held = (done - cycle) * model.line_share
+    sm.lines_free = greatest(sm.lines_free, cycle << LINE_SHARE_BITS) + held
+    late = greatest((sm.lines_free >> LINE_SHARE_BITS) - done, 0)
+    if late:
+        sm.memory_free = greatest(sm.memory_free, cycle + late)
+    return done + late
 
 
 @inlined
@@ -219,7 +237,7 @@ def read_l1(model: Model, sm: Multiprocessor, tally: Tally, word: int, cycle: in
     tally.l1_sectors += popcount(sectors)
     tally.l1_hits += popcount(sectors ^ missing)
     if missing:
-        done = greatest(done, read_l2(model, sm, tally, word ^ sectors ^ missing, cycle))
+        done = greatest(done, read_through_l1(model, sm, tally, word ^ sectors ^ missing, cycle))
     way[0] = not_before(way[0] | missing, done)
     return done
 

@@ -18,7 +18,7 @@ from simwarp.engine.async_state import (
 from simwarp.engine.state import Warp
 from simwarp.ir.addresses import Space
 from simwarp.native.jit import jitted, rare
-from simwarp.native.primitives import at, greatest, least, popcount
+from simwarp.native.primitives import address, at, greatest, least, popcount
 from simwarp.timing.model.caches import read_l2, write_l2
 from simwarp.timing.model.memory import occupy, pipe_cycles, read_lines
 from simwarp.timing.model.patterns import line_of, summarise
@@ -27,7 +27,10 @@ from simwarp.timing.model.state import (
     LINE_SHIFT,
     READS,
     SECTORS,
+    SKIPS_L1,
+    STALL_FOR_PIPE,
     STALL_UNTIL,
+    TICK_BITS,
     WRITES,
     Model,
     Step,
@@ -63,7 +66,10 @@ def _copy_by_lanes(model: Model, warp_slot: WarpSlot, step: Step, copy: Copy, no
     tally.global_sectors += pattern.sectors
     for place in range(pattern.count):
         model.units[place] = pattern.lines[place] + (base >> model.figures.line_shift << LINE_SHIFT)
-    cycles = pipe_cycles(model, cycles, pattern.count)
+    if step.flags & SKIPS_L1:
+        cycles = pipe_cycles(model, cycles, pattern.count)
+    else:  # it moves from L1 a line at a time
+        cycles = (1 + greatest(cycles, pattern.count)) * model.figures.l1_copy_ticks >> TICK_BITS
     start = occupy(model, sm, now, cycles)
     done = read_lines(model, sm, step, model.units, pattern.count, start)
     return done + (cycles - 1) * model.figures.replay_latency
@@ -112,14 +118,26 @@ def _copy_in_bulk(model: Model, warp_slot: WarpSlot, step: Step, copy: Copy, now
     return done
 
 
+@jitted
+def _issue_in_bulk(model: Model, warp_slot: WarpSlot, step: Step, copy: Copy, now: int) -> int:
+    """The lanes of a warp issue theirs one by one. Returns when the next may."""
+    follows = model.bulk_issuer == address(warp_slot)
+    turn = greatest(model.bulk_issued, now) if follows else now
+    done = _copy_in_bulk(model, warp_slot, step, copy, now)
+    model.bulk_done = greatest(done, turn + model.figures.l2_latency) if turn > now else done
+    model.bulk_issuer = address(warp_slot)
+    model.bulk_issued = turn + model.figures.bulk_interval
+    return model.bulk_issued
+
+
 @rare
 def on_asynchrony(model: Model, warp_slot: WarpSlot, warp: Warp, step: Step, event: int) -> None:
     details, now = at(Asynchrony, warp.block.routine_state), warp.clock
-    copy, mbarrier, until = details.copy, details.mbarrier, 0
+    copy, mbarrier, until, stall = details.copy, details.mbarrier, 0, STALL_UNTIL
     if event == COPY_ISSUED:
         if copy.kind == BULK_COPY:
             if not copy.repeats:  # a multicast reads its source once
-                model.bulk_done = _copy_in_bulk(model, warp_slot, step, copy, now)
+                until, stall = _issue_in_bulk(model, warp_slot, step, copy, now), STALL_FOR_PIPE
             copy.timer = model.bulk_done + model.figures.bulk_latency
         else:
             if copy.kind != ARRIVAL:
@@ -138,4 +156,4 @@ def on_asynchrony(model: Model, warp_slot: WarpSlot, warp: Warp, step: Step, eve
     elif event == MBARRIER_PASSED:
         until = mbarrier.timer
     if until > now and step.slots:
-        reserve(model, warp_slot, 1)[0] = word_of(STALL_UNTIL, step.pc, until)
+        reserve(model, warp_slot, 1)[0] = word_of(stall, step.pc, until)

@@ -260,6 +260,15 @@ def _fill_wheel(model: Model, sm: Multiprocessor) -> int:
     return soonest
 
 
+@inlined
+def _choose(model: Model, sm: Multiprocessor, candidates: int) -> int:
+    """A scheduler prefers the oldest block, whose warps take turns."""
+    favoured = candidates & sm.favoured
+    place = lowest(favoured if favoured else candidates)
+    due = candidates & sm.turns & model.siblings[place]
+    return lowest(due) if due else place
+
+
 @jitted
 def run_window(model: Model, sm: Multiprocessor) -> None:
     """Stops early if the engine's status changes; a second call then goes on from there."""
@@ -283,8 +292,7 @@ def run_window(model: Model, sm: Multiprocessor) -> None:
                 elapsed += 1
             continue
         cycle = sm.now = window + elapsed
-        favoured = candidates & sm.favoured
-        place = lowest(favoured if favoured else candidates)
+        place = _choose(model, sm, candidates)
         warp_slot = sm.warp_slots[place]
         step = warp_slot.step
         if step:
@@ -301,6 +309,7 @@ def run_window(model: Model, sm: Multiprocessor) -> None:
                         sm.wakes[other] = free
                 continue
             allowed &= ~model.peers[place]
+            sm.turns = sm.turns & ~model.siblings[place] | model.siblings[place] & -2 << place
             sm.pipes[pipes + SCHEDULER] = cycle + step.slots
             sm.pipes[pipes + pipe] = cycle + step.interval
             sm.issued += step.slots

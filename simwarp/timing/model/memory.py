@@ -1,25 +1,32 @@
 """The memory pipe of a multiprocessor: loads, stores, atomics, shuffles and fences."""
 
 from simwarp.native.jit import inlined, jitted
+from simwarp.native.loops import each_bit
 from simwarp.native.primitives import address, at, greatest
 from simwarp.native.structs import Int64s
-from simwarp.timing.model.caches import keep_in_l1, read_l1, read_l2, update_l2, write_l2
+from simwarp.timing.model.caches import keep_in_l1, read_l1, read_through_l1, update_l2, write_l2
 from simwarp.timing.model.queues import peek, skip
 from simwarp.timing.model.sets import set_of
 from simwarp.timing.model.state import (
+    AFTER_LOADS,
     BLAME_BITS,
+    CONSTANT,
     DEPENDENCY,
     EXCHANGE,
     FENCES,
     GLOBAL_ACCESS,
     GLOBAL_MEMORY,
+    LATEST_LOAD,
     LINE_SHIFT,
     LOCAL_ACCESS,
+    MAX_WARPS,
     MEMORY_PIPE,
+    PARTIAL,
     PC_MASK,
     PIPE,
     READS,
     REMOTE,
+    REPEATS_SHIFT,
     RETRIES,
     RETURNS,
     SECTORS,
@@ -39,10 +46,14 @@ from simwarp.timing.model.state import (
     Step,
     WarpSlot,
 )
-from simwarp.timing.model.vectors import prefetch
+from simwarp.timing.model.vectors import lanes_below, prefetch
 
 COUNT_BITS = 8
 """The value of a cached access is its wavefronts above its count of lines."""
+_ABOUT_TO = 4
+"""Cycles."""
+_STAGGERED_SHIFT = 3
+"""Warps get their loads one after another, so only one in eight stores at the same time."""
 
 
 @inlined
@@ -86,10 +97,21 @@ def read_lines(
     tally, done = model.tallies[step.pc], start
     for place in range(count):
         if step.flags & SKIPS_L1:
-            done = greatest(done, read_l2(model, sm, tally, lines[place], start))
+            done = greatest(done, read_through_l1(model, sm, tally, lines[place], start))
         else:
             done = greatest(done, read_l1(model, sm, tally, lines[place], start))
     return done
+
+
+@jitted
+def _storing_warps(sm: Multiprocessor, cycle: int) -> int:
+    """The other warps that are about to store, and so take turns with this one."""
+    wakes, soon = address(sm.wakes), cycle + _ABOUT_TO
+    ready = lanes_below(wakes, soon) | lanes_below(wakes + 4 * MAX_WARPS, soon) << 32
+    count = 0
+    for place in each_bit((ready | sm.throttled) & sm.wants[MEMORY_PIPE]):
+        count += int(sm.warp_slots[place].step.chain != 0)
+    return count
 
 
 @jitted
@@ -97,8 +119,14 @@ def _write_lines(
     model: Model, sm: Multiprocessor, warp_slot: WarpSlot, step: Step, word: int, start: int
 ) -> int:
     tally, done = model.tallies[step.pc], start
-    for place in range((word >> VALUE_SHIFT) & ((1 << COUNT_BITS) - 1)):
+    count, merged = (word >> VALUE_SHIFT) & ((1 << COUNT_BITS) - 1), 0
+    if step.chain:  # L1 keeps the latest lines, and sends each of their sectors once
+        others = _storing_warps(sm, warp_slot.issued)
+        others >>= _STAGGERED_SHIFT if step.chain & AFTER_LOADS else 0
+        merged = -int(count * (1 + others) <= model.figures.merged_lines)
+    for place in range(count):
         line = warp_slot.reading[1 + place]
+        line &= ~(merged & (line >> REPEATS_SHIFT & SECTORS | PARTIAL))
         if step.kind == UPDATES:
             done = greatest(done, update_l2(model, sm, tally, line, start, step.flags))
         elif line & SECTORS:
@@ -176,5 +204,8 @@ def execute(model: Model, sm: Multiprocessor, warp_slot: WarpSlot, step: Step, c
             if step.kind != WRITES:
                 done += (cycles - 1) * model.figures.replay_latency
                 result = greatest(result, moment(done, step.blame + GLOBAL_MEMORY))
+            if step.kind == READS and kind == GLOBAL_ACCESS and step.flags & CONSTANT == 0:
+                result = greatest(result, warp_slot.scoreboard[LATEST_LOAD])  # they return in order
+                warp_slot.scoreboard[LATEST_LOAD] = result
             words += count
         skip(warp_slot, words)

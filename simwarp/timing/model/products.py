@@ -15,7 +15,7 @@ from simwarp.native.jit import rare
 from simwarp.native.primitives import at, greatest, size_of
 from simwarp.native.structs import Int64s, Struct
 from simwarp.timing.model.queues import reserve, word_of
-from simwarp.timing.model.state import STALL_FOR_PRODUCTS, Model, Step, WarpSlot
+from simwarp.timing.model.state import STALL_FOR_PIPE, Model, Step, WarpSlot
 
 _GROUPS: Final = 64
 """That are remembered. An older one has long finished."""
@@ -41,4 +41,4 @@ def on_products(model: Model, warp_slot: WarpSlot, warp: Warp, step: Step, event
         finishes.groups[group.committed & _GROUPS - 1] = finishes.latest
     elif event == WARP_RESUMED and group.committed - group.completed < _GROUPS:
         until = finishes.groups[group.completed & _GROUPS - 1]
-        reserve(model, warp_slot, 1)[0] = word_of(STALL_FOR_PRODUCTS, step.pc, until)
+        reserve(model, warp_slot, 1)[0] = word_of(STALL_FOR_PIPE, step.pc, until)

@@ -39,14 +39,15 @@ PLAIN, EXCHANGE, READS, WRITES, UPDATES, FENCES, STALLS, MATCHES = range(8)
 SKIPS_L1, PAIRS, FLOAT_ATOMIC, RETRIES, COMBINES, RETURNS, CONSTANT = (1 << bit for bit in range(7))
 SWAPS: Final = 1 << 7
 
+# Places in a scoreboard, between the 0 that is always ready and the registers
+UNUSED_OUTPUT, LATEST_LOAD, FIRST_REGISTER = 1, 2, 3
+
 # Step.chain
-LEADS, FOLLOWS = 1, 2
+LEADS, FOLLOWS, AFTER_LOADS = 1, 2, 4
 
 # A word of a queue has its kind in the low 4 bits, then a pc, then a value.
 EMPTY, NEXT_CHUNK, RUN, ARRIVE, WAIT, END = range(6)
-SHARED_ACCESS, GLOBAL_ACCESS, LOCAL_ACCESS, STALL_FOR, STALL_UNTIL, STALL_FOR_PRODUCTS = range(
-    6, 12
-)
+SHARED_ACCESS, GLOBAL_ACCESS, LOCAL_ACCESS, STALL_FOR, STALL_UNTIL, STALL_FOR_PIPE = range(6, 12)
 REMOTE: Final = 1 << 20
 """With the wavefronts of a shared access, if it reaches another block."""
 PC_MASK: Final = (1 << 22) - 1
@@ -58,6 +59,9 @@ LINE_SHIFT: Final = 16
 REPEATS_SHIFT: Final = 9
 PARTIAL: Final = 1 << 8
 SECTORS: Final = 0xF
+
+SUMS: Final = 1024
+LINE_SHARE_BITS: Final = 16
 
 
 class Figures(Struct):
@@ -79,6 +83,7 @@ class Figures(Struct):
     write_backlog: int
     product_latency: int
     bulk_latency: int
+    bulk_interval: int
     remote_latency: int
     remote_interval: int
     bank_shift: int
@@ -88,10 +93,12 @@ class Figures(Struct):
     sector_shift: int
     l1_latency: int
     l1_line_ticks: int
+    l1_copy_ticks: int
     merged_lines: int
     send_ticks: int
     receive_ticks: int
     packet_ticks: int
+    least_write: int
     reply_ticks: int
     l2_latency: int
     far_latency: int
@@ -285,6 +292,8 @@ class Multiprocessor(Struct):
     """Those for which the engine has nothing yet."""
     throttled: int
     favoured: int
+    turns: int
+    """Those that come after the last of their `Model.siblings` to issue."""
     now: int
     warp_slots: WarpSlot
     block_slots: BlockSlot
@@ -293,6 +302,8 @@ class Multiprocessor(Struct):
     partition: int
     memory_free: int
     memory_busy: int
+    lines_free: int
+    """When the misses so far would be done if they took turns to have all of L1."""
     send_free: int
     send_busy: int
     receive_free: int
@@ -348,6 +359,8 @@ class Model(Struct):
     slots_each: int
     scoreboard_size: int
     l1_sets: int
+    line_share: int
+    """Of L1, the part that one line is, with `LINE_SHARE_BITS` after the point."""
     l2: CacheSet
     l2_sets: int
     slices: Server
@@ -355,6 +368,8 @@ class Model(Struct):
     requests: Annotated[Server, 1]
     replies: Annotated[Server, 1]
     link: Annotated[Server, 1]
+    sums: Annotated[Server, SUMS]
+    """Each stands for the sectors with one hash, whose floats are added to in turn."""
 
     window: int
     cursor: int
@@ -396,6 +411,9 @@ class Model(Struct):
     held_lanes: int
     held: Annotated[Int64s, MAX_LANES]
     """Addresses of an access whose lanes come region by region."""
+    bulk_issuer: int
+    bulk_issued: int
+    """The warp slot that made the latest bulk copy, and when it may make the next."""
     bulk_done: int
     """When the latest bulk copy lands."""
     stored_by: int
@@ -412,5 +430,7 @@ class Model(Struct):
     scheduler_of: Annotated[Int64s, MAX_WARPS]
     peers: Annotated[Int64s, MAX_WARPS]
     """For each warp, those of its scheduler."""
+    siblings: Annotated[Int64s, MAX_WARPS]
+    """Those of them that are in its block."""
     wheel: Annotated[Int64s, WINDOW + 1]
     """Who wakes in each cycle of the window; the last is for everything later."""

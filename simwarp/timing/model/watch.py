@@ -37,6 +37,7 @@ from simwarp.timing.model.state import (
     MATCHES,
     MAX_WARPS,
     REMOTE,
+    REPEATS_SHIFT,
     RUN,
     SECTORS,
     SHARED_ACCESS,
@@ -83,17 +84,17 @@ def _queue_shared(
 
 
 @jitted
-def _merge_stores(model: Model, warp_slot: WarpSlot, step: Step, words: Int64s, count: int) -> None:
-    """Takes out of a store's lines the sectors that the one before it sends anyway."""
+def _note_repeats(model: Model, warp_slot: WarpSlot, step: Step, words: Int64s, count: int) -> None:
+    """Notes in a store's lines the sectors that the one before it has too."""
     follows = step.chain & FOLLOWS != 0 and model.stored_by == address(warp_slot)
     follows = follows and model.stored_count == count
-    model.stored_by = address(warp_slot) if count <= model.figures.merged_lines else 0
+    model.stored_by = address(warp_slot)
     model.stored_count = count
     for place in range(count):
         earlier, word = model.stored[place], words[1 + place]
         model.stored[place] = word
         if follows and earlier >> LINE_SHIFT == word >> LINE_SHIFT:
-            words[1 + place] = word & ~(earlier & SECTORS)
+            words[1 + place] = word | (earlier & SECTORS) << REPEATS_SHIFT
 
 
 @jitted
@@ -115,7 +116,7 @@ def _queue_cached(
     for place in range(count):
         words[1 + place] = pattern.lines[place] + first
     if step.chain:
-        _merge_stores(model, warp_slot, step, words, count)
+        _note_repeats(model, warp_slot, step, words, count)
     return pattern.sectors
 
 
