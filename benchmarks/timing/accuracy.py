@@ -23,7 +23,7 @@ ROWS = {
     "Tuned, set aside": ["blind_tuned"],
     "Textbook, set aside": ["blind_textbook"],
     "Triton, set aside": ["blind_triton"],
-    "Tuned": ["tuned", "expert", "expert_more", "expert_compact"],
+    "Tuned": ["tuned", "styles", "styles_more", "styles_terse"],
     "Textbook": ["corpus", "course"],
     "Triton": ["triton"],
     "Assorted applications": ["assorted"],

@@ -74,9 +74,9 @@ def test_the_machine_instructions_are_the_gpus(name):
     ("group", "name"),
     [
         ("tuned", "sgemm_four"),  # an inner loop is unrolled in part
-        ("expert_more", "hmma_swizzled"),  # each mma has several instructions, and one copy
+        ("styles_more", "hmma_swizzled"),  # each mma has several instructions, and one copy
         ("course", "blur_rows"),  # and so has the only load
-        ("expert_compact", "quantised_dp4a"),  # repeated loads are left out
+        ("styles_terse", "quantised_dp4a"),  # repeated loads are left out
         ("micro", "backlog_132x256_16_64_160_16"),  # a loop without loads is unrolled
     ],
 )

@@ -1,4 +1,4 @@
-"""Kernels that are tuned by hand: register tiles, double buffers, launch bounds and spills."""
+"""Tuned kernels: register tiles, double buffers, launch bounds and spills."""
 
 import numpy as np
 from workloads import alike, family, integers, uniform, zeros
