@@ -27,7 +27,7 @@ from simwarp.timing.costs import FREE, cost_of
 _SWITCH = 2.5
 """Arithmetic instructions that it takes to tell that another block has begun, since ptxas moves
 some from block to block. Any other instruction is enough."""
-_FEWEST_ROUNDS = 4
+ROUNDS = 4
 """That ptxas unrolls a loop by, and more than the machine instructions of most addresses."""
 _ARITHMETIC = (Unit.FLOAT, Unit.DOUBLE, Unit.HALF)
 _INTEGER = (Unit.INT, Unit.INT_MULTIPLY)
@@ -59,12 +59,12 @@ def _copies(code: Sequence[Instruction], listed: Counter[int], own: Counter[int]
     if not exact:
         integers = Counter(i.line for i in code if i.opcode.unit in _INTEGER and _has_a_place(i))
         ratio = median_low([listed[line] / count for line, count in integers.items()] or [0])
-        return ratio if ratio >= _FEWEST_ROUNDS else None
+        return ratio if ratio >= ROUNDS else None
     arithmetic = [ratio for form, ratio in exact if form.unit in _ARITHMETIC]
     bounds = [max(ratio, 1) for form, ratio in exact if not _may_be_merged(form)]
     copies = min([median_low(arithmetic or [ratio for _, ratio in exact]), *bounds])
     if all(form.effect in MEMORY_EFFECTS for form, _ in exact):  # their lines have addresses too
-        is_unrolled = min(listed[i.line] for i in code if _is_one_for_one(i)) >= _FEWEST_ROUNDS
+        is_unrolled = min(listed[i.line] for i in code if _is_one_for_one(i)) >= ROUNDS
         return copies if is_unrolled else min(copies, 1)
     return copies
 

@@ -152,7 +152,7 @@ class _Spiller:
             if i.opcode.effect in (Effect.PURE, Effect.COLLECTIVE, Effect.LOAD)
             and not i.marks.folded
         ]
-        users = [place for place in real if _computes(code[place])]
+        users = [place for place in real if _computes(code[place])] or [0]
         next_use, wanted = dict[Reg, int](), dict[int, int]()
         for place, instruction in reversed([*enumerate(code)]):
             if made := _held(instruction.outputs):
@@ -169,13 +169,12 @@ class _Spiller:
             if stores:  # of the latest values, the one that is needed last
                 turn = bisect.bisect_left(real, place)
                 makers = [p for p in real[max(turn - _BEHIND, 0) : turn] if p in wanted]
-                maker = max(makers, key=wanted.__getitem__, default=(users or [0])[0])
+                maker = max(makers, key=wanted.__getitem__, default=users[0])
                 value = _held(code[maker].outputs) if makers else None
                 wanted.pop(maker, None)
                 before[place].append(self._store(value, words, code[maker]))
             else:
-                ahead = min(bisect.bisect_left(users, place) + _AHEAD, len(users) - 1)
-                user = users[ahead] if users else 0
+                user = users[min(bisect.bisect_left(users, place) + _AHEAD, len(users) - 1)]
                 load, waits = self._reload(words, code[user])
                 before[place].append(load)
                 before[user] += waits * (user >= place)

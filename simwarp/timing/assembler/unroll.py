@@ -23,11 +23,10 @@ from simwarp.passes.flow import simplify_flow
 from simwarp.passes.loops import unroll_loops
 from simwarp.passes.values import number_values
 from simwarp.passes.webs import split_webs
-from simwarp.timing.assembler.listing import Copies
+from simwarp.timing.assembler.listing import ROUNDS, Copies
 from simwarp.timing.assembler.marks import mark
 from simwarp.timing.assembler.values import varying_operands
 
-_ROUNDS = 4
 _LONGEST, _LONGEST_WITH_BARRIERS, _LONGEST_IN_FULL = 40, 100, 800
 """Instructions: of one round, and for the last, of all."""
 _COPYABLE = (Effect.PURE, Effect.LOAD, Effect.STORE, Effect.ATOMIC, Effect.NOTE)
@@ -44,7 +43,7 @@ def _counting(block: Block, test: Reg) -> list[Instruction] | None:
 def _was_unrolled(counting: list[Instruction]) -> bool:
     """Whether it counts down by four, as the loops do that nvcc unrolls and ptxas unrolls again."""
     code = [instruction for instruction in counting if not is_copy(instruction)]
-    return len(code) == 2 and Imm.of(-_ROUNDS, S32) in code[0].inputs
+    return len(code) == 2 and Imm.of(-ROUNDS, S32) in code[0].inputs
 
 
 def _length(body: list[Instruction]) -> int:
@@ -84,7 +83,7 @@ def _copy(instructions: list[Instruction]) -> list[Instruction]:
 def _look_ahead(block: Block, counting: list[Instruction], test: Reg, going: Reg) -> Reg:
     """Appends the test of whether `going` holds and all but the last of the rounds will go on."""
     names: dict[Reg, Reg] = {}
-    for _ in range(_ROUNDS - 1):
+    for _ in range(ROUNDS - 1):
         code = [attrs.evolve(instruction, marks=UNMARKED) for instruction in counting]
         for instruction in code:
             rename(instruction, names)
@@ -105,7 +104,7 @@ def _unroll(function: Function, loop: Block, copies: Copies, compiled: bool) -> 
     if not isinstance(test, Reg) or not (counting := _counting(loop, test)):
         return False
     if listed := copies.of(plain):
-        is_due = listed >= _ROUNDS
+        is_due = listed >= ROUNDS
     elif not any(i.opcode.effect is Effect.LOAD for i in body):
         is_due = False
     else:
@@ -124,8 +123,8 @@ def _unroll(function: Function, loop: Block, copies: Copies, compiled: bool) -> 
     going = Reg(Width.PRED)
     rest = Block([], (loop, after), going, loop.span)
     entry = Block([move(going, Imm(1), loop.span)], span=loop.span)
-    main = Block([i for _ in range(_ROUNDS) for i in _copy(body)], span=loop.span)
-    for copy, original in zip(main.instructions, body * (_ROUNDS - 1)):
+    main = Block([i for _ in range(ROUNDS) for i in _copy(body)], span=loop.span)
+    for copy, original in zip(main.instructions, body * (ROUNDS - 1)):
         if original in counting:  # the counters move once for all the rounds
             mark(copy, folded=True)
     main.instructions.append(move(going, test, loop.span))

@@ -8,9 +8,18 @@ from simwarp.engine.core.interpreter import advance
 from simwarp.engine.core.paths import choose_path, running_path, yield_path
 from simwarp.engine.state import AT_CLUSTER_BARRIER, RUNNING, SPINNING, Block, Warp
 from simwarp.native.jit import inlined, jitted, rare
-from simwarp.native.primitives import at, greatest, least
+from simwarp.native.primitives import address, at, greatest, least
 from simwarp.timing.model.queues import close_run
-from simwarp.timing.model.state import END, WINDOW, BlockSlot, Model, Multiprocessor, WarpSlot
+from simwarp.timing.model.state import (
+    END,
+    MAX_WARPS,
+    WINDOW,
+    BlockSlot,
+    Model,
+    Multiprocessor,
+    WarpSlot,
+)
+from simwarp.timing.model.vectors import lanes_below
 
 _BACKLOG = 192
 """Words at which a queue is full."""
@@ -24,6 +33,13 @@ def wake(model: Model, sm: Multiprocessor, place: int, cycle: int) -> None:
     """For a warp of the multiprocessor whose window is being simulated."""
     sm.wakes[place] = cycle
     model.wheel[least(greatest(cycle, sm.now) - model.window, WINDOW)] |= 1 << place
+
+
+@inlined
+def waking_before(sm: Multiprocessor, cycle: int) -> int:
+    """A mask of its warps."""
+    wakes = address(sm.wakes)
+    return lanes_below(wakes, cycle) | lanes_below(wakes + 4 * MAX_WARPS, cycle) << 32
 
 
 @inlined

@@ -6,7 +6,7 @@ from simwarp.native.jit import inlined, jitted, rare
 from simwarp.native.loops import each_bit
 from simwarp.native.primitives import address, at, clear, greatest, least, lowest
 from simwarp.timing.model.dispatch import retire
-from simwarp.timing.model.feed import refill, wake
+from simwarp.timing.model.feed import refill, wake, waking_before
 from simwarp.timing.model.memory import execute, expect_access, moment
 from simwarp.timing.model.queues import peek, skip
 from simwarp.timing.model.state import (
@@ -38,7 +38,7 @@ from simwarp.timing.model.state import (
     Step,
     WarpSlot,
 )
-from simwarp.timing.model.vectors import lanes_below, prefetch, smallest
+from simwarp.timing.model.vectors import prefetch, smallest
 
 _LONGEST_WAIT = (1 << 27) - 1
 """That a row of the timeline can show."""
@@ -243,9 +243,9 @@ def _fill_wheel(model: Model, sm: Multiprocessor) -> int:
             sm.parked ^= 1 << place
             wake(model, sm, place, sm.now)
         sm.sleepers = 0
-    wakes, end = address(sm.wakes), model.window + WINDOW
+    wakes = address(sm.wakes)
     soonest = greatest(least(smallest(wakes), smallest(wakes + 4 * MAX_WARPS)), sm.now)
-    due = lanes_below(wakes, end) | lanes_below(wakes + 4 * MAX_WARPS, end) << 32
+    due = waking_before(sm, model.window + WINDOW)
     for place in each_bit(due):
         model.wheel[greatest(sm.wakes[place], sm.now) - model.window] |= 1 << place
         prefetch(address(sm.warp_slots[place]))

@@ -5,6 +5,7 @@ from simwarp.native.loops import each_bit
 from simwarp.native.primitives import address, at, greatest
 from simwarp.native.structs import Int64s
 from simwarp.timing.model.caches import keep_in_l1, read_l1, read_through_l1, update_l2, write_l2
+from simwarp.timing.model.feed import waking_before
 from simwarp.timing.model.queues import peek, skip
 from simwarp.timing.model.sets import set_of
 from simwarp.timing.model.state import (
@@ -19,7 +20,6 @@ from simwarp.timing.model.state import (
     LATEST_LOAD,
     LINE_SHIFT,
     LOCAL_ACCESS,
-    MAX_WARPS,
     MEMORY_PIPE,
     PARTIAL,
     PC_MASK,
@@ -46,7 +46,7 @@ from simwarp.timing.model.state import (
     Step,
     WarpSlot,
 )
-from simwarp.timing.model.vectors import lanes_below, prefetch
+from simwarp.timing.model.vectors import prefetch
 
 COUNT_BITS = 8
 """The value of a cached access is its wavefronts above its count of lines."""
@@ -106,9 +106,7 @@ def read_lines(
 @jitted
 def _storing_warps(sm: Multiprocessor, cycle: int) -> int:
     """The other warps that are about to store, and so take turns with this one."""
-    wakes, soon = address(sm.wakes), cycle + _ABOUT_TO
-    ready = lanes_below(wakes, soon) | lanes_below(wakes + 4 * MAX_WARPS, soon) << 32
-    count = 0
+    ready, count = waking_before(sm, cycle + _ABOUT_TO), 0
     for place in each_bit((ready | sm.throttled) & sm.wants[MEMORY_PIPE]):
         count += int(sm.warp_slots[place].step.chain != 0)
     return count

@@ -55,6 +55,7 @@ VALUE_SHIFT: Final = 26
 
 # After a global or local access comes a word for each line: its number, then the atomics that
 # repeat an address, whether a sector is only partly written, and the mask of its sectors.
+# In place of those atomics, a store has the sectors that the store before it wrote too.
 LINE_SHIFT: Final = 16
 REPEATS_SHIFT: Final = 9
 PARTIAL: Final = 1 << 8
